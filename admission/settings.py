@@ -9,12 +9,12 @@ import click
 import msgspec
 from msgspec import inspect
 
-from admission import dialect
-from admission.dialect import Fault
-from admission.documents import decode, printable, read_bytes
+from admission.documents import kubectl_yaml
+from admission.documents.kubectl_yaml import Fault
+from admission.documents.manifests import decode, printable, read_bytes
 from admission.errors import InputError
 from handlers import Context, Settings, SettingsError
-from handlers.core.decision import quoted
+from handlers.kube.quoting import quoted
 
 Key = tuple[str | int, ...]
 
@@ -40,7 +40,7 @@ config_option = click.option(
 
 
 def parse_settings(text: str) -> Settings:
-    documents = [(node, dialect.construct(node, _refuse)) for node in dialect.compose(text)]
+    documents = [(node, kubectl_yaml.construct(node, _refuse)) for node in kubectl_yaml.compose(text)]
     documents = [(node, value) for node, value in documents if value is not None]
     if not documents:
         return Settings()
@@ -53,7 +53,7 @@ def parse_settings(text: str) -> Settings:
         settings = msgspec.convert(_checked(value, inspect.type_info(Settings), ()), Settings)
         Context(settings)
     except SettingsError as error:
-        raise Fault.at(dialect.locate(node, error.key), printable(str(error))) from None
+        raise Fault.at(kubectl_yaml.locate(node, error.key), printable(str(error))) from None
     return settings
 
 

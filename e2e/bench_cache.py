@@ -17,7 +17,7 @@ from e2e.harness.facts import known, local_queue, until
 from e2e.harness.kueue import API, QUOTA
 from handlers import Context, FactMissing, Request, Settings, review
 from handlers.core.facts import ADMISSION_CHECK, CLUSTER_QUEUE, LOCAL_QUEUE
-from handlers.core.names import MULTIKUEUE, QUEUE
+from handlers.kube.names import MULTIKUEUE, QUEUE
 
 MAX_ADDED_MIB, MAX_COST_RATIO, MAX_DELAY = 30, 1.15, 1.0
 ROUNDS, REVIEWS, CHANGES = 21, 2000, 50

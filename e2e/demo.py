@@ -14,15 +14,15 @@ from tempfile import TemporaryDirectory
 
 from rich.text import Text
 
-from admission import documents
+from admission.documents import manifests
 from admission.preview import render
 from admission.preview.simulation import Simulation
 from admission.preview.terminal import show
 from admission.settings import load_settings
-from e2e.harness.process import Process
 from e2e.harness.server import SLICETOLL
 from e2e.stand_in import stand_in
 from handlers import Decision
+from tests.support.process import Process
 
 SAMPLES = Path(os.path.relpath(Path(__file__).parent.parent / "config/samples"))
 
@@ -69,7 +69,7 @@ class Webhook(Process):
 
 
 def read(*paths):
-    return documents.read([str(SAMPLES / path) for path in paths], print)
+    return manifests.read([str(SAMPLES / path) for path in paths], print)
 
 
 def scene(heading, webhook, manifests, stored=()):

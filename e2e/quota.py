@@ -1,7 +1,7 @@
 """What Kueue has admitted and charged."""
 
 from e2e.harness import eventually
-from tests.workloads import MEM
+from tests.support.workloads import MEM
 
 
 def usage(cluster, cluster_queue):

@@ -9,7 +9,7 @@ import yaml
 
 from e2e.harness import ApiError, eventually
 from e2e.harness.server import SLICETOLL
-from tests.serving import job
+from tests.support.serving import job
 
 
 class Relay:

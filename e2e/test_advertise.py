@@ -16,7 +16,7 @@ from admission.commands.advertise import command
 from e2e.harness import ControlPlane, Process, eventually, free_port
 from e2e.harness.kueue import QUOTA
 from e2e.harness.server import SLICETOLL
-from tests.gpu_nodes import counter_set, gpu_labels, partitions, resource_slice, whole_gpu
+from tests.support.gpu_nodes import counter_set, gpu_labels, partitions, resource_slice, whole_gpu
 
 pytestmark = pytest.mark.local
 

@@ -14,7 +14,7 @@ from e2e.harness.facts import known, local_queue, look_up, until
 from e2e.harness.kueue import API
 from e2e.harness.server import shipped_kubeconfig
 from handlers import FactMissing, Reason, Settings
-from handlers.core import claims
+from handlers.backends import claims
 from handlers.core.facts import CLAIM_TEMPLATE, LOCAL_QUEUE, RUNTIME_CLASS
 from handlers.core.settings import MultiKueue
 

@@ -15,7 +15,7 @@ from admission.errors import Unavailable
 from e2e.harness import ControlPlane, eventually, install_crds, schemaless_crd
 from e2e.harness.facts import known, local_queue, look_up, until
 from handlers import FactMissing, Reason, Settings
-from handlers.core import claims
+from handlers.backends import claims
 from handlers.core.facts import LOCAL_QUEUE
 
 pytestmark = pytest.mark.local

@@ -9,13 +9,13 @@ from pathlib import Path
 import pytest
 import yaml
 
-from admission import metrics
 from admission.cli import main
+from admission.registration.webhooks import configuration
+from admission.server import metrics
 from admission.settings import parse_settings
-from admission.webhooks import configuration
 from e2e.harness import ApiError, Cluster, eventually, install_crds, schemaless_crd, tool
 from handlers import Context, Settings
-from handlers.core.claims import PREFIX, probe
+from handlers.backends.claims import PREFIX, probe
 
 ROOT = Path(__file__).parents[1]
 CONFIG = ROOT / "config"

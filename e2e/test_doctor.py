@@ -16,7 +16,7 @@ from click.testing import CliRunner
 
 from admission.cluster import client
 from admission.commands.doctor import command
-from admission.webhooks import configuration
+from admission.registration.webhooks import configuration
 from e2e.conftest import KUEUE_PROGRAM
 from e2e.harness import ControlPlane, eventually, free_port, install_crds, run_slicetoll, schemaless_crd
 from e2e.harness.kueue import API, MUTATING, QUOTA, run_kueue

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import pytest
 
-from admission import documents
+from admission.documents import manifests
 from admission.errors import InputError
 from e2e.harness import tool
 
@@ -56,7 +56,7 @@ def kubectl_reads(path):
 
 def we_read(path):
     with suppress(InputError):
-        return [document.object for document in documents.read([str(path)], lambda warning: None)]
+        return [document.object for document in manifests.read([str(path)], lambda warning: None)]
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -106,5 +106,5 @@ def test_kubectl_reads_back_what_we_dump(tmp_path):
         THING | {"spec": {text: text for text in texts}, "last": "kept\n\n"},
         THING | {"spec": [1.5e-9, 1e30, -1, True, None, {}, []]},
     ]
-    (tmp_path / "a.yaml").write_text(documents.dump(written), encoding="utf-8")
+    (tmp_path / "a.yaml").write_text(manifests.dump(written), encoding="utf-8")
     assert canonical(kubectl_reads(tmp_path)) == canonical(written)

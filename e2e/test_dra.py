@@ -4,7 +4,7 @@ import pytest
 
 from e2e.harness import ApiError, eventually
 from e2e.quota import is_admitted, usage, why_waiting, workload_of
-from tests.workloads import FALLBACK, MEM, gpu_limits, make, template
+from tests.support.workloads import FALLBACK, MEM, gpu_limits, make, template
 
 DRA = "resource.k8s.io/v1"
 LIST = {FALLBACK: "2g.20gb*2, 1g.10gb"}

@@ -3,8 +3,8 @@
 import pytest
 
 from e2e.harness import ApiError, eventually, install_crds, schemaless_crd
-from tests.admit import clone
-from tests.workloads import (
+from tests.support.admit import clone
+from tests.support.workloads import (
     CASES,
     MEM,
     QUEUE,

@@ -8,7 +8,7 @@ from e2e.harness import eventually
 from e2e.harness.server import unregistered
 from e2e.quota import is_admitted, usage, why_waiting, workload_of
 from handlers import pod_sets
-from tests.workloads import CASES, MEM, PROFILES, QUEUE, make, on_das, pods_of, summary, template
+from tests.support.workloads import CASES, MEM, PROFILES, QUEUE, make, on_das, pods_of, summary, template
 
 pytestmark = pytest.mark.usefixtures("webhook", "kueue")
 

@@ -2,9 +2,9 @@ import pytest
 
 from e2e.harness import ApiError, eventually, install_crds, schemaless_crd
 from e2e.harness.server import unregistered
-from tests.queues import FIELDS, holder
-from tests.queues import kueue as kueue_object
-from tests.workloads import MULTIKUEUE, QUEUE, make, on_das, summary, template
+from tests.support.queues import FIELDS, holder
+from tests.support.queues import kueue as kueue_object
+from tests.support.workloads import MULTIKUEUE, QUEUE, make, on_das, summary, template
 
 pytestmark = pytest.mark.usefixtures("webhook")
 

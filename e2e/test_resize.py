@@ -6,7 +6,7 @@ import pytest
 
 from e2e.harness import ApiError, eventually
 from e2e.quota import is_admitted, usage, workload_of
-from tests.workloads import ELASTIC, container, make, pods_of, template
+from tests.support.workloads import ELASTIC, container, make, pods_of, template
 
 GATES = [{"name": ELASTIC}]
 

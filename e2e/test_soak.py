@@ -22,7 +22,7 @@ from e2e.harness import ApiError, eventually
 from e2e.harness.kueue import API, QUOTA
 from e2e.harness.server import shipped_kubeconfig
 from e2e.relay import Relay, service
-from tests.serving import Authority, Secret, Server, head_of, job, review_of
+from tests.support.serving import Authority, Secret, Server, head_of, job, review_of
 
 pytestmark = pytest.mark.local
 

@@ -8,7 +8,7 @@ import pytest
 from e2e.harness import ApiError, eventually
 from e2e.harness.kueue import QUOTA
 from e2e.relay import service
-from tests.serving import Authority, Secret, Server, job
+from tests.support.serving import Authority, Secret, Server, job
 
 pytestmark = pytest.mark.local
 

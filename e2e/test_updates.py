@@ -6,7 +6,7 @@ import pytest
 
 from e2e.harness import ApiError, eventually
 from e2e.harness.server import unregistered
-from tests.workloads import (
+from tests.support.workloads import (
     MEM,
     NO_GPU,
     PROFILES,

@@ -6,10 +6,11 @@
 """
 
 from handlers.context import Context
-from handlers.core.decision import Decision, Reason, Refusal
+from handlers.core.decision import Decision
 from handlers.core.facts import FactMissing, StaticFacts
 from handlers.core.kind import Kind
 from handlers.core.podsets import Verdict
+from handlers.core.refusal import Reason, Refusal
 from handlers.core.review import Request
 from handlers.core.settings import Settings, SettingsError
 from handlers.describe import Comparison, PodSet, compare, is_uncharged, pod_sets

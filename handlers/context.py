@@ -1,11 +1,11 @@
 """All that a decision depends on, other than the object."""
 
-from handlers.core.decision import quoted
 from handlers.core.facts import Facts
 from handlers.core.memo import Memo
-from handlers.core.profile import is_slice, parse_profile
 from handlers.core.settings import Settings, SettingsError
+from handlers.gpu.profile import is_slice, parse_profile
 from handlers.kinds import registry
+from handlers.kube.quoting import quoted
 
 
 class Context:

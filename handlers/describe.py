@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 
+from handlers.backends.claims import has_claim
 from handlers.context import Context
-from handlers.core.claims import has_claim
-from handlers.core.decision import Json, Refused
-from handlers.core.demand import pod_gb, pod_slices
-from handlers.core.fallback import format_fallbacks
 from handlers.core.intent import DERIVED, Intent, read_intent
 from handlers.core.podsets import Verdict, difference
+from handlers.core.refusal import Refused
 from handlers.core.review import is_managed
+from handlers.core.slice_request import pod_gb, pod_slices
 from handlers.core.template import Template
+from handlers.gpu.fallback import format_fallbacks
+from handlers.kube.unstructured import Json
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from handlers.backends import das, dra
 from handlers.context import Context
-from handlers.core.decision import Decision, Json, Reason, Refusal
-from handlers.core.node import dig
+from handlers.core.decision import Decision
+from handlers.core.refusal import Reason, Refusal
 from handlers.core.review import Request, Review
-from handlers.rules import das, dra, elastic, managed_by, pod_group, resize
+from handlers.kube.unstructured import Json, dig
+from handlers.rules import elastic, managed_by, pod_group, resize
 from handlers.rules.charge import create, pod, update
 
 _BACKENDS = {"das": das.finish, "dra": dra.finish}

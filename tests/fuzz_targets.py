@@ -6,22 +6,24 @@ from pathlib import Path
 
 import jsonpatch
 
-from admission import documents, wire
-from admission.dialect import Fault
+from admission.documents import manifests
+from admission.documents.kubectl_yaml import Fault
 from admission.errors import InputError
 from admission.preview import formats, render
 from admission.preview.simulation import Simulation
+from admission.server import wire
 from admission.settings import parse_settings
 from handlers import Context, Settings, StaticFacts, review
-from handlers.core.fallback import format_fallbacks, parse_fallbacks
-from handlers.core.profile import parse_das_profiles, parse_profile
-from handlers.core.quantity import parse_quantity, parse_whole
+from handlers.core.das_annotation import parse_das_profiles
 from handlers.core.record import format_record, parse_record
-from tests.workloads import CASES, make
+from handlers.gpu.fallback import format_fallbacks, parse_fallbacks
+from handlers.gpu.profile import parse_profile
+from handlers.kube.quantity import parse_quantity, parse_whole
+from tests.support.workloads import CASES, make
 
 SAMPLES = Path(__file__).parent.parent / "config/samples"
-MANIFESTS = documents.read([str(SAMPLES), str(SAMPLES / "dra")], print)
-MANIFESTS += [documents.Document(make(kind), kind) for kind in CASES]
+MANIFESTS = manifests.read([str(SAMPLES), str(SAMPLES / "dra")], print)
+MANIFESTS += [manifests.Document(make(kind), kind) for kind in CASES]
 SETTINGS = (Settings(), Settings(backend="dra"))
 CONTEXTS = [Context(settings, StaticFacts(d.object for d in MANIFESTS)) for settings in SETTINGS]
 
@@ -42,13 +44,13 @@ def check_review(data):
 
 
 def check_quantity(data):
-    if (whole := parse_whole(documents.decode(data))) is not None:
-        assert whole == parse_quantity(documents.decode(data)) >= 0
+    if (whole := parse_whole(manifests.decode(data))) is not None:
+        assert whole == parse_quantity(manifests.decode(data)) >= 0
 
 
 def check_profile(data):
-    assert all(count > 0 for count in parse_das_profiles(documents.decode(data)).values())
-    if profile := parse_profile(documents.decode(data)):
+    assert all(count > 0 for count in parse_das_profiles(manifests.decode(data)).values())
+    if profile := parse_profile(manifests.decode(data)):
         assert parse_profile(profile.name) == profile
         assert parse_profile(profile.nvidia_resource.removeprefix("nvidia.com/mig-")) == profile
         assert parse_profile(profile.das_resource.removeprefix("mig.das.com/")) == profile
@@ -57,7 +59,7 @@ def check_profile(data):
 def round_trip(parse, write):
     def check(data):
         try:
-            value = parse(documents.decode(data))
+            value = parse(manifests.decode(data))
         except ValueError as error:
             cause = str(error)
         else:
@@ -71,14 +73,14 @@ def round_trip(parse, write):
 def check_manifests(data):
     """Any file is refused in one line, or is previewed, and dumped so that it reads back the same."""
     try:
-        found = documents.parse(data, "f", str)
+        found = manifests.parse(data, "f", str)
     except InputError as error:
         found, cause = [], error.message
     else:
         cause = ""
     assert cause.isprintable()
     objects = [document.object for document in found]
-    assert [d.object for d in documents.parse(documents.dump(objects).encode(), "f", str)] == objects
+    assert [d.object for d in manifests.parse(manifests.dump(objects).encode(), "f", str)] == objects
     outcomes = Simulation(SETTINGS[len(data) % 2], found, found[:1]).run()
     assert len(json.loads(formats.as_patch(outcomes))) == len(objects)
     assert all(getattr(part, "plain", "").isprintable() for part in render.report(outcomes))
@@ -86,7 +88,7 @@ def check_manifests(data):
 
 def check_settings(data):
     with suppress(Fault):
-        assert isinstance(parse_settings(documents.decode(data)), Settings)
+        assert isinstance(parse_settings(manifests.decode(data)), Settings)
 
 
 def reviews():

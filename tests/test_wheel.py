@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.serving import SERVE, Server, job, review_of
+from tests.support.serving import SERVE, Server, job, review_of
 
 ROOT = Path(__file__).parent.parent
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from math import ceil
 
-from handlers.core.decision import Json, quoted
-from handlers.core.node import items, mapping, text
-from handlers.core.profile import parse_profile
-from handlers.core.quantity import parse_quantity
+from handlers.gpu.profile import parse_profile
+from handlers.kube.quantity import parse_quantity
+from handlers.kube.quoting import quoted
+from handlers.kube.unstructured import Json, items, mapping, text
 
 COUNT, MEMORY, PRODUCT = "nvidia.com/gpu.count", "nvidia.com/gpu.memory", "nvidia.com/gpu.product"
 MIG_CAPABLE = "nvidia.com/mig.capable"

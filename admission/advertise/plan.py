@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from admission.advertise.amount import LABELS
-from handlers.core.decision import Json
-from handlers.core.node import mapping, text
-from handlers.core.quantity import parse_quantity
+from handlers.kube.quantity import parse_quantity
+from handlers.kube.unstructured import Json, mapping, text
 
 RECORD = "slicetoll.io/advertised"
 """`<resource>=<GB>`"""

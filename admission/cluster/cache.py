@@ -10,8 +10,7 @@ from admission.cluster.client import Api, ApiError, connect
 from admission.cluster.lookup import Lookup
 from admission.cluster.templates import Templates
 from admission.errors import Unavailable
-from handlers.core import claims
-from handlers.core.decision import Json, Refusal, quoted
+from handlers.backends import claims
 from handlers.core.facts import (
     ADMISSION_CHECK,
     CLAIM_TEMPLATE,
@@ -21,7 +20,10 @@ from handlers.core.facts import (
     FactMissing,
     Source,
 )
+from handlers.core.refusal import Refusal
 from handlers.core.settings import Settings
+from handlers.kube.quoting import quoted
+from handlers.kube.unstructured import Json
 
 T = TypeVar("T")
 

@@ -20,8 +20,8 @@ from kubernetes_asyncio.client.rest import RESTClientObject
 from admission.cluster.credentials import load_credentials
 from admission.cluster.pacing import Budget
 from admission.errors import InputError
-from handlers.core.decision import Json, quoted
-from handlers.core.node import dig, items, mapping, text
+from handlers.kube.quoting import quoted
+from handlers.kube.unstructured import Json, dig, items, mapping, text
 
 TIMEOUT = 30.0
 PAGE = 500

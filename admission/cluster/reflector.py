@@ -9,9 +9,8 @@ from typing import Any, Generic, TypeVar
 
 from admission.cluster.client import Api, ApiError, path
 from admission.cluster.pacing import backoff
-from handlers.core.decision import Json
 from handlers.core.facts import Source
-from handlers.core.node import items, text
+from handlers.kube.unstructured import Json, items, text
 
 T = TypeVar("T")
 Key = tuple[str, str]

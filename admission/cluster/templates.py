@@ -7,10 +7,10 @@ from admission.cluster.client import Api, ApiError
 from admission.cluster.lookup import Lookup
 from admission.cluster.pacing import Coalescer
 from admission.cluster.reflector import Key, key_of, paths
-from handlers.core.claims import same_content
-from handlers.core.decision import Json, Reason, Refusal
+from handlers.backends.claims import same_content
 from handlers.core.facts import CLAIM_TEMPLATE, FactMissing
-from handlers.core.node import items, mapping, text
+from handlers.core.refusal import Reason, Refusal
+from handlers.kube.unstructured import Json, items, mapping, text
 
 _FIELD = "spec.resourceClaims"
 

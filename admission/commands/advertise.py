@@ -9,7 +9,7 @@ import click
 
 from admission import logs
 from admission.commands.options import kubeconfig_option
-from admission.documents import printable
+from admission.documents.manifests import printable
 from admission.errors import InputError
 from admission.settings import config_option
 from handlers import Settings

@@ -8,12 +8,12 @@ import click
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 
-from admission.documents import dump
+from admission.documents.manifests import dump
 from admission.errors import InputError
+from admission.registration.webhooks import KUEUE_NAMESPACE, NAME, configuration
 from admission.settings import config_option
-from admission.webhooks import KUEUE_NAMESPACE, NAME, configuration
 from handlers import Context, Settings
-from handlers.core.decision import quoted
+from handlers.kube.quoting import quoted
 
 
 def _dns_name(_: click.Context, option: click.Parameter, value: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import click
 
-from admission import documents
+from admission.documents import manifests
 from admission.errors import InputError
 from admission.preview import formats, render
 from admission.preview.outcome import Outcome
@@ -46,7 +46,7 @@ def command(sources: Sequence[str], old: Sequence[str], namespace: str, settings
 
     Exits with 0 if all are allowed, 1 if any is refused, and 2 if the input cannot be read.
     """
-    if [*sources, *old].count(documents.STDIN) > 1:
+    if [*sources, *old].count(manifests.STDIN) > 1:
         raise InputError("standard input can be read only once")
     outcomes = Simulation(settings, _read(sources, "-f"), _read(old, "--old"), namespace).run()
     allowed = all(outcome.decision.allowed for outcome in outcomes)
@@ -54,10 +54,10 @@ def command(sources: Sequence[str], old: Sequence[str], namespace: str, settings
     sys.exit(0 if allowed else 1)
 
 
-def _read(sources: Sequence[str], flag: str) -> list[documents.Document]:
-    found = documents.read(sources, lambda message: show([render.warning(message)], sys.stderr))
+def _read(sources: Sequence[str], flag: str) -> list[manifests.Document]:
+    found = manifests.read(sources, lambda message: show([render.warning(message)], sys.stderr))
     if sources and not found:
-        raise InputError(documents.printable(f"{flag} {' '.join(sources)}: there are no objects in it"))
+        raise InputError(manifests.printable(f"{flag} {' '.join(sources)}: there are no objects in it"))
     return found
 
 

@@ -40,6 +40,6 @@ def command(check: bool, **flags: Any) -> None:
         load_settings(flags["config"])
         click.echo("The settings are valid.")
         return
-    from admission import server  # `slicetoll --help` imports every command
+    from admission.server.run import Options, run  # `slicetoll --help` imports every command
 
-    server.run(server.Options(**flags))
+    run(Options(**flags))

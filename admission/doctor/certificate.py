@@ -14,7 +14,7 @@ from admission.doctor import trust
 from admission.doctor.findings import Finding, fault, unchecked
 from admission.doctor.patient import Patient, mounted, read_registration
 from admission.doctor.registration import Registration
-from handlers.core.node import text
+from handlers.kube.unstructured import text
 from tls.pair import BadPair, load_pair
 
 _TIMEOUT = 10

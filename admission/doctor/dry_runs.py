@@ -7,11 +7,10 @@ from admission.cluster.templates import lacks_prioritized_list
 from admission.doctor.findings import Finding, fault, ok, unchecked, warning
 from admission.doctor.patient import Patient
 from handlers import decide, pod_sets
-from handlers.core import claims
-from handlers.core.decision import Json
-from handlers.core.names import ELASTIC, QUEUE
-from handlers.core.node import items
-from handlers.core.profile import parse_profile
+from handlers.backends import claims
+from handlers.gpu.profile import parse_profile
+from handlers.kube.names import ELASTIC, QUEUE
+from handlers.kube.unstructured import Json, items
 
 _NAME = "doctor-of-slicetoll"  # clear of the prefix that our policy reserves
 _ELASTIC_GATE = "ElasticJobsViaWorkloadSlices"

@@ -9,10 +9,10 @@ from admission.doctor.certificate import certificate
 from admission.doctor.findings import Finding, Report, ok, unchecked
 from admission.doctor.patient import Patient, installed_settings, read_registration
 from admission.doctor.registration import Registration
-from admission.documents import printable
+from admission.documents.manifests import printable
 from admission.errors import InputError
 from handlers import Context, Settings
-from handlers.core.decision import quoted
+from handlers.kube.quoting import quoted
 
 Check = Callable[[Patient], AsyncIterator[Finding]]
 """One that does not apply yields nothing."""

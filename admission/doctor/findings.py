@@ -7,7 +7,7 @@ from enum import Enum
 
 import click
 
-from admission.documents import printable
+from admission.documents.manifests import printable
 
 
 class Status(Enum):

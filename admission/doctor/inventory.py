@@ -9,11 +9,10 @@ from admission.doctor.findings import Finding, fault, ok, some, unchecked, warni
 from admission.doctor.patient import ADMISSION, Patient
 from admission.doctor.registration import name_of
 from handlers import is_uncharged
-from handlers.core.decision import Json
 from handlers.core.facts import CLUSTER_QUEUE
-from handlers.core.names import NVIDIA_SLICE, QUEUE
-from handlers.core.node import dig, items, text
-from handlers.core.review import has_ended
+from handlers.kube.names import NVIDIA_SLICE, QUEUE
+from handlers.kube.objects import has_ended
+from handlers.kube.unstructured import Json, dig, items, text
 
 _POLICY = "slicetoll-reserved-names"
 

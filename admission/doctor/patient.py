@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 
 from admission.cluster.client import Api, path
-from admission.dialect import Fault
 from admission.doctor.findings import Finding, fault, ok
 from admission.doctor.registration import Registration
+from admission.documents.kubectl_yaml import Fault
 from admission.settings import parse_settings
 from handlers import Context, Settings
-from handlers.core.decision import Json
-from handlers.core.node import dig, items, mapping, text
+from handlers.kube.unstructured import Json, dig, items, mapping, text
 
 ADMISSION = "admissionregistration.k8s.io/v1"
 

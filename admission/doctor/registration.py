@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from urllib.parse import urlsplit
 
 from admission.doctor.findings import Finding, fault, ok, some, warning
-from admission.webhooks import KUEUE_NAMESPACE, NAME, configuration
+from admission.registration.webhooks import KUEUE_NAMESPACE, NAME, configuration
 from handlers import Context
-from handlers.core.decision import Json
-from handlers.core.node import dig, items, mapping, text
+from handlers.kube.unstructured import Json, dig, items, mapping, text
 
 _REGISTER = "apply the output of `slicetoll manifests` for the server's settings"
 

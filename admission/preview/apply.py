@@ -5,10 +5,11 @@ from contextlib import suppress
 from copy import deepcopy
 from typing import Any
 
-from handlers.core.applied import last_applied
-from handlers.core.decision import Json, Refused
-from handlers.core.names import LAST_APPLIED
-from handlers.core.node import Node, text
+from handlers.core.refusal import Refused
+from handlers.kube.names import LAST_APPLIED
+from handlers.kube.objects import last_applied
+from handlers.kube.patch import Node
+from handlers.kube.unstructured import Json, text
 
 _BUILT_IN = ("v1", "apps/v1", "batch/v1")
 _MERGE_KEYS = ("mountPath", "containerPort", "name")

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 
 from handlers import Context
-from handlers.core.decision import Json
-from handlers.core.names import POD_SET
-from handlers.core.node import mapping
 from handlers.core.review import is_managed
 from handlers.core.template import Template
+from handlers.kube.names import POD_SET
+from handlers.kube.unstructured import Json, mapping
 
 
 def scheduled_job(obj: Json) -> Json | None:

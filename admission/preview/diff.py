@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
 
-from admission.dialect import emit
-from handlers.core.decision import Json
+from admission.documents.kubectl_yaml import emit
+from handlers.kube.unstructured import Json
 
 Line = tuple[str, str]
 """A sign ("+", "-" or " ") and the text."""

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from admission.documents import dump
+from admission.documents.manifests import dump
 from admission.preview.outcome import Outcome
-from handlers.core.node import text
+from handlers.kube.unstructured import text
 
 
 def as_yaml(outcomes: Sequence[Outcome]) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import jsonpatch
 
 from handlers import Comparison, Decision, PodSet
-from handlers.core.decision import Json
+from handlers.kube.unstructured import Json
 
 
 @dataclass(slots=True)

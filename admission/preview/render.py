@@ -5,12 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich.table import Table
 from rich.text import Text
 
-from admission.documents import printable
+from admission.documents.manifests import printable
 from admission.preview.diff import changes
 from admission.preview.outcome import Outcome
 from handlers import Comparison, PodSet
-from handlers.core.decision import Json
-from handlers.core.node import text
+from handlers.kube.unstructured import Json, text
 
 _SIGNS = {"+": "green", "-": "red", " ": "dim"}
 _VERDICTS = {"unchanged": "", "downsized": "green", "upsized": "yellow", "reshaped": "yellow"}

@@ -7,19 +7,22 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from admission.documents import Document
+from admission.documents.manifests import Document
 from admission.preview import children
 from admission.preview.apply import applied, is_stored, remembering
 from admission.preview.outcome import Outcome, patched
-from admission.webhooks import spared_namespaces
+from admission.registration.webhooks import spared_namespaces
 from handlers import Context, Decision, Settings, StaticFacts, compare, decide, pod_sets
-from handlers.core.decision import Json, Refused, quoted
 from handlers.core.facts import CLUSTER_QUEUE, LOCAL_QUEUE, Source
-from handlers.core.names import QUEUE
-from handlers.core.node import Node, items, mapping, text
-from handlers.core.profile import is_slice
-from handlers.core.review import controller_of, is_managed, queue_of
+from handlers.core.refusal import Refused
+from handlers.core.review import is_managed
 from handlers.core.settings import MultiKueue
+from handlers.gpu.profile import is_slice
+from handlers.kube.names import QUEUE
+from handlers.kube.objects import controller_of, queue_of
+from handlers.kube.patch import Node
+from handlers.kube.quoting import quoted
+from handlers.kube.unstructured import Json, items, mapping, text
 
 Decide = Callable[[Json, Json | None, Context, str], Decision]
 Identity = tuple[str, str, str, str]

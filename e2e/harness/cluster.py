@@ -13,8 +13,8 @@ from http.client import HTTPSConnection
 from pathlib import Path
 from urllib.parse import quote, urlencode, urlsplit
 
-from e2e.harness.process import eventually
 from e2e.harness.tools import tool
+from tests.support.process import eventually
 
 _DISCOVERY = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
 

@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 from e2e.harness.cluster import Cluster, write_kubeconfig
 from e2e.harness.crds import prepare
 from e2e.harness.pki import write_certificate
-from e2e.harness.process import Process, free_port
 from e2e.harness.tools import tool
+from tests.support.process import Process, free_port
 
 CONTROLLERS = (
     "job,cronjob,deployment,replicaset,statefulset,garbagecollector,podgc,namespace,serviceaccount,"

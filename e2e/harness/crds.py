@@ -6,7 +6,7 @@ from pathlib import Path
 
 import yaml
 
-from e2e.harness.process import eventually
+from tests.support.process import eventually
 
 _KUEUE = "kueue.x-k8s.io", ("v1beta2", "v1beta1")
 # Group, versions (the stored one first), scope, kinds.

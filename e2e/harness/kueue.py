@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from e2e.harness.cluster import ApiError
 from e2e.harness.pki import write_certificate
-from e2e.harness.process import Process, eventually, free_port
+from tests.support.process import Process, eventually, free_port
 
 API = "kueue.x-k8s.io/v1beta2"
 NAMESPACE = "kueue-system"

@@ -12,7 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from e2e.harness.cluster import ApiError
 from e2e.harness.pki import write_certificate
-from e2e.harness.process import Process, eventually, free_port
+from tests.support.process import Process, eventually, free_port
 
 SLICETOLL = (sys.executable, "-m", "admission")
 CONFIG = Path(__file__).parents[2] / "config"

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
-from handlers.core.decision import Json
-from handlers.core.node import dig, items, mapping, text
+from handlers.kube.unstructured import Json, dig, items, mapping, text
 
 T = TypeVar("T")
 

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
-from handlers.core.decision import Json, Reason, Refused, quoted
-from handlers.core.fallback import EXAMPLE, Choice, parse_fallbacks
-from handlers.core.names import CONTAINER_FALLBACK, FALLBACK
-from handlers.core.node import Keys, Node, mapping
+from handlers.core.refusal import Reason, Refused
+from handlers.gpu.fallback import EXAMPLE, Choice, parse_fallbacks
+from handlers.kube.names import CONTAINER_FALLBACK, FALLBACK
+from handlers.kube.patch import Node
+from handlers.kube.quoting import quoted
+from handlers.kube.unstructured import Json, Keys, mapping
 
 
 @dataclass(slots=True)

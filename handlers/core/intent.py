@@ -8,18 +8,19 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from handlers.core.decision import Json, Reason, Refused, quoted
-from handlers.core.demand import Ask, Asks, first_payer, peak, pod_gb, pod_slices
-from handlers.core.fallback import EXAMPLE
-from handlers.core.names import DAS_PROFILES, NVIDIA_SLICE, RECORD, RECORD_ENV, RUNTIME_CLASS, SCHEDULER
-from handlers.core.node import dig, items
-from handlers.core.profile import MOST_SLICES, Slices, total_gb
-from handlers.core.promise import attribute, promised_slices
-from handlers.core.quantity import parse_whole
+from handlers.core.das_annotation import attribute, promised_slices
 from handlers.core.record import Record, parse_record
+from handlers.core.refusal import Reason, Refused
+from handlers.core.resources import stated_slices
 from handlers.core.settings import Settings
-from handlers.core.stated import stated_slices
+from handlers.core.slice_request import Ask, Asks, first_payer, peak, pod_gb, pod_slices
 from handlers.core.template import Footprint, Template
+from handlers.gpu.fallback import EXAMPLE
+from handlers.gpu.profile import MOST_SLICES, Slices, total_gb
+from handlers.kube.names import DAS_PROFILES, NVIDIA_SLICE, RECORD, RECORD_ENV, RUNTIME_CLASS, SCHEDULER
+from handlers.kube.quantity import parse_whole
+from handlers.kube.quoting import quoted
+from handlers.kube.unstructured import Json, dig, items
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
-from handlers.core.decision import Json
 from handlers.core.fallback_lists import find_lists
-from handlers.core.names import RUNTIME_CLASS, SCHEDULER
-from handlers.core.node import Keys, Node, dig, text
 from handlers.core.template import Layout, Template, containers_in
+from handlers.kube.names import RUNTIME_CLASS, SCHEDULER
+from handlers.kube.patch import Node
+from handlers.kube.unstructured import Json, Keys, dig, text
 
 
 def keys(path: str) -> Keys:

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from handlers.core.decision import Json
-from handlers.core.demand import Ask
 from handlers.core.intent import Intent
-from handlers.core.names import RECORD, RUNTIME_CLASS, SCHEDULER
-from handlers.core.quantity import parse_whole
 from handlers.core.record import Record, format_record
 from handlers.core.settings import Settings
+from handlers.core.slice_request import Ask
 from handlers.core.template import Footprint
+from handlers.kube.names import RECORD, RUNTIME_CLASS, SCHEDULER
+from handlers.kube.quantity import parse_whole
+from handlers.kube.unstructured import Json
 
 _DEFAULTS = {SCHEDULER: "default-scheduler", RUNTIME_CLASS: "nvidia"}
 

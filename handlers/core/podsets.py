@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from handlers.core.decision import quoted
-from handlers.core.node import dig, mapping
-from handlers.core.quantity import by_value
 from handlers.core.template import Template, by_name
+from handlers.kube.quantity import by_value
+from handlers.kube.quoting import quoted
+from handlers.kube.unstructured import dig, mapping
 
 # Kueue makes this template when it starts a RayJob that has none, so its coming and going changes nothing.
 SUBMITTER = "submitter"

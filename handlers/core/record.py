@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from handlers.core.decision import quoted
-from handlers.core.demand import Ask, Asks
-from handlers.core.fallback import format_fallbacks, parse_fallbacks
-from handlers.core.profile import MOST_SLICES, Slices, parse_profile
+from handlers.core.slice_request import Ask, Asks
+from handlers.gpu.fallback import format_fallbacks, parse_fallbacks
+from handlers.gpu.profile import MOST_SLICES, Slices, parse_profile
+from handlers.kube.quoting import quoted
 
 Fields = dict[str, str | int]
 

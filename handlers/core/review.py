@@ -3,23 +3,24 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ParamSpec, Protocol, TypeVar
+from typing import ParamSpec, Protocol, TypeVar
 
-from handlers.core.decision import Decision, Json, Refused
+from handlers.core.decision import Decision
 from handlers.core.facts import Facts
 from handlers.core.kind import Kind, Registry
 from handlers.core.memo import Memo
-from handlers.core.names import ELASTIC, MULTIKUEUE_ORIGIN, QUEUE
-from handlers.core.node import Node, dig, items, mapping, text
+from handlers.core.refusal import Refused
 from handlers.core.settings import Settings
 from handlers.core.template import Template, by_name
+from handlers.kube.names import MULTIKUEUE_ORIGIN, QUEUE
+from handlers.kube.objects import controller_of, queue_of
+from handlers.kube.patch import Node
+from handlers.kube.unstructured import Json, dig, mapping, text
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 _MOST_NOTES = 32
-_ENDED = ("Complete", "Completed", "Succeeded", "Failed", "COMPLETED", "FAILED")
-_STATE_FIELDS = (("jobDeploymentStatus",), ("phase",), ("applicationState", "state"))
 
 
 @dataclass(slots=True)
@@ -31,32 +32,8 @@ class Request:
     field_manager: str = ""
 
 
-def queue_of(obj: Json) -> str:
-    return text(obj, "metadata", "labels", QUEUE)
-
-
 def is_managed(obj: Json, settings: Settings) -> bool:
     return settings.manage_jobs_without_queue_name or bool(queue_of(obj))
-
-
-def controller_of(obj: Json) -> Any:
-    """The reference to the object's controlling owner, or None."""
-    for owner in items(obj, "metadata", "ownerReferences"):
-        if dig(owner, "controller") is True:
-            return owner
-    return None
-
-
-def is_elastic(obj: Json) -> bool:
-    return text(obj, "metadata", "annotations", ELASTIC) == "true"
-
-
-def has_ended(obj: Json) -> bool:
-    """Pods tell by their phase, and most operators by a condition."""
-    return any(dig(obj, "status", *keys) in _ENDED for keys in _STATE_FIELDS) or any(
-        dig(condition, "type") in _ENDED and dig(condition, "status") == "True"
-        for condition in items(obj, "status", "conditions")
-    )
 
 
 class Surroundings(Protocol):

@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from handlers.core.decision import Json
 from handlers.core.fallback_lists import FallbackLists, find_lists
-from handlers.core.names import DAS_PROFILES, DAS_SLICE, NVIDIA_SLICE, RECORD
-from handlers.core.node import Keys, Node, follow, mapping, text
-from handlers.core.profile import is_slice
-from handlers.core.quantity import parse_quantity, parse_whole
 from handlers.core.settings import Settings
+from handlers.gpu.profile import is_slice
+from handlers.kube.names import DAS_PROFILES, DAS_SLICE, NVIDIA_SLICE, RECORD
+from handlers.kube.patch import Node
+from handlers.kube.quantity import parse_quantity, parse_whole
+from handlers.kube.unstructured import Json, Keys, follow, mapping, text
 
 MAIN, INIT, SIDECAR = "main", "init", "sidecar"
 OWNED_ANNOTATIONS = (RECORD, DAS_PROFILES)

@@ -3,10 +3,10 @@
 import re
 from dataclasses import replace
 
-from handlers.core.decision import Json
 from handlers.core.kind import Kind, ManagedBy, PodTemplates, Registry, keys, replicas
-from handlers.core.node import Node, items, text
 from handlers.core.template import Template
+from handlers.kube.patch import Node
+from handlers.kube.unstructured import Json, items, text
 
 _DECLARED = PodTemplates("", "", name="", count=lambda _: None)
 

@@ -1,7 +1,7 @@
 """Kubernetes' own kinds. A CronJob works through its Jobs."""
 
-from handlers.core.decision import Json
 from handlers.core.kind import Kind, ManagedBy, PodTemplates, keys, number, replicas
+from handlers.kube.unstructured import Json
 
 
 def job_pods(spec: Json) -> int | None:

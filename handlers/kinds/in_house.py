@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from itertools import combinations
 
 from handlers.core.kind import Kind, ManagedBy, PodTemplates, keys, number
-from handlers.core.node import Node, text
 from handlers.core.settings import InHouseKind, SettingsError
+from handlers.kube.patch import Node
+from handlers.kube.unstructured import text
 
 
 def in_house(declarations: Iterable[InHouseKind], built_in: Iterable[Kind]) -> list[Kind]:

@@ -1,7 +1,6 @@
-from handlers.core.decision import Json
 from handlers.core.kind import Kind, ManagedBy, PodTemplates, keys, named_by, product, replicas
-from handlers.core.node import mapping
 from handlers.kinds.builtin import job_pods
+from handlers.kube.unstructured import Json, mapping
 
 
 def _pods(job: Json) -> int | None:

@@ -1,6 +1,6 @@
-from handlers.core.decision import Json
 from handlers.core.kind import Kind, PodTemplates, number, product, replicas
-from handlers.core.node import Node, mapping
+from handlers.kube.patch import Node
+from handlers.kube.unstructured import Json, mapping
 
 
 def _has_leader(spec: Json) -> bool:

@@ -2,11 +2,10 @@
 
 from typing import Literal
 
-from handlers.core.decision import Json
 from handlers.core.kind import Kind, ManagedBy, Part, PodTemplates, keys, named_by, number, product
-from handlers.core.node import Keys, mapping
 from handlers.core.podsets import SUBMITTER
 from handlers.core.template import MAIN, Template
+from handlers.kube.unstructured import Json, Keys, mapping
 
 _PARAMETER, _RESOURCE = "num-gpus", "resources.GPU"
 

@@ -1,12 +1,14 @@
 """SparkApplication: each role names one GPU resource, and may add sidecars and init containers."""
 
-from handlers.core.decision import Reason, Refused, quoted
 from handlers.core.kind import Kind, PodTemplates, keys, map_key, number
-from handlers.core.names import SCHEDULER
-from handlers.core.node import Node, dig, mapping, text
-from handlers.core.quantity import parse_whole
+from handlers.core.refusal import Reason, Refused
 from handlers.core.settings import Settings
 from handlers.core.template import Container, Footprint, Layout, Resources, Template, containers_in, owned
+from handlers.kube.names import SCHEDULER
+from handlers.kube.patch import Node
+from handlers.kube.quantity import parse_whole
+from handlers.kube.quoting import quoted
+from handlers.kube.unstructured import dig, mapping, text
 
 _SIZED_BY = (
     "cores",

@@ -5,9 +5,10 @@ The trainer's environment goes exactly where its resources go, so the record tra
 """
 
 from handlers.core.kind import Kind, ManagedBy, keys, number
-from handlers.core.names import RECORD_ENV
-from handlers.core.node import Node, dig, items, text
 from handlers.core.template import Container, Footprint, Layout, Template
+from handlers.kube.names import RECORD_ENV
+from handlers.kube.patch import Node
+from handlers.kube.unstructured import dig, items, text
 
 _TRAINER = keys("spec.trainer")
 _ENV = (*_TRAINER, "env")

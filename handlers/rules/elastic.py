@@ -2,13 +2,11 @@
 
 from typing import Any
 
-from handlers.core.applied import last_applied
-from handlers.core.claims import digest
-from handlers.core.decision import Json
-from handlers.core.names import ELASTIC, KUEUE, MULTIKUEUE, PREBUILT_WORKLOAD
-from handlers.core.node import Keys, dig, items, mapping
-from handlers.core.review import Review, is_elastic
+from handlers.core.review import Review
 from handlers.core.template import Template, by_name
+from handlers.kube.names import ELASTIC, KUEUE, MULTIKUEUE, PREBUILT_WORKLOAD
+from handlers.kube.objects import is_elastic, last_applied
+from handlers.kube.unstructured import Json, Keys, dig, digest, items, mapping
 
 _GATE = {"name": ELASTIC}
 # Kueue refuses to make these elastic.

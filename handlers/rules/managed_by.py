@@ -1,11 +1,13 @@
 """managedBy: hand a job to MultiKueue when its queue leads there, and keep the two in agreement."""
 
-from handlers.core.decision import Reason, Refused, quoted
 from handlers.core.facts import ADMISSION_CHECK, CLUSTER_QUEUE, LOCAL_QUEUE, Facts
 from handlers.core.kind import ManagedBy
-from handlers.core.names import MULTIKUEUE, QUEUE
-from handlers.core.node import follow
-from handlers.core.review import Review, queue_of
+from handlers.core.refusal import Reason, Refused
+from handlers.core.review import Review
+from handlers.kube.names import MULTIKUEUE, QUEUE
+from handlers.kube.objects import queue_of
+from handlers.kube.quoting import quoted
+from handlers.kube.unstructured import follow
 
 
 def apply(review: Review) -> None:

@@ -4,11 +4,10 @@ Kueue hashes a Pod's shape into a role once, before we run, and charges a whole 
 covers resources, but not the annotations that can raise a charge.
 """
 
-from handlers.core.claims import digest
 from handlers.core.intent import DERIVED, read_intent
-from handlers.core.names import DAS_PROFILES, POD_GROUP, PREBUILT_WORKLOAD, RECORD, ROLE_HASH
-from handlers.core.node import mapping, text
 from handlers.core.review import Review
+from handlers.kube.names import DAS_PROFILES, POD_GROUP, PREBUILT_WORKLOAD, RECORD, ROLE_HASH
+from handlers.kube.unstructured import digest, mapping, text
 
 _LONGEST_BASE = 54  # a role names a pod set, which is a DNS label
 

@@ -1,10 +1,12 @@
 """Resizes: say when an update will restart a job, and refuse growth that Kueue would not charge."""
 
-from handlers.core.decision import Reason, Refused, quoted
-from handlers.core.names import ELASTIC
 from handlers.core.podsets import SUBMITTER, Difference, Verdict, difference, resources_of
-from handlers.core.review import Review, has_ended, is_elastic, is_managed
+from handlers.core.refusal import Reason, Refused
+from handlers.core.review import Review, is_managed
 from handlers.core.template import Template
+from handlers.kube.names import ELASTIC
+from handlers.kube.objects import has_ended, is_elastic
+from handlers.kube.quoting import quoted
 
 
 def apply(review: Review) -> None:

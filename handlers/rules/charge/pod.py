@@ -1,12 +1,13 @@
 """A Pod is charged or completed once, when it is created. After that its slices are frozen."""
 
-from handlers.core.claims import has_claim
-from handlers.core.decision import Reason, Refused
-from handlers.core.demand import pod_gb
-from handlers.core.edit import Edit, edits
+from handlers.backends.claims import has_claim
 from handlers.core.intent import DERIVED, Intent, read_intent
-from handlers.core.names import POD_SET
-from handlers.core.review import Review, controller_of
+from handlers.core.refusal import Reason, Refused
+from handlers.core.review import Review
+from handlers.core.slice_request import pod_gb
+from handlers.kube.names import POD_SET
+from handlers.kube.objects import controller_of
+from handlers.rules.charge.change import Edit, edits
 from handlers.rules.charge.rewrite import Backend, charge, check_profiles, disown
 
 _SPARK_ROLE = "spark-role"

@@ -2,15 +2,14 @@
 
 from collections.abc import Callable
 
-from handlers.core.claims import has_claim
-from handlers.core.decision import quoted
-from handlers.core.demand import charges
+from handlers.backends.claims import has_claim
 from handlers.core.intent import Intent
-from handlers.core.names import DAS_PROFILES
 from handlers.core.plan import Plan
-from handlers.core.profile import check_allowed
 from handlers.core.review import Review
+from handlers.core.slice_request import charges, check_allowed
 from handlers.core.template import Footprint
+from handlers.kube.names import DAS_PROFILES
+from handlers.kube.quoting import quoted
 
 Backend = Callable[[Plan, Review], None]
 """Finishes a plan in the form that the cluster's allocator understands."""

@@ -2,11 +2,12 @@
 
 from contextlib import suppress
 
-from handlers.core.decision import Reason, Refused, quoted
-from handlers.core.edit import Edit, edits
-from handlers.core.names import QUEUE
-from handlers.core.profile import format_das_profiles
+from handlers.core.das_annotation import format_das_profiles
+from handlers.core.refusal import Reason, Refused
 from handlers.core.review import Review, is_managed
+from handlers.kube.names import QUEUE
+from handlers.kube.quoting import quoted
+from handlers.rules.charge.change import Edit, edits
 from handlers.rules.charge.rewrite import Backend, charge, check_profiles, uncharge
 
 

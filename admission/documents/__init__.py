@@ -1,0 +1,1 @@
+"""Manifests and YAML, read and written as kubectl does."""

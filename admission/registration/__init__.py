@@ -1,0 +1,1 @@
+"""The MutatingWebhookConfiguration and its match conditions."""

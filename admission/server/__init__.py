@@ -1,0 +1,1 @@
+"""`slicetoll serve`: the HTTPS server around the handlers."""

@@ -1,0 +1,41 @@
+"""Which slices a ResourceClaimTemplate, ours or a user's, can be given."""
+
+import re
+from typing import Any
+
+from handlers.core.settings import Settings
+from handlers.gpu.fallback import Choice
+from handlers.gpu.profile import parse_profile
+from handlers.kube.unstructured import Json, dig, items, text
+
+_SELECTOR = re.compile(r"""\s*device\.attributes\[(['"])(.+?)\1\]\.profile\s*==\s*(['"])([^'"]+)\3\s*""")
+
+
+def read_choices(spec: Json, settings: Settings) -> list[list[Choice]] | None:
+    """The alternatives of each request in a claim, or None unless every one is a plain count of one profile."""
+    found = []
+    for request in items(spec, "devices", "requests"):
+        alternatives = items(request, "firstAvailable") or [dig(request, "exactly")]
+        choices = [choice for devices in alternatives if (choice := _read_choice(devices, settings))]
+        if len(choices) != len(alternatives):
+            return None
+        found.append(choices)
+    return found or None
+
+
+def _read_choice(devices: Any, settings: Settings) -> Choice | None:
+    count = dig(devices, "count") or 1
+    if (
+        dig(devices, "deviceClassName") != settings.dra.device_class_name
+        or dig(devices, "allocationMode") not in (None, "ExactCount")
+        or dig(devices, "adminAccess")
+        or type(count) is not int
+        or count < 0
+    ):
+        return None
+    # A device must pass every selector, so one that pins the profile is enough.
+    for selector in items(devices, "selectors"):
+        match = _SELECTOR.fullmatch(text(selector, "cel", "expression"))
+        if match and match[2] == settings.dra.driver and (profile := parse_profile(match[4])):
+            return Choice(profile, count)
+    return None

@@ -1,0 +1,1 @@
+"""Profiles, cards and the syntax of fallbacks. Nothing here knows a Kubernetes object."""

@@ -1,0 +1,60 @@
+"""Slice profiles, their spellings as resources, and DAS's annotation that lists them."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from handlers.kube.names import DAS_SLICE, NVIDIA_SLICE
+
+MOST_SLICES = 256
+"""Per Pod. Sixteen GPUs of seven slices come to 112, and DAS's scheduler spends memory on every one."""
+
+_PROFILE = re.compile(
+    r"((?:[1-9]\d?c\.)?[1-9]\d?g\.([1-9]\d{0,3})gb)(?:(?:\.|\+|-plus-)(me|gfx|me\.all)|(-me))?", re.ASCII
+)
+_LONGEST = 32
+
+
+class Profile(NamedTuple):
+    name: str
+    """As NVIDIA's tools print it: `1g.10gb`, `1g.10gb+me`."""
+    gb: int
+
+    @property
+    def nvidia_resource(self) -> str:
+        return NVIDIA_SLICE + self.name.replace("+", ".")
+
+    @property
+    def das_resource(self) -> str:
+        return DAS_SLICE + self.name.replace("+", "-plus-")
+
+
+Slices = dict[Profile, int]
+
+
+def parse_profile(text: str) -> Profile | None:
+    return _parse(text) if len(text) <= _LONGEST else None
+
+
+@lru_cache(maxsize=512)
+def _parse(text: str) -> Profile | None:
+    if not (match := _PROFILE.fullmatch(text)):
+        return None
+    base, gb, plus, minus = match.groups()
+    return Profile(f"{base}+{plus}" if plus else base + (minus or ""), int(gb))
+
+
+def is_slice(resource: str) -> bool:
+    """Whether a resource asks for a slice of its own. DAS's webhook renames whole GPUs `mig.das.com/gpu`."""
+    return (
+        resource.startswith((NVIDIA_SLICE, DAS_SLICE))
+        and not resource.endswith(".shared")
+        and resource != DAS_SLICE + "gpu"
+    )
+
+
+def total_gb(slices: Slices) -> int:
+    total = 0
+    for profile, count in slices.items():
+        total += profile.gb * count
+    return total

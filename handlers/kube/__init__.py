@@ -1,0 +1,1 @@
+"""Kubernetes' own conventions: unstructured JSON, patches, quantities and well-known names."""

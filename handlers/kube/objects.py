@@ -1,0 +1,39 @@
+"""What any object's metadata and status say."""
+
+from typing import Any
+
+from handlers.kube.names import ELASTIC, LAST_APPLIED, QUEUE
+from handlers.kube.unstructured import Json, dig, items, parse_object, text
+
+_ENDED = ("Complete", "Completed", "Succeeded", "Failed", "COMPLETED", "FAILED")
+
+_STATE_FIELDS = (("jobDeploymentStatus",), ("phase",), ("applicationState", "state"))
+
+
+def queue_of(obj: Json) -> str:
+    return text(obj, "metadata", "labels", QUEUE)
+
+
+def controller_of(obj: Json) -> Any:
+    """The reference to the object's controlling owner, or None."""
+    for owner in items(obj, "metadata", "ownerReferences"):
+        if dig(owner, "controller") is True:
+            return owner
+    return None
+
+
+def is_elastic(obj: Json) -> bool:
+    return text(obj, "metadata", "annotations", ELASTIC) == "true"
+
+
+def has_ended(obj: Json) -> bool:
+    """Pods tell by their phase, and most operators by a condition."""
+    return any(dig(obj, "status", *keys) in _ENDED for keys in _STATE_FIELDS) or any(
+        dig(condition, "type") in _ENDED and dig(condition, "status") == "True"
+        for condition in items(obj, "status", "conditions")
+    )
+
+
+def last_applied(obj: Any) -> Json:
+    """The manifest of the last client-side apply, or nothing."""
+    return parse_object(text(obj, "metadata", "annotations", LAST_APPLIED))

@@ -1,0 +1,119 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from admission.advertise.amount import Unknown, card_gb, node_gb, read_slice
+from tests.support.gpu_nodes import (
+    DRIVER,
+    counter_set,
+    device,
+    gpu_labels,
+    partitions,
+    resource_slice,
+    static_mig,
+    whole_gpu,
+)
+
+
+def offered(*slices, labels=None):
+    return node_gb(labels or {}, map(read_slice, slices))
+
+
+@pytest.mark.parametrize(
+    ("mib", "gb"), [(24576, 24), (39538, 40), (40960, 40), (80896, 80), (81559, 80), (81920, 80), (143771, 144)]
+)
+def test_a_card_is_rounded_up_to_what_its_profiles_add_up_to(mib, gb):
+    assert offered(labels=gpu_labels("1", str(mib))) == gb
+    assert offered(resource_slice([whole_gpu(0, f"{mib}Mi")])) == gb
+
+
+@given(st.integers(8, 400), st.lists(st.sampled_from([1, 2, 4, 8]), max_size=8).filter(lambda e: sum(e) <= 8))
+def test_every_set_of_profiles_that_a_card_can_hold_fits(gib, eighths):
+    names = [int(each / 8 * gib + 0.5) for each in eighths]  # how NVIDIA's library names a profile
+    assert sum(names) <= card_gb(gib) < gib + 8
+
+
+def test_overlapping_placements_and_the_whole_card_count_once():
+    cards = [resource_slice(partitions(i), [counter_set(i)], of=2) for i in range(2)]
+    assert offered(*cards) == 160
+
+
+def test_a_card_counts_once_where_the_api_server_has_dropped_the_counters():
+    assert offered(resource_slice([each | {"consumesCounters": None} for each in partitions(0)])) == 80
+
+
+def test_counters_may_be_in_a_slice_of_their_own():
+    counters = resource_slice(counters=[counter_set(0), counter_set(1)], of=3)
+    assert offered(counters, resource_slice(partitions(0), of=3), resource_slice(partitions(1), of=3)) == 160
+
+
+def test_the_counters_give_the_size_of_a_card_that_offers_only_small_profiles():
+    assert offered(resource_slice(partitions(0)[1:8], [counter_set(0)])) == 80
+
+
+def test_static_slices_add_up_by_their_names():
+    cut = [static_mig(0, 0, "3g.40gb", "40448Mi"), static_mig(0, 4, "1g.10gb+me", "9984Mi")]
+    assert offered(resource_slice([*cut, whole_gpu(1)])) == 130
+
+
+def test_a_card_listed_beside_its_static_slices_counts_once():
+    assert offered(resource_slice([whole_gpu(0), static_mig(0, 0, "3g.40gb", "40448Mi")])) == 80
+
+
+def test_a_card_that_is_also_offered_for_passthrough_counts_once():
+    vfio = {"name": "gpu-vfio-0", "attributes": {"uuid": {"string": "GPU-0"}}}
+    assert offered(resource_slice([whole_gpu(0), vfio])) == 80
+
+
+def test_attributes_may_carry_the_drivers_domain():
+    assert offered(resource_slice([device("a", "1Gi", **{f"{DRIVER}/profile": "2g.20gb"})])) == 20
+
+
+def test_only_the_newest_generation_of_each_pool_counts():
+    old = resource_slice([whole_gpu(0), whole_gpu(1)], generation=1)
+    new = resource_slice([whole_gpu(0)], generation=2)
+    assert offered(new, old) == 80
+    assert offered(old, new, resource_slice([whole_gpu(0, "40Gi")], pool="other")) == 120
+
+
+def test_a_pool_that_is_half_published_is_unknown():
+    with pytest.raises(Unknown, match="pool n has 1 of its 2 ResourceSlices"):
+        offered(resource_slice([whole_gpu(0)]), resource_slice([whole_gpu(0)], generation=2, of=2))
+
+
+def test_slices_win_over_labels():
+    assert offered(resource_slice([whole_gpu(0)]), labels=gpu_labels("many")) == 80
+
+
+@pytest.mark.parametrize(
+    ("labels", "gb"),
+    [
+        ({}, 0),
+        (gpu_labels("0", None), 0),
+        (gpu_labels(product="NVIDIA-H100-80GB-HBM3-SHARED", replicas="4"), 160),
+        (gpu_labels() | {"nvidia.com/mig-1g.10gb.count": "14", "nvidia.com/mig-1g.10gb.memory": "9984"}, 160),
+        (gpu_labels("14", "4864", product="A100-SXM4-40GB-MIG-1g.5gb"), 70),
+        (gpu_labels("2", "9984", product="H100-MIG-1g.10gbme-SHARED", replicas="4"), 20),
+        (gpu_labels("1", "15360") | {"nvidia.com/mig.capable": "false"}, 0),
+    ],
+    ids=["no GPUs", "count 0", "time-slicing", "mixed", "single", "single and shared", "cannot be sliced"],
+)
+def test_labels_are_read_under_every_strategy(labels, gb):
+    assert offered(labels=labels) == gb
+
+
+@pytest.mark.parametrize(
+    ("labels", "cause"),
+    [
+        (gpu_labels("two"), "gpu.count is 'two', not a whole number"),
+        (gpu_labels(""), "gpu.count is '', not a whole number"),
+        (gpu_labels("9" * 30), "at most 7 digits"),
+        (gpu_labels(memory="80Gi"), "gpu.memory is '80Gi', not a whole number"),
+        (gpu_labels(memory=None), "gpu.memory is missing"),
+        (gpu_labels(memory="0"), "gpu.memory is 0"),
+        (gpu_labels("0", "0", product="A100-MIG-INVALID"), "MIG layout is invalid"),
+    ],
+)
+def test_bad_labels_are_named(labels, cause):
+    with pytest.raises(Unknown, match=cause):
+        offered(labels=labels)
