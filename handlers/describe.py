@@ -80,12 +80,12 @@ def _intent(template: Template, context: Context) -> Intent | None:
 
 
 def _worst_case(intent: Intent, context: Context) -> int:
-    return pod_gb(intent.template.containers, intent.asks, context.settings.backend)
+    return pod_gb(intent.template.containers, intent.requests, context.settings.backend)
 
 
 def _charge(intent: Intent, context: Context) -> int:
-    claimed = all(has_claim(intent.template, name, ask, context.settings) for name, ask in intent.asks.items())
-    return intent.total_paid + (_worst_case(intent, context) if claimed else 0)
+    claimed = all(has_claim(intent.template, name, ask, context.settings) for name, ask in intent.requests.items())
+    return intent.total_charged_gb + (_worst_case(intent, context) if claimed else 0)
 
 
 def _pod_set(template: Template, context: Context) -> PodSet:
@@ -94,7 +94,7 @@ def _pod_set(template: Template, context: Context) -> PodSet:
     return PodSet(
         template.name,
         template.count,
-        {profile.name: count for profile, count in sorted(pod_slices(template.containers, intent.asks).items())},
-        {name: format_fallbacks(ask.fallbacks) for name, ask in intent.asks.items() if ask.fallbacks},
+        {profile.name: count for profile, count in sorted(pod_slices(template.containers, intent.requests).items())},
+        {name: format_fallbacks(ask.fallbacks) for name, ask in intent.requests.items() if ask.fallbacks},
         _charge(intent, context),
     )

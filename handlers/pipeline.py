@@ -55,9 +55,9 @@ def _workload(current: Review) -> None:
 
 
 def _pod(current: Review) -> None:
-    hashed_blind = current.old is None and pod_group.is_hashed_blind(current)
+    misses_charge = current.old is None and pod_group.role_hash_misses_charge(current)
     pod.apply(current, _BACKENDS[current.settings.backend])
-    if hashed_blind and current.decision.patch:
+    if misses_charge and current.decision.patch:
         pod_group.split_role(current)
 
 

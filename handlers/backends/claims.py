@@ -3,11 +3,11 @@
 import re
 
 from handlers.core.settings import Settings
-from handlers.core.slice_request import Ask
+from handlers.core.slice_request import SliceRequest
 from handlers.core.template import Template
 from handlers.gpu.fallback import Choice
 from handlers.gpu.profile import Profile
-from handlers.kube.unstructured import Json, digest, items
+from handlers.kube.unstructured import Json, content_hash, items
 
 PREFIX = "slicetoll-"
 LABEL = "slicetoll.io/claim-template"
@@ -15,7 +15,7 @@ _VERSION = "v1"
 _LONGEST_LABEL = 63
 
 
-def claim_template(ask: Ask, settings: Settings, namespace: str) -> Json:
+def claim_template(ask: SliceRequest, settings: Settings, namespace: str) -> Json:
     """Named after its content, so that every replica and every cluster makes the same one."""
     first = [Choice(profile, count) for profile, count in sorted(ask.slices.items())]
     if ask.fallbacks:
@@ -25,7 +25,7 @@ def claim_template(ask: Ask, settings: Settings, namespace: str) -> Json:
     else:
         requests = [{"name": f"mig{i or ''}", "exactly": _devices(c, settings)} for i, c in enumerate(first)]
     spec = {"devices": {"requests": requests}}
-    name = f"{PREFIX}{_VERSION}-{digest(spec, 20)}"
+    name = f"{PREFIX}{_VERSION}-{content_hash(spec, 20)}"
     return {
         "apiVersion": "resource.k8s.io/v1",
         "kind": "ResourceClaimTemplate",
@@ -56,7 +56,7 @@ def same_content(stored: Json, wanted: Json) -> bool:
 
 def probe(settings: Settings, namespace: str) -> Json:
     """A template that only a cluster with DRAPrioritizedList accepts."""
-    ask = Ask({Profile("2g.10gb", 10): 1}, (Choice(Profile("1g.5gb", 5), 1),))
+    ask = SliceRequest({Profile("2g.10gb", 10): 1}, (Choice(Profile("1g.5gb", 5), 1),))
     return claim_template(ask, settings, namespace)
 
 
@@ -64,10 +64,10 @@ def pod_claim(container: str, template: Json) -> Json:
     """The entry in a Pod's `resourceClaims` for one container."""
     name = PREFIX + container
     if len(name) > _LONGEST_LABEL:
-        name = f"{name[: _LONGEST_LABEL - 9]}-{digest(container, 8)}"
+        name = f"{name[: _LONGEST_LABEL - 9]}-{content_hash(container, 8)}"
     return {"name": name, "resourceClaimTemplateName": template["metadata"]["name"]}
 
 
-def has_claim(pod: Template, container: str, ask: Ask, settings: Settings) -> bool:
+def has_claim(pod: Template, container: str, ask: SliceRequest, settings: Settings) -> bool:
     claim = pod_claim(container, claim_template(ask, settings, ""))
     return claim in items(pod.node.data, *pod.layout.spec, "resourceClaims")

@@ -11,18 +11,18 @@ from handlers.kube.quoting import quoted
 
 def finish(plan: Plan, review: Review) -> None:
     das, intent, template = review.settings.das, plan.intent, plan.template
-    unqueued = plan.is_pod and not review.managed and not intent.record and bool(intent.stated)
+    unqueued = plan.is_pod and not review.managed and not intent.record and bool(intent.in_resources)
     devices = unqueued or (plan.is_pod and das.request_devices)
 
-    if intent.promised and not devices and intent.is_charged("das"):
+    if intent.das_annotation and not devices and intent.is_charged("das"):
         plan.keep()  # the DAS webhook's own work
     elif unqueued:
         plan.record = None
     else:
-        plan.annotations[DAS_PROFILES] = format_das_profiles(pod_slices(template.containers, intent.asks))
+        plan.annotations[DAS_PROFILES] = format_das_profiles(pod_slices(template.containers, intent.requests))
     if devices:
         for index, container in enumerate(template.containers):
-            if ask := intent.asks.get(container.name):
+            if ask := intent.requests.get(container.name):
                 for profile, count in ask.slices.items():
                     plan.put(index, profile.das_resource, count)
 

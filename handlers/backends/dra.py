@@ -16,7 +16,7 @@ from handlers.kube.unstructured import Json, dig, items, mapping, text
 
 
 def finish(plan: Plan, review: Review) -> None:
-    template, asks = plan.template, plan.intent.asks
+    template, asks = plan.template, plan.intent.requests
     for container in template.containers:
         if not (ask := asks.get(container.name)):
             continue

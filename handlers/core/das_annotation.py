@@ -12,7 +12,7 @@ from handlers.kube.quoting import quoted
 _REMEDY = "remove the annotation and ask for nvidia.com/mig-<profile> in the container's limits"
 
 
-def promised_slices(template: Template, annotation: object) -> Slices:
+def annotated_slices(template: Template, annotation: object) -> Slices:
     path = template.annotation_path(DAS_PROFILES)
     if not isinstance(annotation, str):
         raise Refused(Reason.MALFORMED, path, f"is {quoted(annotation)}, not a string", _REMEDY)

@@ -8,13 +8,13 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from handlers.core.das_annotation import attribute, promised_slices
+from handlers.core.das_annotation import annotated_slices, attribute
 from handlers.core.record import Record, parse_record
 from handlers.core.refusal import Reason, Refused
-from handlers.core.resources import stated_slices
+from handlers.core.resources import slices_in_resources
 from handlers.core.settings import Settings
-from handlers.core.slice_request import Ask, Asks, first_payer, peak, pod_gb, pod_slices
-from handlers.core.template import Footprint, Template
+from handlers.core.slice_request import SliceRequest, SliceRequests, first_payer, peak, pod_gb, pod_slices
+from handlers.core.template import OwnedFields, Template
 from handlers.gpu.fallback import EXAMPLE
 from handlers.gpu.profile import MOST_SLICES, Slices, total_gb
 from handlers.kube.names import DAS_PROFILES, NVIDIA_SLICE, RECORD, RECORD_ENV, RUNTIME_CLASS, SCHEDULER
@@ -24,7 +24,7 @@ from handlers.kube.unstructured import Json, dig, items
 
 
 @dataclass(frozen=True, slots=True)
-class Clues:
+class ReadOptions:
     """What is known of a template beyond its own fields."""
 
     derived: bool = False
@@ -41,19 +41,19 @@ class Clues:
 @dataclass(slots=True)
 class Intent:
     template: Template
-    found: Footprint
-    asks: Asks
-    stated: dict[str, Slices]
+    found: OwnedFields
+    requests: SliceRequests
+    in_resources: dict[str, Slices]
     """The containers that name their slices as resources."""
-    paid: dict[str, int]
+    charged_gb: dict[str, int]
     """The charge that each container arrived with."""
     record: Record | None = None
-    promised: Slices | None = None
+    das_annotation: Slices | None = None
     """DAS's annotation, where there is no record."""
 
     @property
-    def total_paid(self) -> int:
-        return peak(self.template.containers, self.paid)
+    def total_charged_gb(self) -> int:
+        return peak(self.template.containers, self.charged_gb)
 
     @property
     def plain(self) -> set[str]:
@@ -61,76 +61,77 @@ class Intent:
         return {
             container.name
             for container, (limits, requests) in zip(self.template.containers, self.found.resources, strict=True)
-            if self.stated.get(container.name) and all(name.startswith(NVIDIA_SLICE) for name in limits | requests)
+            if self.in_resources.get(container.name)
+            and all(name.startswith(NVIDIA_SLICE) for name in limits | requests)
         }
 
     def is_charged(self, backend: str) -> bool:
         """Whether Kueue, reading the template as it is, would charge for all that its Pods can be given."""
-        if any(any(slices.values()) for slices in self.stated.values()):
+        if any(any(slices.values()) for slices in self.in_resources.values()):
             return False
-        if self.promised and backend == "das":
-            return self.total_paid >= total_gb(self.promised)
-        return self.total_paid >= pod_gb(self.template.containers, self.asks, backend)
+        if self.das_annotation and backend == "das":
+            return self.total_charged_gb >= total_gb(self.das_annotation)
+        return self.total_charged_gb >= pod_gb(self.template.containers, self.requests, backend)
 
     def prior(self, settings: Settings) -> Record:
         """What was written here before. DAS's webhook keeps no record, but always sets both of its fields."""
-        if self.record or not self.promised:
+        if self.record or not self.das_annotation:
             return self.record or Record()
         das = settings.das
         return Record(written={SCHEDULER: das.scheduler_name, RUNTIME_CLASS: das.runtime_class_name})
 
 
-NO_CLUES = Clues()
-DERIVED = Clues(derived=True)
+AS_WRITTEN = ReadOptions()
+DERIVED = ReadOptions(derived=True)
 
 
 def read_intent(
-    template: Template, settings: Settings, clues: Clues = NO_CLUES, found: Footprint | None = None
+    template: Template, settings: Settings, options: ReadOptions = AS_WRITTEN, found: OwnedFields | None = None
 ) -> Intent:
     """`found` is the template's footprint, if it has been read already."""
     quota = settings.quota_resource
     found = found or template.read(quota)
-    intent = Intent(template, found, {}, {name: {} for name in clues.taken_out} if clues.taken_out else {}, {})
+    intent = Intent(template, found, {}, {name: {} for name in options.taken_out} if options.taken_out else {}, {})
     for container, resources in zip(template.containers, found.resources, strict=True):
         limits, requests = resources
         if limits or requests:
-            if (slices := stated_slices(container, resources, quota)) is not None:
-                intent.stated[container.name] = slices
+            if (slices := slices_in_resources(container, resources, quota)) is not None:
+                intent.in_resources[container.name] = slices
             if (charge := requests.get(quota, limits.get(quota))) and (gb := parse_whole(charge)):
-                intent.paid[container.name] = gb
+                intent.charged_gb[container.name] = gb
 
-    annotations = clues.annotations or found.annotations
-    wanted = intent.stated
+    annotations = options.annotations or found.annotations
+    wanted = intent.in_resources
     if RECORD in annotations:
-        wanted = _with_record(intent, annotations[RECORD], clues)
-    elif intent.paid and (carried := _carried_record(intent)) is not None:
-        wanted = _with_record(intent, carried, clues)
+        wanted = _with_record(intent, annotations[RECORD], options)
+    elif intent.charged_gb and (carried := _carried_record(intent)) is not None:
+        wanted = _with_record(intent, carried, options)
     elif DAS_PROFILES in annotations:
-        wanted = _with_promise(intent, annotations[DAS_PROFILES], clues)
+        wanted = _with_das_annotation(intent, annotations[DAS_PROFILES], options)
 
     for name, slices in wanted.items():
         if 0 in slices.values():
             slices = {profile: count for profile, count in slices.items() if count}
         if slices:
-            intent.asks[name] = Ask(slices)
-    if intent.asks:
+            intent.requests[name] = SliceRequest(slices)
+    if intent.requests:
         _check(intent)
         if settings.backend == "dra":
-            _add_fallbacks(intent, clues)
+            _add_fallbacks(intent, options)
     return intent
 
 
 def _carried_record(intent: Intent) -> object:
     """The record in a charged container's environment: how a TrainJob's reaches its Pods."""
     for container in intent.template.containers:
-        if container.name in intent.paid:
+        if container.name in intent.charged_gb:
             for variable in reversed(items(container.node.data, "env")):
                 if dig(variable, "name") == RECORD_ENV:
                     return variable.get("value")
     return None
 
 
-def _with_record(intent: Intent, text: object, clues: Clues) -> dict[str, Slices]:
+def _with_record(intent: Intent, text: object, options: ReadOptions) -> dict[str, Slices]:
     template = intent.template
     try:
         if not isinstance(text, str):
@@ -146,38 +147,38 @@ def _with_record(intent: Intent, text: object, clues: Clues) -> dict[str, Slices
 
     recorded = intent.record.containers
     present = {container.name: container for container in template.containers}
-    strays = [name for name in intent.paid if name not in recorded and name not in intent.stated]
+    strays = [name for name in intent.charged_gb if name not in recorded and name not in intent.in_resources]
     if strays and (orphans := [name for name in recorded if name not in present]):
         if len(strays) > 1 or len(orphans) > 1:
             raise _ambiguous(intent, strays[0])
         recorded[strays[0]] = recorded.pop(orphans[0])  # the container was renamed
 
     wanted = {name: ask.slices for name, ask in recorded.items() if name in present}
-    for name, slices in intent.stated.items():
-        merge = clues.merging and slices and not present[name].one_resource
+    for name, slices in intent.in_resources.items():
+        merge = options.merging and slices and not present[name].one_resource
         wanted[name] = wanted.get(name, {}) | slices if merge else slices
     return wanted
 
 
-def _with_promise(intent: Intent, annotation: object, clues: Clues) -> dict[str, Slices]:
-    others = {name: gb for name, gb in intent.paid.items() if name not in intent.stated}
+def _with_das_annotation(intent: Intent, annotation: object, options: ReadOptions) -> dict[str, Slices]:
+    others = {name: gb for name, gb in intent.charged_gb.items() if name not in intent.in_resources}
     containers = intent.template.containers
     try:
-        intent.promised = promised = promised_slices(intent.template, annotation)
+        intent.das_annotation = promised = annotated_slices(intent.template, annotation)
     except Refused:
-        if others or not intent.stated:
+        if others or not intent.in_resources:
             raise
-        return intent.stated  # the annotation is about to be replaced
+        return intent.in_resources  # the annotation is about to be replaced
     if not promised or not containers:
-        return intent.stated
+        return intent.in_resources
 
-    traced = attribute(promised, others, clues.hints)
-    if intent.stated:
+    traced = attribute(promised, others, options.hints)
+    if intent.in_resources:
         if traced is None:
             raise _ambiguous(intent, next(iter(others)))
-        return traced | intent.stated
+        return traced | intent.in_resources
     if traced and sum(map(len, traced.values())) <= MOST_SLICES:
-        needed = pod_slices(containers, {name: Ask(slices) for name, slices in traced.items()})
+        needed = pod_slices(containers, {name: SliceRequest(slices) for name, slices in traced.items()})
         if all(needed.get(profile, 0) >= count for profile, count in promised.items()):
             return traced
     return {first_payer(containers, others).name: promised}
@@ -187,7 +188,7 @@ def _ambiguous(intent: Intent, name: str) -> Refused:
     return Refused(
         Reason.AMBIGUOUS_REQUEST,
         next(container for container in intent.template.containers if container.name == name).path(),
-        f"nothing tells which slices the {intent.paid[name]} GB of container {quoted(name)} stand for",
+        f"nothing tells which slices the {intent.charged_gb[name]} GB of container {quoted(name)} stand for",
         "ask for nvidia.com/mig-<profile> in its limits, or remove its charge",
     )
 
@@ -196,14 +197,14 @@ def _check(intent: Intent) -> None:
     containers = intent.template.containers
     names = Counter(c.name for c in containers) if len(containers) > 1 else None
     for container in containers:
-        if (not container.name and "" in intent.asks) or (names and names[container.name] > 1):
+        if (not container.name and "" in intent.requests) or (names and names[container.name] > 1):
             raise Refused(
                 Reason.MALFORMED,
                 container.node.path("name"),
                 "is used twice" if container.name else "is missing",
                 "give each container a name of its own",
             )
-    if sum([sum(ask.slices.values()) for ask in intent.asks.values()]) > MOST_SLICES:
+    if sum([sum(ask.slices.values()) for ask in intent.requests.values()]) > MOST_SLICES:
         raise Refused(
             Reason.BAD_COUNT,
             intent.template.node.path(*intent.template.layout.spec),
@@ -212,18 +213,18 @@ def _check(intent: Intent) -> None:
         )
 
 
-def _add_fallbacks(intent: Intent, clues: Clues) -> None:
+def _add_fallbacks(intent: Intent, options: ReadOptions) -> None:
     if lists := intent.template.fallback_lists:
         if lists is not intent.template.inherited:
-            lists.check(set(intent.asks))
-        for name, annotation in lists.for_containers(list(intent.asks)).items():
-            ask = intent.asks[name]
+            lists.check(set(intent.requests))
+        for name, annotation in lists.for_containers(list(intent.requests)).items():
+            ask = intent.requests[name]
             if len(ask.slices) > 1:
                 cause = f"is ambiguous: container {quoted(name)} asks for more than one profile"
                 raise lists.refusal(annotation, cause, f"ask for one and list the others, as in {EXAMPLE}")
             # A workload's list serves templates with different first choices, so it may repeat one.
             ask.fallbacks = tuple(c for c in lists.parse(annotation) if ask.slices != {c.profile: c.devices})
-    elif clues.derived and intent.record:
-        for name, ask in intent.asks.items():
+    elif options.derived and intent.record:
+        for name, ask in intent.requests.items():
             if (recorded := intent.record.containers.get(name)) and recorded.slices == ask.slices:
                 ask.fallbacks = recorded.fallbacks

@@ -5,8 +5,8 @@ from typing import Any
 from handlers.core.intent import Intent
 from handlers.core.record import Record, format_record
 from handlers.core.settings import Settings
-from handlers.core.slice_request import Ask
-from handlers.core.template import Footprint
+from handlers.core.slice_request import SliceRequest
+from handlers.core.template import OwnedFields
 from handlers.kube.names import RECORD, RUNTIME_CLASS, SCHEDULER
 from handlers.kube.quantity import parse_whole
 from handlers.kube.unstructured import Json
@@ -35,9 +35,9 @@ class Plan:
         self.annotations: Json = {}
         self.warnings: list[str] = []
         self.fields = fields = dict(intent.found.fields)
-        self.record: Record | None = Record(dict(intent.asks)) if intent.asks else None
+        self.record: Record | None = Record(dict(intent.requests)) if intent.requests else None
         """None to keep no record."""
-        if intent.record or intent.promised:
+        if intent.record or intent.das_annotation:
             prior = intent.prior(settings)
             for name, value in prior.written.items():
                 if name in fields and not is_pod:
@@ -60,7 +60,7 @@ class Plan:
             if container.name in charges:
                 self.put(index, quota, charges[container.name])
                 if self.record and container.name not in self.record.containers:
-                    self.record.containers[container.name] = Ask({})
+                    self.record.containers[container.name] = SliceRequest({})
 
     def keep(self) -> None:
         """Leave the template as it was found, with no record."""
@@ -83,10 +83,10 @@ class Plan:
                 self.record.replaced[name] = present
         return True
 
-    def commit(self) -> Footprint:
+    def commit(self) -> OwnedFields:
         record = format_record(self.record) if self.record else None
         if record:
             self.annotations[RECORD] = record
-        wanted = Footprint(self.resources, self.annotations, self.fields, record)
+        wanted = OwnedFields(self.resources, self.annotations, self.fields, record)
         self.template.write(wanted, self.intent.found)
         return wanted

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from handlers.core.slice_request import Ask, Asks
+from handlers.core.slice_request import SliceRequest, SliceRequests
 from handlers.gpu.fallback import format_fallbacks, parse_fallbacks
 from handlers.gpu.profile import MOST_SLICES, Slices, parse_profile
 from handlers.kube.quoting import quoted
@@ -15,7 +15,7 @@ Fields = dict[str, str | int]
 
 @dataclass(slots=True)
 class Record:
-    containers: Asks = field(default_factory=dict)
+    containers: SliceRequests = field(default_factory=dict)
     """Every container that is charged. One that only pays for init containers has no slices."""
     written: Fields = field(default_factory=dict)
     """The fields that we set, so that they can be told from the user's and taken out again."""
@@ -50,7 +50,7 @@ def parse_record(text: str) -> Record:
         stored = _decode(text)
     except (msgspec.DecodeError, RecursionError) as fault:
         raise ValueError(quoted(str(fault))[1:-1]) from None
-    containers = {name: Ask(_parse_slices(counts)) for name, counts in stored.containers.items()}
+    containers = {name: SliceRequest(_parse_slices(counts)) for name, counts in stored.containers.items()}
     for name, fallbacks in stored.fallbacks.items():
         if name not in containers or len(containers[name].slices) != 1:
             raise ValueError(f"container {quoted(name)} has fallbacks but no single first choice")

@@ -9,7 +9,7 @@ from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json
 
 
-def stated_slices(container: Container, resources: Resources, quota: str) -> Slices | None:
+def slices_in_resources(container: Container, resources: Resources, quota: str) -> Slices | None:
     """None if the container names no slice at all. A profile with a count of 0 is kept, as 0."""
     limits, requests = resources
     stated = False

@@ -10,7 +10,7 @@ from handlers.gpu.profile import Profile, Slices, parse_profile, total_gb
 
 
 @dataclass(slots=True)
-class Ask:
+class SliceRequest:
     """One container's slices, and what else would do."""
 
     slices: Slices
@@ -32,7 +32,7 @@ class Ask:
         return [*self.slices, *(choice.profile for choice in self.fallbacks)]
 
 
-Asks = dict[str, Ask]
+SliceRequests = dict[str, SliceRequest]
 """By container name. A container that asks for nothing has no entry."""
 
 
@@ -50,7 +50,7 @@ def peak(containers: Sequence[Container], amounts: Mapping[str, int]) -> int:
     return max(highest, running + sidecars)
 
 
-def pod_slices(containers: Sequence[Container], asks: Asks) -> Slices:
+def pod_slices(containers: Sequence[Container], asks: SliceRequests) -> Slices:
     """The first choices that must be set aside for a Pod, when its init containers may reuse them."""
     if len(asks) == 1:
         return next(iter(asks.values())).slices
@@ -62,14 +62,14 @@ def pod_slices(containers: Sequence[Container], asks: Asks) -> Slices:
     return {profile: peak(asking, amounts) for profile, amounts in counts.items()}
 
 
-def pod_gb(containers: Sequence[Container], asks: Asks, backend: str) -> int:
+def pod_gb(containers: Sequence[Container], asks: SliceRequests, backend: str) -> int:
     """The most that a Pod can be given. DRA holds every container's claim for as long as the Pod lives."""
     if backend == "dra":
         return sum(ask.gb for ask in asks.values())
     return total_gb(pod_slices(containers, asks))
 
 
-def charges(containers: Sequence[Container], asks: Asks, backend: str) -> dict[str, int]:
+def charges(containers: Sequence[Container], asks: SliceRequests, backend: str) -> dict[str, int]:
     """Each container's charge, such that their peak covers the Pod."""
     charged = {name: ask.gb for name, ask in asks.items()}
     if len(asks) > 1 and (owed := pod_gb(containers, asks, backend)) > peak(containers, charged):

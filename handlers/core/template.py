@@ -20,7 +20,7 @@ Resources = tuple[Json, Json]
 
 
 @dataclass(slots=True)
-class Footprint:
+class OwnedFields:
     """The parts of a template that slicetoll owns: as they were found, or as they should be."""
 
     resources: list[Resources]
@@ -144,10 +144,10 @@ class Template:
             if limits or requests
         }
 
-    def vet(self, found: Footprint, settings: Settings) -> None:
+    def validate(self, found: OwnedFields, settings: Settings) -> None:
         """Refuse what would undo the charge, or the scheduling, on the way to the Pods."""
 
-    def caveat(self, quota: str) -> str | None:
+    def warning(self, quota: str) -> str | None:
         """A warning about what the charge does to this framework."""
         return None
 
@@ -157,7 +157,7 @@ class Template:
     def annotation_path(self, name: str) -> str:
         return self.node.path(*self.layout.metadata, "annotations", name)
 
-    def read(self, quota: str) -> Footprint:
+    def read(self, quota: str) -> OwnedFields:
         # Loops, since each comprehension costs a call, and every template of every review comes this way.
         resources, annotations, fields = [], {}, {}
         for container in self.containers:
@@ -167,9 +167,9 @@ class Template:
                 annotations[name] = self.annotations[name]
         for name, keys in self.layout.fields.items():
             fields[name] = follow(self.node.data, keys)
-        return Footprint(resources, annotations, fields)
+        return OwnedFields(resources, annotations, fields)
 
-    def write(self, wanted: Footprint, found: Footprint) -> None:
+    def write(self, wanted: OwnedFields, found: OwnedFields) -> None:
         """Record the fewest operations that turn `found` into `wanted`."""
         for container, new, old in zip(self.containers, wanted.resources, found.resources, strict=True):
             if new != old:

@@ -3,7 +3,7 @@
 from handlers.core.kind import Kind, PodTemplates, keys, map_key, number
 from handlers.core.refusal import Reason, Refused
 from handlers.core.settings import Settings
-from handlers.core.template import Container, Footprint, Layout, Resources, Template, containers_in, owned
+from handlers.core.template import Container, Layout, OwnedFields, Resources, Template, containers_in, owned
 from handlers.kube.names import SCHEDULER
 from handlers.kube.patch import Node
 from handlers.kube.quantity import parse_whole
@@ -51,7 +51,7 @@ class _Gpu(Container):
 class _Role(Template):
     __slots__ = ()
 
-    def vet(self, found: Footprint, settings: Settings) -> None:
+    def validate(self, found: OwnedFields, settings: Settings) -> None:
         for template in _POD_TEMPLATE.locate(self.node):
             hidden = template.read(settings.quota_resource)
             if hidden.annotations or any(map(any, hidden.resources)):

@@ -5,7 +5,7 @@ The trainer's environment goes exactly where its resources go, so the record tra
 """
 
 from handlers.core.kind import Kind, ManagedBy, keys, number
-from handlers.core.template import Container, Footprint, Layout, Template
+from handlers.core.template import Container, Layout, OwnedFields, Template
 from handlers.kube.names import RECORD_ENV
 from handlers.kube.patch import Node
 from handlers.kube.unstructured import dig, items, text
@@ -39,7 +39,7 @@ class _Trainer(Template):
     def gpu_counter(self) -> tuple[str, type[int]]:
         return _PROCESSES, int
 
-    def caveat(self, quota: str) -> str | None:
+    def warning(self, quota: str) -> str | None:
         runtime = text(self.node.data, "spec", "runtimeRef", "name").lower()
         if "gpu" in quota.lower() and any(name in runtime for name in _COUNT_BY_RESOURCE):
             return (
@@ -48,14 +48,14 @@ class _Trainer(Template):
             )
         return None
 
-    def read(self, quota: str) -> Footprint:
+    def read(self, quota: str) -> OwnedFields:
         found = super().read(quota)
         for variable in items(self.node.data, *_ENV):
             if dig(variable, "name") == RECORD_ENV:
                 found.carried = text(variable, "value")
         return found
 
-    def write(self, wanted: Footprint, found: Footprint) -> None:
+    def write(self, wanted: OwnedFields, found: OwnedFields) -> None:
         super().write(wanted, found)
         if wanted.carried != found.carried:
             if found.carried is not None:

@@ -43,7 +43,7 @@ def text(value: Any, *keys: str) -> str:
     return found if isinstance(found, str) else ""
 
 
-def digest(value: Any, length: int) -> str:
+def content_hash(value: Any, length: int) -> str:
     return sha256(msgspec.json.encode(value, order="sorted")).hexdigest()[:length]
 
 

@@ -6,7 +6,7 @@ from handlers.core.review import Review
 from handlers.core.template import Template, by_name
 from handlers.kube.names import ELASTIC, KUEUE, MULTIKUEUE, PREBUILT_WORKLOAD
 from handlers.kube.objects import is_elastic, last_applied
-from handlers.kube.unstructured import Json, Keys, dig, digest, items, mapping
+from handlers.kube.unstructured import Json, Keys, content_hash, dig, items, mapping
 
 _GATE = {"name": ELASTIC}
 # Kueue refuses to make these elastic.
@@ -71,8 +71,8 @@ def _carry_injections(review: Review) -> None:
         theirs = mapping(template.node.data, *keys) | (mapping(users.node.data, *keys) if users else {})
         template.node.update(keys, {k: v for k, v in mapping(before.node.data, *keys).items() if k not in theirs})
         present = _spec(template, "tolerations")
-        known = {digest(t, 16) for t in (*present, *(_spec(users, "tolerations") if users else ()))}
-        lost = [t for t in _spec(before, "tolerations") if digest(t, 16) not in known]
+        known = {content_hash(t, 16) for t in (*present, *(_spec(users, "tolerations") if users else ()))}
+        lost = [t for t in _spec(before, "tolerations") if content_hash(t, 16) not in known]
         template.node.extend((*template.layout.spec, "tolerations"), lost)
 
 

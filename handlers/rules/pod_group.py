@@ -7,23 +7,23 @@ covers resources, but not the annotations that can raise a charge.
 from handlers.core.intent import DERIVED, read_intent
 from handlers.core.review import Review
 from handlers.kube.names import DAS_PROFILES, POD_GROUP, PREBUILT_WORKLOAD, RECORD, ROLE_HASH
-from handlers.kube.unstructured import digest, mapping, text
+from handlers.kube.unstructured import content_hash, mapping, text
 
 _LONGEST_BASE = 54  # a role names a pod set, which is a DNS label
 
 
-def is_hashed_blind(review: Review) -> bool:
+def role_hash_misses_charge(review: Review) -> bool:
     """Whether Kueue has given a role to a Pod that asks for more than its resources say."""
     annotations = mapping(review.object, "metadata", "annotations")
     marks = review.labels.keys() | annotations.keys() if ROLE_HASH in annotations else set()
     if POD_GROUP not in marks or PREBUILT_WORKLOAD in marks:
         return False
     intents = [read_intent(pod, review.settings, DERIVED) for pod in review.templates]
-    return any(ask.fallbacks or name not in i.stated for i in intents for name, ask in i.asks.items())
+    return any(ask.fallbacks or name not in i.in_resources for i in intents for name, ask in i.requests.items())
 
 
 def split_role(review: Review) -> None:
     annotations = mapping(review.object, "metadata", "annotations")
-    suffix = "-" + digest(text(annotations, RECORD) or text(annotations, DAS_PROFILES), 8)
+    suffix = "-" + content_hash(text(annotations, RECORD) or text(annotations, DAS_PROFILES), 8)
     if (role := text(annotations, ROLE_HASH)) and not role.endswith(suffix):
         review.root.set(("metadata", "annotations", ROLE_HASH), role[:_LONGEST_BASE] + suffix)

@@ -4,7 +4,7 @@ import pytest
 
 from handlers.core.das_annotation import parse_das_profiles
 from handlers.core.record import Record, format_record, parse_record
-from handlers.core.slice_request import Ask
+from handlers.core.slice_request import SliceRequest
 from handlers.gpu.fallback import format_fallbacks, parse_fallbacks
 from handlers.gpu.profile import Profile, parse_profile
 from handlers.kube.quantity import parse_quantity
@@ -64,7 +64,10 @@ VERSION_1 = (
 
 def test_version_1_of_the_record_is_read_whole_and_written_the_same():
     record = Record(
-        {"main": Ask({Profile("3g.40gb", 40): 1}, parse_fallbacks("2g.20gb*2,1g.10gb")), "pay": Ask({})},
+        {
+            "main": SliceRequest({Profile("3g.40gb", 40): 1}, parse_fallbacks("2g.20gb*2,1g.10gb")),
+            "pay": SliceRequest({}),
+        },
         {"runtimeClassName": "nvidia-legacy", "numProcPerNode": 1},
         {"runtimeClassName": "nvidia"},
     )

@@ -4,12 +4,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from handlers.core.intent import Clues, Intent, read_intent
+from handlers.core.intent import Intent, ReadOptions, read_intent
 from handlers.core.plan import is_vacant
 from handlers.core.refusal import Refused
 from handlers.core.review import Review
 from handlers.core.settings import Settings
-from handlers.core.template import Footprint, Template, by_name
+from handlers.core.template import OwnedFields, Template, by_name
 from handlers.kube.names import CONTAINER_FALLBACK, FALLBACK, RECORD
 from handlers.kube.quantity import by_value
 from handlers.kube.unstructured import Json
@@ -29,25 +29,27 @@ class _Held(NamedTuple):
 
 
 @dataclass(slots=True)
-class Edit:
+class Change:
     template: Template
     before: Template | None
-    found: Footprint
-    stored: Footprint
-    clues: Clues
-    as_stored: Footprint | None = None
+    found: OwnedFields
+    stored: OwnedFields
+    options: ReadOptions
+    as_stored: OwnedFields | None = None
     """What to write to leave the template as it was stored. None if the request has changed."""
     _old: Intent | None = None
 
     def intent(self, settings: Settings) -> Intent:
-        return read_intent(self.template, settings, self.clues, self.found)
+        return read_intent(self.template, settings, self.options, self.found)
 
     def old_intent(self, settings: Settings, new: Intent | None = None) -> Intent | None:
         """None if there was no such template, or its request cannot be read."""
         if self.before and not self._old:
-            hints = {name: ask.slices for name, ask in new.asks.items()} if new else {}
+            hints = {name: ask.slices for name, ask in new.requests.items()} if new else {}
             with suppress(Refused):
-                self._old = read_intent(self.before, settings, Clues(self.clues.derived, hints=hints), self.stored)
+                self._old = read_intent(
+                    self.before, settings, ReadOptions(self.options.derived, hints=hints), self.stored
+                )
         return self._old
 
     def restore(self) -> None:
@@ -55,21 +57,21 @@ class Edit:
             self.template.write(self.as_stored, self.found)
 
 
-def edits(review: Review) -> list[Edit]:
+def template_changes(review: Review) -> list[Change]:
     quota, is_pod = review.settings.quota_resource, review.kind.stage == "pod"
-    clues = Clues(is_pod or review.is_child, merging=review.request.field_manager == _MERGING_MANAGER)
+    options = ReadOptions(is_pod or review.is_child, merging=review.request.field_manager == _MERGING_MANAGER)
     dropped = dropped_from_manifest(review)
     found = []
     for name, (template, before) in zip(by_name(review.templates), review.pairs, strict=True):
-        stored = before.read(quota) if before else Footprint([], {}, {})
-        edit = Edit(template, before, template.read(quota), stored, clues)
+        stored = before.read(quota) if before else OwnedFields([], {}, {})
+        edit = Change(template, before, template.read(quota), stored, options)
         taken_out = {c.name for c in template.containers if (name, c.name) in dropped}
         edit.as_stored = _as_stored(edit, taken_out, review.settings, is_pod)
         found.append(edit)
     return found
 
 
-def _as_stored(edit: Edit, taken_out: set[str], settings: Settings, is_pod: bool) -> Footprint | None:
+def _as_stored(edit: Change, taken_out: set[str], settings: Settings, is_pod: bool) -> OwnedFields | None:
     found, stored = edit.found, edit.stored
     held, was_held = _held(edit.template, found), _held(edit.before, stored)
     # This needs no parsing, so it holds for a stored request that we would refuse today.
@@ -88,11 +90,11 @@ def _as_stored(edit: Edit, taken_out: set[str], settings: Settings, is_pod: bool
     had, has = ({h.name for h in side if quota in h.limits or quota in h.requests} for side in (was_held, held))
     gone = frozenset(c.name for c in edit.template.containers if c.name in had and c.name not in has)
     erased = all(stored.annotations.get(key) == value for key, value in found.annotations.items())
-    edit.clues = replace(edit.clues, taken_out=gone | taken_out, annotations=stored.annotations if erased else None)
+    edit.options = replace(edit.options, taken_out=gone | taken_out, annotations=stored.annotations if erased else None)
     return _restated(edit, was_held, settings, is_pod)
 
 
-def _held(template: Template | None, footprint: Footprint) -> list[_Held]:
+def _held(template: Template | None, footprint: OwnedFields) -> list[_Held]:
     containers = template.containers if template else []
     return [
         _Held(container.name, container.role, by_value(limits), by_value(requests))
@@ -101,7 +103,7 @@ def _held(template: Template | None, footprint: Footprint) -> list[_Held]:
     ]
 
 
-def _same_lists(edit: Edit) -> bool:
+def _same_lists(edit: Change) -> bool:
     def written(template: Template | None) -> object:
         if not template or not (lists := template.fallback_lists):
             return None
@@ -114,17 +116,17 @@ def _same_lists(edit: Edit) -> bool:
     return written(edit.template) == written(edit.before)
 
 
-def _same_fields(edit: Edit) -> bool:
+def _same_fields(edit: Change) -> bool:
     return edit.found.fields == edit.stored.fields and edit.found.carried == edit.stored.carried and _same_counter(edit)
 
 
-def _same_counter(edit: Edit) -> bool:
+def _same_counter(edit: Change) -> bool:
     """Whether the framework's GPU count is still in the same field, and of the same container."""
     new, old = (t and t.gpu_counter and (t.gpu_counter, t.containers[0].name) for t in (edit.template, edit.before))
     return new == old
 
 
-def _restated(edit: Edit, was_held: list[_Held], settings: Settings, is_pod: bool) -> Footprint | None:
+def _restated(edit: Change, was_held: list[_Held], settings: Settings, is_pod: bool) -> OwnedFields | None:
     """The stored footprint, if the update asks for the same in other words, as applying a manifest again does."""
     template, before, found, stored = edit.template, edit.before, edit.found, edit.stored
     if not before or not _same_counter(edit):
@@ -135,7 +137,7 @@ def _restated(edit: Edit, was_held: list[_Held], settings: Settings, is_pod: boo
         new = edit.intent(settings)
     except Refused:
         return None
-    if not (old := edit.old_intent(settings, new)) or new.asks != old.asks:
+    if not (old := edit.old_intent(settings, new)) or new.requests != old.requests:
         return None
 
     holders = {held.name: held.role for held in was_held}

@@ -7,13 +7,13 @@ from handlers.core.refusal import Reason, Refused
 from handlers.core.review import Review, is_managed
 from handlers.kube.names import QUEUE
 from handlers.kube.quoting import quoted
-from handlers.rules.charge.change import Edit, edits
+from handlers.rules.charge.change import Change, template_changes
 from handlers.rules.charge.rewrite import Backend, charge, check_profiles, uncharge
 
 
 def apply(review: Review, backend: Backend) -> None:
     was_managed = is_managed(review.old or {}, review.settings)
-    changes = edits(review)
+    changes = template_changes(review)
     has_charge = any(edit.stored.annotations for edit in changes)
     if not (review.managed or was_managed or has_charge):
         return
@@ -23,7 +23,7 @@ def apply(review: Review, backend: Backend) -> None:
     rework = (requeued and not review.kind.frozen) or any(not edit.as_stored for edit in changes)
     for edit in changes:
         if to_charge:
-            _vet_update(review, edit, requeued or rework)
+            _validate_update(review, edit, requeued or rework)
         if not to_charge and rework and (edit.found.annotations or edit.stored.annotations):
             review.attempt(_give_back, review, edit)
         elif to_charge and rework:
@@ -34,29 +34,29 @@ def apply(review: Review, backend: Backend) -> None:
                 review.attempt(_report_uncharged, review, edit, requeued)
 
 
-def _vet_update(review: Review, edit: Edit, afresh: bool) -> None:
+def _validate_update(review: Review, edit: Change, afresh: bool) -> None:
     """A fault that was stored already must not block other updates."""
     with suppress(Refused):
         if edit.before and not afresh:
-            edit.before.vet(edit.stored, review.settings)
-        review.attempt(edit.template.vet, edit.found, review.settings)
+            edit.before.validate(edit.stored, review.settings)
+        review.attempt(edit.template.validate, edit.found, review.settings)
 
 
-def _give_back(review: Review, edit: Edit) -> None:
+def _give_back(review: Review, edit: Change) -> None:
     uncharge(review, edit.intent(review.settings))
 
 
-def _recharge(review: Review, edit: Edit, backend: Backend) -> None:
+def _recharge(review: Review, edit: Change, backend: Backend) -> None:
     settings = review.settings
     old = edit.old_intent(settings)
-    if edit.as_stored and old and old.asks and old.is_charged(settings.backend):
+    if edit.as_stored and old and old.requests and old.is_charged(settings.backend):
         edit.restore()
         return
     intent = edit.intent(settings)
     check_profiles(review, intent, old if edit.stored.annotations else None)
     charge(review, intent, backend)
-    for name in intent.stated:
-        new, was = intent.asks.get(name), old and old.record and old.asks.get(name)
+    for name in intent.in_resources:
+        new, was = intent.requests.get(name), old and old.record and old.requests.get(name)
         if new and was and new.slices.keys() != was.slices.keys():
             review.warn(
                 f"container {quoted(name)} now asks for {format_das_profiles(new.slices)}, "
@@ -64,14 +64,14 @@ def _recharge(review: Review, edit: Edit, backend: Backend) -> None:
             )
 
 
-def _report_uncharged(review: Review, edit: Edit, newly_queued: bool) -> None:
+def _report_uncharged(review: Review, edit: Change, newly_queued: bool) -> None:
     if not edit.stored.annotations and not any(map(any, edit.stored.resources)):
         return
     old = edit.old_intent(review.settings)
     if old and old.is_charged(review.settings.backend):
         return
     name = quoted(edit.template.name)
-    if newly_queued and not (old and old.asks.keys() <= old.plain):
+    if newly_queued and not (old and old.requests.keys() <= old.plain):
         raise Refused(
             Reason.NOT_CHARGED,
             review.root.path("metadata", "labels", QUEUE),
