@@ -18,7 +18,7 @@ from kubernetes_asyncio.client.configuration import Configuration
 from kubernetes_asyncio.client.rest import RESTClientObject
 
 from admission.cluster.credentials import load_credentials
-from admission.cluster.pacing import Budget
+from admission.cluster.pacing import TokenBucket
 from admission.errors import InputError
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json, dig, items, mapping, text
@@ -68,7 +68,7 @@ class Api:
         self.host = str(credentials.host)
         self._kubeconfig = kubeconfig
         self._credentials = credentials
-        self._reloads = Budget(rate=1, burst=1)
+        self._reloads = TokenBucket(rate=1, burst=1)
         self._session = RESTClientObject(credentials).pool_manager
 
     async def get(self, path: str) -> Reply | None:

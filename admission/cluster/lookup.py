@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 from weakref import WeakKeyDictionary
 
 from admission.cluster.client import Api, ApiError
-from admission.cluster.pacing import Budget, Coalescer
+from admission.cluster.pacing import SingleFlight, TokenBucket
 from admission.cluster.reflector import Key, Reflector, paths
 from handlers.core.facts import FactMissing, Source
 
@@ -30,8 +30,8 @@ class Lookup(Generic[T]):
         self._recent: Answers[T] = {}
         # A review starts again after each fetch, so what its task has fetched must outlast `_recent`.
         self._held: WeakKeyDictionary[object, Answers[T]] = WeakKeyDictionary()
-        self._budget = Budget(GETS_PER_SECOND, GETS_AT_ONCE)
-        self._calls: Coalescer[T | None] = Coalescer()
+        self._gets = TokenBucket(GETS_PER_SECOND, GETS_AT_ONCE)
+        self._calls: SingleFlight[T | None] = SingleFlight()
 
     def get(self, key: Key) -> T | None:
         if self.reflector and self.reflector.current and (digest := self.reflector.items.get(key)) is not None:
@@ -73,7 +73,7 @@ class Lookup(Generic[T]):
 
     async def _ask(self, key: Key, seconds: float) -> T | None:
         async with asyncio.timeout(seconds):
-            if self._budget.take():
+            if self._gets.take():
                 return await self.read(key)
             # A flood of unknown names. A watch of every object knows the answer too, once it has caught up.
             if self.reflector and not self._selector:

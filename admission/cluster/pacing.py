@@ -16,8 +16,8 @@ def backoff(first: float = 0.8, longest: float = 30.0) -> Iterator[float]:
         first = min(first * 2, longest)
 
 
-class Budget:
-    """A token bucket: `burst` calls at once, and `rate` a second from then on."""
+class TokenBucket:
+    """`burst` calls at once, and `rate` a second from then on."""
 
     def __init__(self, rate: float, burst: int) -> None:
         self._rate, self._burst = rate, burst
@@ -32,7 +32,7 @@ class Budget:
         return True
 
 
-class Coalescer(Generic[T]):
+class SingleFlight(Generic[T]):
     """Those who want the same thing at once share one call, which goes on when some of them give up."""
 
     def __init__(self) -> None:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from admission.cluster.client import Api, ApiError
 from admission.cluster.lookup import Lookup
-from admission.cluster.pacing import Coalescer
+from admission.cluster.pacing import SingleFlight
 from admission.cluster.reflector import Key, key_of, paths
 from handlers.backends.claims import same_content
 from handlers.core.facts import CLAIM_TEMPLATE, FactMissing
@@ -18,7 +18,7 @@ _FIELD = "spec.resourceClaims"
 class Templates:
     def __init__(self, api: Api, lookup: Lookup[Json]) -> None:
         self._api, self._lookup = api, lookup
-        self._calls: Coalescer[Refusal | None] = Coalescer()
+        self._calls: SingleFlight[Refusal | None] = SingleFlight()
 
     async def ensure(self, template: Json, dry_run: bool, seconds: float) -> Refusal | None:
         """Raises ApiError if another try may work."""

@@ -42,7 +42,7 @@ class _Exchange:
         self.started = monotonic()
         self.kind = "unknown"
         self.held = 0
-        self.review: wire.Review | None = None
+        self.review: wire.AdmissionReview | None = None
 
 
 class _Unusable(Exception):
@@ -103,7 +103,7 @@ class Webhook(BaseRoute):
         body = await self._read(scope, receive, exchange)
         review = exchange.review = wire.parse(body)
         # Waiting is pointless while the credentials are unusable.
-        deadline = exchange.started + (0 if self.fault else _budget(scope["query_string"]))
+        deadline = exchange.started + (0 if self.fault else _wait_limit(scope["query_string"]))
         try:
             decision = await reviewer.decide(review, body, deadline)
         except Unavailable as error:
@@ -146,7 +146,7 @@ class Webhook(BaseRoute):
 
 
 @lru_cache(maxsize=64)
-def _budget(query: bytes) -> float:
+def _wait_limit(query: bytes) -> float:
     """Seconds that a review may wait. The API server rounds `timeout` up, by as much as a second."""
     found = re.search(rb"(?:^|&)timeout=(\d{1,9})s(?:&|$)", query)
     timeout = min(int(found[1]), MAX_TIMEOUT) if found else DEFAULT_TIMEOUT

@@ -39,7 +39,7 @@ class Reviewer:
         self._connected.set()
         return cluster
 
-    async def decide(self, parsed: wire.Review, body: bytes, deadline: float) -> Decision:
+    async def decide(self, parsed: wire.AdmissionReview, body: bytes, deadline: float) -> Decision:
         """`parsed` is `body`, and is used up. Raises Unavailable if the cluster does not answer in time."""
         request = parsed.request
         while request is not None:

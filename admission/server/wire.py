@@ -35,7 +35,7 @@ class BadReview(Exception):
 
 
 @dataclass(slots=True)
-class Review:
+class AdmissionReview:
     uid: str
     operation: str
     dry_run: bool
@@ -54,7 +54,7 @@ def check_content_type(value: bytes) -> None:
         raise BadReview(cause, HTTPStatus.UNSUPPORTED_MEDIA_TYPE)
 
 
-def parse(body: bytes) -> Review:
+def parse(body: bytes) -> AdmissionReview:
     """Check the envelope. What is inside the objects is for the handlers to judge."""
     check_size(len(body))
     envelope = skim(body, MAX_DEPTH) or _load(body)
@@ -75,12 +75,14 @@ def parse(body: bytes) -> Review:
         raise _unexpected("request.operation", operation, "one of " + ", ".join(_OPERATIONS))
     dry_run = _optional(request, "dryRun", False)
     if _optional(request, "subResource", "") or operation in ("DELETE", "CONNECT"):
-        return Review(uid, operation, dry_run, None)
+        return AdmissionReview(uid, operation, dry_run, None)
 
     new = _object(request, "object")
     old = _object(request, "oldObject") if operation == "UPDATE" else None
     namespace = _optional(request, "namespace", "") or text(new, "metadata", "namespace") or "default"
-    return Review(uid, operation, dry_run, Request(new, old, namespace, text(request, "options", "fieldManager")))
+    return AdmissionReview(
+        uid, operation, dry_run, Request(new, old, namespace, text(request, "options", "fieldManager"))
+    )
 
 
 def _load(body: bytes) -> Any:

@@ -8,7 +8,7 @@ import pytest
 
 from admission.cluster import pacing
 from admission.cluster.client import ApiError, connect, path
-from admission.cluster.pacing import Budget, Coalescer, backoff
+from admission.cluster.pacing import SingleFlight, TokenBucket, backoff
 from admission.errors import InputError
 
 SECRET = "s3cret"
@@ -82,7 +82,7 @@ def test_pauses_double_up_to_a_limit_and_differ_between_replicas():
 def test_a_budget_refills_at_its_rate_and_no_further_than_its_burst(monkeypatch):
     now = 0
     monkeypatch.setattr(pacing, "monotonic", lambda: now)
-    budget, granted = Budget(rate=2, burst=5), []
+    budget, granted = TokenBucket(rate=2, burst=5), []
     for wait in (0, 1, 1000):
         now += wait
         granted.append(sum(budget.take() for _ in range(100)))
@@ -90,7 +90,7 @@ def test_a_budget_refills_at_its_rate_and_no_further_than_its_burst(monkeypatch)
 
 
 async def test_a_shared_call_goes_on_when_the_first_caller_gives_up():
-    calls, answer = Coalescer(), asyncio.Queue()
+    calls, answer = SingleFlight(), asyncio.Queue()
     first, second = (asyncio.create_task(calls.run("key", answer.get)) for _ in range(2))
     await asyncio.sleep(0)
     first.cancel()
@@ -102,7 +102,7 @@ async def test_a_failed_call_is_not_shared_with_later_callers():
     async def fail():
         raise ApiError(500, "down")
 
-    calls = Coalescer()
+    calls = SingleFlight()
     with pytest.raises(ApiError):
         await calls.run("key", fail)
     assert await calls.run("key", lambda: asyncio.sleep(0, "up")) == "up"
