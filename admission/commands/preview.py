@@ -1,5 +1,6 @@
 """`slicetoll preview`."""
 
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -48,6 +49,8 @@ def command(sources: Sequence[str], old: Sequence[str], namespace: str, settings
     """
     if [*sources, *old].count(manifests.STDIN) > 1:
         raise InputError("standard input can be read only once")
+    # Every document is kept to the end, and the default of a collection every 700 objects rereads them all.
+    gc.set_threshold(100_000)
     outcomes = Simulation(settings, _read(sources, "-f"), _read(old, "--old"), namespace).run()
     allowed = all(outcome.decision.allowed for outcome in outcomes)
     _print(outcomes, output, allowed)

@@ -68,13 +68,13 @@ def position(mark: Any) -> tuple[int, int]:
     return mark.line + 1, mark.column + 1
 
 
-def compose(text: str) -> list[Node]:
-    """The tree of each document, with positions."""
+def compose(text: str) -> Iterator[Node]:
+    """The tree of each document, with positions. One at a time: a tree is many times the size of its value."""
     if found := yaml.reader.Reader.NON_PRINTABLE.search(text):
         raise Fault.at_index(text, found.start(), f"the control character {quoted(found[0])} is not allowed")
     try:
         # kubectl ends the last line, which shows in a block scalar.
-        return list(_Composer(text if text.endswith("\n") else text + "\n").documents())
+        yield from _Composer(text if text.endswith("\n") else text + "\n").documents()
     except yaml.MarkedYAMLError as error:
         raise Fault.at(error.problem_mark, _explain(error, text)) from None
     except UnicodeError:  # libyaml takes a %-escape in a tag for bytes

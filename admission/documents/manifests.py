@@ -117,10 +117,13 @@ def _values(text: str, on_repeat: Callable[[Fault], None]) -> list[tuple[int, in
 
 
 def _json_values(text: str) -> Iterator[tuple[int, int, Any]]:
-    decoder, end, line, start = json.JSONDecoder(parse_int=_json_integer), 0, 1, 0
+    decoder = json.JSONDecoder(parse_int=_json_integer)
+    start, end, line, line_end = 0, 0, 1, -1
     while (index := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
-        line, start = line + text.count("\n", start, index), index
-        column = start - text.rfind("\n", 0, start)
+        # Only the text since the last document is searched, or a stream on one line would cost its square.
+        line += text.count("\n", start, index)
+        line_end = max(line_end, text.rfind("\n", start, index))
+        start, column = index, index - line_end
         try:
             value, end = decoder.raw_decode(text, start)
             yield line, column, _as_in_go(value, 1)

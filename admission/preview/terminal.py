@@ -18,7 +18,10 @@ def show(parts: Iterable[Text | Table], stream: TextIO | None) -> None:
     width = target.width if target.is_terminal else 10_000
     console = Console(file=page, force_terminal=target.is_terminal, width=width)
     for part in parts:
-        console.print(part, soft_wrap=isinstance(part, Text))
+        if isinstance(part, Text) and not console.is_terminal:
+            page.write(part.plain + "\n")  # laying out a line costs more than deciding on an object
+        else:
+            console.print(part, soft_wrap=isinstance(part, Text))
     write("".join(line.rstrip() + "\n" for line in page.getvalue().splitlines()), stream)
 
 
