@@ -36,9 +36,8 @@ FILES = {
         {"apiVersion": "example.com/v1", "kind": "ThingList", "items": [THING, {"metadata": {"name": "b"}}]}
     ),
     "json stream": JSON + JSON,
-    "windows": (HEAD + "spec: |\n  é\n  ü\n").replace("\n", "\r\n").encode("utf-16"),
+    "windows": (HEAD + "spec: |\n  é\n  ü\n").replace("\n", "\r\n").encode("utf-8-sig"),
     "byte order marks": f"\ufeff{HEAD}---\n\ufeff{HEAD}",
-    "latin-1": (HEAD + "spec: é").encode("latin-1"),
 }
 
 

@@ -44,13 +44,13 @@ def check_review(data):
 
 
 def check_quantity(data):
-    if (whole := parse_whole(manifests.decode(data))) is not None:
-        assert whole == parse_quantity(manifests.decode(data)) >= 0
+    if (whole := parse_whole(data.decode(errors="replace"))) is not None:
+        assert whole == parse_quantity(data.decode(errors="replace")) >= 0
 
 
 def check_profile(data):
-    assert all(count > 0 for count in parse_das_profiles(manifests.decode(data)).values())
-    if profile := parse_profile(manifests.decode(data)):
+    assert all(count > 0 for count in parse_das_profiles(data.decode(errors="replace")).values())
+    if profile := parse_profile(data.decode(errors="replace")):
         assert parse_profile(profile.name) == profile
         assert parse_profile(profile.nvidia_resource.removeprefix("nvidia.com/mig-")) == profile
         assert parse_profile(profile.das_resource.removeprefix("mig.das.com/")) == profile
@@ -59,7 +59,7 @@ def check_profile(data):
 def round_trip(parse, write):
     def check(data):
         try:
-            value = parse(manifests.decode(data))
+            value = parse(data.decode(errors="replace"))
         except ValueError as error:
             cause = str(error)
         else:

@@ -71,7 +71,8 @@ def position(mark: Any) -> tuple[int, int]:
 def compose(text: str) -> Iterator[Node]:
     """The tree of each document, with positions. One at a time: a tree is many times the size of its value."""
     if found := yaml.reader.Reader.NON_PRINTABLE.search(text):
-        raise Fault.at_index(text, found.start(), f"the control character {quoted(found[0])} is not allowed")
+        hint = "; if this is UTF-16, save the file as UTF-8" if found[0] == "\0" else ""
+        raise Fault.at_index(text, found.start(), f"the control character {quoted(found[0])} is not allowed{hint}")
     try:
         # kubectl ends the last line, which shows in a block scalar.
         yield from _Composer(text if text.endswith("\n") else text + "\n").documents()

@@ -44,13 +44,9 @@ def read(sources: Iterable[str], warn: Warn) -> list[Document]:
 
 
 def parse(data: bytes, name: str, warn: Warn) -> list[Document]:
-    """The objects in one file. `warn` hears of what kubectl would drop or replace without a word."""
-    text = decode(data)
-    if "\ufffd" in text and "\ufffd".encode() not in data:
-        cause = "bytes that are not UTF-8 become U+FFFD; save the file as UTF-8"
-        warn(f"{name}:{Fault.at_index(text, text.index(chr(0xFFFD)), cause)}")
+    """The objects in one file. `warn` hears of what kubectl would drop without a word."""
     try:
-        values = _values(text, lambda fault: warn(f"{name}:{fault}; the last one wins"))
+        values = _values(decode(data), lambda fault: warn(f"{name}:{fault}; the last one wins"))
         return [
             Document(obj, f"{name}:{line}")
             for line, column, value in values
@@ -73,8 +69,14 @@ def read_bytes(path: Path) -> bytes:
 
 
 def decode(data: bytes) -> str:
-    """UTF-8 or UTF-16. Files joined with `cat` may each bring a byte order mark."""
-    return data.decode(json.detect_encoding(data), "replace").replace("\n\ufeff", "\n")
+    """Raises Fault for anything but UTF-8."""
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        before = error.object[: error.start].decode()
+        cause = f"the byte {error.object[error.start]:#04x} is not UTF-8; save the file as UTF-8"
+        raise Fault.at_index(before, len(before), cause) from None
+    return text.replace("\n\ufeff", "\n")  # files joined with `cat` may each bring a byte order mark
 
 
 def printable(text: str) -> str:
@@ -101,7 +103,7 @@ def _files(path: Path) -> list[Path]:
 def _values(text: str, on_repeat: Callable[[Fault], None]) -> list[tuple[int, int, Any]]:
     """Each document's line, column and value. Text that starts with { is tried as JSON first."""
     faults = []
-    if text.lstrip().startswith("{"):
+    if text.lstrip().startswith("{") and "\0" not in text:  # the YAML reader explains that one
         try:
             return list(_json_values(text))
         except Fault as fault:

@@ -82,7 +82,7 @@ def test_empty_documents_are_skipped_and_each_object_knows_its_line():
     assert [d.origin for d in manifests.parse(text.encode(), "f", pytest.fail)] == ["f:4", "f:8"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 @pytest.mark.parametrize("text", [f"{HEAD}note: |\n  é\n  ü", json.dumps({**THING, "note": "é\nü\n"}, indent="\t")])
 def test_encodings_and_line_ends_do_not_change_the_object(text, newline, encoding):
@@ -138,10 +138,20 @@ def test_a_forgotten_separator_is_read_as_kubectl_does_but_not_in_silence():
     assert warnings == ["f.yaml:3:1: 'kind' is already set on line 2; the last one wins"]
 
 
-def test_bytes_of_another_encoding_are_replaced_as_kubectl_does_but_not_in_silence():
-    warnings = []
-    assert objects(f"{HEAD}a: é\n".encode("latin-1"), warnings.append) == [{**THING, "a": "\ufffd"}]
-    assert warnings == ["f.yaml:3:4: bytes that are not UTF-8 become U+FFFD; save the file as UTF-8"]
+@pytest.mark.parametrize(
+    ("data", "start"),
+    [
+        (f"{HEAD}a: é\n".encode("latin-1"), "f.yaml:3:4: the byte 0xe9 is not UTF-8"),
+        (f"{HEAD}ü: ".encode("utf-8-sig") + b"\xe9", "f.yaml:3:4: the byte 0xe9 is not UTF-8"),
+        (f"\ufeff{HEAD}".encode("utf-16-le"), "f.yaml:1:1: the byte 0xff is not UTF-8"),
+        (HEAD.encode("utf-16-be"), "f.yaml:1:1: the control character"),
+        (json.dumps(THING).encode("utf-16-le"), "f.yaml:1:2: "),
+    ],
+)
+def test_another_encoding_is_refused_with_the_place_and_the_remedy(data, start):
+    with pytest.raises(InputError, match=r"save the file as UTF-8$") as raised:
+        objects(data)
+    assert raised.value.message.startswith(start)
 
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60))
