@@ -1,11 +1,12 @@
 """Kueue as a plain process on loopback, and queues for tests to use."""
 
-import json
 import secrets
 from base64 import b64encode
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import yaml
 
 from e2e.harness.cluster import ApiError
 from e2e.harness.pki import write_certificate
@@ -13,6 +14,8 @@ from tests.support.process import Process, eventually, free_port
 
 API = "kueue.x-k8s.io/v1beta2"
 NAMESPACE = "kueue-system"
+ACCOUNT = DEPLOYMENT = "kueue-controller-manager"
+CONFIG_MAP, CONFIG_KEY = "kueue-manager-config", "controller_manager_config.yaml"
 MUTATING = "kueue-mutating-webhook-configuration"
 QUOTA = "gpu.das.openshift.io/mem"
 
@@ -92,7 +95,28 @@ def _settings(port, folder):
         "leaderElection": {"leaderElect": False},
         "clientConnection": {"qps": 500, "burst": 1000},
         "integrations": {"frameworks": frameworks},
+        "resources": {"excludeResourcePrefixes": ["mig.das.com/"]},
         "featureGates": {"VisibilityOnDemand": False, "SparkApplicationIntegration": True},
+    }
+
+
+def config_map(settings):
+    """Kueue's Configuration, where an installed Kueue keeps it."""
+    return {
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": CONFIG_MAP, "namespace": NAMESPACE},
+        "data": {CONFIG_KEY: yaml.safe_dump(settings)},
+    }
+
+
+def _binding():
+    return {
+        "apiVersion": "rbac.authorization.k8s.io/v1",
+        "kind": "ClusterRoleBinding",
+        "metadata": {"name": "e2e-kueue"},
+        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "cluster-admin"},
+        "subjects": [{"kind": "ServiceAccount", "namespace": NAMESPACE, "name": ACCOUNT}],
     }
 
 
@@ -113,18 +137,20 @@ def run_kueue(cluster, program, settings=None):
         url = f"https://127.0.0.1:{port}"
         pair = write_certificate(folder, "kueue-ca", f"kueue-webhook-service.{NAMESPACE}.svc")
         cert, key = (b64encode(file.read_bytes()).decode() for file in pair)
-        (folder / "config.yaml").write_text(json.dumps(_settings(port, folder) | (settings or {})))
+        configuration = config_map(_settings(port, folder) | (settings or {}))
+        (folder / "config.yaml").write_text(configuration["data"][CONFIG_KEY])
+        stack.enter_context(cluster.temporary(_binding()))
+        # Under its real name: the webhooks' match conditions know Kueue's own writes by it.
         kueue = Process(
             [program, f"--config={folder}/config.yaml"],
             folder / "kueue.log",
-            {"KUBECONFIG": str(cluster.kubeconfig)},
+            {"KUBECONFIG": str(cluster.kubeconfig_for(NAMESPACE, ACCOUNT))},
         )
         stack.callback(eventually, lambda: not is_missed())
         stack.callback(kueue.kill)
 
         # Unless it manages its own certificates, Kueue wants a pair under /etc. So it does, and finds
         # a good pair in its Secret, and conversion webhooks to put the CA in.
-        cluster.ensure_namespace(NAMESPACE)
         secret = {
             "apiVersion": "v1",
             "kind": "Secret",
@@ -139,7 +165,7 @@ def run_kueue(cluster, program, settings=None):
             stack.callback(cluster.patch, crd, {"spec": {"conversion": None}})
         mutating = _configuration("Mutating", "mutate", url, cert)
         validating = _configuration("Validating", "validate", url, cert)
-        stack.enter_context(cluster.temporary(secret, validating, mutating))
+        stack.enter_context(cluster.temporary(configuration, secret, validating, mutating))
 
         eventually(is_missed)
         kueue.start()
