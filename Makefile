@@ -56,7 +56,7 @@ generate: setup ## Rewrite the generated files under config/
 	PYTHON=$(BIN)/python config/scripts/generate.sh config
 
 image: ## Build the image (IMAGE=name:tag, DOCKER=podman)
-	$(DOCKER) build --file config/image/Dockerfile --tag '$(IMAGE)' $(ARGS) .
+	$(DOCKER) build --tag '$(IMAGE)' $(ARGS) .
 
 install: setup ## Install or upgrade the sidecar in Kueue's pod (IMAGE=name:tag, CONFIG=settings.yaml)
 	@PYTHON=$(BIN)/python config/scripts/install.sh
