@@ -10,6 +10,8 @@ from datetime import datetime
 
 from cryptography import x509
 
+from tls.policy import DEFAULT_POLICY, Policy
+
 
 class BadPair(Exception):
     """A certificate and key that must not replace the ones being served."""
@@ -22,13 +24,7 @@ class Pair:
     """When the first certificate of the chain to expire does so."""
 
 
-def server_context() -> ssl.SSLContext:
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.minimum_version = ssl.TLSVersion.TLSv1_2
-    return context
-
-
-def load_pair(chain: bytes, key: bytes, now: datetime) -> Pair:
+def load_pair(chain: bytes, key: bytes, now: datetime, policy: Policy = DEFAULT_POLICY) -> Pair:
     """Check PEM bytes and load them into a new context: a failed load would ruin one that is in use."""
     try:
         certificates = x509.load_pem_x509_certificates(chain)
@@ -41,7 +37,7 @@ def load_pair(chain: bytes, key: bytes, now: datetime) -> Pair:
     if now < leaf.not_valid_before_utc:
         raise BadPair(f"the certificate is not valid before {leaf.not_valid_before_utc.isoformat()}")
 
-    context = server_context()
+    context = policy.server_context()
     with _as_file(chain) as chain_file, _as_file(key) as key_file:
         try:
             context.load_cert_chain(chain_file, key_file, password=_refuse_to_prompt)

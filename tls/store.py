@@ -4,7 +4,8 @@ import ssl
 from datetime import UTC, datetime
 from pathlib import Path
 
-from tls.pair import BadPair, Pair, load_pair, server_context
+from tls.pair import BadPair, Pair, load_pair
+from tls.policy import DEFAULT_POLICY, Policy
 
 
 class NoPair(BadPair):
@@ -14,17 +15,19 @@ class NoPair(BadPair):
 class Store:
     """Listen with `front`. Each handshake takes the current pair; open connections are never disturbed."""
 
-    def __init__(self) -> None:
+    def __init__(self, policy: Policy = DEFAULT_POLICY) -> None:
+        # Both contexts need it: OpenSSL takes the version from the first, and the suites from the pair's.
+        self._policy = policy
         self.current: Pair | None = None
         self._pem: tuple[bytes, bytes] | None = None
-        self.front = server_context()
+        self.front = policy.server_context()
         self.front.sni_callback = self._choose  # Python calls it for clients that send no name too
 
     def offer(self, chain: bytes, key: bytes) -> bool:
         """Serve this pair from now on. False if it is served already; on BadPair nothing changes."""
         if (chain, key) == self._pem:
             return False
-        self.current = load_pair(chain, key, datetime.now(UTC))
+        self.current = load_pair(chain, key, datetime.now(UTC), self._policy)
         self._pem = chain, key
         return True
 

@@ -7,6 +7,7 @@ import click
 
 from admission.errors import InputError
 from admission.settings import load_settings
+from tls.policy import VERSIONS, BadPolicy, parse_policy
 
 _FILE: dict[str, Any] = {"type": click.Path(readable=False, path_type=Path), "metavar": "FILE"}
 _PORT: dict[str, Any] = {"type": click.IntRange(0, 65535), "metavar": "PORT"}
@@ -28,18 +29,35 @@ _PORT: dict[str, Any] = {"type": click.IntRange(0, 65535), "metavar": "PORT"}
     metavar="[true|false]",
     help="--tls=false serves reviews in plain HTTP.",
 )
+@click.option(
+    "--tls-min-version",
+    type=click.Choice(list(VERSIONS)),
+    default="VersionTLS12",
+    show_default=True,
+    help="The oldest version of TLS that a client may use.",
+)
+@click.option(
+    "--tls-cipher-suites",
+    multiple=True,
+    metavar="NAME,...",
+    help="The suites allowed below TLS 1.3, by Go's names. Default: forward-secret ones.",
+)
 @click.option("--cacert", **_FILE, expose_value=False, help="Ignored; the DAS webhook takes it.")
 @click.option("--kubeconfig", **_FILE, help="Where to get cluster facts. Default: in-cluster credentials.")
 @click.option("--keep-running", is_flag=True, help="Wait for unusable settings or credentials to be mended.")
 @click.option("--check", is_flag=True, help="Check the settings and exit.")
-def command(check: bool, **flags: Any) -> None:
+def command(check: bool, tls_min_version: str, tls_cipher_suites: tuple[str, ...], **flags: Any) -> None:
     """Run the admission webhook."""
     if (flags["tlscert"] is None) != (flags["tlskey"] is None):
         raise InputError("--tlscert and --tlskey go together: give both, or neither to self-sign")
+    try:
+        policy = parse_policy(tls_min_version, " ".join(tls_cipher_suites).replace(",", " ").split())
+    except BadPolicy as error:
+        raise InputError(f"--tls-cipher-suites: {error}") from None
     if check:
         load_settings(flags["config"])
         click.echo("The settings are valid.")
         return
     from admission.server.run import Options, run  # `slicetoll --help` imports every command
 
-    run(Options(**flags))
+    run(Options(tls_policy=policy, **flags))

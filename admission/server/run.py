@@ -18,6 +18,7 @@ from admission.server.app import Webhook, probe_app, webhook_app
 from admission.server.listeners import Listener, Listeners, bind
 from admission.server.reviewer import Reviewer
 from admission.settings import load_settings
+from tls.policy import Policy
 from tls.store import Store
 
 RETRY = 1.0
@@ -37,6 +38,7 @@ class Options:
     tls: bool
     tlscert: Path | None
     tlskey: Path | None
+    tls_policy: Policy
     kubeconfig: Path | None
     keep_running: bool
 
@@ -58,7 +60,7 @@ def run(options: Options) -> None:
 
 
 async def _serve(options: Options) -> None:
-    webhook, store = Webhook(), Store()
+    webhook, store = Webhook(), Store(options.tls_policy)
     if not options.keep_running:
         webhook.reviewer = _reviewer(options)  # refuse bad settings before anything listens
     metrics.IN_FLIGHT.set_function(lambda: webhook.in_flight)
