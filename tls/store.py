@@ -13,15 +13,15 @@ class NoPair(BadPair):
 
 
 class Store:
-    """Listen with `front`. Each handshake takes the current pair; open connections are never disturbed."""
+    """Listen with `context`. Each handshake takes the current pair; open connections are never disturbed."""
 
     def __init__(self, policy: Policy = DEFAULT_POLICY) -> None:
         # Both contexts need it: OpenSSL takes the version from the first, and the suites from the pair's.
         self._policy = policy
         self.current: Pair | None = None
         self._pem: tuple[bytes, bytes] | None = None
-        self.front = policy.server_context()
-        self.front.sni_callback = self._choose  # Python calls it for clients that send no name too
+        self.context = policy.server_context()
+        self.context.sni_callback = self._choose  # Python calls it for clients that send no name too
 
     def offer(self, chain: bytes, key: bytes) -> bool:
         """Serve this pair from now on. False if it is served already; on BadPair nothing changes."""
@@ -31,7 +31,7 @@ class Store:
         self._pem = chain, key
         return True
 
-    def _choose(self, connection: ssl.SSLSocket | ssl.SSLObject, _name: str | None, _front: object) -> int | None:
+    def _choose(self, connection: ssl.SSLSocket | ssl.SSLObject, _name: str | None, _context: object) -> int | None:
         if self.current is None:
             return ssl.ALERT_DESCRIPTION_INTERNAL_ERROR
         connection.context = self.current.context

@@ -16,7 +16,7 @@ Answers = dict[Key, tuple[float, T | None]]
 
 REMEMBER_SECONDS = 2.0
 REMEMBER_AT_MOST = 1000
-GETS_PER_SECOND, GETS_AT_ONCE = 50, 100
+GETS_PER_SECOND, GETS_BURST = 50, 100
 WATCH_LAG = 0.5
 LONGEST_NAME = 253
 
@@ -30,7 +30,7 @@ class Lookup(Generic[T]):
         self._recent: Answers[T] = {}
         # A review starts again after each fetch, so what its task has fetched must outlast `_recent`.
         self._held: WeakKeyDictionary[object, Answers[T]] = WeakKeyDictionary()
-        self._gets = TokenBucket(GETS_PER_SECOND, GETS_AT_ONCE)
+        self._gets = TokenBucket(GETS_PER_SECOND, GETS_BURST)
         self._calls: SingleFlight[T | None] = SingleFlight()
 
     def get(self, key: Key) -> T | None:

@@ -88,7 +88,7 @@ class Reflector(Generic[T]):
             while True:
                 version = await self._watch(collection, version)
         self._replace({})
-        if self._is_news(404):
+        if self._status_changed(404):
             log.warning("the cluster does not serve %s; there are none until it does", self.source.plural)
 
     async def _list(self, collection: str) -> str:
@@ -107,7 +107,7 @@ class Reflector(Generic[T]):
             "allowWatchBookmarks": "true",
         }
         async with self._api.watch(collection, WATCH_SECONDS + GRACE, **query, **self._query) as events:
-            if self._is_news(200):
+            if self._status_changed(200):
                 log.info("watching %s", collection)
             async for event in events:
                 self._apply(event["type"], event["object"])
@@ -135,7 +135,7 @@ class Reflector(Generic[T]):
         plural = self.source.plural
         if not isinstance(error, ApiError):
             log.error("cannot watch %s", plural, exc_info=error)
-        elif not self._is_news(error.status):
+        elif not self._status_changed(error.status):
             return
         elif error.status == 403:
             log.error("cannot watch %s: %s; grant this account get, list and watch on them", plural, error)
@@ -144,7 +144,7 @@ class Reflector(Generic[T]):
         else:
             log.warning("cannot watch %s, and will keep trying: %s", plural, error)
 
-    def _is_news(self, status: int) -> bool:
+    def _status_changed(self, status: int) -> bool:
         """A state of affairs is logged when it begins, not at every attempt."""
         before, self._last_status = self._last_status, status
         return status != before

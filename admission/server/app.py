@@ -45,7 +45,7 @@ class _Exchange:
         self.review: wire.AdmissionReview | None = None
 
 
-class _Unusable(Exception):
+class _NotConfigured(Exception):
     """Not worth a retry: with none, the user sees the cause at once."""
 
 
@@ -72,7 +72,7 @@ class Webhook(BaseRoute):
             return
         except wire.BadReview as bad:
             status, outcome, reply = _fail(exchange, bad.status, "invalid", str(bad))
-        except (Unavailable, _Unusable) as error:
+        except (Unavailable, _NotConfigured) as error:
             status, outcome, reply = _fail(exchange, HTTPStatus.SERVICE_UNAVAILABLE, "unavailable", str(error))
             if isinstance(error, Unavailable):
                 headers.append(_RETRY)
@@ -96,7 +96,7 @@ class Webhook(BaseRoute):
     async def _answer(self, scope: Scope, receive: Receive, exchange: _Exchange) -> tuple[str, bytes]:
         reviewer = self.reviewer
         if reviewer is None:
-            raise _Unusable(self.fault)
+            raise _NotConfigured(self.fault)
         if scope["path"] not in reviewer.routes:
             raise wire.BadReview(f"no kind is served at {quoted(scope['path'])}", HTTPStatus.NOT_FOUND)
         exchange.kind = reviewer.routes[scope["path"]]
@@ -108,7 +108,7 @@ class Webhook(BaseRoute):
             decision = await reviewer.decide(review, body, deadline)
         except Unavailable as error:
             if reviewer.context.settings.mode != "audit":
-                raise _Unusable(self.fault) if self.fault else error from None
+                raise _NotConfigured(self.fault) if self.fault else error from None
             cause = self.fault or str(error)
             _note(exchange, "unavailable", "cause", cause)
             warning = f"slicetoll (audit) could not review this: {cause}"

@@ -31,7 +31,7 @@ async def follow(store: Store, chain_file: Path, key_file: Path) -> None:
         await asyncio.sleep(POLL)
 
 
-def make_own(store: Store, host: str, stack: AsyncExitStack) -> None:
+def serve_self_signed(store: Store, host: str, stack: AsyncExitStack) -> None:
     """Self-sign. The CA's file lasts as long as `stack`."""
     from tls.selfsign import self_sign  # a server that is given a certificate is spared its memory
 

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 
-STALL = 10
+READ_TIMEOUT = 10
 """Seconds for a handshake, for the first request to begin, and for any request to arrive whole."""
 KEEP_ALIVE = 150
 """Seconds from one request to the next. The API server waits up to 30 for a reply and then keeps the
@@ -14,7 +14,7 @@ connection for 90; it does not retry a review that meets a connection we have ju
 MAX_HEAD = 64 * 2**10
 
 
-class _Cork:
+class _ReplyBuffer:
     """Gathers a reply. uvicorn would send its head and its body as two TLS records, in two system calls."""
 
     def __init__(self, transport: asyncio.Transport) -> None:
@@ -37,8 +37,8 @@ class GuardedProtocol(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._cork = _Cork(transport)
-        self._due = monotonic() + STALL
+        self._reply = _ReplyBuffer(transport)
+        self._deadline = monotonic() + READ_TIMEOUT
         self._head = 0
         self._check()
 
@@ -53,7 +53,7 @@ class GuardedProtocol(HttpToolsProtocol):
             self.send_400_response(f"the headers are over {MAX_HEAD >> 10} KiB")
 
     def on_message_begin(self) -> None:
-        self._due = monotonic() + STALL
+        self._deadline = monotonic() + READ_TIMEOUT
         super().on_message_begin()
 
     def on_body(self, body: bytes) -> None:
@@ -62,24 +62,24 @@ class GuardedProtocol(HttpToolsProtocol):
 
     def on_message_complete(self) -> None:
         self._head = 0
-        self._due = monotonic() + KEEP_ALIVE
+        self._deadline = monotonic() + KEEP_ALIVE
         super().on_message_complete()
 
     def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
         if not cycle.waiting_for_100_continue:  # that interim reply cannot wait
-            cycle.transport = cast(asyncio.Transport, self._cork)
+            cycle.transport = cast(asyncio.Transport, self._reply)
         super()._start_asgi_task(cycle, app)
 
     def on_response_complete(self) -> None:
-        self._cork.flush()
+        self._reply.flush()
         if self.pipeline:
             super().on_response_complete()
         elif self.flow.read_paused and not self.transport.is_closing():
-            self.flow.resume_reading()  # and spare uvicorn's keep-alive timer: `_due` stands in for it
+            self.flow.resume_reading()  # and spare uvicorn's keep-alive timer: `_deadline` stands in for it
 
     def _check(self) -> None:
         """One slow timer per connection is cheaper than setting and cancelling one per request."""
-        if monotonic() > self._due:
+        if monotonic() > self._deadline:
             self.transport.abort()
         else:
             self._timer = self.loop.call_later(1, self._check)

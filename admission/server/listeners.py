@@ -15,7 +15,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from admission.errors import InputError
-from admission.server.connection import STALL, GuardedProtocol
+from admission.server.connection import READ_TIMEOUT, GuardedProtocol
 from handlers.kube.quoting import quoted
 
 LAME_DUCK = 5
@@ -59,7 +59,7 @@ class Listeners(uvicorn.Server):
                 sock=listener.socket,
                 backlog=self.config.backlog,
                 ssl=listener.tls,
-                ssl_handshake_timeout=STALL if listener.tls else None,
+                ssl_handshake_timeout=READ_TIMEOUT if listener.tls else None,
                 # A client that never answers our close must not delay the exit.
                 ssl_shutdown_timeout=1 if listener.tls else None,
             )

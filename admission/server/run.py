@@ -66,8 +66,8 @@ async def _serve(options: Options) -> None:
     metrics.IN_FLIGHT.set_function(lambda: webhook.in_flight)
     metrics.SETTINGS_VALID.set_function(lambda: not webhook.fault)
 
-    front = store.front if options.tls else None
-    listeners = {"port": Listener(webhook_app(webhook), bind(options.listen, options.port), front)}
+    tls = store.context if options.tls else None
+    listeners = {"port": Listener(webhook_app(webhook), bind(options.listen, options.port), tls)}
     if options.probe_port is not None:
         listeners["probe_port"] = Listener(probe_app(), bind(options.listen, options.probe_port))
     server = Listeners(list(listeners.values()))
@@ -76,7 +76,7 @@ async def _serve(options: Options) -> None:
         if options.tls and options.tlscert and options.tlskey:
             stack.callback(asyncio.create_task(certificates.follow(store, options.tlscert, options.tlskey)).cancel)
         elif options.tls:
-            certificates.make_own(store, options.listen, stack)
+            certificates.serve_self_signed(store, options.listen, stack)
 
         def stop_on_failure(task: asyncio.Task[None]) -> None:
             if not task.cancelled() and task.exception():

@@ -129,7 +129,7 @@ def answer(uid: str, decision: Decision) -> bytes:
         response["patchType"] = "JSONPatch"
         response["patch"] = b2a_base64(_encode(decision.patch), newline=False).decode()
     if decision.warnings:
-        response["warnings"] = _deliverable(decision.warnings)
+        response["warnings"] = _as_warnings(decision.warnings)
     return orjson.dumps({"apiVersion": API_VERSION, "kind": "AdmissionReview", "response": response})
 
 
@@ -144,7 +144,7 @@ def _status(status: HTTPStatus, message: str) -> Json:
     return {"status": "Failure", "code": status.value, "reason": reason, "message": message}
 
 
-def _deliverable(warnings: list[str]) -> list[str]:
+def _as_warnings(warnings: list[str]) -> list[str]:
     """The API server drops a warning that holds a control character, and merges equal ones."""
     lines = list(dict.fromkeys(_one_line(warning, MAX_WARNINGS // 4) for warning in warnings))
     room = MAX_WARNINGS - 64  # less the last line

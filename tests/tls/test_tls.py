@@ -26,7 +26,7 @@ def handshake(store, ca=CA.pem, host="localhost", versions=None):
         trust.minimum_version = trust.maximum_version = versions
     up, down = ssl.MemoryBIO(), ssl.MemoryBIO()
     client = trust.wrap_bio(down, up, server_hostname=host)
-    server = store.front.wrap_bio(up, down, server_side=True)
+    server = store.context.wrap_bio(up, down, server_side=True)
     for end in (client, server) * 3:
         with suppress(ssl.SSLWantReadError):
             end.do_handshake()

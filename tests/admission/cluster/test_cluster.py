@@ -79,13 +79,13 @@ def test_pauses_double_up_to_a_limit_and_differ_between_replicas():
     assert ours != theirs
 
 
-def test_a_budget_refills_at_its_rate_and_no_further_than_its_burst(monkeypatch):
+def test_a_token_bucket_refills_at_its_rate_and_no_further_than_its_burst(monkeypatch):
     now = 0
     monkeypatch.setattr(pacing, "monotonic", lambda: now)
-    budget, granted = TokenBucket(rate=2, burst=5), []
+    bucket, granted = TokenBucket(rate=2, burst=5), []
     for wait in (0, 1, 1000):
         now += wait
-        granted.append(sum(budget.take() for _ in range(100)))
+        granted.append(sum(bucket.take() for _ in range(100)))
     assert granted == [5, 2, 5]
 
 
