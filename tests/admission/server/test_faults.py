@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import pytest
 
-from admission.server import app, wire
+from admission.server import webhook, wire
 from tests.support.process import eventually
 from tests.support.serving import Authority, Secret, Server, head_of, job, reply_on, review_of
 
@@ -101,7 +101,7 @@ def test_clients_that_hang_up_leave_nothing_behind(server):
 
 
 @pytest.mark.parametrize(
-    ("clients", "size"), [(app.MAX_IN_FLIGHT, 1), (8, app.MAX_HELD // 8)], ids=["requests", "bytes"]
+    ("clients", "size"), [(webhook.MAX_IN_FLIGHT, 1), (8, webhook.MAX_HELD // 8)], ids=["requests", "bytes"]
 )
 def test_overload_is_a_503_to_retry_until_it_passes(clients, size):
     with Server("--tls=false") as server:
