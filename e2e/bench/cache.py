@@ -1,4 +1,4 @@
-"""`python -m e2e.bench_cache`: what many queues cost, against a cluster with one, in the same run. Linux only."""
+"""`python -m e2e.bench.cache`: what many queues cost, against a cluster with one, in the same run. Linux only."""
 
 import asyncio
 import random
