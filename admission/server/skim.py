@@ -6,15 +6,22 @@ import msgspec
 
 
 class _Metadata(TypedDict, total=False):
-    """All of ObjectMeta that a rule may read, but for managedFields."""
+    """Every field of ObjectMeta but managedFields."""
 
     name: Any
     generateName: Any
     namespace: Any
+    selfLink: Any
+    uid: Any
+    resourceVersion: Any
+    generation: Any
+    creationTimestamp: Any
     labels: Any
     annotations: Any
     ownerReferences: Any
+    finalizers: Any
     deletionTimestamp: Any
+    deletionGracePeriodSeconds: Any
 
 
 class _Object(TypedDict, total=False):
@@ -32,6 +39,7 @@ class _Request(TypedDict, total=False):
     operation: Any
     subResource: Any
     dryRun: Any
+    userInfo: Any
     options: Any
     object: _Object
     oldObject: _Object | None
