@@ -1,41 +1,114 @@
-"""One JSON object per line on stderr. Nothing here is ever given an object's body."""
+"""One JSON object per line on stderr. Nothing here is ever given an object's body.
+
+Only a thread of its own writes to stderr, so a reader that stalls holds up nothing else. Lines wait for it in a
+bounded backlog. Those that do not fit are dropped and counted, and the log says how many once it moves again.
+"""
 
 import asyncio
+import atexit
 import logging
-import sys
+import os
+import threading
 import traceback
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cache
 from itertools import starmap
 from typing import Any
 
 import orjson
 
+MAX_BACKLOG = 4 * 2**20
+"""Bytes, which is some 15,000 lines."""
+EXIT_WAIT = 1.0
+"""Seconds for the last lines to be read."""
+
+_STDERR = 2
 _FLUSH_AFTER = 0.1
 _NOT_FIELDS = {*vars(logging.makeLogRecord({})), "message", "color_message"}
 _pending: list[tuple[datetime, str, str, dict[str, Any]]] = []
 
 
+class Writer:
+    """Writes lines to a file descriptor, and never makes the caller wait for that."""
+
+    def __init__(self, descriptor: int) -> None:
+        self.dropped = 0
+        self._descriptor = descriptor
+        self._backlog: list[bytes] = []
+        self._size = 0  # of the backlog and of what is being written
+        self._changed = threading.Condition()
+
+    def start(self) -> None:
+        threading.Thread(target=self._run, name="log", daemon=True).start()
+
+    def put(self, lines: bytes) -> None:
+        with self._changed:
+            if self._size + len(lines) > MAX_BACKLOG:
+                self.dropped += lines.count(b"\n")
+            else:
+                self._backlog.append(lines)
+                self._size += len(lines)
+                self._changed.notify_all()
+
+    def wait(self, seconds: float) -> None:
+        """Until all is written, or the time is up."""
+        with self._changed:
+            self._changed.wait_for(lambda: not self._size, seconds)
+
+    def _run(self) -> None:
+        reported = 0
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._backlog)
+                lines, self._backlog = b"".join(self._backlog), []
+            lost = self._write(lines).count(b"\n")
+            if count := self.dropped - reported:
+                notice = _line(datetime.now(UTC), "warning", "dropped log lines", {"count": count})
+                reported += 0 if self._write(notice) else count
+            with self._changed:
+                self.dropped += lost
+                self._size -= len(lines)
+                self._changed.notify_all()
+
+    def _write(self, data: bytes) -> bytes:
+        """Gives what could not be written: a full disk or a closed pipe must not stop admissions."""
+        with suppress(OSError):
+            while data:
+                data = data[os.write(self._descriptor, data) :]
+        return data
+
+
+WRITER = Writer(_STDERR)
+
+
+@cache
 def configure() -> None:
     """Send all of `logging` here. What a caller passes as `extra` becomes fields."""
     logging.basicConfig(level=logging.INFO, handlers=[_Handler()], force=True)
     logging.captureWarnings(True)
     logging.getLogger("uvicorn").setLevel(logging.WARNING)
+    WRITER.start()
+    atexit.register(drain)
 
 
 def note(message: str, fields: dict[str, Any]) -> None:
     """Log from the request path, where `logging` and a write per line would cost as much as the decision."""
     if not _pending:
-        asyncio.get_running_loop().call_later(_FLUSH_AFTER, flush)
+        asyncio.get_running_loop().call_later(_FLUSH_AFTER, _flush)
     _pending.append((datetime.now(UTC), "info", message, fields))
 
 
-def flush() -> None:
-    lines = b"".join(starmap(_line, _pending))
-    _pending.clear()
-    with suppress(OSError):  # a full disk or a closed pipe must not stop admissions
-        sys.stderr.buffer.write(lines)
-        sys.stderr.buffer.flush()
+def drain() -> None:
+    """Give the last lines a moment to get out, before the program ends."""
+    _flush()
+    WRITER.wait(EXIT_WAIT)
+
+
+def _flush() -> None:
+    if _pending:
+        WRITER.put(b"".join(starmap(_line, _pending)))
+        _pending.clear()
 
 
 def _line(time: datetime, level: str, message: str, fields: dict[str, Any]) -> bytes:
@@ -55,4 +128,4 @@ class _Handler(logging.Handler):
             fields["error"] = type(error).__name__
             fields["stack"] = [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in frames]
         _pending.append((datetime.now(UTC), record.levelname.lower(), record.getMessage().strip(), fields))
-        flush()
+        _flush()

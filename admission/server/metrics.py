@@ -1,17 +1,15 @@
 """The Prometheus metrics. No label takes its value from a request, so a client cannot add series."""
 
-from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import cache
 from importlib.metadata import version
-from itertools import accumulate
-from math import inf
 from platform import python_version
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Info, ProcessCollector, metrics
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Info, ProcessCollector, metrics
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
-from prometheus_client.utils import floatToGoString
+
+from admission import logs
 
 metrics.disable_created_metrics()  # type: ignore[no-untyped-call]
 
@@ -37,38 +35,27 @@ Info("slicetoll_build", "What is running.", registry=REGISTRY).info(
 )
 
 
-class Reviews(Collector):
-    """Plain numbers: the library's counter and histogram take locks, which a single thread need not pay for."""
+_REVIEW_LABELS = ("kind", "operation", "outcome")
+# A child is looked up once: labels() costs more than the increment.
+requests = cache(
+    Counter("slicetoll_admission_requests_total", "Reviews answered.", _REVIEW_LABELS, registry=REGISTRY).labels
+)
+DURATION = Histogram(
+    "slicetoll_admission_duration_seconds",
+    "Time from a review's headers to its reply.",
+    buckets=(0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10),
+    registry=REGISTRY,
+)
 
-    BUCKETS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, inf)
 
-    def __init__(self) -> None:
-        self._counts: defaultdict[tuple[str, str, str], int] = defaultdict(int)
-        self._buckets = [0] * len(self.BUCKETS)
-        self._seconds = 0.0
-
-    def record(self, kind: str, operation: str, outcome: str, seconds: float) -> None:
-        self._counts[kind, operation, outcome] += 1
-        self._buckets[bisect_left(self.BUCKETS, seconds)] += 1
-        self._seconds += seconds
-
-    def collect(self) -> Iterator[Metric]:
-        requests = CounterMetricFamily(
-            "slicetoll_admission_requests_total", "Reviews answered.", labels=["kind", "operation", "outcome"]
-        )
-        for labels, count in self._counts.items():
-            requests.add_metric(labels, count)
-        yield requests
-        yield HistogramMetricFamily(
-            "slicetoll_admission_duration_seconds",
-            "Time from a review's headers to its reply.",
-            buckets=list(zip(map(floatToGoString, self.BUCKETS), accumulate(self._buckets), strict=True)),
-            sum_value=self._seconds,
+class _DroppedLines(Collector):
+    def collect(self) -> Iterator[CounterMetricFamily]:
+        yield CounterMetricFamily(
+            "slicetoll_log_lines_dropped_total", "Log lines that stderr did not take.", logs.WRITER.dropped
         )
 
 
-REVIEWS = Reviews()
-REGISTRY.register(REVIEWS)
+REGISTRY.register(_DroppedLines())
 
 
 class CacheAges(Collector):

@@ -51,13 +51,12 @@ def run(options: Options) -> None:
     sys.setrecursionlimit(sys.getrecursionlimit() + 4 * wire.MAX_DEPTH)
     # Parsed JSON has no cycles, so the default of a collection every 700 containers would find nothing.
     gc.set_threshold(50_000)
-    # Every TLS read takes a 256 KiB buffer, which glibc maps and unmaps anew until it has freed a larger block.
-    bytes(2**22)
     try:
         with asyncio.Runner(loop_factory=auto_loop_factory()) as runner:
             runner.run(_serve(options))
-    finally:
-        logs.flush()
+    except InputError:
+        logs.drain()  # so that the error is the last line
+        raise
 
 
 async def _serve(options: Options) -> None:

@@ -73,7 +73,8 @@ class Webhook(BaseRoute):
             self.in_flight -= 1
             self._held -= exchange.held
         operation = exchange.review.operation if exchange.review else "unknown"
-        metrics.REVIEWS.record(exchange.kind, operation, outcome, monotonic() - exchange.started)
+        metrics.requests(exchange.kind, operation, outcome).inc()
+        metrics.DURATION.observe(monotonic() - exchange.started)
         headers.append((b"content-length", b"%d" % len(reply)))
         await send({"type": "http.response.start", "status": status, "headers": headers})
         await send({"type": "http.response.body", "body": reply})
