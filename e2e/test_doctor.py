@@ -187,7 +187,7 @@ class TestWithAServer:
 
     def test_the_documented_permissions_are_enough(self, own, doctor):
         rules = yaml.safe_load(re.search(r"```yaml\n(.*?)```", (ROOT / "docs/doctor.md").read_text(), re.S)[1])["rules"]
-        kubeconfig = own.kubeconfig_for("default", "examiner", rules)
+        kubeconfig = own.kubeconfig_for("default", "checker", rules)
         assert doctor(kubeconfig).exit_code == 0
         assert "no permission" not in str(doctor(kubeconfig, {"backend": "dra"}))
 

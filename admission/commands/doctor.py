@@ -26,14 +26,14 @@ def command(config: Path | None, kubeconfig: Path | None, namespace: str) -> Non
     It only reads and makes dry runs. Exits with 1 on a fault or a check that could not be made, and with 2 if
     the cluster cannot be reached.
     """
-    report = asyncio.run(_examine(load_settings(config) if config else None, kubeconfig, namespace or "default"))
+    report = asyncio.run(_run(load_settings(config) if config else None, kubeconfig, namespace or "default"))
     click.echo("\n".join(lines(report)))
     raise SystemExit(0 if is_healthy(report) else 1)
 
 
-async def _examine(settings: Settings | None, kubeconfig: Path | None, namespace: str) -> Report:
+async def _run(settings: Settings | None, kubeconfig: Path | None, namespace: str) -> Report:
     from admission.cluster.client import connect  # `slicetoll --help` imports every command
-    from admission.doctor.examination import examine
+    from admission.doctor.checks import run_checks
 
     async with connect(kubeconfig) as api:
-        return await examine(api, settings, namespace)
+        return await run_checks(api, settings, namespace)

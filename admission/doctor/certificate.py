@@ -12,8 +12,8 @@ from cryptography import x509
 from admission.cluster.client import Api, path
 from admission.doctor import trust
 from admission.doctor.findings import Finding, fault, unchecked
-from admission.doctor.patient import Patient, mounted, read_registration
 from admission.doctor.registration import Registration
+from admission.doctor.target import Target, mounted, read_registration
 from handlers.kube.unstructured import text
 from tls.pair import BadPair, load_pair
 
@@ -22,14 +22,14 @@ _INJECT = "see that cert-manager's cainjector runs, or register again with `slic
 _ISSUE = "see why with `kubectl describe certificate slicetoll`; cert-manager replaces a Secret that is deleted"
 
 
-async def certificate(patient: Patient) -> AsyncIterator[Finding]:
-    found = await read_registration(patient.api)
+async def certificate(target: Target) -> AsyncIterator[Finding]:
+    found = await read_registration(target.api)
     clients = [webhook["clientConfig"] for webhook in found.webhooks]
     for server, bundle in dict.fromkeys((urlsplit(text(c, "url")).netloc, text(c, "caBundle")) for c in clients):
-        yield await _examine(patient.api, found, server, bundle)
+        yield await _check(target.api, found, server, bundle)
 
 
-async def _examine(api: Api, found: Registration, server: str, bundle: str) -> Finding:
+async def _check(api: Api, found: Registration, server: str, bundle: str) -> Finding:
     if not bundle and not server:
         return fault("the CA bundle is empty", _INJECT)
     try:

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from admission.cluster.client import ApiError, Reply, path
 from admission.cluster.templates import lacks_prioritized_list
 from admission.doctor.findings import Finding, fault, ok, unchecked, warning
-from admission.doctor.patient import Patient
+from admission.doctor.target import Target
 from handlers import decide, pod_sets
 from handlers.backends import claims
 from handlers.gpu.profile import parse_profile
@@ -18,15 +18,15 @@ _OTHER_NAMESPACE = "name a namespace where users submit jobs with --namespace"
 _SAME_SETTINGS = "restart the server if its settings have changed, or name those it runs with in --config"
 
 
-async def charge(patient: Patient) -> AsyncIterator[Finding]:
+async def charge(target: Target) -> AsyncIterator[Finding]:
     """A Pod as well as a Job: only a Pod needs the RuntimeClass, or the server's right to make templates."""
-    profile = parse_profile((*patient.settings.allowed_profiles, "1g.5gb")[0])
+    profile = parse_profile((*target.settings.allowed_profiles, "1g.5gb")[0])
     assert profile
     limits = {profile.nvidia_resource: "1"}
     for plural, probe in (("jobs", _job(limits)), ("pods", _pod(limits))):
         what = f"a {probe['kind']} with one {profile.name} slice"
         try:
-            admitted = await _dry_run(patient, plural, probe)
+            admitted = await _dry_run(target, plural, probe)
         except ApiError as error:
             if '.slicetoll.io" denied' in error.message:
                 yield fault(f"{what} is refused: {error}", f"do as the refusal says, or {_SAME_SETTINGS}")
@@ -39,13 +39,13 @@ async def charge(patient: Patient) -> AsyncIterator[Finding]:
             else:
                 raise
             return
-        yield (finding := _judge(patient, what, probe, admitted, profile.gb))
+        yield (finding := _judge(target, what, probe, admitted, profile.gb))
         if finding.remedy:
             return  # the Pod would say the same
 
 
-def _judge(patient: Patient, what: str, probe: Json, admitted: Reply, gb: int) -> Finding:
-    context = patient.context
+def _judge(target: Target, what: str, probe: Json, admitted: Reply, gb: int) -> Finding:
+    context = target.context
     if any(line.startswith("audit: ") for line in admitted.warnings):
         return warning(
             "the webhook answers in audit mode: it charges and refuses nothing",
@@ -53,24 +53,24 @@ def _judge(patient: Patient, what: str, probe: Json, admitted: Reply, gb: int) -
         )
     if _resources(admitted) == _resources(probe):
         return fault(
-            f"{what} is not charged: in namespace {patient.namespace} the webhook is skipped, or its failure ignored",
+            f"{what} is not charged: in namespace {target.namespace} the webhook is skipped, or its failure ignored",
             f"see that the server is registered and runs, or {_OTHER_NAMESPACE}",
         )
-    if patient.settings.mode == "audit":
+    if target.settings.mode == "audit":
         return fault(f"{what} is changed, though the settings say `mode: audit`", _SAME_SETTINGS)
     # What is right needs no second patch.
-    again = decide(admitted, None, context, patient.namespace)
+    again = decide(admitted, None, context, target.namespace)
     if [each.gb for each in pod_sets(admitted, context)] != [gb] or again.patch or again.refusals:
         return fault(f"{what} is changed, but not as these settings would change it", _SAME_SETTINGS)
     return ok(f"{what} is charged {gb} GB")
 
 
-async def prioritized_list(patient: Patient) -> AsyncIterator[Finding]:
-    if patient.settings.backend != "dra":
+async def prioritized_list(target: Target) -> AsyncIterator[Finding]:
+    if target.settings.backend != "dra":
         return
-    probe = claims.probe(patient.settings, patient.namespace) | {"metadata": {"generateName": f"{_NAME}-"}}
+    probe = claims.probe(target.settings, target.namespace) | {"metadata": {"generateName": f"{_NAME}-"}}
     try:
-        await _dry_run(patient, "resourceclaimtemplates", probe)
+        await _dry_run(target, "resourceclaimtemplates", probe)
     except ApiError as error:
         if error.not_served:
             yield fault(f"the cluster does not serve {probe['apiVersion']}", "use Kubernetes 1.34 or newer")
@@ -85,17 +85,17 @@ async def prioritized_list(patient: Patient) -> AsyncIterator[Finding]:
         yield ok("DRAPrioritizedList is on in the API server")
 
 
-async def elastic_gate(patient: Patient) -> AsyncIterator[Finding]:
+async def elastic_gate(target: Target) -> AsyncIterator[Finding]:
     """We leave alone a Job that has the annotation already, so a scheduling gate on it can only be Kueue's."""
-    wanted = patient.settings.resize.auto_elastic
+    wanted = target.settings.resize.auto_elastic
     probe = _job({})
     probe["metadata"]["annotations"] = {ELASTIC: "true"}
-    admitted = await _dry_run(patient, "jobs", probe)
+    admitted = await _dry_run(target, "jobs", probe)
     if {"name": ELASTIC} in items(admitted, "spec", "template", "spec", "schedulingGates"):
         yield ok(f"Kueue's {_ELASTIC_GATE} is on, which allows resize.autoElastic")
     elif not admitted["spec"].get("suspend"):
         yield (unchecked if wanted else warning)(
-            f"Kueue does not act on Jobs in namespace {patient.namespace}, so its {_ELASTIC_GATE} cannot be seen",
+            f"Kueue does not act on Jobs in namespace {target.namespace}, so its {_ELASTIC_GATE} cannot be seen",
             f"install Kueue with its batch/job integration, or {_OTHER_NAMESPACE}",
         )
     elif wanted:
@@ -107,8 +107,8 @@ async def elastic_gate(patient: Patient) -> AsyncIterator[Finding]:
         yield ok(f"Kueue's {_ELASTIC_GATE} is off, so resize.autoElastic must stay off")
 
 
-async def _dry_run(patient: Patient, plural: str, obj: Json) -> Reply:
-    return await patient.api.create(path(obj["apiVersion"], plural, patient.namespace), obj, dry_run=True)
+async def _dry_run(target: Target, plural: str, obj: Json) -> Reply:
+    return await target.api.create(path(obj["apiVersion"], plural, target.namespace), obj, dry_run=True)
 
 
 def _pod(limits: Json) -> Json:

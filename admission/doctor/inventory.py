@@ -6,8 +6,8 @@ from contextlib import suppress
 from admission.cluster.client import Api, ApiError, path
 from admission.cluster.reflector import key_of, paths
 from admission.doctor.findings import Finding, fault, ok, some, unchecked, warning
-from admission.doctor.patient import ADMISSION, Patient
 from admission.doctor.registration import name_of
+from admission.doctor.target import ADMISSION, Target
 from handlers import is_uncharged
 from handlers.core.facts import CLUSTER_QUEUE
 from handlers.kube.names import NVIDIA_SLICE, QUEUE
@@ -17,11 +17,11 @@ from handlers.kube.unstructured import Json, dig, items, text
 _POLICY = "slicetoll-reserved-names"
 
 
-async def queues(patient: Patient) -> AsyncIterator[Finding]:
-    quota = patient.settings.quota_resource
+async def queues(target: Target) -> AsyncIterator[Finding]:
+    quota = target.settings.quota_resource
     covered: dict[str, list[str]] = {}
     for collection in paths(CLUSTER_QUEUE):
-        covered = covered or {name_of(q): _covered(q) async for q in _served(patient.api, collection)}
+        covered = covered or {name_of(q): _covered(q) async for q in _served(target.api, collection)}
     remedy = f"add {quota} to coveredResources, with a nominalQuota in GB: see config/samples/queues.yaml"
     covering = [name for name, resources in covered.items() if quota in resources]
     if not covering:
@@ -33,13 +33,13 @@ async def queues(patient: Patient) -> AsyncIterator[Finding]:
         yield warning(f"quota in {NVIDIA_SLICE}* alone admits no slices any more: {some(stranded)}", remedy)
 
 
-async def allocator_class(patient: Patient) -> AsyncIterator[Finding]:
-    das, dra = patient.settings.das, patient.settings.dra
+async def allocator_class(target: Target) -> AsyncIterator[Finding]:
+    das, dra = target.settings.das, target.settings.dra
     api_version, kind, name, maker, key = {
         "das": ("node.k8s.io/v1", "RuntimeClass", das.runtime_class_name, "GPU Operator", "das.runtimeClassName"),
         "dra": ("resource.k8s.io/v1", "DeviceClass", dra.device_class_name, "DRA driver", "dra.deviceClassName"),
-    }[patient.settings.backend]
-    if await patient.api.get(path(api_version, f"{kind.lower()}es", name=name)):
+    }[target.settings.backend]
+    if await target.api.get(path(api_version, f"{kind.lower()}es", name=name)):
         yield ok(f"{kind} {name} exists")
     else:
         yield fault(
@@ -48,11 +48,11 @@ async def allocator_class(patient: Patient) -> AsyncIterator[Finding]:
         )
 
 
-async def name_policy(patient: Patient) -> AsyncIterator[Finding]:
-    if patient.settings.backend != "dra":
+async def name_policy(target: Target) -> AsyncIterator[Finding]:
+    if target.settings.backend != "dra":
         return
-    policy = await patient.api.get(path(ADMISSION, "validatingadmissionpolicies", name=_POLICY))
-    bindings = [b async for b in patient.api.list(path(ADMISSION, "validatingadmissionpolicybindings"))]
+    policy = await target.api.get(path(ADMISSION, "validatingadmissionpolicies", name=_POLICY))
+    bindings = [b async for b in target.api.list(path(ADMISSION, "validatingadmissionpolicybindings"))]
     bound = [binding["spec"] for binding in bindings if binding["spec"]["policyName"] == _POLICY]
     if policy and any("Deny" in spec["validationActions"] for spec in bound):
         yield ok(f"ValidatingAdmissionPolicy {_POLICY} guards our ResourceClaimTemplates")
@@ -64,22 +64,22 @@ async def name_policy(patient: Patient) -> AsyncIterator[Finding]:
         )
 
 
-async def workloads(patient: Patient) -> AsyncIterator[Finding]:
-    query = {} if patient.settings.manage_jobs_without_queue_name else {"labelSelector": QUEUE}
+async def workloads(target: Target) -> AsyncIterator[Finding]:
+    query = {} if target.settings.manage_jobs_without_queue_name else {"labelSelector": QUEUE}
     seen: set[str] = set()  # by UID: one object may be served in two versions
     uncharged: dict[str, str] = {}
     unread = []
-    for kind in (kind for kind in patient.context.kinds if kind.stage != "reservation"):
+    for kind in (kind for kind in target.context.kinds if kind.stage != "reservation"):
         try:
-            async for obj in _served(patient.api, path(kind.api_version, kind.plural), **query):
+            async for obj in _served(target.api, path(kind.api_version, kind.plural), **query):
                 seen.add(uid := text(obj, "metadata", "uid"))
                 is_over = dig(obj, "metadata", "deletionTimestamp") or has_ended(obj)
-                if not is_over and is_uncharged(obj, patient.context):
+                if not is_over and is_uncharged(obj, target.context):
                     uncharged[uid] = f"{kind.name} {'/'.join(key_of(obj))}"
         except ApiError as error:
             unread.append(f"{kind.name}: {error}")
     if uncharged:
-        yield (warning if patient.settings.mode == "audit" else fault)(
+        yield (warning if target.settings.mode == "audit" else fault)(
             f"{len(uncharged)} of {len(seen)} queued workloads and Pods ask for slices that they are not charged for",
             "once the webhook enforces, delete each and create it again from its manifest",
             sorted(uncharged.values()),

@@ -7,20 +7,20 @@ from admission.cluster.client import Api, ApiError, path
 from admission.doctor import dry_runs, inventory, registration
 from admission.doctor.certificate import certificate
 from admission.doctor.findings import Finding, Report, ok, unchecked
-from admission.doctor.patient import Patient, installed_settings, read_registration
 from admission.doctor.registration import Registration
+from admission.doctor.target import Target, installed_settings, read_registration
 from admission.documents.manifests import printable
 from admission.errors import InputError
 from handlers import Context, Settings
 from handlers.kube.quoting import quoted
 
-Check = Callable[[Patient], AsyncIterator[Finding]]
+Check = Callable[[Target], AsyncIterator[Finding]]
 """One that does not apply yields nothing."""
 
 
 def _of_registration(judge: Callable[[Registration, Context], Iterable[Finding]]) -> Check:
-    async def check(patient: Patient) -> AsyncIterator[Finding]:
-        for finding in judge(await read_registration(patient.api), patient.context):
+    async def check(target: Target) -> AsyncIterator[Finding]:
+        for finding in judge(await read_registration(target.api), target.context):
             yield finding
 
     return check
@@ -42,12 +42,12 @@ CHECKS: dict[str, Check] = {
 }
 
 
-async def examine(api: Api, given: Settings | None, namespace: str) -> Report:
+async def run_checks(api: Api, given: Settings | None, namespace: str) -> Report:
     """Raises InputError if the cluster cannot be reached, or has no such namespace."""
     await _reach(api, namespace)
     settings, source = await _settings(api, given)
-    patient = Patient(api, Context(settings), namespace)
-    findings = await asyncio.gather(*(_run(check, patient) for check in CHECKS.values()))
+    target = Target(api, Context(settings), namespace)
+    findings = await asyncio.gather(*(_run(check, target) for check in CHECKS.values()))
     return {"settings": [source], **dict(zip(CHECKS, findings, strict=True))}
 
 
@@ -70,10 +70,10 @@ async def _settings(api: Api, given: Settings | None) -> tuple[Settings, Finding
         return Settings(), unchecked(f"going by the defaults: {error}", "name the settings with --config")
 
 
-async def _run(check: Check, patient: Patient) -> list[Finding]:
+async def _run(check: Check, target: Target) -> list[Finding]:
     findings = []
     try:
-        async for finding in check(patient):
+        async for finding in check(target):
             findings.append(finding)
     except ApiError as error:
         if error.status == 403 and " cannot " in error.message:  # admission plugins answer 403 too

@@ -1,4 +1,4 @@
-"""The cluster under examination, and where slicetoll is installed in it."""
+"""The cluster that is checked, and where slicetoll is installed in it."""
 
 from dataclasses import dataclass
 
@@ -17,7 +17,7 @@ _SHIPPED = {"configMap": "slicetoll-settings", "secret": "slicetoll-tls"}
 
 
 @dataclass(frozen=True, slots=True)
-class Patient:
+class Target:
     api: Api
     context: Context
     namespace: str
