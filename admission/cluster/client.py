@@ -14,10 +14,9 @@ from urllib.parse import quote
 import aiohttp
 import orjson
 from aiohttp.http import HttpProcessingError
-from kubernetes_asyncio.client.configuration import Configuration
 from kubernetes_asyncio.client.rest import RESTClientObject
 
-from admission.cluster.credentials import load_credentials
+from admission.cluster.credentials import Credentials, load_credentials
 from admission.cluster.pacing import TokenBucket
 from admission.errors import InputError
 from handlers.kube.quoting import quoted
@@ -64,8 +63,9 @@ def path(api_version: str, plural: str, namespace: str = "", name: str = "", sub
 class Api:
     """Every call has a deadline and raises ApiError. Other keyword arguments are query parameters."""
 
-    def __init__(self, kubeconfig: Path | None, credentials: Configuration) -> None:
+    def __init__(self, kubeconfig: Path | None, credentials: Credentials) -> None:
         self.host = str(credentials.host)
+        self.namespace = credentials.namespace
         self._kubeconfig = kubeconfig
         self._credentials = credentials
         self._reloads = TokenBucket(rate=1, burst=1)
@@ -138,7 +138,7 @@ class Api:
                 if response.status == 401 and self._reloads.take():  # the token may have been rotated
                     response.release()
                     with suppress(InputError):
-                        self._credentials = await load_credentials(self._kubeconfig)
+                        self._credentials = await load_credentials(self._kubeconfig, self._credentials.context)
                     response = await self._send(method, path, body, query)
                 async with response:
                     if response.status >= 300:
@@ -182,9 +182,9 @@ def _error(code: int, status: object) -> ApiError:
 
 
 @asynccontextmanager
-async def connect(kubeconfig: Path | None) -> AsyncIterator[Api]:
+async def connect(kubeconfig: Path | None, context: str | None = None) -> AsyncIterator[Api]:
     """Reads credentials (see load_credentials) and raises InputError if they are unusable. Calls nothing."""
-    api = Api(kubeconfig, await load_credentials(kubeconfig))
+    api = Api(kubeconfig, await load_credentials(kubeconfig, context))
     try:
         yield api
     finally:

@@ -10,3 +10,5 @@ kubeconfig_option = click.option(
     metavar="FILE",
     help="Default: $KUBECONFIG, in-cluster credentials, or ~/.kube/config.",
 )
+context_option = click.option("--context", metavar="NAME", help="The kubeconfig's context. Default: its current one.")
+namespace_option = click.option("--namespace", "-n", metavar="NAME", help="Default: the context's namespace.")

@@ -67,3 +67,17 @@ def test_a_name_that_would_change_the_route_is_not_found(name):
     with pytest.raises(ApiError) as raised:
         path("v1", "pods", "team", name)
     assert (raised.value.status, raised.value.not_served) == (404, False)
+
+
+async def test_a_context_chooses_the_cluster_and_the_namespace(tmp_path):
+    config = json.loads(kubeconfig())
+    config["clusters"].append({"name": "y", "cluster": {"server": "https://127.0.0.1:2"}})
+    config["contexts"].append({"name": "y", "context": {"cluster": "y", "user": "x", "namespace": "vision"}})
+    file = tmp_path / "config"
+    file.write_text(json.dumps(config))
+    async with connect(file) as current, connect(file, "y") as chosen:
+        assert (current.host, current.namespace) == ("https://127.0.0.1:1", "default")
+        assert (chosen.host, chosen.namespace) == ("https://127.0.0.1:2", "vision")
+    with pytest.raises(InputError, match="there is no context 'z'; it has 'x', 'y'"):
+        async with connect(file, "z"):
+            pass

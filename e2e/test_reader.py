@@ -1,0 +1,39 @@
+"""The commands' reader, against a real API server."""
+
+import pytest
+
+from admission.cluster import client
+from admission.cluster.reader import CONFIG_MAPS, NODES, Forbidden, Reader, Resource
+
+ABSENT = Resource("example.com", "widgets", ("v2", "v1"))
+
+
+def config_map(name):
+    return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "labels": {"ours": "yes"}}}
+
+
+async def test_a_list_is_paged_at_the_best_served_version_and_read_once(cluster, namespace, monkeypatch):
+    monkeypatch.setattr(client, "PAGE", 2)
+    for name in "abcde":
+        cluster.create(config_map(name), namespace)
+    kind = Resource("", "configmaps", ("v2", "v1"))
+    async with client.connect(cluster.kubeconfig) as api:
+        reader = Reader(api)
+        first = await reader.list(kind, namespace, labelSelector="ours")
+        cluster.create(config_map("f"), namespace)
+        assert [each["metadata"]["name"] for each in first] == list("abcde")
+        assert await reader.list(kind, namespace, labelSelector="ours") == first
+        assert (await reader.get(kind, "f", namespace))["kind"] == "ConfigMap"
+        assert await reader.get(kind, "g", namespace) is None
+        assert (await reader.served_version(kind), await reader.served_version(ABSENT)) == ("v1", None)
+
+
+async def test_a_missing_permission_is_named_and_a_missing_kind_is_empty(cluster, namespace):
+    async with client.connect(cluster.kubeconfig_for(namespace, "nobody")) as api:
+        reader = Reader(api)
+        assert await reader.list(ABSENT) == []
+        assert await reader.get(ABSENT, "one") is None
+        with pytest.raises(Forbidden, match="cannot list nodes at the cluster scope"):
+            await reader.list(NODES)
+        with pytest.raises(Forbidden, match=f"cannot get configmaps a in namespace {namespace}"):
+            await reader.get(CONFIG_MAPS, "a", namespace)
