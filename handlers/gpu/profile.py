@@ -1,4 +1,4 @@
-"""Slice profiles, their spellings as resources, and DAS's annotation that lists them."""
+"""Slice profiles and their spellings as resources."""
 
 import re
 from functools import lru_cache
@@ -19,6 +19,15 @@ class Profile(NamedTuple):
     name: str
     """As NVIDIA's tools print it: `1g.10gb`, `1g.10gb+me`."""
     gb: int
+
+    @property
+    def compute(self) -> int:
+        """The compute units that it takes from its card: 3 for `3g.40gb`, and for `1c.3g.40gb` too."""
+        return int(self.name.partition("g.")[0].rpartition(".")[2])
+
+    @property
+    def has_suffix(self) -> bool:
+        return not self.name.endswith("gb")
 
     @property
     def nvidia_resource(self) -> str:
