@@ -14,9 +14,8 @@ from admission.documents.kubectl_yaml import Fault
 from admission.documents.manifests import decode, printable, read_bytes
 from admission.errors import InputError
 from handlers import Context, Settings, SettingsError
+from handlers.core.settings import SettingsKey
 from handlers.kube.quoting import quoted
-
-Key = tuple[str | int, ...]
 
 
 def load_settings(path: Path | None) -> Settings:
@@ -61,12 +60,19 @@ def _refuse(fault: Fault) -> NoReturn:
     raise fault
 
 
-def _checked(value: Any, schema: inspect.Type, key: Key) -> Any:
+def _checked(value: Any, schema: inspect.Type, key: SettingsKey) -> Any:
     """`value` without its nulls. msgspec would find the same faults, but explains them in Python's terms."""
     wanted = "text"
     match schema:
-        case inspect.UnionType():  # X | None
-            return _checked(value, schema.types[0], key)
+        case inspect.UnionType():
+            return _one_of(value, schema, key)
+        case inspect.DictType():
+            if isinstance(value, dict):
+                return {
+                    _checked(name, schema.key_type, (*key, name[:80])): _checked(item, schema.value_type, (*key, name))
+                    for name, item in value.items()
+                }
+            wanted = "a map"
         case inspect.StructType():
             if isinstance(value, dict):
                 return _section(value, schema, key)
@@ -95,7 +101,15 @@ def _checked(value: Any, schema: inspect.Type, key: Key) -> Any:
     raise SettingsError(key, f"expected {wanted}, not {_shown(value)}")
 
 
-def _section(given: dict[str, Any], schema: inspect.StructType, key: Key) -> dict[str, Any]:
+def _one_of(value: Any, schema: inspect.UnionType, key: SettingsKey) -> Any:
+    """A union is `X | None`, or text or a map."""
+    if value is None and schema.includes_none:
+        return None
+    maps = [option for option in schema.types if isinstance(option, inspect.DictType) and isinstance(value, dict)]
+    return _checked(value, (*maps, *schema.types)[0], key)
+
+
+def _section(given: dict[str, Any], schema: inspect.StructType, key: SettingsKey) -> dict[str, Any]:
     fields = {field.encode_name: field for field in schema.fields}
     section = {}
     for name, value in given.items():

@@ -1,19 +1,19 @@
-"""slicetoll's decisions, with no server and no I/O. docs/embedding.md has an example.
+"""slicetoll's decisions, with no server and no I/O. docs/development.md has an example.
 
 - `decide` says what would happen to an object; `review` is the same without the copy.
 - `Context` holds the `Settings`, cluster facts such as `StaticFacts`, and `kinds`, which describes every `Kind`.
-- `pod_sets`, `compare` and `is_uncharged` work out an object's slices and charge.
+- `pod_sets`, `compare`, `holds_slices`, `is_queued` and `is_uncharged` work out an object's slices and charge.
 """
 
 from handlers.context import Context
 from handlers.core.decision import Decision
-from handlers.core.facts import FactMissing, StaticFacts
+from handlers.core.facts import FactMissing, Facts, Source, StaticFacts
 from handlers.core.kind import Kind
 from handlers.core.podsets import Verdict
 from handlers.core.refusal import Reason, Refusal
 from handlers.core.review import Request
 from handlers.core.settings import Settings, SettingsError
-from handlers.describe import Comparison, PodSet, compare, is_uncharged, pod_sets
+from handlers.describe import Comparison, PodSet, compare, holds_slices, is_queued, is_uncharged, pod_sets
 from handlers.pipeline import decide, review
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "Context",
     "Decision",
     "FactMissing",
+    "Facts",
     "Kind",
     "PodSet",
     "Reason",
@@ -28,10 +29,13 @@ __all__ = [
     "Request",
     "Settings",
     "SettingsError",
+    "Source",
     "StaticFacts",
     "Verdict",
     "compare",
     "decide",
+    "holds_slices",
+    "is_queued",
     "is_uncharged",
     "pod_sets",
     "review",

@@ -1,26 +1,90 @@
-"""All that a decision depends on, other than the object."""
+"""Settings, checked and turned into the kinds, the back end and the GPU models that they name."""
 
-from handlers.core.facts import Facts
-from handlers.core.memo import Memo
-from handlers.core.settings import Settings, SettingsError
-from handlers.gpu.profile import is_slice, parse_profile
+from collections.abc import Mapping
+from math import ceil
+from typing import Any
+
+from handlers.backends import BACKENDS
+from handlers.core import facts as sources
+from handlers.core.context import BaseContext
+from handlers.core.facts import Facts, Source
+from handlers.core.settings import Settings, SettingsError, SettingsKey
+from handlers.gpu.cards import CARDS, GIB, Card
+from handlers.gpu.compute import COMPUTE_RESOURCES
+from handlers.gpu.profile import Profile, is_slice, parse_profile
 from handlers.kinds import registry
+from handlers.kube.names import GPU_MEMORY, WHOLE_GPU
+from handlers.kube.quantity import parse_quantity
 from handlers.kube.quoting import quoted
 
 
-class Context:
-    """Settings, the kinds that they give, and cluster facts. Without facts, rules that need them do nothing.
+class Context(BaseContext):
+    """Reusable between decisions. Without facts, rules that need them do nothing.
 
     Raises SettingsError for settings that cannot work.
     """
 
     def __init__(self, settings: Settings | None = None, facts: Facts | None = None) -> None:
-        self.settings = settings = settings or Settings()
-        self.facts = facts
-        self.kinds = registry(settings.kinds)
-        self.memo = Memo()
-        for index, name in enumerate(settings.allowed_profiles):
-            if not parse_profile(name):
-                raise SettingsError(("allowedProfiles", index), f"{quoted(name)} is not a profile like 1g.10gb")
-        if is_slice(settings.quota_resource):
-            raise SettingsError(("quotaResource",), "names a slice; it must be a resource of its own")
+        settings = settings or Settings()
+        _check(settings)
+        allowed = (_profile(name, ("allowedProfiles", index)) for index, name in enumerate(settings.allowed_profiles))
+        models = {name: _card(card, ("gpus", "models", name)) for name, card in settings.gpus.models.items()}
+        backend = BACKENDS[settings.backend](settings)
+        super().__init__(settings, facts, registry(settings), backend, models, frozenset(allowed))
+
+    @property
+    def watched(self) -> dict[Source[Any], str]:
+        """The sources that ordinary reviews need, each with the label selector of its watch."""
+        settings = self.settings
+        needed: dict[Source[Any], object] = {
+            sources.LOCAL_QUEUE: True,
+            sources.CLUSTER_QUEUE: True,
+            sources.RUNTIME_CLASS: True,
+            sources.ADMISSION_CHECK: settings.multi_kueue.enabled,
+            sources.NAMESPACE: settings.managed_namespace_selector.reads_labels,
+            sources.RESOURCE_FLAVOR: settings.gpus.charge_whole,
+        }
+        return {source: "" for source, is_needed in needed.items() if is_needed} | dict(self.backend.watched)
+
+
+def _check(settings: Settings) -> None:
+    if settings.backend not in BACKENDS:
+        raise SettingsError(("backend",), f"expected {' or '.join(BACKENDS)}, not {quoted(settings.backend)}")
+    if is_slice(settings.quota_resource):
+        raise SettingsError(("quotaResource",), "names a slice; it must be a resource of its own")
+    if settings.quota_resource in (GPU_MEMORY, WHOLE_GPU, *COMPUTE_RESOURCES):
+        raise SettingsError(("quotaResource",), "has another meaning already; it must be a resource of its own")
+    if settings.gpus.charge_whole and not settings.gpus.models:
+        raise SettingsError(("gpus", "chargeWhole"), "needs gpus.models, which says how large a whole GPU is")
+    for index, requirement in enumerate(settings.managed_namespace_selector.match_expressions):
+        if bool(requirement.values) != (requirement.operator in ("In", "NotIn")):
+            key = ("managedNamespaceSelector", "matchExpressions", index, "values")
+            raise SettingsError(
+                key, f"{requirement.operator} takes {'no' if requirement.values else 'one or more'} values"
+            )
+
+
+def _profile(name: str, key: SettingsKey) -> Profile:
+    if not (profile := parse_profile(name)):
+        raise SettingsError(key, f"{quoted(name)} is not a profile like 1g.10gb")
+    return profile
+
+
+def _card(given: str | Mapping[str, str | None], key: SettingsKey) -> Card:
+    if isinstance(given, str):
+        if given not in CARDS:
+            remedy = f"use one of {', '.join(CARDS)}, or give a table such as {{1g.10gb: 9.5Gi, 7g.80gb: 79Gi}}"
+            raise SettingsError(key, f"{quoted(given)} is not a built-in card; {remedy}")
+        return CARDS[given]
+    if not given:
+        raise SettingsError(key, "lists no profile; give each with its usable memory, such as {1g.10gb: 9.5Gi}")
+    profiles: dict[Profile, int | None] = {}
+    for name, size in given.items():
+        profile, usable = _profile(name, (*key, name)), parse_quantity(size)
+        if size is not None and (usable is None or not GIB <= usable <= (profile.gb + 1) * GIB):
+            cause = (
+                f"{quoted(size)} cannot be its usable memory; write it like {profile.gb - 0.5}Gi, or null if unknown"
+            )
+            raise SettingsError((*key, name), cause)
+        profiles[profile] = None if usable is None else ceil(usable)
+    return Card(profiles)

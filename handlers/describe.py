@@ -1,17 +1,20 @@
 """Read-only questions about an object."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from handlers.backends.claims import has_claim
 from handlers.context import Context
-from handlers.core.intent import DERIVED, Intent, read_intent
+from handlers.core import holding
+from handlers.core.intent import Intent, read_intent
+from handlers.core.models import reachable_models, serving_models
 from handlers.core.podsets import Verdict, difference
+from handlers.core.precedence import CHILD, FROM_TEMPLATE, new_pod_options
 from handlers.core.refusal import Refused
-from handlers.core.review import is_managed
-from handlers.core.slice_request import pod_gb, pod_slices
+from handlers.core.scope import is_in_scope, is_managed
 from handlers.core.template import Template
 from handlers.gpu.fallback import format_fallbacks
-from handlers.kube.unstructured import Json
+from handlers.kube.objects import controller_of
+from handlers.kube.quantity import format_bytes
+from handlers.kube.unstructured import Json, text
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +28,13 @@ class PodSet:
     """By container."""
     gb: int
     """The charge per Pod that the object carries: 0 before it is patched."""
+    # Left out of == and repr(), which programs written before these fields rely on.
+    compute: int = field(default=0, compare=False, repr=False)
+    """The most compute units that a Pod's slices can take."""
+    models: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    """Those of `gpus.models` that can serve a Pod."""
+    memory: dict[str, str] = field(default_factory=dict, compare=False, repr=False)
+    """What was asked for, by container, where slicetoll chose the profile."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +48,7 @@ class Comparison:
 def pod_sets(obj: Json, context: Context | None = None) -> list[PodSet]:
     """The object's pod sets as it stands. An unknown kind has none."""
     context = context or Context()
-    return [_pod_set(template, context) for template in _templates(obj, context)]
+    return [_pod_set(template, _intent(obj, template, context), context) for template in _templates(obj, context)]
 
 
 def compare(old: Json, new: Json, context: Context | None = None) -> Comparison:
@@ -49,20 +59,37 @@ def compare(old: Json, new: Json, context: Context | None = None) -> Comparison:
     return Comparison(change.verdict, change.changes, after - before)
 
 
+def holds_slices(obj: Json, context: Context | None = None) -> bool:
+    """Whether a Pod has a slice, or a workload's Pods would get one, in any form."""
+    context = context or Context()
+    return any(holding.holds_slices(template, context) for template in _templates(obj, context))
+
+
+def is_queued(obj: Json, context: Context | None = None, namespace: str = "default") -> bool:
+    """Whether Kueue manages the object itself, going by our settings. `namespace` is for one that names none."""
+    context = context or Context()
+    namespace = text(obj, "metadata", "namespace") or namespace
+    return is_managed(obj, context.settings) and is_in_scope(namespace, context.settings, context.facts)
+
+
 def is_uncharged(obj: Json, context: Context | None = None) -> bool:
     """Whether Kueue manages the object, and its Pods can be given slices beyond its charge."""
     context = context or Context()
-    kind = context.kinds.of(obj)
-    if not kind or kind.stage == "reservation" or not is_managed(obj, context.settings):
+    kind, settings = context.kinds.of(obj), context.settings
+    if not kind or kind.stage not in ("template", "pod") or not is_queued(obj, context):
+        return False
+    if text(obj, "metadata", "namespace") in settings.exempt_namespaces:
+        return False
+    if kind.workload_per_pod and settings.charge_deployments == "pods" and not context.kinds.of(controller_of(obj)):
         return False
     for template in _templates(obj, context):
-        intent = _intent(template, context)
-        if intent is None:
+        if (intent := _intent(obj, template, context)) is None:
             return True
+        needed = context.backend.least_gb(intent)
         if kind.stage == "pod":  # it may hold its slices as devices or claims
-            if intent.plain or _charge(intent, context) < _worst_case(intent, context):
+            if intent.under_nvidia_names or _charge(intent, context) < needed:
                 return True
-        elif not intent.is_charged(context.settings.backend):
+        elif not intent.is_charged(needed):
             return True
     return False
 
@@ -72,29 +99,33 @@ def _templates(obj: Json, context: Context) -> list[Template]:
     return kind.templates_of(obj) if kind else []
 
 
-def _intent(template: Template, context: Context) -> Intent | None:
+def _intent(obj: Json, template: Template, context: Context) -> Intent | None:
+    kind = context.kinds.of(obj)
+    stage = kind.stage if kind else ""
+    options = new_pod_options(obj) if stage == "pod" else FROM_TEMPLATE if stage == "reservation" else CHILD
     try:
-        return read_intent(template, context.settings, DERIVED)
+        return read_intent(template, context, options)
     except Refused:
         return None
 
 
-def _worst_case(intent: Intent, context: Context) -> int:
-    return pod_gb(intent.template.containers, intent.requests, context.settings.backend)
-
-
 def _charge(intent: Intent, context: Context) -> int:
-    claimed = all(has_claim(intent.template, name, ask, context.settings) for name, ask in intent.requests.items())
-    return intent.total_charged_gb + (_worst_case(intent, context) if claimed else 0)
+    backend, requests = context.backend, intent.requests
+    claimed = all(backend.has_claim(intent.template, name, request) for name, request in requests.items())
+    return intent.total_charged_gb + (backend.pod_gb(intent.template.containers, requests) if claimed else 0)
 
 
-def _pod_set(template: Template, context: Context) -> PodSet:
-    if not (intent := _intent(template, context)):
+def _pod_set(template: Template, intent: Intent | None, context: Context) -> PodSet:
+    if not intent:
         return PodSet(template.name, template.count, {}, {}, 0)
+    backend, containers, requests = context.backend, template.containers, intent.requests
     return PodSet(
         template.name,
         template.count,
-        {profile.name: count for profile, count in sorted(pod_slices(template.containers, intent.requests).items())},
-        {name: format_fallbacks(ask.fallbacks) for name, ask in intent.requests.items() if ask.fallbacks},
+        {profile.name: count for profile, count in sorted(backend.pod_slices(containers, requests).items())},
+        {name: format_fallbacks(request.fallbacks) for name, request in requests.items() if request.fallbacks},
         _charge(intent, context),
+        backend.pod_total(containers, requests, lambda profile: profile.compute),
+        tuple(serving_models(reachable_models(template, context), [*requests.values()])) if requests else (),
+        {name: format_bytes(request.memory) for name, request in requests.items() if request.memory},
     )

@@ -2,39 +2,49 @@
 
 from typing import Any
 
-from handlers.backends import das, dra
 from handlers.context import Context
 from handlers.core.decision import Decision
+from handlers.core.facts import Facts
 from handlers.core.refusal import Reason, Refusal
 from handlers.core.review import Request, Review
+from handlers.core.template import Template
+from handlers.kube.names import RECORD
+from handlers.kube.objects import controller_of, queue_of
+from handlers.kube.patch import TooMany
 from handlers.kube.unstructured import Json, dig
-from handlers.rules import elastic, managed_by, pod_group, resize
+from handlers.rules import elastic, managed_by, pod_group, resize, unqueued
 from handlers.rules.charge import create, pod, update
+from handlers.rules.reservation import workload
 
-_BACKENDS = {"das": das.finish, "dra": dra.finish}
 
-
-def review(request: Request, context: Context) -> Decision:
+def review(request: Request, context: Context, facts: Facts | None = None) -> Decision:
     """Decide on a request that the caller is done with: `request.object` is edited in place.
 
-    FactMissing from the context's facts passes through. Fetch the fact, then review a fresh copy.
+    `facts` stand in for the context's. FactMissing from them passes through: fetch the fact, then review a fresh copy.
     """
     kind = context.kinds.of(request.object)
-    # Nothing may stand between an object and its deletion.
-    if kind is None or (request.old and dig(request.old, "metadata", "deletionTimestamp")):
+    if kind is None or request.namespace in context.settings.exempt_namespaces:
         return Decision()
-    current = Review(request, kind, context)
+    if request.old and dig(request.old, "metadata", "deletionTimestamp"):  # nothing may stand in the way of deletion
+        return Decision()
+    current = Review(request, kind, context, context.facts if facts is None else facts)
+    decision, enforced = current.decision, context.settings.mode == "enforce"
+    keeps_charge = False
     try:
+        current.templates = kind.templates(current.root)
+        keeps_charge = not enforced and _stems_from_a_charge(current)
         current.attempt(_STAGES[kind.stage], current)
+    except TooMany as error:
+        if not _is_harmless(current):
+            decision.refusals.append(Refusal.of(error))
     except RecursionError:  # cheaper than measuring every object's depth
-        current.decision.refusals.append(Refusal(Reason.MALFORMED, "spec", "is nested too deeply", "flatten it"))
+        decision.refusals.append(Refusal(Reason.MALFORMED, "spec", "is nested too deeply", "flatten it"))
     except UnicodeEncodeError:  # no API server sends such text, but an embedder's YAML parser may
-        current.decision.refusals.append(Refusal(Reason.MALFORMED, "spec", "holds invalid Unicode", "correct it"))
+        decision.refusals.append(Refusal(Reason.MALFORMED, "spec", "holds invalid Unicode", "correct it"))
 
-    decision = current.decision
-    if context.settings.mode == "audit":
-        return _audited(decision)
-    return Decision(refusals=decision.refusals) if decision.refusals else decision
+    if decision.refusals:
+        return Decision(refusals=decision.refusals) if enforced else _audited(decision)
+    return decision if enforced or keeps_charge else _audited(decision)
 
 
 def decide(obj: Json, old: Json | None = None, context: Context | None = None, namespace: str = "default") -> Decision:
@@ -42,13 +52,13 @@ def decide(obj: Json, old: Json | None = None, context: Context | None = None, n
     return review(Request(_copy(obj), old, namespace), context or Context())
 
 
-def _workload(current: Review) -> None:
-    charge = create if current.old is None else update
-    charge.apply(current, _BACKENDS[current.settings.backend])
+def _template(current: Review) -> None:
+    (create if current.old is None else update).apply(current)
     if current.decision.refusals:
         return  # the rules below compare charged templates
-    if current.settings.backend == "dra" and current.managed:
-        dra.check(current)
+    if current.managed:
+        current.backend.validate(current)
+    unqueued.apply(current)
     managed_by.apply(current)
     elastic.apply(current)
     resize.apply(current)
@@ -56,17 +66,33 @@ def _workload(current: Review) -> None:
 
 def _pod(current: Review) -> None:
     misses_charge = current.old is None and pod_group.role_hash_misses_charge(current)
-    pod.apply(current, _BACKENDS[current.settings.backend])
+    pod.apply(current)
+    unqueued.apply(current)
     if misses_charge and current.decision.patch:
         pod_group.split_role(current)
 
 
-def _reservation(current: Review) -> None:
-    if current.settings.backend == "dra":
-        dra.price(current)
+_STAGES = {"template": _template, "pod": _pod, "reservation": workload.apply, "unqueued": unqueued.apply}
 
 
-_STAGES = {"template": _workload, "pod": _pod, "reservation": _reservation}
+def _is_harmless(current: Review) -> bool:
+    """Whether an object that is too large to read can be let through unread."""
+    if old := current.old:
+        return bool(old.get("spec") == current.object.get("spec") and queue_of(old) == current.queue)
+    return current.kind.stage == "template" and not current.managed and current.settings.unqueued == "allow"
+
+
+def _stems_from_a_charge(current: Review) -> bool:
+    """Whether an audit must still act: what was charged before it began can neither be applied nor run without us."""
+
+    def is_charged(template: Template) -> bool:
+        has_record = RECORD in template.annotations or template.carried_record() is not None
+        return has_record or current.backend.names_claims(template)
+
+    if current.old is not None:
+        return any(map(is_charged, current.old_templates))
+    is_derived = current.kind.stage == "reservation" or controller_of(current.object) is not None
+    return (is_derived or current.is_counted_from_template) and any(map(is_charged, current.templates))
 
 
 def _audited(decision: Decision) -> Decision:
@@ -75,7 +101,8 @@ def _audited(decision: Decision) -> Decision:
         paths = ", ".join(ascii(operation["path"])[1:-1] for operation in decision.patch[:3])
         more = len(decision.patch) - 3
         warnings = [f"audit: would be patched at {paths}" + (f" and {more} more" if more > 0 else "")]
-    return Decision(warnings=warnings + [f"audit: {warning}" for warning in decision.warnings])
+    audited = Decision(refusals=decision.refusals) if decision.refusals else decision
+    return Decision(warnings=warnings + [f"audit: {warning}" for warning in decision.warnings], audited=audited)
 
 
 def _copy(value: Any) -> Any:

@@ -4,18 +4,15 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from admission.cluster.client import Api, ApiError, connect
 from admission.cluster.lookup import Lookup
 from admission.cluster.templates import Templates
 from admission.errors import Unavailable
-from handlers.backends import claims
+from handlers import Context
 from handlers.core.facts import (
-    ADMISSION_CHECK,
     CLAIM_TEMPLATE,
-    CLUSTER_QUEUE,
-    LOCAL_QUEUE,
     SOURCES,
     FactMissing,
     Source,
@@ -28,21 +25,11 @@ from handlers.kube.unstructured import Json
 T = TypeVar("T")
 
 
-def _watched(settings: Settings) -> dict[Source[Any], str]:
-    """The sources that every review of some kind needs, each with the label selector of its watch."""
-    watched: dict[Source[Any], str] = {}
-    if settings.multi_kueue.enabled:
-        watched |= dict.fromkeys((LOCAL_QUEUE, CLUSTER_QUEUE, ADMISSION_CHECK), "")
-    if settings.backend == "dra":
-        watched[CLAIM_TEMPLATE] = claims.LABEL
-    return watched
-
-
 class Cluster:
     """The Facts of a live cluster, and the one write that a review may need."""
 
     def __init__(self, api: Api, settings: Settings) -> None:
-        watched = _watched(settings)
+        watched = Context(settings).watched
         self._lookups = {source: Lookup(api, source, watched.get(source)) for source in SOURCES}
         self._reflectors = [lookup.reflector for lookup in self._lookups.values() if lookup.reflector]
         self._templates = Templates(api, self._lookups[CLAIM_TEMPLATE])

@@ -5,10 +5,9 @@ from contextlib import suppress
 from copy import deepcopy
 from typing import Any
 
-from handlers.core.refusal import Refused
 from handlers.kube.names import LAST_APPLIED
 from handlers.kube.objects import last_applied
-from handlers.kube.patch import Node
+from handlers.kube.patch import FieldError, Node
 from handlers.kube.unstructured import Json, text
 
 _BUILT_IN = ("v1", "apps/v1", "batch/v1")
@@ -28,7 +27,7 @@ def applied(manifest: Json, stored: Json) -> Json:
 def remembering(obj: Json, manifest: Json | None) -> Json:
     """A copy with kubectl's note of the last manifest, from which the rules learn what was taken out."""
     copy = deepcopy(obj)
-    with suppress(Refused):  # malformed metadata is the API server's to refuse
+    with suppress(FieldError):  # malformed metadata is the API server's to refuse
         Node(copy, "", []).set(("metadata", "annotations", LAST_APPLIED), manifest and json.dumps(manifest))
     return copy
 

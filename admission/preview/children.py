@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from handlers import Context
-from handlers.core.review import is_managed
+from handlers.core.scope import is_managed
 from handlers.core.template import Template
 from handlers.kube.names import POD_SET
 from handlers.kube.unstructured import Json, mapping

@@ -14,20 +14,18 @@ from admission.preview.outcome import Outcome, patched
 from admission.registration.webhooks import spared_namespaces
 from handlers import Context, Decision, Settings, StaticFacts, compare, decide, pod_sets
 from handlers.core.facts import CLUSTER_QUEUE, LOCAL_QUEUE, Source
-from handlers.core.refusal import Refused
-from handlers.core.review import is_managed
+from handlers.core.scope import is_managed
 from handlers.core.settings import MultiKueue
 from handlers.gpu.profile import is_slice
 from handlers.kube.names import QUEUE
 from handlers.kube.objects import controller_of, queue_of
-from handlers.kube.patch import Node
+from handlers.kube.patch import FieldError, Node
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json, items, mapping, text
 
 Decide = Callable[[Json, Json | None, Context, str], Decision]
 Identity = tuple[str, str, str, str]
 
-_SPARED = spared_namespaces()
 _DEFAULT_QUEUE = "default"
 
 
@@ -66,7 +64,7 @@ class Simulation:
                 kind = quoted(f"{obj['apiVersion']} {obj['kind']}")
                 outcome.notes.append(f"slicetoll does not charge the kind {kind}; check it, or declare it in `kinds`")
             return outcome
-        if home in _SPARED:
+        if home in spared_namespaces(self._context.settings):
             outcome.notes.append(f"nothing in {home} is sent to slicetoll")
             return outcome
         old = self._stored.get(self._identity(obj)) if text(obj, "metadata", "name") else None
@@ -141,7 +139,7 @@ class Simulation:
         ):
             return []
         ops: list[Json] = []
-        with suppress(Refused):  # malformed labels are the API server's to refuse
+        with suppress(FieldError):  # malformed labels are the API server's to refuse
             Node(deepcopy(obj), "", ops).set(("metadata", "labels", QUEUE), _DEFAULT_QUEUE)
         return ops
 

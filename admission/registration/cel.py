@@ -49,3 +49,16 @@ def exists(root: str, pattern: Pattern, test: Callable[[str], str], *, typed: bo
         key = f"k{len(rest)}"
         found = f"[{', '.join(map(literal, step))}].exists({key}, {below(f'{root}[?{key}]')})"
     return found if typed or root != "v" else f"type(v) == map && {found}"
+
+
+def differs_at(pattern: Keys) -> str:
+    """Whether an update changes any value at a pattern with at most one `*`, in objects of the right types."""
+    if "*" not in pattern:
+        return f"{select('object', pattern)} != {select('oldObject', pattern)}"
+    star = pattern.index("*")
+    new, old = (f"dyn({select(root, pattern[:star])}.orValue([]))" for root in ("object", "oldObject"))
+    rest = pattern[star + 1 :]
+    in_map = f"n.exists(k, {select('n[?k]', rest)} != {select('o[?k]', rest)})"  # a map has no order
+    in_list = f"n.map(v, {select('v', rest)}) != o.map(v, {select('v', rest)})"
+    either = f"type(n) != type(o) || (type(n) == map ? {in_map} : type(n) == list && {in_list})"
+    return f"[{new}].exists(n, [{old}].exists(o, {either}))"

@@ -1,122 +1,186 @@
 """Match conditions: CEL that keeps from us every request that we would leave alone, as far as CEL can tell.
 
 The webhook fails closed, so whatever matches is blocked while it is down. An expression that fails to evaluate
-blocks the request too, so each must hold for objects of any shape: validation runs after us.
+blocks the request too, so each must hold for objects of any shape: validation runs after us. The conditions are the
+same on every back end. e2e/test_conditions.py checks that they let through all that the rules would act on.
 """
 
 from collections.abc import Callable
 
-from admission.registration.cel import Pattern, any_of, exists, literal, select
+from admission.registration.cel import Pattern, any_of, differs_at, exists, literal, select
 from handlers import Kind, Settings
 from handlers.backends.claims import PREFIX
 from handlers.core.kind import PodTemplates
 from handlers.core.template import OWNED_ANNOTATIONS
-from handlers.kube.names import DAS_SLICE, LAST_APPLIED, NVIDIA_SLICE, QUEUE, RUNTIME_CLASS, SCHEDULER
+from handlers.kube.names import (
+    DAS_SLICE,
+    DEFAULT_SCHEDULER,
+    GPU_MEMORY,
+    LAST_APPLIED,
+    MULTIKUEUE_ORIGIN,
+    NVIDIA_SLICE,
+    QUEUE,
+    RECORD_ENV,
+    RUNTIME_CLASS,
+    SCHEDULER,
+    WHOLE_GPU,
+)
 from handlers.kube.unstructured import Keys
 
 _CREATE = "request.operation == 'CREATE'"
 _CONTAINER_LISTS = ("containers", "initContainers")
+_LABELS, _ANNOTATIONS = ("metadata", "labels"), ("metadata", "annotations")
+_BOTH = ("object", "oldObject")
 
 # Taking a slice out of a manifest that is applied server-side changes nothing but managedFields.
 _APPLYING = (
     "object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply'"
-    " && m.?manager == request.?options.?fieldManager)"
+    " && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers"
 )
+# Helm's patch that takes a slice out changes nothing at all, and its user must be told.
+_BY_HELM = "request.?options.?fieldManager.orValue('').startsWith('helm')"
 
 
-def match_conditions(kind: Kind, settings: Settings, kueue_namespace: str) -> list[dict[str, str]]:
+def match_conditions(
+    kind: Kind, settings: Settings, kueue_namespace: str, in_scope: bool = True
+) -> list[dict[str, str]]:
+    """`in_scope` is false for the namespaces outside `managedNamespaceSelector`."""
     if kind.stage == "reservation":
-        conditions = {"has-claims": _has_claims(kind, settings)}
+        conditions = _of_workloads(kind, settings)
     elif kind.stage == "pod":
-        conditions = {
-            "changes-slices": any_of([_CREATE, *map(_differs, _pod_footprint()), _applying_more_than_finalizers()]),
-            "has-slices": f"{_has_slices(kind, settings, 'object')} || {_has_slices(kind, settings, 'oldObject')}",
-        }
+        conditions = _of_pods(kind, settings)
     else:
-        # Kueue's chart puts the release's name in front of the account's.
-        account, user = literal(f"system:serviceaccount:{kueue_namespace}:"), "request.userInfo.username"
-        is_kueue = f"{user}.startsWith({account}) && {user}.endsWith('controller-manager')"
-        changed = map(_differs, [("spec",), ("metadata", "labels"), ("metadata", "annotations")])
+        changed = [_CREATE, *map(_differs, [("spec",), _LABELS, _ANNOTATIONS]), _APPLYING]
+        on_create, on_update = _on_create(kind, settings, in_scope), _on_update(kind, settings, in_scope)
         conditions = {
-            "changes-something": any_of([_CREATE, *changed, _applying_more_than_finalizers()]),
-            "not-kueues-update": f"{_CREATE} || !({is_kueue})",
-            "is-our-business": f"{_CREATE} ? {_on_create(kind, settings)} : {_on_update(kind, settings)}",
+            "changes-something": any_of([*changed, _BY_HELM] if _is_typed(kind) else changed),
+            "not-kueues-update": any_of([_CREATE, f"!({_is_kueue(kueue_namespace)})", *_restores_ours(kind)]),
+            "is-our-business": f"{_CREATE} ? {on_create} : {on_update}",
         }
     conditions = {"not-being-deleted": "!oldObject.?metadata.?deletionTimestamp.hasValue()", **conditions}
     return [{"name": name, "expression": expression} for name, expression in conditions.items()]
 
 
-def _on_create(kind: Kind, settings: Settings) -> str:
+def _of_workloads(kind: Kind, settings: Settings) -> dict[str, str]:
+    """Kueue's finalizers, and turning a Workload on or off, never wait for us."""
+    changed = map(_differs, [("spec", "podSets"), ("spec", "queueName"), _LABELS, _ANNOTATIONS])
+    spec = ("spec", "podSets", "*", "template", "spec")
+    names = [settings.quota_resource, *[WHOLE_GPU] * settings.gpus.charge_whole]
+    resources = (*spec, _CONTAINER_LISTS, "*", "resources", ("limits", "requests"), tuple(names))
+    prefix = "" if settings.dra.price_user_templates else PREFIX
+    return {
+        "is-waiting": "!oldObject.?status.?admission.hasValue()",
+        "not-a-workers-copy": f"!{select('object', (*_LABELS, MULTIKUEUE_ORIGIN))}.hasValue()",
+        "changes-something": any_of([_CREATE, *changed]),
+        "has-slices": any_of(
+            [
+                _any_value(kind, "object", resources),
+                _any_value(kind, "object", (*spec, "overhead", settings.quota_resource)),
+                _names_claims(kind, "object", spec, prefix),
+            ]
+        ),
+    }
+
+
+def _of_pods(kind: Kind, settings: Settings) -> dict[str, str]:
+    annotations = [(*_ANNOTATIONS, name) for name in (*OWNED_ANNOTATIONS, LAST_APPLIED)]
+    owned = [*annotations, *(("spec", key) for key in (*_CONTAINER_LISTS, SCHEDULER, RUNTIME_CLASS))]
+    # A LimitRange's zeros are on every Pod of its namespace, and only DAS's scheduler makes anything of them.
+    counts = f"(r[k] != '0' || object.spec.?{SCHEDULER}.orValue('') != '{DEFAULT_SCHEDULER}')"
+    if settings.das.scheduler_name == DEFAULT_SCHEDULER:
+        counts = ""
+    env = ("spec", "containers", "*", "env", "*", "name")
+    carries_record = _any_value(kind, "object", env, lambda name: f"{name}.orValue('') == '{RECORD_ENV}'")
+    return {
+        "changes-slices": any_of([_CREATE, *map(_differs, owned), _APPLYING]),
+        "has-slices": any_of([*(_has_slices(kind, settings, root, counts) for root in _BOTH), carries_record]),
+    }
+
+
+def _on_create(kind: Kind, settings: Settings, in_scope: bool) -> str:
+    has_slices = _has_slices(kind, settings, "object")
+    terms = [has_slices] if settings.unqueued != "allow" else []
+    if not in_scope or kind.stage == "unqueued":
+        return any_of(terms)
     managed = "true" if settings.manage_jobs_without_queue_name else _queued("object")
-    if kind.elastic and settings.resize.auto_elastic:
-        return managed
     routed = _queued("object") if kind.managed_by and settings.multi_kueue.enabled else None
-    if routed == managed:
-        return managed
-    charged = f"{managed} && {_has_slices(kind, settings, 'object')}"
-    return any_of([routed, charged]) if routed else charged
+    if routed == managed or (kind.elastic and settings.resize.auto_elastic):
+        return any_of([managed, *terms])
+    return any_of([*filter(None, [routed]), *(terms or [f"{managed} && {has_slices}"])])
 
 
-def _on_update(kind: Kind, settings: Settings) -> str:
-    managed = "true" if settings.manage_jobs_without_queue_name else any_of(map(_queued, ("object", "oldObject")))
-    if not kind.suspend and not kind.managed_by:  # no rule but the charge applies
-        managed += " && " + any_of(_has_slices(kind, settings, root) for root in ("object", "oldObject"))
+def _on_update(kind: Kind, settings: Settings, in_scope: bool) -> str:
     # A child, or a Job that lost its label, keeps its charge.
-    charged = [_any_value(kind, "oldObject", _our_annotations(part)) for part in _ordinary_parts(kind)]
-    return any_of([managed, *(charged or [_any_value(kind, "oldObject", _our_annotations())])])
+    terms = [_any_value(kind, "oldObject", pattern) for pattern in _annotation_patterns(kind)]
+    if not terms and kind.parts:  # too irregular to look into
+        terms.append(_differs(("spec",)))
+    if settings.unqueued != "allow":
+        terms.append(_has_slices(kind, settings, "object"))
+    if in_scope and kind.stage != "unqueued":
+        managed = "true" if settings.manage_jobs_without_queue_name else any_of(map(_queued, _BOTH))
+        if not kind.suspend and not kind.managed_by:  # no rule but the charge applies
+            managed += " && " + any_of(_has_slices(kind, settings, root) for root in _BOTH)
+        terms.insert(0, managed)
+    elif kind.managed_by:  # the field is immutable, and a manifest lacks it
+        terms.append(f"{select('oldObject', kind.managed_by.path)} != {select('object', kind.managed_by.path)}")
+    return any_of(terms)
 
 
-def _has_slices(kind: Kind, settings: Settings, root: str) -> str:
-    parts = _ordinary_parts(kind)
+def _is_kueue(namespace: str) -> str:
+    """Kueue's chart puts the release's name in front of the account's."""
+    account, user = literal(f"system:serviceaccount:{namespace}:"), "request.userInfo.username"
+    return f"{user}.startsWith({account}) && {user}.endsWith('controller-manager')"
+
+
+def _restores_ours(kind: Kind) -> list[str]:
+    """To stop a job, Kueue puts back its Workload's annotations, which are out of date if the request has changed."""
+    if not kind.suspend or kind.frozen:
+        return []
+    return [differs_at((*at, "annotations", name)) for at in kind.pod_metadata for name in OWNED_ANNOTATIONS]
+
+
+def _has_slices(kind: Kind, settings: Settings, root: str, counts: str = "") -> str:
+    parts = [part for part in kind.parts if isinstance(part, PodTemplates)]
     if len(parts) < len(kind.parts):
         return "true"  # too irregular to look into
-    ours = f"k == {literal(settings.quota_resource)} || k.contains('{NVIDIA_SLICE}') || k.contains('{DAS_SLICE}')"
+    names = f"[{literal(settings.quota_resource)}, '{GPU_MEMORY}']"
+    ours = f"k in {names} || k.contains('{NVIDIA_SLICE}') || k.contains('{DAS_SLICE}')"
+    ours = f"({ours}) && {counts}" if counts else ours
 
     def holds_ours(found: str) -> str:
         return f"[{found}.orValue({{}})].exists(r, type(r) == map && r.exists(k, {ours}))"
 
-    terms = []
+    terms = [_any_value(kind, root, pattern) for pattern in _annotation_patterns(kind)]
     for part in parts:
-        resources: Pattern = (*part.at, *part.layout.spec, _CONTAINER_LISTS, "*", "resources", ("limits", "requests"))
-        terms += [_any_value(kind, root, _our_annotations(part)), _any_value(kind, root, resources, holds_ours)]
+        spec = (*part.at, *part.layout.spec)
+        resources: Pattern = (*spec, _CONTAINER_LISTS, "*", "resources", ("limits", "requests"))
+        terms += [_any_value(kind, root, resources, holds_ours), _names_claims(kind, root, spec, PREFIX)]
     return any_of(terms)
 
 
-def _ordinary_parts(kind: Kind) -> list[PodTemplates]:
-    return [part for part in kind.parts if isinstance(part, PodTemplates)]
+def _names_claims(kind: Kind, root: str, spec: Keys, prefix: str) -> str:
+    def is_ours(name: str) -> str:
+        return f"[dyn({name}.orValue(0))].exists(n, type(n) == string && n.startsWith('{prefix}'))"
+
+    return _any_value(kind, root, (*spec, "resourceClaims", "*", "resourceClaimTemplateName"), is_ours)
 
 
-def _our_annotations(part: PodTemplates | None = None) -> Pattern:
-    metadata = (*part.at, *part.layout.metadata) if part else ("metadata",)
-    return (*metadata, "annotations", OWNED_ANNOTATIONS)
-
-
-def _has_claims(kind: Kind, settings: Settings) -> str:
-    prefix = "" if settings.dra.price_user_templates else PREFIX
-    names = ("spec", "podSets", "*", "template", "spec", "resourceClaims", "*", "resourceClaimTemplateName")
-    return _any_value(kind, "object", names, lambda name: f"{name}.optMap(n, n.startsWith('{prefix}')).orValue(false)")
-
-
-def _pod_footprint() -> list[Keys]:
-    annotations = [("metadata", "annotations", name) for name in (*OWNED_ANNOTATIONS, LAST_APPLIED)]
-    return [
-        *annotations,
-        *(("spec", key) for key in (*_CONTAINER_LISTS, SCHEDULER, RUNTIME_CLASS)),
-    ]
-
-
-def _applying_more_than_finalizers() -> str:
-    return f"{_APPLYING} && object.metadata.?finalizers == oldObject.metadata.?finalizers"
+def _annotation_patterns(kind: Kind) -> list[Pattern]:
+    return [(*at, "annotations", OWNED_ANNOTATIONS) for at in kind.pod_metadata]
 
 
 def _queued(root: str) -> str:
-    return f"{select(root, ('metadata', 'labels', QUEUE))}.orValue('') != ''"
+    return f"{select(root, (*_LABELS, QUEUE))}.orValue('') != ''"
 
 
 def _differs(keys: Keys) -> str:
     return f"{select('object', keys)} != {select('oldObject', keys)}"
 
 
+def _is_typed(kind: Kind) -> bool:
+    """The API server has decoded its own kinds into their types. A custom resource may hold anything anywhere."""
+    return kind.group in ("", "apps", "batch")
+
+
 def _any_value(kind: Kind, root: str, pattern: Pattern, test: Callable[[str], str] = "{}.hasValue()".format) -> str:
-    # The API server has decoded its own kinds into their types. A custom resource may hold anything anywhere.
-    return exists(root, pattern, test, typed=kind.group in ("", "apps", "batch"))
+    return exists(root, pattern, test, typed=_is_typed(kind))

@@ -2,9 +2,12 @@
 
 from base64 import b64encode
 from collections import Counter
+from collections.abc import Iterator
 
 from admission.registration.conditions import match_conditions
-from handlers import Context, Kind
+from handlers import Context, Kind, Settings
+from handlers.kube.names import NAMESPACE_NAME
+from handlers.kube.selectors import OPPOSITES
 from handlers.kube.unstructured import Json
 
 NAME = "slicetoll"
@@ -12,9 +15,22 @@ NAME = "slicetoll"
 KUEUE_NAMESPACE = "kueue-system"
 
 
-def spared_namespaces(namespace: str = KUEUE_NAMESPACE, kueue_namespace: str = KUEUE_NAMESPACE) -> list[str]:
-    """Our own outage must never block the Pods that would end it."""
-    return sorted({"kube-system", namespace, kueue_namespace})
+def spared_namespaces(
+    settings: Settings, namespace: str = KUEUE_NAMESPACE, kueue_namespace: str = KUEUE_NAMESPACE
+) -> list[str]:
+    """Those that the settings exempt. And our own outage must never block the Pods that would end it."""
+    return sorted({"kube-system", namespace, kueue_namespace, *settings.exempt_namespaces})
+
+
+def _scopes(kind: Kind, settings: Settings) -> Iterator[tuple[str, list[Json], bool]]:
+    """A prefix for a webhook's name, what it requires of a namespace, and whether Kueue manages those namespaces.
+
+    A selector cannot say "or", so the namespaces outside it are split by the first requirement that they fail.
+    """
+    requirements = settings.managed_namespace_selector.requirements if kind.stage == "template" else []
+    yield "", requirements, True
+    for index, failed in enumerate(requirements):
+        yield f"outside-{index}", [*requirements[:index], failed | {"operator": OPPOSITES[failed["operator"]]}], False
 
 
 def configuration(
@@ -28,22 +44,26 @@ def configuration(
 ) -> Json:
     """For the Service in `namespace`, or for a server at `url`. Without `ca_bundle`, cert-manager injects it."""
     settings = context.settings
-    kinds = [kind for kind in context.kinds if kind.stage != "reservation" or settings.backend == "dra"]
-    spared = spared_namespaces(namespace, kueue_namespace)
+    kinds = list(context.kinds)
+    spared = {
+        "key": NAMESPACE_NAME,
+        "operator": "NotIn",
+        "values": spared_namespaces(settings, namespace, kueue_namespace),
+    }
     versions = Counter((kind.group, kind.plural) for kind in kinds)
 
-    def webhook(kind: Kind) -> Json:
+    def webhook(kind: Kind, prefix: str, requirements: list[Json], in_scope: bool) -> Json:
         service = {"name": NAME, "namespace": namespace, "path": kind.route, "port": 443}
         client: Json = {"url": url.rstrip("/") + kind.route} if url else {"service": service}
         if ca_bundle:
             client["caBundle"] = b64encode(ca_bundle).decode()
         return {
-            "name": ".".join(filter(None, (kind.plural, kind.version, kind.group, "slicetoll.io"))),
+            "name": ".".join(filter(None, (prefix, kind.plural, kind.version, kind.group, "slicetoll.io"))),
             "admissionReviewVersions": ["v1"],
             "clientConfig": client,
             "failurePolicy": "Ignore" if settings.mode == "audit" else "Fail",
             "reinvocationPolicy": "IfNeeded",
-            "sideEffects": "NoneOnDryRun" if kind.stage == "pod" and settings.backend == "dra" else "None",
+            "sideEffects": "NoneOnDryRun" if kind.stage == "pod" and context.backend.uses_claims else "None",
             "timeoutSeconds": 10,
             # Where each version has a handler of its own, neither may be sent the other's objects.
             "matchPolicy": "Exact" if versions[kind.group, kind.plural] > 1 else "Equivalent",
@@ -56,10 +76,8 @@ def configuration(
                     "scope": "Namespaced",
                 }
             ],
-            "namespaceSelector": {
-                "matchExpressions": [{"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": spared}]
-            },
-            "matchConditions": match_conditions(kind, settings, kueue_namespace),
+            "namespaceSelector": {"matchExpressions": [spared, *requirements]},
+            "matchConditions": match_conditions(kind, settings, kueue_namespace, in_scope),
         }
 
     metadata: Json = {"name": name, "labels": {"app.kubernetes.io/name": NAME}}
@@ -69,5 +87,5 @@ def configuration(
         "apiVersion": "admissionregistration.k8s.io/v1",
         "kind": "MutatingWebhookConfiguration",
         "metadata": metadata,
-        "webhooks": [webhook(kind) for kind in kinds],
+        "webhooks": [webhook(kind, *scope) for kind in kinds for scope in _scopes(kind, settings)],
     }

@@ -1,9 +1,27 @@
-# What the webhook reads to route jobs to MultiKueue.
+# All that the webhook reads. It writes nothing.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: slicetoll
 rules:
 - apiGroups: [kueue.x-k8s.io]
-  resources: [localqueues, clusterqueues, admissionchecks]
+  resources: [localqueues, clusterqueues, admissionchecks, resourceflavors]
   verbs: [get, list, watch]
+- apiGroups: [node.k8s.io]
+  resources: [runtimeclasses]
+  verbs: [get, list, watch]
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [get, list, watch]
+# Single objects: the owners of a Pod or a Workload, and the Workload of a StatefulSet.
+- {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [get]}
+- {apiGroups: [""], resources: [pods], verbs: [get]}
+- {apiGroups: [batch], resources: [jobs], verbs: [get]}
+- {apiGroups: [apps], resources: [deployments, replicasets, statefulsets], verbs: [get]}
+- {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get]}
+- {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [get]}
+- {apiGroups: [kubeflow.org], resources: [pytorchjobs, tfjobs, xgboostjobs, paddlejobs, jaxjobs, mpijobs], verbs: [get]}
+- {apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [get]}
+- {apiGroups: [ray.io], resources: [rayclusters, rayjobs, rayservices], verbs: [get]}
+- {apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications], verbs: [get]}
+- {apiGroups: [workload.codeflare.dev], resources: [appwrappers], verbs: [get]}

@@ -71,8 +71,8 @@ render() {
 
   "$PYTHON" -m admission manifests --config "$settings" --namespace "$KUEUE_NAMESPACE" \
     --kueue-namespace "$KUEUE_NAMESPACE" >"$work/webhooks.yaml"
-  # Kueue's Workloads are reviewed on the DRA back end alone.
-  dra=$(grep -q 'path: /mutate-workload$' "$work/webhooks.yaml" && echo dra || true)
+  # Only a back end that makes claim templates has side effects.
+  dra=$(grep -q 'sideEffects: NoneOnDryRun$' "$work/webhooks.yaml" && echo dra || true)
   build base ${dra:+"$dra"} | localize "$account" >"$work/base.yaml"
   localize "$KUEUE_DEPLOYMENT" <"$config/sidecar/sidecar.yaml" >"$work/sidecar.yaml"
   if [[ -n $COMPONENTS ]]; then

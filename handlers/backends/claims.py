@@ -1,13 +1,12 @@
-"""The ResourceClaimTemplates that slicetoll makes. Their content and names are a stored format: docs/annotations.md."""
+"""The ResourceClaimTemplates that slicetoll makes. Their content and names are a stored format: docs/reference.md."""
 
 import re
 
 from handlers.core.settings import Settings
-from handlers.core.slice_request import SliceRequest
-from handlers.core.template import Template
 from handlers.gpu.fallback import Choice
 from handlers.gpu.profile import Profile
-from handlers.kube.unstructured import Json, content_hash, items
+from handlers.gpu.request import SliceRequest
+from handlers.kube.unstructured import Json, content_hash
 
 PREFIX = "slicetoll-"
 LABEL = "slicetoll.io/claim-template"
@@ -15,11 +14,11 @@ _VERSION = "v1"
 _LONGEST_LABEL = 63
 
 
-def claim_template(ask: SliceRequest, settings: Settings, namespace: str) -> Json:
+def claim_template(request: SliceRequest, settings: Settings, namespace: str) -> Json:
     """Named after its content, so that every replica and every cluster makes the same one."""
-    first = [Choice(profile, count) for profile, count in sorted(ask.slices.items())]
-    if ask.fallbacks:
-        choices = enumerate([*first, *ask.fallbacks])
+    first = [Choice(profile, count) for profile, count in sorted(request.slices.items())]
+    if request.fallbacks:
+        choices = enumerate([*first, *request.fallbacks])
         alternatives = [{"name": f"alt{i}-{_slug(c)}", **_devices(c, settings)} for i, c in choices]
         requests: list[Json] = [{"name": "mig", "firstAvailable": alternatives}]
     else:
@@ -56,8 +55,8 @@ def same_content(stored: Json, wanted: Json) -> bool:
 
 def probe(settings: Settings, namespace: str) -> Json:
     """A template that only a cluster with DRAPrioritizedList accepts."""
-    ask = SliceRequest({Profile("2g.10gb", 10): 1}, (Choice(Profile("1g.5gb", 5), 1),))
-    return claim_template(ask, settings, namespace)
+    request = SliceRequest({Profile("2g.10gb", 10): 1}, (Choice(Profile("1g.5gb", 5), 1),))
+    return claim_template(request, settings, namespace)
 
 
 def pod_claim(container: str, template: Json) -> Json:
@@ -66,8 +65,3 @@ def pod_claim(container: str, template: Json) -> Json:
     if len(name) > _LONGEST_LABEL:
         name = f"{name[: _LONGEST_LABEL - 9]}-{content_hash(container, 8)}"
     return {"name": name, "resourceClaimTemplateName": template["metadata"]["name"]}
-
-
-def has_claim(pod: Template, container: str, ask: SliceRequest, settings: Settings) -> bool:
-    claim = pod_claim(container, claim_template(ask, settings, ""))
-    return claim in items(pod.node.data, *pod.layout.spec, "resourceClaims")

@@ -16,6 +16,8 @@ class Decision:
     warnings: list[str] = field(default_factory=list)
     prerequisites: list[Json] = field(default_factory=list)
     """Whole ResourceClaimTemplates, with name and namespace, that must exist before the object does."""
+    audited: "Decision | None" = field(default=None, compare=False, repr=False)
+    """In audit mode, the decision that was not enforced."""
 
     @property
     def allowed(self) -> bool:

@@ -1,41 +1,28 @@
 """What a template asks for, whichever form it arrives in.
 
-A container's resources come first. Where they name no slice, our record speaks for the container; where there is
-no record, DAS's annotation does. The charge that a template arrives with is never a request.
+There are three sources: each container's resources, our record and, where there is no record, the annotation that
+DAS's webhook wrote. `precedence` says which counts. The charge that a template arrives with is never a request.
 """
 
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
+from handlers.core.arithmetic import first_payer, peak, peak_slices, summed_slices
+from handlers.core.context import BaseContext
 from handlers.core.das_annotation import annotated_slices, attribute
+from handlers.core.models import choose_profiles
+from handlers.core.precedence import AS_WRITTEN, ReadOptions
 from handlers.core.record import Record, parse_record
 from handlers.core.refusal import Reason, Refused
-from handlers.core.resources import slices_in_resources
-from handlers.core.settings import Settings
-from handlers.core.slice_request import SliceRequest, SliceRequests, first_payer, peak, pod_gb, pod_slices
-from handlers.core.template import OwnedFields, Template
+from handlers.core.resources import is_zero, request_in_resources
+from handlers.core.settings import Das, Settings
+from handlers.core.template import OwnedFields, Resources, Template
 from handlers.gpu.fallback import EXAMPLE
-from handlers.gpu.profile import MOST_SLICES, Slices, total_gb
-from handlers.kube.names import DAS_PROFILES, NVIDIA_SLICE, RECORD, RECORD_ENV, RUNTIME_CLASS, SCHEDULER
+from handlers.gpu.profile import MOST_SLICES, Slices
+from handlers.gpu.request import SliceRequest, SliceRequests
+from handlers.kube.names import DAS_PROFILES, DAS_SLICE, GPU_MEMORY, NVIDIA_SLICE, RECORD, RUNTIME_CLASS, SCHEDULER
 from handlers.kube.quantity import parse_whole
 from handlers.kube.quoting import quoted
-from handlers.kube.unstructured import Json, dig, items
-
-
-@dataclass(frozen=True, slots=True)
-class ReadOptions:
-    """What is known of a template beyond its own fields."""
-
-    derived: bool = False
-    """It was copied from a charged template, and cannot see the fallbacks of the workload around that."""
-    taken_out: frozenset[str] = frozenset()
-    """Containers whose request an update has removed."""
-    merging: bool = False
-    """Slices that a container names are added to those on record, and do not replace them."""
-    annotations: Json | None = None
-    """Ours as they were stored, where an update has erased them."""
-    hints: Mapping[str, Slices] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -43,95 +30,94 @@ class Intent:
     template: Template
     found: OwnedFields
     requests: SliceRequests
-    in_resources: dict[str, Slices]
-    """The containers that name their slices as resources."""
+    in_resources: SliceRequests
+    """Those that containers write in their resources, where that is what counts."""
     charged_gb: dict[str, int]
     """The charge that each container arrived with."""
     record: Record | None = None
     das_annotation: Slices | None = None
-    """DAS's annotation, where there is no record."""
+    """Where there is no record."""
 
     @property
     def total_charged_gb(self) -> int:
         return peak(self.template.containers, self.charged_gb)
 
     @property
-    def plain(self) -> set[str]:
+    def under_nvidia_names(self) -> set[str]:
         """The containers that ask under NVIDIA's names alone, which Kueue either counts or will not admit."""
         return {
             container.name
-            for container, (limits, requests) in zip(self.template.containers, self.found.resources, strict=True)
-            if self.in_resources.get(container.name)
-            and all(name.startswith(NVIDIA_SLICE) for name in limits | requests)
+            for container, resources in zip(self.template.containers, self.found.resources, strict=True)
+            if container.name in self.in_resources and container.name in self.requests
+            if all(name.startswith(NVIDIA_SLICE) or is_zero(resources, name) for name in resources[0] | resources[1])
         }
 
-    def is_charged(self, backend: str) -> bool:
-        """Whether Kueue, reading the template as it is, would charge for all that its Pods can be given."""
-        if any(any(slices.values()) for slices in self.in_resources.values()):
-            return False
-        if self.das_annotation and backend == "das":
-            return self.total_charged_gb >= total_gb(self.das_annotation)
-        return self.total_charged_gb >= pod_gb(self.template.containers, self.requests, backend)
+    def is_charged(self, gb: int) -> bool:
+        """Whether every request has been traded for a charge, and Kueue would count at least this much."""
+        return self.in_resources.keys().isdisjoint(self.requests) and self.total_charged_gb >= gb
 
     def prior(self, settings: Settings) -> Record:
         """What was written here before. DAS's webhook keeps no record, but always sets both of its fields."""
         if self.record or not self.das_annotation:
             return self.record or Record()
-        das = settings.das
-        return Record(written={SCHEDULER: das.scheduler_name, RUNTIME_CLASS: das.runtime_class_name})
-
-
-AS_WRITTEN = ReadOptions()
-DERIVED = ReadOptions(derived=True)
+        known = [{SCHEDULER: d.scheduler_name, RUNTIME_CLASS: d.runtime_class_name} for d in (settings.das, Das())]
+        return Record(written={k: v for fields in known for k, v in fields.items() if self.found.fields.get(k) == v})
 
 
 def read_intent(
-    template: Template, settings: Settings, options: ReadOptions = AS_WRITTEN, found: OwnedFields | None = None
+    template: Template, context: BaseContext, options: ReadOptions = AS_WRITTEN, found: OwnedFields | None = None
 ) -> Intent:
-    """`found` is the template's footprint, if it has been read already."""
-    quota = settings.quota_resource
+    """`found` is what `template.read` gives, if it has been called already."""
+    quota = context.settings.quota_resource
     found = found or template.read(quota)
-    intent = Intent(template, found, {}, {name: {} for name in options.taken_out} if options.taken_out else {}, {})
+    annotations = options.annotations or found.annotations
+    intent = Intent(template, found, {}, {name: SliceRequest({}) for name in options.taken_out}, {})
     for container, resources in zip(template.containers, found.resources, strict=True):
         limits, requests = resources
         if limits or requests:
-            if (slices := slices_in_resources(container, resources, quota)) is not None:
-                intent.in_resources[container.name] = slices
+            names = [name for name in limits | requests if name != quota]
             if (charge := requests.get(quota, limits.get(quota))) and (gb := parse_whole(charge)):
                 intent.charged_gb[container.name] = gb
+                if options.record_wins:
+                    names = _without_defaults(names, resources, DAS_PROFILES in annotations)
+            if options.ignores_zeros:
+                names = [name for name in names if not is_zero(resources, name)]
+            if names:
+                intent.in_resources[container.name] = request_in_resources(container, resources, names)
 
-    annotations = options.annotations or found.annotations
     wanted = intent.in_resources
     if RECORD in annotations:
-        wanted = _with_record(intent, annotations[RECORD], options)
-    elif intent.charged_gb and (carried := _carried_record(intent)) is not None:
-        wanted = _with_record(intent, carried, options)
+        wanted = _with_record(intent, annotations[RECORD], context, options)
+    elif (intent.charged_gb or options.record_wins) and (carried := template.carried_record()) is not None:
+        wanted = _with_record(intent, carried, context, options)
     elif DAS_PROFILES in annotations:
         wanted = _with_das_annotation(intent, annotations[DAS_PROFILES], options)
 
-    for name, slices in wanted.items():
-        if 0 in slices.values():
-            slices = {profile: count for profile, count in slices.items() if count}
-        if slices:
+    by_memory = False
+    for name, request in wanted.items():
+        slices = {profile: n for profile, n in request.slices.items() if n} if 0 in request.slices.values() else None
+        if request.memory:
+            fallbacks = request.fallbacks if context.backend.has_fallbacks else ()
+            intent.requests[name] = SliceRequest(request.slices, fallbacks, request.memory)
+            by_memory = by_memory or not request.slices
+        elif slices := request.slices if slices is None else slices:
             intent.requests[name] = SliceRequest(slices)
     if intent.requests:
         _check(intent)
-        if settings.backend == "dra":
+        if context.backend.has_fallbacks:
             _add_fallbacks(intent, options)
+        if by_memory:
+            choose_profiles(template, intent.requests, context)
     return intent
 
 
-def _carried_record(intent: Intent) -> object:
-    """The record in a charged container's environment: how a TrainJob's reaches its Pods."""
-    for container in intent.template.containers:
-        if container.name in intent.charged_gb:
-            for variable in reversed(items(container.node.data, "env")):
-                if dig(variable, "name") == RECORD_ENV:
-                    return variable.get("value")
-    return None
+def _without_defaults(names: list[str], resources: Resources, is_annotated: bool) -> list[str]:
+    """A charged container that has its devices, or DAS's annotation, has had its own request taken out."""
+    devices = [name for name in names if name.startswith(DAS_SLICE) and not is_zero(resources, name)]
+    return devices if devices or is_annotated else names
 
 
-def _with_record(intent: Intent, text: object, options: ReadOptions) -> dict[str, Slices]:
+def _with_record(intent: Intent, text: object, context: BaseContext, options: ReadOptions) -> SliceRequests:
     template = intent.template
     try:
         if not isinstance(text, str):
@@ -146,42 +132,54 @@ def _with_record(intent: Intent, text: object, options: ReadOptions) -> dict[str
         ) from None
 
     recorded = intent.record.containers
+    wins = options.record_wins and (
+        options.awaits_charge or bool(intent.charged_gb) or context.backend.names_claims(template)
+    )
     present = {container.name: container for container in template.containers}
-    strays = [name for name in intent.charged_gb if name not in recorded and name not in intent.in_resources]
+    strays = [name for name in intent.charged_gb if name not in recorded and (wins or name not in intent.in_resources)]
     if strays and (orphans := [name for name in recorded if name not in present]):
         if len(strays) > 1 or len(orphans) > 1:
             raise _ambiguous(intent, strays[0])
         recorded[strays[0]] = recorded.pop(orphans[0])  # the container was renamed
+    if wins:
+        intent.in_resources = {name: request for name, request in intent.in_resources.items() if name not in recorded}
 
-    wanted = {name: ask.slices for name, ask in recorded.items() if name in present}
-    for name, slices in intent.in_resources.items():
-        merge = options.merging and slices and not present[name].one_resource
-        wanted[name] = wanted.get(name, {}) | slices if merge else slices
+    wanted = {name: request for name, request in recorded.items() if name in present}
+    for name, written in intent.in_resources.items():
+        was = wanted.get(name)
+        if was and written.memory and written.memory == was.memory:
+            continue  # the profile that was chosen for it stays, whatever the settings say now
+        if was and not was.memory and written.slices and name in options.merging and not present[name].one_resource:
+            written = SliceRequest(was.slices | written.slices)
+        wanted[name] = written
     return wanted
 
 
-def _with_das_annotation(intent: Intent, annotation: object, options: ReadOptions) -> dict[str, Slices]:
-    others = {name: gb for name, gb in intent.charged_gb.items() if name not in intent.in_resources}
-    containers = intent.template.containers
+def _with_das_annotation(intent: Intent, annotation: object, options: ReadOptions) -> SliceRequests:
+    written, containers = intent.in_resources, intent.template.containers
+    others = {name: gb for name, gb in intent.charged_gb.items() if name not in written}
     try:
-        intent.das_annotation = promised = annotated_slices(intent.template, annotation)
+        intent.das_annotation = annotated = annotated_slices(intent.template, annotation)
     except Refused:
-        if others or not intent.in_resources:
+        if others or not written:
             raise
-        return intent.in_resources  # the annotation is about to be replaced
-    if not promised or not containers:
-        return intent.in_resources
+        return written  # the annotation is about to be replaced
+    if not annotated or not containers:
+        return written
+    if options.ignores_zeros and summed_slices(written) == annotated:
+        return written  # a Pod with all its devices: any other charge is for its init containers
 
-    traced = attribute(promised, others, options.hints)
-    if intent.in_resources:
-        if traced is None:
+    attributed = attribute(annotated, others, options.hints)
+    traced = {name: SliceRequest(slices) for name, slices in (attributed or {}).items()}
+    if written:
+        if attributed is None:
             raise _ambiguous(intent, next(iter(others)))
-        return traced | intent.in_resources
-    if traced and sum(map(len, traced.values())) <= MOST_SLICES:
-        needed = pod_slices(containers, {name: SliceRequest(slices) for name, slices in traced.items()})
-        if all(needed.get(profile, 0) >= count for profile, count in promised.items()):
+        return traced | written
+    if traced and sum(len(request.slices) for request in traced.values()) <= MOST_SLICES:
+        needed = peak_slices(containers, traced)
+        if all(needed.get(profile, 0) >= count for profile, count in annotated.items()):
             return traced
-    return {first_payer(containers, others).name: promised}
+    return {first_payer(containers, others).name: SliceRequest(annotated)}
 
 
 def _ambiguous(intent: Intent, name: str) -> Refused:
@@ -204,7 +202,7 @@ def _check(intent: Intent) -> None:
                 "is used twice" if container.name else "is missing",
                 "give each container a name of its own",
             )
-    if sum([sum(ask.slices.values()) for ask in intent.requests.values()]) > MOST_SLICES:
+    if sum([sum(request.slices.values()) or 1 for request in intent.requests.values()]) > MOST_SLICES:
         raise Refused(
             Reason.BAD_COUNT,
             intent.template.node.path(*intent.template.layout.spec),
@@ -218,13 +216,17 @@ def _add_fallbacks(intent: Intent, options: ReadOptions) -> None:
         if lists is not intent.template.inherited:
             lists.check(set(intent.requests))
         for name, annotation in lists.for_containers(list(intent.requests)).items():
-            ask = intent.requests[name]
-            if len(ask.slices) > 1:
+            request = intent.requests[name]
+            if request.memory:
+                cause = f"container {quoted(name)} asks for {GPU_MEMORY}, so its fallbacks are chosen for it"
+                raise lists.refusal(annotation, cause, f"remove the list, or ask for a profile and list {EXAMPLE}")
+            if len(request.slices) > 1:
                 cause = f"is ambiguous: container {quoted(name)} asks for more than one profile"
                 raise lists.refusal(annotation, cause, f"ask for one and list the others, as in {EXAMPLE}")
             # A workload's list serves templates with different first choices, so it may repeat one.
-            ask.fallbacks = tuple(c for c in lists.parse(annotation) if ask.slices != {c.profile: c.devices})
+            request.fallbacks = tuple(c for c in lists.parse(annotation) if request.slices != {c.profile: c.devices})
     elif options.derived and intent.record:
-        for name, ask in intent.requests.items():
-            if (recorded := intent.record.containers.get(name)) and recorded.slices == ask.slices:
-                ask.fallbacks = recorded.fallbacks
+        for name, request in intent.requests.items():
+            recorded = intent.record.containers.get(name)
+            if recorded and (recorded.slices, recorded.memory) == (request.slices, request.memory):
+                request.fallbacks = recorded.fallbacks

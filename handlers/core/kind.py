@@ -6,9 +6,12 @@ from typing import Any, Literal, Protocol
 
 from handlers.core.fallback_lists import find_lists
 from handlers.core.template import Layout, Template, containers_in
-from handlers.kube.names import RUNTIME_CLASS, SCHEDULER
-from handlers.kube.patch import Node
+from handlers.kube.names import MULTIKUEUE, RUNTIME_CLASS, SCHEDULER
+from handlers.kube.patch import Node, TooMany
 from handlers.kube.unstructured import Json, Keys, dig, text
+
+MOST_TEMPLATES, MOST_CONTAINERS = 256, 2048
+"""In one object. Kueue itself admits no more than 18 pod sets."""
 
 
 def keys(path: str) -> Keys:
@@ -18,7 +21,10 @@ def keys(path: str) -> Keys:
 class Part(Protocol):
     """Some of a kind's templates."""
 
-    def locate(self, workload: Node) -> list[Template]: ...
+    metadata: Keys | None
+    """The pattern of the maps that hold their annotations. None if that depends on the object."""
+
+    def locate(self, workload: Node) -> Iterable[Template]: ...
 
 
 class PodTemplates:
@@ -37,6 +43,7 @@ class PodTemplates:
     ) -> None:
         spec = (*keys(template), "spec")
         self.at, self.view = keys(at), view
+        self.metadata: Keys | None = (*keys(at), *keys(template), "metadata")
         self._many = "*" in self.at
         self.layout = Layout(
             name=(lambda _: name) if isinstance(name, str) else name,
@@ -47,12 +54,10 @@ class PodTemplates:
             fields={SCHEDULER: (*spec, SCHEDULER), RUNTIME_CLASS: (*spec, RUNTIME_CLASS), **(fields or {})},
         )
 
-    def locate(self, workload: Node) -> list[Template]:
-        found = []
+    def locate(self, workload: Node) -> Iterator[Template]:
         for node in workload.find(self.at) if self._many else [workload.at(self.at)]:
             if node and (spec := node.at(self.layout.spec)):
-                found.append(self.view(node, self.layout, containers_in(spec), workload))
-        return found
+                yield self.view(node, self.layout, containers_in(spec), workload)
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,8 +82,15 @@ class Kind:
     """Whether Kueue can resize it in place: by gating its templates, or those of the cluster that it makes."""
     cluster: Keys | None = None
     """The Ray cluster's spec."""
-    stage: Literal["template", "pod", "reservation"] = "template"
-    """A workload holds templates. A Pod is given the slices. Kueue's Workload reserves the quota."""
+    stage: Literal["template", "pod", "reservation", "unqueued"] = "template"
+    """A workload holds templates. A Pod is given the slices. Kueue's Workload reserves the quota. And a kind that
+    Kueue does not know is only checked for asking outside a queue."""
+    workload_per_pod: bool = False
+    """Whether Kueue makes a Workload from each Pod, and none from the template."""
+    keeps_workload: bool = False
+    """Whether Kueue makes its Workloads once, and holds its templates' requests and runtime class immutable."""
+    workload_name: Callable[[Json], str] | None = None
+    """The name of the Workload that Kueue keeps for it even while it has no replicas."""
 
     @property
     def group(self) -> str:
@@ -92,18 +104,36 @@ class Kind:
     def route(self) -> str:
         return f"/mutate-{self.name.lower()}"
 
+    @property
+    def pod_metadata(self) -> list[Keys]:
+        return [part.metadata for part in self.parts if part.metadata is not None]
+
+    def is_dispatched(self, obj: Json) -> bool:
+        """Whether MultiKueue runs the job on a worker cluster."""
+        return self.managed_by is not None and dig(obj, *self.managed_by.path) == MULTIKUEUE
+
     def templates(self, workload: Node) -> list[Template]:
-        found = []
+        """Raises TooMany."""
+        found, containers = [], 0
         for part in self.parts:
-            found += part.locate(workload)
+            for template in part.locate(workload):
+                found.append(template)
+                containers += len(template.containers)
+                if len(found) > MOST_TEMPLATES:
+                    raise TooMany(workload.path("spec"), MOST_TEMPLATES, "pod templates")
+                if containers > MOST_CONTAINERS:
+                    raise TooMany(workload.path("spec"), MOST_CONTAINERS, "containers")
         if lists := find_lists(workload, ("metadata",)):
             for template in found:
                 template.inherited = template.inherited or lists
         return found
 
     def templates_of(self, obj: Json) -> list[Template]:
-        """For reading: nobody collects the operations."""
-        return self.templates(Node(obj, "", []))
+        """For reading: nobody collects the operations. An object with too many has none."""
+        try:
+            return self.templates(Node(obj, "", []))
+        except TooMany:
+            return []
 
 
 class Registry:

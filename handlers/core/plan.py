@@ -1,92 +1,116 @@
-"""What a template is to become. The charge rule starts a plan, a back end finishes it."""
+"""What a template is to become. The charge rule starts a plan, and the back end completes it."""
 
-from typing import Any
-
+from handlers.core.arithmetic import charges
 from handlers.core.intent import Intent
 from handlers.core.record import Record, format_record
-from handlers.core.settings import Settings
-from handlers.core.slice_request import SliceRequest
-from handlers.core.template import OwnedFields
-from handlers.kube.names import RECORD, RUNTIME_CLASS, SCHEDULER
-from handlers.kube.quantity import parse_whole
+from handlers.core.resources import is_zero
+from handlers.core.review import Review
+from handlers.core.template import OwnedFields, Resources
+from handlers.gpu.request import SliceRequest
+from handlers.kube.names import DEFAULT_SCHEDULER, GPU_MEMORY, RECORD, RUNTIME_CLASS, SCHEDULER
+from handlers.kube.quantity import format_bytes, parse_whole
 from handlers.kube.unstructured import Json
-
-_DEFAULTS = {SCHEDULER: "default-scheduler", RUNTIME_CLASS: "nvidia"}
-
-
-def is_vacant(field: str, value: Any) -> bool:
-    """Whether a field holds no choice that the user would miss."""
-    return value is None or value == "" or value == _DEFAULTS.get(field)
 
 
 def _put(wanted: Json, found: Json, name: str, amount: int) -> None:
-    # An equal amount keeps its spelling: the API server writes 1000 as "1k".
-    wanted[name] = found[name] if name in found and parse_whole(found[name]) == amount else str(amount)
+    if name in found and parse_whole(found[name]) == amount:
+        wanted[name] = found[name]  # an equal amount keeps its spelling: the API server writes 1000 as "1k"
+    else:
+        wanted[name] = format_bytes(amount) if name == GPU_MEMORY else str(amount)
 
 
 class Plan:
     """Starts as the template with everything of ours taken out."""
 
-    __slots__ = ("annotations", "fields", "intent", "is_pod", "record", "resources", "template", "warnings")
+    __slots__ = ("_review", "annotations", "carries", "fields", "intent", "is_pod", "record", "resources", "template")
 
-    def __init__(self, intent: Intent, settings: Settings, is_pod: bool = False) -> None:
-        self.intent, self.template, self.is_pod = intent, intent.template, is_pod
-        self.resources: list[tuple[Json, Json]] = [({}, {}) for _ in intent.found.resources]
+    def __init__(self, intent: Intent, review: Review) -> None:
+        self._review, self.intent, self.template = review, intent, intent.template
+        self.is_pod = review.kind.stage == "pod"
+        self.resources: list[Resources] = [({}, {}) for _ in intent.found.resources]
         self.annotations: Json = {}
-        self.warnings: list[str] = []
-        self.fields = fields = dict(intent.found.fields)
+        self.fields = dict(intent.found.fields)
+        if review.kind.keeps_workload and review.was_managed and review.managed:
+            del self.fields[RUNTIME_CLASS]  # Kueue holds it immutable. Each Pod still gets it, when it is created.
         self.record: Record | None = Record(dict(intent.requests)) if intent.requests else None
         """None to keep no record."""
-        if intent.record or intent.das_annotation:
-            prior = intent.prior(settings)
-            for name, value in prior.written.items():
-                if name in fields and not is_pod:
-                    if fields[name] == value:
-                        fields[name] = prior.replaced.get(name)
-                elif self.record and intent.record:  # the parent's, passed on as they are
-                    self.record.written[name] = value
-                    if name in prior.replaced:
-                        self.record.replaced[name] = prior.replaced[name]
+        self.carries = self.template.always_carries or intent.found.carried is not None
+        """Whether the record goes in a container's environment too."""
+        if intent.record or (intent.das_annotation and not (self.is_pod and intent.in_resources)):
+            self._take_out(intent.prior(review.settings))
 
-    def put(self, container: int, name: str, amount: int, limit_is_enough: bool = False) -> None:
-        """Put a resource in a container's limits and requests."""
+    def _take_out(self, prior: Record) -> None:
+        """The back end writes its fields again, by today's settings."""
+        for name, value in prior.written.items():
+            if self.fields.get(name) == value:
+                self.fields[name] = prior.replaced.get(name)
+            if self.record and self.intent.record and (self.is_pod or name not in self.fields):
+                self.record.written[name] = value  # the parent's, passed on as they are
+                if name in prior.replaced:
+                    self.record.replaced[name] = prior.replaced[name]
+        if self.record and self.is_pod:  # another webhook may be about to add these containers
+            present = {container.name for container in self.template.containers}
+            self.record.containers |= {name: r for name, r in prior.containers.items() if name not in present}
+
+    def put(self, container: int, name: str, amount: int, in_requests: bool = True) -> None:
+        """Put a resource in a container's limits and, unless told otherwise and it is not there, in its requests."""
         wanted, found = self.resources[container], self.intent.found.resources[container]
         _put(wanted[0], found[0], name, amount)
-        if name in found[1] or not limit_is_enough:
+        if in_requests or name in found[1]:
             _put(wanted[1], found[1], name, amount)
 
-    def charge(self, quota: str, charges: dict[str, int]) -> None:
+    def charge(self, pod_gb: int) -> None:
+        charged = charges(self.template.containers, self.intent.requests, pod_gb)
+        # Kueue holds the requests of these kinds immutable, so we add none where the user wrote none.
+        adds_requests = not self._review.kind.keeps_workload
         for index, container in enumerate(self.template.containers):
-            if container.name in charges:
-                self.put(index, quota, charges[container.name])
+            if container.name in charged:
+                in_requests = adds_requests or bool(self.intent.found.resources[index][1])
+                self.put(index, self._review.settings.quota_resource, charged[container.name], in_requests)
                 if self.record and container.name not in self.record.containers:
                     self.record.containers[container.name] = SliceRequest({})
 
     def keep(self) -> None:
-        """Leave the template as it was found, with no record."""
+        """Leave the template as it was found, and write no record."""
         found = self.intent.found
-        self.resources, self.annotations, self.fields = found.resources, found.annotations, dict(found.fields)
-        self.record = None
+        self.resources = [(dict(limits), dict(requests)) for limits, requests in found.resources]
+        self.annotations, self.fields, self.record = dict(found.annotations), dict(found.fields), None
 
     def fill(self, name: str, value: str | int) -> bool:
-        """Set a field if the template has it and it is vacant. False if it holds another choice."""
+        """Set a field if the template has it and it holds no choice of the user's. False if it does."""
         present = self.fields.get(name, value)
         if present == value:
             return True
-        if not is_vacant(name, present):
+        if not self._review.backend.can_replace(name, present):
             return False
         self.fields[name] = value
-        if self.record and not self.is_pod:  # nothing is ever taken out of a Pod
+        if self.record and not self.is_pod:  # nothing is ever taken out of a stored Pod
             self.record.written[name] = value
             # Built-in kinds arrive with the default scheduler whether or not the user wrote it.
-            if present and name != SCHEDULER:
+            if present and present != DEFAULT_SCHEDULER:
                 self.record.replaced[name] = present
         return True
 
-    def commit(self) -> OwnedFields:
+    def commit(self) -> None:
+        found = self.intent.found
         record = format_record(self.record) if self.record else None
         if record:
             self.annotations[RECORD] = record
-        wanted = OwnedFields(self.resources, self.annotations, self.fields, record)
-        self.template.write(wanted, self.intent.found)
-        return wanted
+        if self.is_pod or self.intent.charged_gb or len(found.resources) > len(self.intent.requests):
+            self._settle_zeros()
+        carried = found.carried if self.is_pod else record if self.carries else None
+        self.template.write(OwnedFields(self.resources, self.annotations, self.fields, carried), found)
+
+    def _settle_zeros(self) -> None:
+        """A LimitRange with a maximum refuses a Pod unless every container has the key, so zeros stay if they can."""
+        quota, scheduler = self._review.settings.quota_resource, self.fields.get(SCHEDULER)
+        keeps_slices = self.is_pod and not self._review.backend.reads_zero_as_one(scheduler)
+        for wanted, found in zip(self.resources, self.intent.found.resources, strict=True):
+            for section, found_section in zip(wanted, found, strict=True):
+                for name, amount in found_section.items():
+                    if not is_zero(found, name):
+                        continue
+                    if name == quota or keeps_slices or (self.is_pod and name == GPU_MEMORY):
+                        section.setdefault(name, amount)
+                    elif is_zero(wanted, name):
+                        section.pop(name, None)

@@ -1,13 +1,15 @@
-"""The record of a template's original request. It is a stored format: docs/annotations.md."""
+"""The record of a template's original request. It is a stored format: docs/reference.md."""
 
 from dataclasses import dataclass, field
+from math import ceil
 from typing import Annotated, Literal
 
 import msgspec
 
-from handlers.core.slice_request import SliceRequest, SliceRequests
 from handlers.gpu.fallback import format_fallbacks, parse_fallbacks
 from handlers.gpu.profile import MOST_SLICES, Slices, parse_profile
+from handlers.gpu.request import SliceRequest, SliceRequests
+from handlers.kube.quantity import format_bytes, parse_quantity
 from handlers.kube.quoting import quoted
 
 Fields = dict[str, str | int]
@@ -29,6 +31,8 @@ class _Version1(msgspec.Struct, omit_defaults=True):
     fallbacks: dict[str, str] = {}
     set: Fields = {}
     was: Fields = {}
+    memory: dict[str, str] = {}
+    """The first release passes over this key, and needs only the profiles."""
 
 
 _decode = msgspec.json.Decoder(_Version1).decode
@@ -36,12 +40,14 @@ _encode = msgspec.json.Encoder(order="deterministic").encode
 
 
 def format_record(record: Record) -> str:
-    containers, fallbacks = {}, {}
-    for name, ask in record.containers.items():
-        containers[name] = {profile.name: count for profile, count in ask.slices.items()}
-        if ask.fallbacks:
-            fallbacks[name] = format_fallbacks(ask.fallbacks)
-    return _encode(_Version1(1, containers, fallbacks, record.written, record.replaced)).decode()
+    containers, fallbacks, memory = {}, {}, {}
+    for name, request in record.containers.items():
+        containers[name] = {profile.name: count for profile, count in request.slices.items()}
+        if request.fallbacks:
+            fallbacks[name] = format_fallbacks(request.fallbacks)
+        if request.memory:
+            memory[name] = format_bytes(request.memory)
+    return _encode(_Version1(1, containers, fallbacks, record.written, record.replaced, memory)).decode()
 
 
 def parse_record(text: str) -> Record:
@@ -55,6 +61,10 @@ def parse_record(text: str) -> Record:
         if name not in containers or len(containers[name].slices) != 1:
             raise ValueError(f"container {quoted(name)} has fallbacks but no single first choice")
         containers[name].fallbacks = parse_fallbacks(fallbacks)
+    for name, memory in stored.memory.items():
+        if name not in containers or len(containers[name].slices) != 1 or (parse_quantity(memory) or 0) <= 0:
+            raise ValueError(f"container {quoted(name)} has no single profile that was chosen for {quoted(memory)}")
+        containers[name].memory = ceil(parse_quantity(memory) or 0)
     return Record(containers, stored.set, stored.was)
 
 

@@ -3,18 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ParamSpec, Protocol, TypeVar
+from typing import ParamSpec, TypeVar
 
+from handlers.core.context import BaseContext
 from handlers.core.decision import Decision
 from handlers.core.facts import Facts
-from handlers.core.kind import Kind, Registry
-from handlers.core.memo import Memo
-from handlers.core.refusal import Refused
-from handlers.core.settings import Settings
+from handlers.core.kind import Kind
+from handlers.core.refusal import Refusal, Refused
+from handlers.core.scope import is_in_scope, is_managed
 from handlers.core.template import Template, by_name
-from handlers.kube.names import MULTIKUEUE_ORIGIN, QUEUE
-from handlers.kube.objects import controller_of, queue_of
-from handlers.kube.patch import Node
+from handlers.kube.names import MULTIKUEUE_ORIGIN, POD_SET, QUEUE, SUSPENDING_PARENT
+from handlers.kube.objects import controller_of
+from handlers.kube.patch import FieldError, Node
 from handlers.kube.unstructured import Json, dig, mapping, text
 
 P = ParamSpec("P")
@@ -32,43 +32,42 @@ class Request:
     field_manager: str = ""
 
 
-def is_managed(obj: Json, settings: Settings) -> bool:
-    return settings.manage_jobs_without_queue_name or bool(queue_of(obj))
-
-
-class Surroundings(Protocol):
-    """What a review needs of handlers.Context, which the core cannot import: it holds the kinds."""
-
-    settings: Settings
-    facts: Facts | None
-    kinds: Registry
-    memo: Memo
-
-
 class Review:
     """Rules edit `root` in place, so each sees the work of those before it."""
 
-    def __init__(self, request: Request, kind: Kind, context: Surroundings) -> None:
+    def __init__(self, request: Request, kind: Kind, context: BaseContext, facts: Facts | None) -> None:
         self.request, self.kind, self.object, self.old = request, kind, request.object, request.old
-        self.settings, self.facts, self.kinds, self.memo = context.settings, context.facts, context.kinds, context.memo
+        self.context, self.settings, self.backend, self.facts = context, context.settings, context.backend, facts
         self.decision = Decision()
         self.root = Node(request.object, "", self.decision.patch)
-        self.templates = kind.templates(self.root)
+        self.templates: list[Template] = []
+        """Filled in by the pipeline, since there may be too many."""
         self.labels = mapping(request.object, "metadata", "labels")
         self.queue = text(self.labels, QUEUE)
-        self.managed = bool(self.queue) or self.settings.manage_jobs_without_queue_name
+        self.in_scope = is_in_scope(request.namespace, self.settings, facts)
+        """Whether Kueue manages anything in this namespace."""
+        self.managed = self.manages(request.object)
+        self.was_managed = request.old is not None and self.manages(request.old)
+
+    def manages(self, obj: Json) -> bool:
+        """Whether Kueue manages this object of the review's namespace."""
+        return self.in_scope and is_managed(obj, self.settings)
+
+    @cached_property
+    def named_templates(self) -> dict[str, Template]:
+        return by_name(self.templates)
 
     @cached_property
     def pairs(self) -> list[tuple[Template, Template | None]]:
         """Each template, with the stored one of the same name."""
         stored = by_name(self.old_templates)
-        return [(template, stored.get(name)) for name, template in by_name(self.templates).items()]
+        return [(template, stored.get(name)) for name, template in self.named_templates.items()]
 
     @cached_property
     def old_templates(self) -> list[Template]:
         return self.kind.templates_of(self.old or {})
 
-    @cached_property
+    @property
     def is_child(self) -> bool:
         return self._has_parent(self.object)
 
@@ -84,7 +83,18 @@ class Review:
     def _has_parent(self, obj: Json) -> bool:
         """Whether Kueue accounts for the object through its owner. A CronJob's Jobs stand for themselves."""
         owner = controller_of(obj)
-        return owner is not None and self.kinds.of(owner) is not None
+        kind = None if owner is None else self.context.kinds.of(owner)
+        return kind is not None and kind.stage != "unqueued"
+
+    @property
+    def is_counted_from_template(self) -> bool:
+        """Whether Kueue counts this Pod by its parent's template, so that nothing added since is counted."""
+        parent = text(self.object, "metadata", "annotations", SUSPENDING_PARENT)
+        return POD_SET in self.labels or parent not in ("", "deployment")
+
+    @property
+    def charges_pods_instead(self) -> bool:
+        return self.kind.workload_per_pod and self.settings.charge_deployments == "pods" and not self.is_child
 
     @property
     def stays_running(self) -> bool:
@@ -101,6 +111,8 @@ class Review:
             step(*args, **kwargs)
         except Refused as refused:
             _note(self.decision.refusals, refused.refusal)
+        except FieldError as error:
+            _note(self.decision.refusals, Refusal.of(error))
 
 
 def _note(notes: list[T], note: T) -> None:

@@ -1,8 +1,10 @@
-"""The settings that decisions depend on. docs/settings.md describes the file that holds them."""
+"""The settings that decisions depend on. docs/reference.md describes the file that holds them."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
+
+from handlers.kube.names import NAMESPACE_NAME
 
 _LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _DOMAIN = rf"{_LABEL}(\.{_LABEL})*"
@@ -15,6 +17,12 @@ def _like(pattern: str, description: str) -> Meta:
 
 
 ObjectName = Annotated[str, _like(_DOMAIN, "a lower-case DNS name, such as das-scheduler")]
+OptionalName = Annotated[str, _like(f"({_DOMAIN})?", 'a lower-case DNS name, or "" for none')]
+NamespaceName = Annotated[str, _like(f"(?=.{{1,63}}$){_LABEL}", "a namespace's name, such as gpu-operator")]
+LabelKey = Annotated[str, _like(f"({_DOMAIN}/)?{_NAME}", "a label's key, such as example.com/team")]
+LabelValue = Annotated[str, _like(f"({_NAME})?", 'a label\'s value, such as vision or "true"')]
+Model = Annotated[str, _like(_NAME, "the value of a Node's label, such as NVIDIA-H100-80GB-HBM3")]
+Size = Annotated[str, _like(".+", "a size with its unit, such as 9.5Gi")]
 ResourceName = Annotated[str, _like(f"{_DOMAIN}/{_NAME}", "a resource name, such as example.com/gpu-mem")]
 ApiVersion = Annotated[str, _like(f"{_DOMAIN}/{_LABEL}", "a group and version, such as example.com/v1")]
 KindName = Annotated[str, _like("[A-Z][A-Za-z0-9]{0,62}", "a kind's name, such as Trainer")]
@@ -29,14 +37,49 @@ class _Section(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
 
 class Das(_Section, frozen=True):
     scheduler_name: ObjectName = "das-scheduler"
-    runtime_class_name: ObjectName = "nvidia-legacy"
-    request_devices: bool = False
+    runtime_class_name: OptionalName = "nvidia-legacy"
+    request_devices: bool = True
+    replace_schedulers: tuple[ObjectName, ...] = ()
 
 
 class Dra(_Section, frozen=True):
     device_class_name: ObjectName = "mig.nvidia.com"
     driver: ObjectName = "gpu.nvidia.com"
     price_user_templates: bool = False
+
+
+class Gpus(_Section, frozen=True):
+    node_label: LabelKey = "nvidia.com/gpu.product"
+    models: dict[Model, str | dict[str, Size | None]] = {}
+    charge_whole: bool = False
+
+    def __hash__(self) -> int:  # Settings are hashable, and a dict is not
+        return hash((self.node_label, frozenset(self.models), self.charge_whole))
+
+
+class Requirement(_Section, frozen=True):
+    key: LabelKey
+    operator: Literal["In", "NotIn", "Exists", "DoesNotExist"]
+    values: tuple[LabelValue, ...] = ()
+
+
+class LabelSelector(_Section, frozen=True):
+    match_labels: dict[LabelKey, LabelValue] = {}
+    match_expressions: tuple[Requirement, ...] = ()
+
+    def __hash__(self) -> int:
+        return hash((frozenset(self.match_labels.items()), self.match_expressions))
+
+    @property
+    def requirements(self) -> list[dict[str, Any]]:
+        """All of it as `matchExpressions`."""
+        listed = (*(Requirement(k, "In", (v,)) for k, v in self.match_labels.items()), *self.match_expressions)
+        return [{"key": r.key, "operator": r.operator} | ({"values": [*r.values]} if r.values else {}) for r in listed]
+
+    @property
+    def reads_labels(self) -> bool:
+        """Whether it needs more of a namespace than its name."""
+        return any(requirement["key"] != NAMESPACE_NAME for requirement in self.requirements)
 
 
 class MultiKueue(_Section, frozen=True):
@@ -65,7 +108,7 @@ class Settings(_Section, frozen=True):
     api_version: Literal["slicetoll.io/v1alpha1"] = "slicetoll.io/v1alpha1"
     kind: Literal["Configuration"] = "Configuration"
     mode: Literal["enforce", "audit"] = "enforce"
-    backend: Literal["das", "dra"] = "das"
+    backend: str = "das"
     quota_resource: ResourceName = "gpu.das.openshift.io/mem"
     allowed_profiles: tuple[str, ...] = ()
     manage_jobs_without_queue_name: bool = False
@@ -74,12 +117,20 @@ class Settings(_Section, frozen=True):
     multi_kueue: MultiKueue = field(default_factory=MultiKueue)
     resize: Resize = field(default_factory=Resize)
     kinds: tuple[InHouseKind, ...] = ()
+    exempt_namespaces: tuple[NamespaceName, ...] = ()
+    managed_namespace_selector: LabelSelector = field(default_factory=LabelSelector)
+    unqueued: Literal["allow", "warn", "deny"] = "allow"
+    charge_deployments: Literal["template", "pods"] = "template"
+    gpus: Gpus = field(default_factory=Gpus)
+
+
+SettingsKey = tuple[str | int, ...]
 
 
 class SettingsError(ValueError):
     """Settings of the right types that cannot work. `key` is the path to the fault: ("kinds", 0, "plural")."""
 
-    def __init__(self, key: tuple[str | int, ...], cause: str) -> None:
+    def __init__(self, key: SettingsKey, cause: str) -> None:
         self.key, self.cause = key, cause
         path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in key)
         super().__init__(f"{path[1:]}: {cause}")

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from handlers.core.fallback_lists import FallbackLists, find_lists
-from handlers.core.settings import Settings
 from handlers.gpu.profile import is_slice
-from handlers.kube.names import DAS_PROFILES, DAS_SLICE, NVIDIA_SLICE, RECORD
+from handlers.kube.names import DAS_PROFILES, DAS_SLICE, GPU_MEMORY, NVIDIA_SLICE, POD_SET, QUEUE, RECORD, RECORD_ENV
 from handlers.kube.patch import Node
 from handlers.kube.quantity import parse_quantity, parse_whole
-from handlers.kube.unstructured import Json, Keys, follow, mapping, text
+from handlers.kube.unstructured import Json, Keys, dig, follow, items, mapping, text
+
+if TYPE_CHECKING:
+    from handlers.core.context import BaseContext
 
 MAIN, INIT, SIDECAR = "main", "init", "sidecar"
 OWNED_ANNOTATIONS = (RECORD, DAS_PROFILES)
@@ -29,7 +31,7 @@ class OwnedFields:
     fields: Json
     """By the names in the template's layout; None where a field is absent."""
     carried: str | None = None
-    """The record again, for a kind whose annotations do not reach its Pods."""
+    """The record again, in a container's environment, where the annotation would not reach the Pods or Kueue."""
 
 
 def owned(resources: Any, quota: str) -> Json:
@@ -37,7 +39,7 @@ def owned(resources: Any, quota: str) -> Json:
     found = {}
     if isinstance(resources, dict):
         for name, amount in resources.items():
-            if name == quota or ("mig" in name and (is_slice(name) or _free_slice(name, amount))):
+            if name in (quota, GPU_MEMORY) or ("mig" in name and (is_slice(name) or _free_slice(name, amount))):
                 found[name] = amount
     return found
 
@@ -55,6 +57,8 @@ class Container:
     """Whether there is room for only one resource."""
     can_pay = True
     """False where that room is taken."""
+    has_env = True
+    """Whether Kueue sees its environment."""
 
     def __init__(self, node: Node, name: str, role: str = MAIN) -> None:
         self.node, self.name, self.role = node, name, role
@@ -104,6 +108,9 @@ class Template:
 
     __slots__ = ("annotations", "containers", "inherited", "layout", "node", "prefix", "workload")
 
+    always_carries = False
+    """Whether annotations never reach its Pods, so that the record travels in the environment."""
+
     def __init__(self, node: Node, layout: Layout, containers: list[Container], workload: Node) -> None:
         self.node, self.layout, self.containers = node, layout, containers
         self.annotations = mapping(node.data, *layout.metadata, "annotations")
@@ -119,6 +126,25 @@ class Template:
     @property
     def count(self) -> int | None:
         return self.layout.count(self.node.data)
+
+    @property
+    def pod_spec(self) -> Json:
+        return mapping(self.node.data, *self.layout.spec)
+
+    @property
+    def queue(self) -> str:
+        """The queue that each of its Pods, or its Job, is labelled with."""
+        return text(self.node.data, *self.layout.metadata, "labels", QUEUE)
+
+    @property
+    def is_admitted(self) -> bool:
+        """Whether Kueue has put its flavor's labels and tolerations on this template of a job."""
+        return bool(self.node.pointer) and POD_SET in mapping(self.node.data, *self.layout.metadata, "labels")
+
+    @property
+    def own_fallbacks(self) -> Json:
+        lists = find_lists(self.node, self.layout.metadata)
+        return lists.annotations if lists else {}
 
     @property
     def fallback_lists(self) -> FallbackLists | None:
@@ -144,7 +170,7 @@ class Template:
             if limits or requests
         }
 
-    def validate(self, found: OwnedFields, settings: Settings) -> None:
+    def validate(self, found: OwnedFields, context: "BaseContext") -> None:
         """Refuse what would undo the charge, or the scheduling, on the way to the Pods."""
 
     def warning(self, quota: str) -> str | None:
@@ -167,7 +193,29 @@ class Template:
                 annotations[name] = self.annotations[name]
         for name, keys in self.layout.fields.items():
             fields[name] = follow(self.node.data, keys)
-        return OwnedFields(resources, annotations, fields)
+        may_carry = annotations or self.always_carries or any(quota in limits for limits, _ in resources)
+        return OwnedFields(resources, annotations, fields, self.carried_record() if may_carry else None)
+
+    def carried_record(self) -> str | None:
+        for container in self.containers:
+            for variable in reversed(items(container.node.data, "env")):  # the last of a name wins
+                if isinstance(variable, dict) and variable.get("name") == RECORD_ENV:
+                    return text(variable, "value")
+        return None
+
+    def carry_record(self) -> bool:
+        """Copy the record from its annotation into a container. False if Kueue would see it in none."""
+        self._carry(self.annotations[RECORD])
+        return any(container.has_env for container in self.containers)
+
+    def _carry(self, record: str | None) -> None:
+        for container in self.containers:
+            present = items(container.node.data, "env")
+            others = [variable for variable in present if dig(variable, "name") != RECORD_ENV]
+            if len(others) < len(present):
+                container.node.set(("env",), others or None)
+        if record is not None and (carrier := next((c for c in self.containers if c.has_env), None)):
+            carrier.node.extend(("env",), [{"name": RECORD_ENV, "value": record}])
 
     def write(self, wanted: OwnedFields, found: OwnedFields) -> None:
         """Record the fewest operations that turn `found` into `wanted`."""
@@ -181,6 +229,8 @@ class Template:
         for name, value in wanted.fields.items():
             if value != found.fields[name]:
                 self.node.set(self.layout.fields[name], value)
+        if wanted.carried != found.carried:
+            self._carry(wanted.carried)
 
 
 def by_name(templates: list[Template]) -> dict[str, Template]:

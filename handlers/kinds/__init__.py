@@ -1,11 +1,9 @@
 """One handler per workload kind: where its templates, counts, suspend and managedBy are."""
 
-from collections.abc import Iterable
-
 from handlers.core.kind import Registry
-from handlers.core.settings import InHouseKind
+from handlers.core.settings import Settings
 from handlers.kinds.appwrapper import app_wrapper
-from handlers.kinds.builtin import DEPLOYMENT, JOB, POD, STATEFUL_SET
+from handlers.kinds.builtin import DEPLOYMENT, JOB, POD, STATEFUL_SET, UNKNOWN_TO_KUEUE
 from handlers.kinds.in_house import in_house
 from handlers.kinds.jobset import JOB_SET
 from handlers.kinds.kubeflow import KUBEFLOW
@@ -29,7 +27,9 @@ BUILT_IN = (
 )
 
 
-def registry(declarations: Iterable[InHouseKind] = ()) -> Registry:
+def registry(settings: Settings) -> Registry:
     """Raises SettingsError for a declaration that cannot work."""
-    declared = in_house(declarations, (*BUILT_IN, app_wrapper(Registry(())), *WORKLOADS))
-    return Registry((*BUILT_IN, app_wrapper(Registry((*BUILT_IN, *declared))), *declared, *WORKLOADS))
+    declared = in_house(settings.kinds, (*BUILT_IN, app_wrapper(Registry(())), *WORKLOADS))
+    wrapper = app_wrapper(Registry((*BUILT_IN, *declared)))
+    checked = UNKNOWN_TO_KUEUE if settings.unqueued != "allow" else ()
+    return Registry((*BUILT_IN, wrapper, *checked, *declared, *WORKLOADS))

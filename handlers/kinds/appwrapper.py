@@ -1,33 +1,38 @@
 """AppWrapper: a list of whole objects, each read by the handler of its own kind."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
-from handlers.core.kind import Kind, ManagedBy, PodTemplates, Registry, keys, replicas
+from handlers.core.kind import MOST_TEMPLATES, Kind, ManagedBy, PodTemplates, Registry, keys, replicas
 from handlers.core.template import Template
-from handlers.kube.patch import Node
-from handlers.kube.unstructured import Json, items, text
+from handlers.kube.patch import Node, TooMany
+from handlers.kube.unstructured import Json, Keys, items, text
 
 _DECLARED = PodTemplates("", "", name="", count=lambda _: None)
 
 
 class _Components:
+    metadata: Keys | None = None
+
     def __init__(self, kinds: Registry) -> None:
         self._kinds = kinds
 
-    def locate(self, workload: Node) -> list[Template]:
-        found = []
-        for index, component in enumerate(workload.find(keys("spec.components.*"))):
+    def locate(self, workload: Node) -> Iterator[Template]:
+        components = workload.find(keys("spec.components.*"))
+        if sum(len(items(component.data, "podSets")) for component in components) > MOST_TEMPLATES:
+            raise TooMany(workload.path("spec", "components"), MOST_TEMPLATES, "pod sets")
+        for index, component in enumerate(components):
             for template in self._inside(component):
                 template.prefix = f"{index}/"
-                found.append(template)
-        return found
+                yield template
 
-    def _inside(self, component: Node) -> list[Template]:
+    def _inside(self, component: Node) -> Iterator[Template]:
         if not (wrapped := component.at(("template",))):
-            return []
+            return
         kind = self._kinds.of(wrapped.data)
         templates = kind.templates(wrapped) if kind else []
+        yield from templates
         # A component of any other kind says where its pod templates are.
         seen = {"/".join((t.node.pointer, *t.layout.spec)) for t in templates}
         for index, pod_set in enumerate(items(component.data, "podSets")):
@@ -35,12 +40,11 @@ class _Components:
             for node in component.find(path) if path[:1] == ("template",) else ():
                 if (spec := f"{node.pointer}/spec") not in seen:
                     seen.add(spec)
-                    templates += _declared(node, index, pod_set)
-        return templates
+                    yield from _declared(node, index, pod_set)
 
 
 def _declared(node: Node, index: int, pod_set: Json) -> list[Template]:
-    templates = _DECLARED.locate(node)
+    templates = [*_DECLARED.locate(node)]
     for template in templates:
         template.layout = replace(template.layout, name=lambda _: str(index), count=lambda _: replicas(pod_set))
     return templates

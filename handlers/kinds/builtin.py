@@ -1,7 +1,11 @@
 """Kubernetes' own kinds. A CronJob works through its Jobs."""
 
+from hashlib import sha1
+
 from handlers.core.kind import Kind, ManagedBy, PodTemplates, keys, number, replicas
-from handlers.kube.unstructured import Json
+from handlers.core.template import Template
+from handlers.kube.names import QUEUE
+from handlers.kube.unstructured import Json, text
 
 
 def job_pods(spec: Json) -> int | None:
@@ -23,6 +27,39 @@ JOB = Kind(
     elastic="gated",
 )
 
+
+def _workload_name(stateful_set: Json) -> str:
+    """As Kueue's GetWorkloadNameForOwnerWithGVK makes it."""
+    name, uid = text(stateful_set, "metadata", "name"), text(stateful_set, "metadata", "uid")
+    suffix = sha1(f"StatefulSet\napps\n{name}\n{uid}".encode(), usedforsecurity=False).hexdigest()[:5]
+    return f"statefulset-{name}-{suffix}"
+
+
 _REPLICATED = (PodTemplates("spec", "template", name="main", count=replicas),)
-DEPLOYMENT = Kind("apps/v1", "Deployment", "deployments", _REPLICATED)
-STATEFUL_SET = Kind("apps/v1", "StatefulSet", "statefulsets", _REPLICATED, frozen=True)
+DEPLOYMENT = Kind("apps/v1", "Deployment", "deployments", _REPLICATED, workload_per_pod=True)
+STATEFUL_SET = Kind(
+    "apps/v1",
+    "StatefulSet",
+    "statefulsets",
+    _REPLICATED,
+    frozen=True,
+    keeps_workload=True,
+    workload_name=_workload_name,
+)
+
+
+class _ScheduledJob(Template):
+    __slots__ = ()
+
+    @property
+    def queue(self) -> str:
+        return text(self.workload.data, "spec", "jobTemplate", "metadata", "labels", QUEUE) or super().queue
+
+
+_JOB_TEMPLATE = PodTemplates("spec.jobTemplate.spec", "template", name="main", count=job_pods, view=_ScheduledJob)
+_ON_EVERY_NODE = PodTemplates("spec", "template", name="main", count=lambda _: None)
+UNKNOWN_TO_KUEUE = (
+    Kind("batch/v1", "CronJob", "cronjobs", (_JOB_TEMPLATE,), stage="unqueued"),
+    Kind("apps/v1", "DaemonSet", "daemonsets", (_ON_EVERY_NODE,), stage="unqueued"),
+)
+"""Reviewed only while `unqueued` warns or denies, so that their users hear of it before their Pods fail."""

@@ -25,4 +25,5 @@ LEADER_WORKER_SET = Kind(
         PodTemplates("spec", "leaderWorkerTemplate.workerTemplate", name=_worker_name, count=_workers),
     ),
     frozen=True,
+    keeps_workload=True,
 )

@@ -5,6 +5,7 @@ from typing import Literal
 from handlers.core.kind import Kind, ManagedBy, Part, PodTemplates, keys, named_by, number, product
 from handlers.core.podsets import SUBMITTER
 from handlers.core.template import MAIN, Template
+from handlers.kube.quantity import parse_quantity
 from handlers.kube.unstructured import Json, Keys, mapping
 
 _PARAMETER, _RESOURCE = "num-gpus", "resources.GPU"
@@ -35,7 +36,7 @@ class _Group(Template):
 
 
 def _names_gpu(resources: Json) -> bool:
-    return any(name.lower().endswith("gpu") for name in resources)
+    return any(name.lower().endswith("gpu") and parse_quantity(n) != 0 for name, n in resources.items())
 
 
 def _counters(*group: str) -> dict[str, Keys]:

@@ -1,14 +1,13 @@
 """SparkApplication: each role names one GPU resource, and may add sidecars and init containers."""
 
+from handlers.core.context import BaseContext
 from handlers.core.kind import Kind, PodTemplates, keys, map_key, number
 from handlers.core.refusal import Reason, Refused
-from handlers.core.settings import Settings
 from handlers.core.template import Container, Layout, OwnedFields, Resources, Template, containers_in, owned
 from handlers.kube.names import SCHEDULER
 from handlers.kube.patch import Node
 from handlers.kube.quantity import parse_whole
-from handlers.kube.quoting import quoted
-from handlers.kube.unstructured import dig, mapping, text
+from handlers.kube.unstructured import Keys, dig, text
 
 _SIZED_BY = (
     "cores",
@@ -28,6 +27,7 @@ class _Gpu(Container):
 
     resources = "gpu"
     one_resource = True
+    has_env = False
 
     def read(self, quota: str) -> Resources:
         name = text(self.node.data, "gpu", "name")
@@ -51,9 +51,9 @@ class _Gpu(Container):
 class _Role(Template):
     __slots__ = ()
 
-    def validate(self, found: OwnedFields, settings: Settings) -> None:
+    def validate(self, found: OwnedFields, context: BaseContext) -> None:
         for template in _POD_TEMPLATE.locate(self.node):
-            hidden = template.read(settings.quota_resource)
+            hidden = template.read(context.settings.quota_resource)
             if hidden.annotations or any(map(any, hidden.resources)):
                 raise Refused(
                     Reason.NOT_CHARGED,
@@ -62,20 +62,15 @@ class _Role(Template):
                     f"move the request to {self.node.path('gpu')}",
                 )
         # The operator puts this name on every Pod, over the role's own.
-        workload, wanted = self.workload, settings.das.scheduler_name
-        scheduler = mapping(workload.data, "spec").get("batchScheduler")
-        if settings.backend == "das" and any(map(any, found.resources)) and scheduler not in (None, "", wanted):
-            raise Refused(
-                Reason.OTHER_SCHEDULER,
-                workload.path("spec", "batchScheduler"),
-                f"is {quoted(scheduler)}, but only {wanted} can place slices",
-                "remove it",
-            )
+        if any(map(any, found.resources)):
+            scheduler = dig(self.workload.data, "spec", "batchScheduler")
+            context.backend.check_scheduler(scheduler, self.workload.path("spec", "batchScheduler"))
 
 
 class _Roles:
     def __init__(self, role: str, default_count: int) -> None:
         self._role = role
+        self.metadata: Keys | None = ("spec", role)
         self._layout = Layout(
             name=map_key,
             count=lambda spec: number(spec, "instances", default=default_count),

@@ -5,15 +5,14 @@ The trainer's environment goes exactly where its resources go, so the record tra
 """
 
 from handlers.core.kind import Kind, ManagedBy, keys, number
-from handlers.core.template import Container, Layout, OwnedFields, Template
-from handlers.kube.names import RECORD_ENV
+from handlers.core.template import Container, Layout, Template
+from handlers.kube.names import WHOLE_GPU
 from handlers.kube.patch import Node
-from handlers.kube.unstructured import dig, items, text
+from handlers.kube.unstructured import Keys, mapping, text
 
 _TRAINER = keys("spec.trainer")
-_ENV = (*_TRAINER, "env")
 _PROCESSES = "numProcPerNode"
-_COUNT_BY_RESOURCE = ("xgboost", "flux", "torchtune")
+_COUNT_BY_RESOURCE = ("xgboost", "flux")
 
 _LAYOUT = Layout(
     name=lambda _: "node",
@@ -34,6 +33,7 @@ class _Trainer(Template):
     """Trainer takes any resource with "gpu" in its name for a count of GPUs."""
 
     __slots__ = ()
+    always_carries = True
 
     @property
     def gpu_counter(self) -> tuple[str, type[int]]:
@@ -41,31 +41,22 @@ class _Trainer(Template):
 
     def warning(self, quota: str) -> str | None:
         runtime = text(self.node.data, "spec", "runtimeRef", "name").lower()
+        if "torchtune" in runtime and WHOLE_GPU not in mapping(self.node.data, *_TRAINER, "resourcesPerNode", "limits"):
+            return (
+                f"Trainer's torchtune runtimes ask for whole GPUs, and keep them beside the slice; "
+                f"add {WHOLE_GPU}: 0 to resourcesPerNode.limits"
+            )
         if "gpu" in quota.lower() and any(name in runtime for name in _COUNT_BY_RESOURCE):
             return (
-                f"Trainer's XGBoost, Flux and torchtune runtimes read each GB of {quota} as one GPU; "
+                f"Trainer's XGBoost and Flux runtimes read each GB of {quota} as one GPU; "
                 'ask your admin for a quotaResource without "gpu" in its name'
             )
         return None
 
-    def read(self, quota: str) -> OwnedFields:
-        found = super().read(quota)
-        for variable in items(self.node.data, *_ENV):
-            if dig(variable, "name") == RECORD_ENV:
-                found.carried = text(variable, "value")
-        return found
-
-    def write(self, wanted: OwnedFields, found: OwnedFields) -> None:
-        super().write(wanted, found)
-        if wanted.carried != found.carried:
-            if found.carried is not None:
-                others = [v for v in items(self.node.data, *_ENV) if dig(v, "name") != RECORD_ENV]
-                self.node.set(_ENV, others or None)
-            if wanted.carried is not None:
-                self.node.include(_ENV, {"name": RECORD_ENV, "value": wanted.carried})
-
 
 class _Nodes:
+    metadata: Keys | None = _LAYOUT.metadata
+
     def locate(self, workload: Node) -> list[Template]:
         trainer = workload.at(_TRAINER)
         return [_Trainer(workload, _LAYOUT, [_TrainerContainer(trainer, "node")], workload)] if trainer else []

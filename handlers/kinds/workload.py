@@ -1,4 +1,4 @@
-"""Kueue's own Workload, which the DRA back end prices where Kueue builds it from Pods."""
+"""Kueue's own Workload, on which the reservation rule writes."""
 
 from handlers.core.kind import Kind, PodTemplates, named_by, number
 

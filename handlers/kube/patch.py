@@ -1,11 +1,22 @@
-"""Read JSON of any shape without failing, and edit it while recording the patch."""
+"""Edit an object while recording the patch."""
 
 from collections.abc import Iterable
 from typing import Any
 
-from handlers.core.refusal import Reason, Refused
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json, Keys, follow, items
+
+MOST_ITEMS = 2048
+"""In any one list or map that is searched. A Node costs a hundred times the three bytes of an empty map."""
+
+
+class FieldError(Exception):
+    """A field that cannot be worked on. Its arguments are the field's path, the cause and the remedy."""
+
+
+class TooMany(FieldError):
+    def __init__(self, path: str, most: int, things: str) -> None:
+        super().__init__(path, f"has more than {most:,} {things}", "split it into several workloads")
 
 
 def _escape(key: str) -> str:
@@ -42,6 +53,8 @@ class Node:
         for key in pattern:
             below: list[tuple[Any, str]] = []
             for value, pointer in found:
+                if key == "*" and isinstance(value, dict | list) and len(below) + len(value) > MOST_ITEMS:
+                    raise TooMany(Node({}, pointer, []).path(), MOST_ITEMS, "entries")
                 if isinstance(value, dict):
                     for name in value if key == "*" else (key,):
                         below.append((value.get(name), f"{pointer}/{_escape(name)}"))
@@ -59,6 +72,8 @@ class Node:
         """The maps in the list under `key`."""
         nodes = []
         if isinstance(found := self.data.get(key), list):
+            if len(found) > MOST_ITEMS:
+                raise TooMany(self.path(key), MOST_ITEMS, "entries")
             for index, item in enumerate(found):
                 if isinstance(item, dict):
                     nodes.append(Node(item, f"{self.pointer}/{key}/{index}", self.ops))
@@ -132,5 +147,5 @@ class Node:
         parts = (f".{s}" if s.isascii() and s.isidentifier() else f"[{quoted(s)[1:-1]}]" for s in (*steps, *keys))
         return "".join(parts).removeprefix(".")
 
-    def _mistyped(self, keys: Keys, found: Any, wanted: str) -> Refused:
-        return Refused(Reason.MALFORMED, self.path(*keys), f"is {quoted(found)}", f"make it {wanted}")
+    def _mistyped(self, keys: Keys, found: Any, wanted: str) -> FieldError:
+        return FieldError(self.path(*keys), f"is {quoted(found)}", f"make it {wanted}")

@@ -2,6 +2,7 @@
 
 import re
 from fractions import Fraction
+from math import ceil
 
 _NUMBER = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+))(?:[eE]([+-]?\d{1,2})|([numkMGTPE]|[KMGTPE]i))?", re.ASCII)
 _SUFFIXES = {
@@ -38,3 +39,12 @@ def by_value(resources: dict[str, object]) -> dict[str, object]:
     return {
         name: amount if (number := parse_quantity(amount)) is None else number for name, amount in resources.items()
     }
+
+
+def format_bytes(amount: int) -> str:
+    """With the largest binary suffix that leaves at most two decimals: `18Gi`, `9.62Gi`."""
+    for suffix in ("Gi", "Mi", "Ki"):
+        hundredths = int(amount * 100 / _SUFFIXES[suffix])
+        if hundredths >= 100 and ceil(hundredths * _SUFFIXES[suffix] / 100) == amount:
+            return f"{hundredths // 100}.{hundredths % 100:02}".rstrip("0").rstrip(".") + suffix
+    return str(amount)

@@ -4,7 +4,7 @@ from typing import Any
 
 from handlers.core.review import Review
 from handlers.core.template import Template, by_name
-from handlers.kube.names import ELASTIC, KUEUE, MULTIKUEUE, PREBUILT_WORKLOAD
+from handlers.kube.names import ELASTIC, KUEUE, PREBUILT_WORKLOAD
 from handlers.kube.objects import is_elastic, last_applied
 from handlers.kube.unstructured import Json, Keys, content_hash, dig, items, mapping
 
@@ -42,9 +42,7 @@ def _can_be_elastic(review: Review) -> bool:
     autoscales = bool(kind.cluster and dig(obj, *kind.cluster, "enableInTreeAutoscaling") is True)
     if kind.elastic == "through-child" and (not autoscales or dig(obj, "spec", "clusterSelector")):
         return False
-    # MultiKueue passes new counts to a worker only for a Job, or a RayCluster that does not scale itself.
-    remote = kind.managed_by and dig(obj, *kind.managed_by.path) == MULTIKUEUE
-    return not (remote and (autoscales or kind.cluster not in (None, ("spec",))))
+    return not kind.is_dispatched(obj)  # on a worker cluster, a scale-down restarts every Pod all the same
 
 
 def _make_elastic(review: Review, gated: list[Template]) -> None:

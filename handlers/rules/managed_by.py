@@ -17,14 +17,14 @@ def apply(review: Review) -> None:
     value = follow(review.object, field.path)
     is_local = value is None or value == field.native
     if review.old is None:
-        if is_local and review.queue and _leads_to_multikueue(review):
+        if is_local and review.queue and review.in_scope and _leads_to_multikueue(review):
             review.root.set(field.path, MULTIKUEUE)
         return
     moves = review.queue != queue_of(review.old)
     if is_local and (review.queue or moves) and follow(review.old, field.path) == MULTIKUEUE:
         review.root.set(field.path, MULTIKUEUE)  # a manifest lacks what we set, and the field is immutable
         value, is_local = MULTIKUEUE, False
-    if moves and (is_local or value == MULTIKUEUE):
+    if moves and review.in_scope and (is_local or value == MULTIKUEUE):
         _check_move(review, field, is_local)
 
 
@@ -48,7 +48,7 @@ def _leads_to_multikueue(review: Review) -> bool | None:
     found = _look_up(review.facts, review.request.namespace, review.queue)
     if isinstance(found, bool):
         return found
-    review.warn(f"{found} does not exist; if it comes to use MultiKueue, this job will not be dispatched")
+    review.warn(f"{found} does not exist, so this {review.kind.name} will wait until it does; check the label {QUEUE}")
     return None
 
 
@@ -56,10 +56,10 @@ def _look_up(facts: Facts, namespace: str, queue: str) -> bool | str:
     """The answer, or the object that is missing."""
     if (cluster_queue := facts.get(LOCAL_QUEUE, namespace, queue)) is None:
         return f"LocalQueue {quoted(queue)}"
-    if (checks := facts.get(CLUSTER_QUEUE, "", cluster_queue) if cluster_queue else None) is None:
+    if (found := facts.get(CLUSTER_QUEUE, "", cluster_queue) if cluster_queue else None) is None:
         return f"ClusterQueue {quoted(cluster_queue)}"
     answer: bool | str = False
-    for check in checks:
+    for check in found.checks:
         controller = facts.get(ADMISSION_CHECK, "", check)
         if controller == MULTIKUEUE:
             return True

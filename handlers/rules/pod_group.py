@@ -4,7 +4,8 @@ Kueue hashes a Pod's shape into a role once, before we run, and charges a whole 
 covers resources, but not the annotations that can raise a charge.
 """
 
-from handlers.core.intent import DERIVED, read_intent
+from handlers.core.intent import read_intent
+from handlers.core.precedence import new_pod_options
 from handlers.core.review import Review
 from handlers.kube.names import DAS_PROFILES, POD_GROUP, PREBUILT_WORKLOAD, RECORD, ROLE_HASH
 from handlers.kube.unstructured import content_hash, mapping, text
@@ -18,8 +19,8 @@ def role_hash_misses_charge(review: Review) -> bool:
     marks = review.labels.keys() | annotations.keys() if ROLE_HASH in annotations else set()
     if POD_GROUP not in marks or PREBUILT_WORKLOAD in marks:
         return False
-    intents = [read_intent(pod, review.settings, DERIVED) for pod in review.templates]
-    return any(ask.fallbacks or name not in i.in_resources for i in intents for name, ask in i.requests.items())
+    intents = [read_intent(pod, review.context, new_pod_options(review.object)) for pod in review.templates]
+    return any(request.fallbacks or name not in i.in_resources for i in intents for name, request in i.requests.items())
 
 
 def split_role(review: Review) -> None:

@@ -1,19 +1,21 @@
 """Resizes: say when an update will restart a job, and refuse growth that Kueue would not charge."""
 
 from handlers.core.podsets import SUBMITTER, Difference, Verdict, difference, resources_of
+from handlers.core.record import parse_record
 from handlers.core.refusal import Reason, Refused
-from handlers.core.review import Review, is_managed
+from handlers.core.review import Review
 from handlers.core.template import Template
-from handlers.kube.names import ELASTIC
+from handlers.kube.names import ELASTIC, RECORD
 from handlers.kube.objects import has_ended, is_elastic
 from handlers.kube.quoting import quoted
+from handlers.kube.unstructured import text
 
 
 def apply(review: Review) -> None:
     if not review.kind.suspend or not review.managed:
         return
     old = review.old
-    if old is None or not is_managed(old, review.settings):
+    if old is None or not review.was_managed:
         for template in review.templates if review.kind.cluster and not review.is_child else ():
             review.attempt(_check_floor, review, template, None, arriving=True)
         return
@@ -27,7 +29,7 @@ def apply(review: Review) -> None:
         # Kueue would not charge these, whatever the object says of itself: a child is charged as its parent.
         unseen = elastic or (review.kind.cluster and review.is_child)
         if (unseen and _gains_slices(review, template, before)) or (
-            guarded and elastic and before and resources_of(template) != resources_of(before)
+            guarded and elastic and before and _uses(template) != _uses(before)
         ):
             review.attempt(_refuse_growth, review, template, elastic)
     if guarded and review.stays_running:
@@ -56,6 +58,15 @@ def _gains_slices(review: Review, template: Template, before: Template | None) -
     return any((gb or 0) > (had.get(name) or 0) for name, gb in template.holds(quota).items())
 
 
+def _uses(template: Template) -> object:
+    """Two profiles of equal GB leave the same resources, and differ only in the record."""
+    try:
+        requests = parse_record(text(template.annotations, RECORD)).containers
+    except ValueError:
+        requests = {}
+    return resources_of(template), requests
+
+
 def _refuse_growth(review: Review, template: Template, elastic: bool) -> None:
     raise Refused(
         Reason.FREE_GROWTH,
@@ -72,13 +83,16 @@ def _check_restart(review: Review, change: Difference, elastic: bool) -> None:
         review.warn(
             f"KubeRay does not resize the cluster of a running {kind.name}: its quota changes, but its Pods stay"
         )
-    if elastic:  # Kueue then compares only the names
-        change = Difference(added=change.added, removed=change.removed)
+    dispatched = kind.is_dispatched(review.object)
+    if elastic:  # Kueue then compares only the names, but MultiKueue restarts the job for a new count too
+        change = Difference(change.counts if dispatched else {}, added=change.added, removed=change.removed)
     policy = review.settings.resize.on_restart
     if change.verdict is Verdict.UNCHANGED or policy == "allow":
         return
 
-    if kind.elastic and change.verdict is not Verdict.RESHAPED:
+    if dispatched and change.verdict is not Verdict.RESHAPED:
+        remedy = "MultiKueue cannot resize a job in place, so wait until it ends or submit the change as a new job"
+    elif kind.elastic and change.verdict is not Verdict.RESHAPED:
         remedy = f'to resize in place, create it with the annotation {ELASTIC}: "true"'
     elif elastic:
         remedy = "to avoid that, keep every group and scale the unwanted ones to 0"

@@ -5,7 +5,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from handlers import decide
 from tests.support import strategies
 from tests.support.admit import admit, alternatives, applied, clone, judge
 from tests.support.queues import CLUSTER
@@ -52,12 +51,6 @@ class TestEveryKind:
             assert admit(stored, stored, **how).decision.patch == []
 
     @quick
-    @given(pod=templates() | templates(forged=True))
-    def test_what_is_remembered_from_other_objects_changes_no_decision(self, kind, pod):
-        fresh = decide(make(kind, pod))
-        assert judge(make(kind, pod)) == judge(make(kind, pod)) == fresh
-
-    @quick
     @given(pod=templates(), how=configurations, queue=st.sampled_from(["queue", None]))
     def test_the_result_is_the_same_before_and_after_kueues_webhook(self, kind, pod, how, queue):
         obj = make(kind, pod, queue)
@@ -69,6 +62,8 @@ class TestEveryKind:
         stored = admit(make(kind, old), **how)
         stored["spec"]["onlyInOld"] = True
         obj = make(kind, new)
+        if kind in ("StatefulSet", "LeaderWorkerSet"):  # Kueue would not count a running one again
+            stored["spec"]["replicas"] = 0
         if kind != "Pod":
             updated = admit(obj, stored, **how)
             assert not_ours(updated) == not_ours(obj)

@@ -4,9 +4,9 @@ import pytest
 
 from handlers.core.das_annotation import parse_das_profiles
 from handlers.core.record import Record, format_record, parse_record
-from handlers.core.slice_request import SliceRequest
 from handlers.gpu.fallback import format_fallbacks, parse_fallbacks
 from handlers.gpu.profile import Profile, parse_profile
+from handlers.gpu.request import SliceRequest
 from handlers.kube.quantity import parse_quantity
 
 

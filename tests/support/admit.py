@@ -20,7 +20,7 @@ class Admitted(dict):
         return self.decision.warnings
 
 
-_context = functools.cache(Context)  # as in a server, it lives on and remembers
+_context = functools.cache(Context)  # as in a server, it lives on
 
 
 def judge(obj, old=None, *, manager="", facts=None, **settings):

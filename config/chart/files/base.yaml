@@ -5,8 +5,25 @@ metadata:
   name: slicetoll
 rules:
 - apiGroups: [kueue.x-k8s.io]
-  resources: [localqueues, clusterqueues, admissionchecks]
+  resources: [localqueues, clusterqueues, admissionchecks, resourceflavors]
   verbs: [get, list, watch]
+- apiGroups: [node.k8s.io]
+  resources: [runtimeclasses]
+  verbs: [get, list, watch]
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [get, list, watch]
+- {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [get]}
+- {apiGroups: [""], resources: [pods], verbs: [get]}
+- {apiGroups: [batch], resources: [jobs], verbs: [get]}
+- {apiGroups: [apps], resources: [deployments, replicasets, statefulsets], verbs: [get]}
+- {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get]}
+- {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [get]}
+- {apiGroups: [kubeflow.org], resources: [pytorchjobs, tfjobs, xgboostjobs, paddlejobs, jaxjobs, mpijobs], verbs: [get]}
+- {apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [get]}
+- {apiGroups: [ray.io], resources: [rayclusters, rayjobs, rayservices], verbs: [get]}
+- {apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications], verbs: [get]}
+- {apiGroups: [workload.codeflare.dev], resources: [appwrappers], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -7,9 +7,6 @@ rules:
 - apiGroups: [resource.k8s.io]
   resources: [resourceclaimtemplates]
   verbs: [get, list, watch, create]
-- apiGroups: [node.k8s.io]
-  resources: [runtimeclasses]
-  verbs: [get]
 # Not an API: policy.yaml asks for this permission before it lets anyone use a reserved name.
 - apiGroups: [slicetoll.io]
   resources: [reservednames]

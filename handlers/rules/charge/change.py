@@ -1,15 +1,20 @@
-"""What an update does to a template's GPU request."""
+"""What an update does to a template's GPU request.
+
+A stored template holds a charge and a record, while its manifest names slices. So applying the same manifest again
+looks like a change, and taking a slice out of it looks like none. A `Change` tells which it is, and knows what to
+write to leave the template as it was stored.
+"""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
-from handlers.core.intent import Intent, ReadOptions, read_intent
-from handlers.core.plan import is_vacant
+from handlers.core.intent import Intent, read_intent
+from handlers.core.precedence import AS_WRITTEN, CHILD, FROM_TEMPLATE, ReadOptions, is_being_suspended
 from handlers.core.refusal import Refused
 from handlers.core.review import Review
-from handlers.core.settings import Settings
-from handlers.core.template import OwnedFields, Template, by_name
+from handlers.core.template import OwnedFields, Template
 from handlers.kube.names import CONTAINER_FALLBACK, FALLBACK, RECORD
 from handlers.kube.quantity import by_value
 from handlers.kube.unstructured import Json
@@ -28,126 +33,160 @@ class _Held(NamedTuple):
     requests: Json
 
 
-@dataclass(slots=True)
 class Change:
-    template: Template
-    before: Template | None
-    found: OwnedFields
-    stored: OwnedFields
-    options: ReadOptions
-    as_stored: OwnedFields | None = None
-    """What to write to leave the template as it was stored. None if the request has changed."""
-    _old: Intent | None = None
+    """`taken_out` are the containers whose request the update has removed from its manifest."""
 
-    def intent(self, settings: Settings) -> Intent:
-        return read_intent(self.template, settings, self.options, self.found)
+    def __init__(self, review: Review, template: Template, before: Template | None, taken_out: set[str]) -> None:
+        quota = review.settings.quota_resource
+        self._review, self.template, self.before, self._taken_out = review, template, before, taken_out
+        self._is_pod = review.kind.stage == "pod"
+        self.found = template.read(quota)
+        self.stored = before.read(quota) if before else OwnedFields([], {}, {})
+        self._held, self._was_held = _held(template, self.found), _held(before, self.stored)
+        self._is_kueues_restore = (
+            self.found.annotations != self.stored.annotations
+            and is_being_suspended(review.kind, review.object, review.old or {})
+            and self.found.carried == self.stored.carried
+            and _equal(self._held, self._was_held)
+        )
+        self._as_stored = self._fields_as_stored()
 
-    def old_intent(self, settings: Settings, new: Intent | None = None) -> Intent | None:
+    @property
+    def request_changed(self) -> bool:
+        return self._as_stored is None
+
+    @cached_property
+    def intent(self) -> Intent:
+        """Raises Refused."""
+        return read_intent(self.template, self._review.context, self._options(), self.found)
+
+    @cached_property
+    def old_intent(self) -> Intent | None:
         """None if there was no such template, or its request cannot be read."""
-        if self.before and not self._old:
-            hints = {name: ask.slices for name, ask in new.requests.items()} if new else {}
+        if not self.before:
+            return None
+        options = FROM_TEMPLATE if self._is_pod else CHILD if self._review.is_child else AS_WRITTEN
+        if self.stored.annotations and RECORD not in self.stored.annotations:
             with suppress(Refused):
-                self._old = read_intent(
-                    self.before, settings, ReadOptions(self.options.derived, hints=hints), self.stored
-                )
-        return self._old
+                options = replace(options, hints={name: new.slices for name, new in self.intent.requests.items()})
+        try:
+            return read_intent(self.before, self._review.context, options, self.stored)
+        except Refused:
+            return None
 
     def restore(self) -> None:
-        if self.as_stored and self.as_stored is not self.found:
-            self.template.write(self.as_stored, self.found)
+        """Leave the template as it was stored, unless its request has changed."""
+        if self._as_stored is None or self._as_stored is self.found:
+            return
+        self.template.write(self._as_stored, self.found)
+        if self._is_kueues_restore and self.before:  # the user's own lists went back with the record
+            keys = (*self.template.layout.metadata, "annotations")
+            self.template.node.update(keys, self.before.own_fallbacks, self.template.own_fallbacks)
+
+    def _fields_as_stored(self) -> OwnedFields | None:
+        found, stored = self.found, self.stored
+        if self._is_kueues_restore:
+            return replace(found, annotations=stored.annotations)
+        # This needs no parsing, so it holds for a stored request that we would refuse today.
+        untouched = found.annotations == stored.annotations and _equal(self._held, self._was_held)
+        if untouched and self._held and self._review.backend.has_fallbacks:
+            untouched = _lists(self.template) == _lists(self.before)
+        if not stored.annotations and not self._is_pod:  # never charged, so nothing of ours to put back or take out
+            return found if untouched else None
+        if (self._is_pod and self._taken_out) or not self.before or _counter(self.template) != _counter(self.before):
+            return None
+        if untouched and not self._taken_out and (found.fields, found.carried) == (stored.fields, stored.carried):
+            return found
+        if not self._is_restated():
+            return None
+        resources = {c.name: held for c, held in zip(self.before.containers, stored.resources, strict=True)}
+        return replace(stored, resources=[resources.get(c.name, ({}, {})) for c in self.template.containers])
+
+    def _options(self) -> ReadOptions:
+        review, quota = self._review, self._review.settings.quota_resource
+        derived = self._is_pod or review.is_child
+        if not self.stored.annotations and not self._is_pod:
+            return CHILD if derived else AS_WRITTEN
+        # A list that was replaced whole, or a revision that was rolled back, loses the charge itself.
+        had, has = ({h.name for h in side if quota in h.limits | h.requests} for side in (self._was_held, self._held))
+        gone = {container.name for container in self.template.containers} & had - has
+        merges = review.request.field_manager == _MERGING_MANAGER
+        erased = all(self.stored.annotations.get(key) == value for key, value in self.found.annotations.items())
+        return ReadOptions(
+            derived=derived,
+            ignores_zeros=self._is_pod,
+            taken_out=frozenset(gone | self._taken_out),
+            # A patch that replaces the limits, and does not merge into them, leaves no charge there.
+            merging=frozenset(held.name for held in self._held if merges and quota in held.limits),
+            annotations=self.stored.annotations if erased else None,
+        )
+
+    def _is_restated(self) -> bool:
+        """Whether the update asks for the same in other words, as applying a manifest again does."""
+        found, stored = self.found, self.stored
+        if found.annotations.get(RECORD) not in (None, stored.annotations.get(RECORD)):
+            return False
+        try:
+            new = self.intent
+        except Refused:
+            return False
+        if not (old := self.old_intent) or new.requests != old.requests:
+            return False
+        holders = {held.name: held.role for held in self._was_held}
+        if list(holders.items()) != [(c.name, c.role) for c in self.template.containers if c.name in holders]:
+            return False
+        prior = old.prior(self._review.settings)
+        for name, value in found.fields.items():
+            was = stored.fields.get(name)
+            is_ours = self._is_pod or prior.written.get(name) == was
+            is_replaced = value == prior.replaced.get(name) or self._review.backend.can_replace(name, value)
+            if value != was and not (is_ours and is_replaced):
+                return False
+        return True
+
+    @property
+    def leaves_containers_alone(self) -> bool:
+        """Whether, now that the template is written, its containers hold just what they did."""
+        written = self.template.read(self._review.settings.quota_resource)
+        return written.carried == self.stored.carried and _equal(_held(self.template, written), self._was_held)
 
 
 def template_changes(review: Review) -> list[Change]:
-    quota, is_pod = review.settings.quota_resource, review.kind.stage == "pod"
-    options = ReadOptions(is_pod or review.is_child, merging=review.request.field_manager == _MERGING_MANAGER)
     dropped = dropped_from_manifest(review)
-    found = []
-    for name, (template, before) in zip(by_name(review.templates), review.pairs, strict=True):
-        stored = before.read(quota) if before else OwnedFields([], {}, {})
-        edit = Change(template, before, template.read(quota), stored, options)
-        taken_out = {c.name for c in template.containers if (name, c.name) in dropped}
-        edit.as_stored = _as_stored(edit, taken_out, review.settings, is_pod)
-        found.append(edit)
-    return found
+    return [
+        Change(review, template, before, {c.name for c in template.containers if (name, c.name) in dropped})
+        for name, (template, before) in zip(review.named_templates, review.pairs, strict=True)
+    ]
 
 
-def _as_stored(edit: Change, taken_out: set[str], settings: Settings, is_pod: bool) -> OwnedFields | None:
-    found, stored = edit.found, edit.stored
-    held, was_held = _held(edit.template, found), _held(edit.before, stored)
-    # This needs no parsing, so it holds for a stored request that we would refuse today.
-    untouched = held == was_held and found.annotations == stored.annotations
-    if untouched and held and settings.backend == "dra":
-        untouched = _same_lists(edit)
-    if not stored.annotations and not is_pod:  # never charged, so nothing of ours to put back or take out
-        return found if untouched else None
-    if is_pod and taken_out:
-        return None
-    if untouched and not taken_out and _same_fields(edit):
-        return found
-
-    # A list that was replaced whole, or a revision that was rolled back, loses the charge itself.
-    quota = settings.quota_resource
-    had, has = ({h.name for h in side if quota in h.limits or quota in h.requests} for side in (was_held, held))
-    gone = frozenset(c.name for c in edit.template.containers if c.name in had and c.name not in has)
-    erased = all(stored.annotations.get(key) == value for key, value in found.annotations.items())
-    edit.options = replace(edit.options, taken_out=gone | taken_out, annotations=stored.annotations if erased else None)
-    return _restated(edit, was_held, settings, is_pod)
-
-
-def _held(template: Template | None, footprint: OwnedFields) -> list[_Held]:
+def _held(template: Template | None, owned: OwnedFields) -> list[_Held]:
     containers = template.containers if template else []
     return [
-        _Held(container.name, container.role, by_value(limits), by_value(requests))
-        for container, (limits, requests) in zip(containers, footprint.resources, strict=True)
+        _Held(container.name, container.role, limits, requests)
+        for container, (limits, requests) in zip(containers, owned.resources, strict=True)
         if limits or requests
     ]
 
 
-def _same_lists(edit: Change) -> bool:
-    def written(template: Template | None) -> object:
-        if not template or not (lists := template.fallback_lists):
-            return None
-        if lists is not template.inherited:
-            return lists.annotations
-        # A workload's lists serve many templates, and each looks only at its own part of them.
-        keys = (FALLBACK, *(CONTAINER_FALLBACK + container.name for container in template.containers))
-        return {key: lists.annotations[key] for key in keys if key in lists.annotations}
+def _equal(first: list[_Held], second: list[_Held]) -> bool:
+    """Kueue and the API server spell quantities their own way."""
 
-    return written(edit.template) == written(edit.before)
+    def values(side: list[_Held]) -> list[object]:
+        return [(held.name, held.role, by_value(held.limits), by_value(held.requests)) for held in side]
+
+    return first == second or values(first) == values(second)
 
 
-def _same_fields(edit: Change) -> bool:
-    return edit.found.fields == edit.stored.fields and edit.found.carried == edit.stored.carried and _same_counter(edit)
-
-
-def _same_counter(edit: Change) -> bool:
-    """Whether the framework's GPU count is still in the same field, and of the same container."""
-    new, old = (t and t.gpu_counter and (t.gpu_counter, t.containers[0].name) for t in (edit.template, edit.before))
-    return new == old
-
-
-def _restated(edit: Change, was_held: list[_Held], settings: Settings, is_pod: bool) -> OwnedFields | None:
-    """The stored footprint, if the update asks for the same in other words, as applying a manifest again does."""
-    template, before, found, stored = edit.template, edit.before, edit.found, edit.stored
-    if not before or not _same_counter(edit):
+def _lists(template: Template | None) -> Json | None:
+    if not template or not (lists := template.fallback_lists):
         return None
-    if found.annotations.get(RECORD) not in (None, stored.annotations.get(RECORD)):
-        return None
-    try:
-        new = edit.intent(settings)
-    except Refused:
-        return None
-    if not (old := edit.old_intent(settings, new)) or new.requests != old.requests:
-        return None
+    if lists is not template.inherited:
+        return lists.annotations
+    # A workload's lists serve many templates, and each looks only at its own part of them.
+    keys = (FALLBACK, *(CONTAINER_FALLBACK + container.name for container in template.containers))
+    return {key: lists.annotations[key] for key in keys if key in lists.annotations}
 
-    holders = {held.name: held.role for held in was_held}
-    if list(holders.items()) != [(c.name, c.role) for c in template.containers if c.name in holders]:
-        return None
-    ours = old.prior(settings).written
-    for name, value in found.fields.items():
-        was = stored.fields.get(name)
-        if value != was and not (is_vacant(name, value) and (is_pod or ours.get(name) == was)):
-            return None
 
-    resources = {c.name: held for c, held in zip(before.containers, stored.resources, strict=True)}
-    return replace(stored, resources=[resources.get(c.name, ({}, {})) for c in template.containers])
+def _counter(template: Template) -> object:
+    """The field that holds the framework's GPU count, and the container that it counts."""
+    return (counter := template.gpu_counter) and (counter, template.containers[0].name)

@@ -1,29 +1,49 @@
 """A new workload is charged if Kueue manages it."""
 
-from handlers.core.intent import AS_WRITTEN, DERIVED, read_intent
+from handlers.core.intent import Intent, read_intent
+from handlers.core.precedence import AS_WRITTEN, CHILD
 from handlers.core.review import Review
 from handlers.core.template import Template
-from handlers.rules.charge.rewrite import Backend, charge, check_profiles, drop_unbacked_annotation
+from handlers.kube.names import MULTIKUEUE_ORIGIN, PREBUILT_WORKLOAD
+from handlers.kube.unstructured import mapping
+from handlers.rules.charge.offered import check_offered
+from handlers.rules.charge.rewrite import drop_unbacked_annotation, is_unbacked, plan_charge
 
 
-def apply(review: Review, backend: Backend) -> None:
+def apply(review: Review) -> None:
     if review.managed:
+        is_child = review.is_child
         for template in review.templates:
-            review.attempt(_create, review, template, backend)
+            review.attempt(_create, review, template, is_child)
 
 
-def _create(review: Review, template: Template, backend: Backend) -> None:
-    settings = review.settings
-    found = template.read(settings.quota_resource)
-    template.validate(found, settings)
-    key = review.memo.key(template, found, settings.quota_resource)
-    if wanted := review.memo.get(key):
-        template.write(wanted, found)
+def _create(review: Review, template: Template, is_child: bool) -> None:
+    found = template.read(review.settings.quota_resource)
+    template.validate(found, review.context)
+    intent = read_intent(template, review.context, CHILD if is_child else AS_WRITTEN, found)
+    if is_child and intent.requests and is_unbacked(review, intent):
+        drop_unbacked_annotation(review, intent)
         return
-    intent = read_intent(template, settings, DERIVED if review.is_child else AS_WRITTEN, found)
-    if review.is_child and drop_unbacked_annotation(review, intent):
+    if review.charges_pods_instead:
+        check_pods(review, intent)
         return
-    check_profiles(review, intent)
-    # Next to a charge, the environment may hold a record, which the key does not cover.
-    if (written := charge(review, intent, backend)) and not intent.charged_gb:
-        review.memo.put(key, written)
+    check_offered(review, intent)
+    if not _is_workers_copy(review, intent):
+        plan_charge(review, intent).commit()
+
+
+def check_pods(review: Review, intent: Intent) -> None:
+    """For a template that stays as written: say now what would be said of each of its Pods."""
+    check_offered(review, intent)
+    plan_charge(review, intent)
+    lists = intent.template.fallback_lists
+    if intent.requests and lists and lists is intent.template.inherited:
+        review.warn(f"fallbacks on the {review.kind.name} itself do not reach its Pods; put them on the pod template")
+
+
+def _is_workers_copy(review: Review, intent: Intent) -> bool:
+    """MultiKueue ends a job whose containers differ from its Workload's, even if the manager's charge is dated."""
+    if MULTIKUEUE_ORIGIN not in review.labels or not (intent.record or intent.das_annotation):
+        return False
+    has_workload = PREBUILT_WORKLOAD in review.labels.keys() | mapping(review.object, "metadata", "annotations").keys()
+    return has_workload and intent.is_charged(review.backend.least_gb(intent))

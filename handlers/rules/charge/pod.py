@@ -1,52 +1,65 @@
 """A Pod is charged or completed once, when it is created. After that its slices are frozen."""
 
-from handlers.backends.claims import has_claim
-from handlers.core.intent import DERIVED, Intent, read_intent
-from handlers.core.refusal import Reason, Refused
+from handlers.core.intent import Intent, read_intent
+from handlers.core.precedence import is_from_template, new_pod_options
+from handlers.core.refusal import Reason, Refused, settings_changed
 from handlers.core.review import Review
-from handlers.core.slice_request import pod_gb
-from handlers.kube.names import POD_SET
-from handlers.kube.objects import controller_of
+from handlers.kube.names import GPU_MEMORY
+from handlers.kube.quantity import parse_whole
+from handlers.kube.quoting import quoted
+from handlers.kube.unstructured import Json, items, mapping
 from handlers.rules.charge.change import Change, template_changes
-from handlers.rules.charge.rewrite import Backend, charge, check_profiles, drop_unbacked_annotation
+from handlers.rules.charge.offered import check_offered
+from handlers.rules.charge.rewrite import drop_unbacked_annotation, is_unbacked, plan_charge, warn_of_bare_charge
 
-_SPARK_ROLE = "spark-role"
 
-
-def apply(review: Review, backend: Backend) -> None:
+def apply(review: Review) -> None:
     if review.old is None:
         for pod in review.templates:
-            _create(review, read_intent(pod, review.settings, DERIVED), backend)
+            _create(review, read_intent(pod, review.context, new_pod_options(review.object)))
     else:
-        for edit in template_changes(review):
-            _update(edit)
+        for change in template_changes(review):
+            _update(change)
 
 
-def _create(review: Review, intent: Intent, backend: Backend) -> None:
-    if POD_SET in review.labels or _SPARK_ROLE in review.labels or controller_of(review.object):
-        if drop_unbacked_annotation(review, intent):
-            return
+def _create(review: Review, intent: Intent) -> None:
+    pod, from_template = intent.template, is_from_template(review.object)
+    if not intent.requests or (from_template and is_unbacked(review, intent)):
+        _check_quota_resource(review, intent)
+        warn_of_bare_charge(review, intent)
+        drop_unbacked_annotation(review, intent)
+        return
+    if pod.pod_spec.get("nodeName") and not review.managed and _is_for_static_slices(intent):
+        review.warn(
+            "spec.nodeName is set, so no slice is cut for this Pod; it starts only if that Node has one already"
+        )
+        return
+    if from_template:
         _check_paid(review, intent)
-    check_profiles(review, intent)
-    charge(review, intent, backend)
+        if not intent.in_resources:
+            review.backend.check_stored(intent)
+    check_offered(review, intent)
+    plan_charge(review, intent).commit()
+    _keep_tolerations(review, intent)
+
+
+def _is_for_static_slices(intent: Intent) -> bool:
+    return not intent.found.annotations and intent.requests.keys() <= intent.under_nvidia_names
 
 
 def _check_paid(review: Review, intent: Intent) -> None:
     """Kueue charged this Pod's template, not the Pod: raising its charge now would only hide the shortfall."""
-    settings, pod = review.settings, intent.template
-    admitted = POD_SET in review.labels
-    if not intent.requests or (settings.backend == "das" and _is_das_arithmetic(intent)):
-        return
-    seen_by_kueue = set(intent.in_resources)
-    if admitted and settings.das.request_devices:  # Kueue is then told to ignore DAS's resources
-        seen_by_kueue = intent.plain
-    unseen = {
-        name: ask
-        for name, ask in intent.requests.items()
-        if (name not in seen_by_kueue or (admitted and ask.fallbacks))
-        and not (settings.backend == "dra" and has_claim(pod, name, ask, settings))
-    }
-    if (owed := pod_gb(pod.containers, unseen, settings.backend)) > intent.total_charged_gb:
+    pod = intent.template
+    if intent.record and review.is_counted_from_template and (intent.charged_gb or review.backend.names_claims(pod)):
+        for container in pod.containers:
+            if container.name in intent.in_resources:
+                raise Refused(
+                    Reason.NOT_CHARGED,
+                    container.path(),
+                    "asks for a slice that the Pod's template does not, so Kueue has not counted it",
+                    "ask for it in the workload, or stop the LimitRange or webhook that adds it",
+                )
+    if (owed := review.backend.unpaid_gb(review, intent)) > intent.total_charged_gb:
         raise Refused(
             Reason.NOT_CHARGED,
             pod.node.path("metadata", "annotations"),
@@ -55,21 +68,41 @@ def _check_paid(review: Review, intent: Intent) -> None:
         )
 
 
-def _is_das_arithmetic(intent: Intent) -> bool:
-    """The DAS webhook lists an init container's slices beside the others', but charges only the larger."""
-    promised = intent.das_annotation if intent.das_annotation and not intent.in_resources else {}
-    amounts = [profile.gb * count for profile, count in promised.items()]
-    return bool(amounts) and max(amounts) <= intent.total_charged_gb and sum(amounts) <= sum(intent.charged_gb.values())
+def _check_quota_resource(review: Review, intent: Intent) -> None:
+    """The record does not name the quota resource, but an earlier one shows by its amount."""
+    most = sum(request.gb for request in intent.requests.values())
+    for container in intent.template.containers:
+        if request := intent.requests.get(container.name):
+            for name, amount in mapping(container.node.data, "resources", "limits").items():
+                if "/" in name and request.gb <= (parse_whole(amount) or 0) <= most:
+                    now = f"quotaResource is now {review.settings.quota_resource}"
+                    raise settings_changed(container.path("limits", name), f"in {quoted(name)}", now)
 
 
-def _update(edit: Change) -> None:
-    pod = edit.template
-    for name, value in edit.found.annotations.items():
-        if value != edit.stored.annotations.get(name):
+def _keep_tolerations(review: Review, intent: Intent) -> None:
+    """The ExtendedResourceToleration plugin lets a Pod tolerate the taint of each resource that it asks for.
+
+    It saw the charge in place of the slices, and its toleration for that shows that it is on.
+    """
+    present = items(intent.template.pod_spec, "tolerations")
+    if any(_toleration(name) in present for name in (review.settings.quota_resource, GPU_MEMORY)):
+        for request in intent.requests.values():
+            for profile in request.slices:
+                intent.template.node.include(("spec", "tolerations"), _toleration(profile.nvidia_resource))
+
+
+def _toleration(resource: str) -> Json:
+    return {"key": resource, "operator": "Exists", "effect": "NoSchedule"}
+
+
+def _update(change: Change) -> None:
+    pod = change.template
+    for name, value in change.found.annotations.items():
+        if value != change.stored.annotations.get(name):
             raise _frozen(pod.annotation_path(name))
-    if not edit.as_stored:
+    if change.request_changed:
         raise _frozen(pod.node.path("spec"))
-    edit.restore()
+    change.restore()
 
 
 def _frozen(path: str) -> Refused:

@@ -1,78 +1,81 @@
 """Put the charge on one template, or take it off."""
 
-from collections.abc import Callable
-
-from handlers.backends.claims import has_claim
 from handlers.core.intent import Intent
 from handlers.core.plan import Plan
+from handlers.core.refusal import Reason, Refused
 from handlers.core.review import Review
-from handlers.core.slice_request import charges, check_allowed
-from handlers.core.template import OwnedFields
-from handlers.kube.names import DAS_PROFILES
+from handlers.kube.names import DAS_PROFILES, GPU_MEMORY
 from handlers.kube.quoting import quoted
 
-Backend = Callable[[Plan, Review], None]
-"""Finishes a plan in the form that the cluster's allocator understands."""
 
+def plan_charge(review: Review, intent: Intent) -> Plan:
+    """The template as it should be stored. Nothing is written until the plan is committed."""
+    template, requests = intent.template, intent.requests
+    if not requests:
+        if not intent.record and not intent.das_annotation:
+            warn_of_bare_charge(review, intent)
+        return plan_uncharge(review, intent)
+    if node := template.pod_spec.get("nodeName"):
+        cause = f"is {quoted(node)}, so no scheduler sees the Pod, and it takes a scheduler to get a slice cut"
+        remedy = "use a nodeSelector on kubernetes.io/hostname instead"
+        raise Refused(Reason.OTHER_SCHEDULER, template.node.path(*template.layout.spec, "nodeName"), cause, remedy)
 
-def charge(review: Review, intent: Intent, backend: Backend) -> OwnedFields | None:
-    """Gives what was written, if there is nothing more to say of the request."""
-    settings, template, asks = review.settings, intent.template, intent.requests
-    if not asks:
-        uncharge(review, intent)
-        return None
-    plan = Plan(intent, settings, review.kind.stage == "pod")
-    plan.charge(settings.quota_resource, charges(template.containers, asks, settings.backend))
-    if (counter := template.gpu_counter) and (ask := asks.get(template.containers[0].name)):
-        plan.fill(counter[0], counter[1](ask.devices))
-    for name, ask in asks.items():
-        if len(ask.slices) > 1 and name in intent.in_resources:
-            plan.warnings.append(f"container {quoted(name)} asks for several profiles; CUDA may see only one of them")
-    backend(plan, review)
-    written = plan.commit()
-    if warning := template.warning(settings.quota_resource):
-        plan.warnings.append(warning)
-    for warning in plan.warnings:
+    plan = Plan(intent, review)
+    plan.charge(review.backend.pod_gb(template.containers, requests))
+    if (counter := template.gpu_counter) and (request := requests.get(template.containers[0].name)):
+        plan.fill(counter[0], counter[1](request.devices))
+    for name, request in requests.items():
+        if len(request.slices) > 1 and name in intent.in_resources:
+            review.warn(f"container {quoted(name)} asks for several profiles; CUDA may see only one of them")
+    review.backend.complete(plan, review)
+    if warning := template.warning(review.settings.quota_resource):
         review.warn(warning)
-    return None if plan.warnings else written
+    return plan
 
 
-def uncharge(review: Review, intent: Intent) -> None:
-    """Take out all that is ours, and hand back any slices that are still asked for."""
-    quota, was_charged = review.settings.quota_resource, intent.record or intent.das_annotation
-    if not was_charged and not intent.in_resources:
-        return
-    plan = Plan(intent, review.settings)
+def plan_uncharge(review: Review, intent: Intent) -> Plan:
+    """Take out all that is ours, and hand back any request in the form in which it was made."""
+    plan, quota = Plan(intent, review), review.settings.quota_resource
     plan.record = None
+    if not intent.record and not intent.das_annotation:
+        if not intent.in_resources:
+            plan.keep()
+            return plan
+        for wanted, found in zip(plan.resources, intent.found.resources, strict=True):
+            for section, found_section in zip(wanted, found, strict=True):  # a charge for no slice is the user's own
+                section.update({quota: found_section[quota]} if quota in found_section else {})
     for index, container in enumerate(intent.template.containers):
-        if not was_charged:  # a charge that stands for no slice is the user's own affair
-            for wanted, found in zip(plan.resources[index], intent.found.resources[index], strict=True):
-                wanted.update({quota: found[quota]} if quota in found else {})
-        if ask := intent.requests.get(container.name):
-            for profile, count in ask.slices.items():
-                plan.put(index, profile.nvidia_resource, count, limit_is_enough=True)
-    plan.commit()
+        if (request := intent.requests.get(container.name)) and request.memory:
+            plan.put(index, GPU_MEMORY, request.memory, in_requests=False)
+        elif request:
+            for profile, count in request.slices.items():
+                plan.put(index, profile.nvidia_resource, count, in_requests=False)
+    return plan
 
 
-def check_profiles(review: Review, intent: Intent, old: Intent | None = None) -> None:
-    """A profile that a stored template already has stays allowed there."""
-    if allowed := review.settings.allowed_profiles:
-        for container in intent.template.containers:
-            ask = intent.requests.get(container.name)
-            if ask and not (old and old.requests.get(container.name) == ask):
-                check_allowed(allowed, ask.profiles, container.path())
+def warn_of_bare_charge(review: Review, intent: Intent) -> None:
+    if name := next(iter(intent.charged_gb), None):
+        review.warn(
+            f"container {quoted(name)} holds {intent.charged_gb[name]} of {review.settings.quota_resource} but gets "
+            "no GPU; to get one, put a slice such as nvidia.com/mig-1g.10gb: 1 in its limits"
+        )
 
 
-def drop_unbacked_annotation(review: Review, intent: Intent) -> bool:
-    """Promise nothing to a child that has our annotations but no resources behind them. False for any other.
+def is_unbacked(review: Review, intent: Intent) -> bool:
+    """Whether a child has our annotations but no resources behind them.
 
     KubeRay's clean-up Job copies the head's annotations but not its resources. Spark's webhook adds the resources
-    only after our first pass, so the record is kept for the second.
+    only after our first pass.
     """
-    template = intent.template
-    if not intent.requests or intent.charged_gb or intent.in_resources:
+    if intent.charged_gb or intent.in_resources:
         return False
-    if any(has_claim(template, name, ask, review.settings) for name, ask in intent.requests.items()):
-        return False
-    template.node.update((*template.layout.metadata, "annotations"), {}, [DAS_PROFILES])
-    return True
+    return not any(review.backend.has_claim(intent.template, name, each) for name, each in intent.requests.items())
+
+
+def drop_unbacked_annotation(review: Review, intent: Intent) -> None:
+    """Leave nothing from which a scheduler would cut a slice. The record stays, for a second pass."""
+    plan = Plan(intent, review)
+    plan.keep()
+    if intent.record or intent.das_annotation:
+        plan.annotations.pop(DAS_PROFILES, None)
+    plan.commit()

@@ -3,58 +3,83 @@
 from contextlib import suppress
 
 from handlers.core.das_annotation import format_das_profiles
+from handlers.core.plan import Plan
 from handlers.core.refusal import Reason, Refused
-from handlers.core.review import Review, is_managed
-from handlers.kube.names import QUEUE
+from handlers.core.review import Review
+from handlers.kube.names import QUEUE, WHOLE_GPU
 from handlers.kube.quoting import quoted
+from handlers.kube.unstructured import mapping
 from handlers.rules.charge.change import Change, template_changes
-from handlers.rules.charge.rewrite import Backend, charge, check_profiles, uncharge
+from handlers.rules.charge.create import check_pods
+from handlers.rules.charge.offered import check_offered
+from handlers.rules.charge.rewrite import plan_charge, plan_uncharge
+from handlers.rules.charge.stale_workload import keep_workload_true
 
 
-def apply(review: Review, backend: Backend) -> None:
-    was_managed = is_managed(review.old or {}, review.settings)
+def apply(review: Review) -> None:
     changes = template_changes(review)
-    has_charge = any(edit.stored.annotations for edit in changes)
-    if not (review.managed or was_managed or has_charge):
+    has_charge = any(change.stored.annotations for change in changes)
+    if not (review.managed or review.was_managed or has_charge):
         return
     # A child has no label of its own, but its Pods run on its parent's charge.
-    to_charge = review.managed or (has_charge and review.is_child)
-    requeued = review.managed != was_managed
-    rework = (requeued and not review.kind.frozen) or any(not edit.as_stored for edit in changes)
-    for edit in changes:
-        if to_charge:
-            _validate_update(review, edit, requeued or rework)
-        if not to_charge and rework and (edit.found.annotations or edit.stored.annotations):
-            review.attempt(_give_back, review, edit)
-        elif to_charge and rework:
-            review.attempt(_recharge, review, edit, backend)
+    is_counted = review.managed or (has_charge and review.is_child)
+    queue_label_toggled = review.managed != review.was_managed
+    request_changed = any(change.request_changed for change in changes)
+    must_rewrite = request_changed or (queue_label_toggled and not review.kind.frozen)
+    for change in changes:
+        if is_counted:
+            _validate(review, change, afresh=queue_label_toggled or must_rewrite)
+        if review.charges_pods_instead:
+            review.attempt(_leave_to_pods, review, change, must_rewrite)
+        elif must_rewrite and is_counted:
+            review.attempt(_recharge, review, change, queue_label_toggled)
+        elif must_rewrite and (change.found.annotations or change.stored.annotations):
+            review.attempt(_give_back, review, change)
         else:
-            edit.restore()
+            change.restore()
             if review.managed:
-                review.attempt(_report_uncharged, review, edit, requeued)
+                review.attempt(_report_uncharged, review, change, queue_label_toggled)
+        if change.stored.annotations:
+            _warn_of_hidden_removal(review, change)
 
 
-def _validate_update(review: Review, edit: Change, afresh: bool) -> None:
+def _validate(review: Review, change: Change, afresh: bool) -> None:
     """A fault that was stored already must not block other updates."""
     with suppress(Refused):
-        if edit.before and not afresh:
-            edit.before.validate(edit.stored, review.settings)
-        review.attempt(edit.template.validate, edit.found, review.settings)
+        if change.before and not afresh:
+            change.before.validate(change.stored, review.context)
+        review.attempt(change.template.validate, change.found, review.context)
 
 
-def _give_back(review: Review, edit: Change) -> None:
-    uncharge(review, edit.intent(review.settings))
+def _give_back(review: Review, change: Change) -> None:
+    _commit(review, change, plan_uncharge(review, change.intent))
 
 
-def _recharge(review: Review, edit: Change, backend: Backend) -> None:
-    settings = review.settings
-    old = edit.old_intent(settings)
-    if edit.as_stored and old and old.requests and old.is_charged(settings.backend):
-        edit.restore()
+def _leave_to_pods(review: Review, change: Change, must_rewrite: bool) -> None:
+    """A template that is charged already stays so until it is written whole, or its Pods roll anyway."""
+    if must_rewrite and review.managed:
+        check_pods(review, change.intent)
+    if change.stored.annotations and (change.found.annotations or _has_charge(review, change)):
+        if must_rewrite:
+            _give_back(review, change)
+        else:
+            change.restore()
+
+
+def _has_charge(review: Review, change: Change) -> bool:
+    return any(review.settings.quota_resource in limits for limits, _ in change.found.resources)
+
+
+def _recharge(review: Review, change: Change, newly_queued: bool) -> None:
+    old = change.old_intent
+    if not change.request_changed and old and old.requests and _is_charged(review, change, newly_queued):
+        change.restore()
         return
-    intent = edit.intent(settings)
-    check_profiles(review, intent, old if edit.stored.annotations else None)
-    charge(review, intent, backend)
+    intent = change.intent
+    check_offered(review, intent, old if change.stored.annotations else None)
+    plan = plan_charge(review, intent)
+    _commit(review, change, plan)
+    keep_workload_true(review, change, plan)
     for name in intent.in_resources:
         new, was = intent.requests.get(name), old and old.record and old.requests.get(name)
         if new and was and new.slices.keys() != was.slices.keys():
@@ -64,14 +89,29 @@ def _recharge(review: Review, edit: Change, backend: Backend) -> None:
             )
 
 
-def _report_uncharged(review: Review, edit: Change, newly_queued: bool) -> None:
-    if not edit.stored.annotations and not any(map(any, edit.stored.resources)):
+def _commit(review: Review, change: Change, plan: Plan) -> None:
+    """A field that the plan must leave alone goes back to what is stored, if the update merely lacks it."""
+    for name, stored in change.stored.fields.items():
+        if name not in plan.fields and review.backend.can_replace(name, change.found.fields.get(name)):
+            plan.fields[name] = stored
+    plan.commit()
+
+
+def _is_charged(review: Review, change: Change, newly_queued: bool) -> bool:
+    """Only a template that was in a queue already can have been charged by an earlier release's arithmetic."""
+    if not (old := change.old_intent):
+        return False
+    needed = review.backend.pod_gb(old.template.containers, old.requests) if newly_queued else 0
+    return old.is_charged(max(needed, review.backend.least_gb(old)))
+
+
+def _report_uncharged(review: Review, change: Change, newly_queued: bool) -> None:
+    if not change.stored.annotations and not any(map(any, change.stored.resources)):
         return
-    old = edit.old_intent(review.settings)
-    if old and old.is_charged(review.settings.backend):
+    if _is_charged(review, change, newly_queued):
         return
-    name = quoted(edit.template.name)
-    if newly_queued and not (old and old.requests.keys() <= old.plain):
+    name, old = quoted(change.template.name), change.old_intent
+    if newly_queued and not (old and old.requests.keys() <= old.under_nvidia_names):
         raise Refused(
             Reason.NOT_CHARGED,
             review.root.path("metadata", "labels", QUEUE),
@@ -79,3 +119,26 @@ def _report_uncharged(review: Review, edit: Change, newly_queued: bool) -> None:
             f"create the {review.kind.name} again with the label",
         )
     review.warn(f"the slices of pod set {name} are not charged; create the {review.kind.name} again to charge them")
+
+
+def _warn_of_hidden_removal(review: Review, change: Change) -> None:
+    """Helm's patch deletes a slice's key, which is not stored, and keeps no manifest on the object to show it.
+
+    For Kubernetes' own kinds it puts back every key that its manifest still has, so one that is missing was deleted.
+    """
+    by_helm = review.request.field_manager.startswith("helm") and review.kind.group in ("apps", "batch")
+    had_whole = {c.name for c in change.before.containers if _has_whole_gpu(c.node.data)} if change.before else set()
+    for container in change.template.containers:
+        if by_helm or (container.name not in had_whole and _has_whole_gpu(container.node.data)):
+            with suppress(Refused):
+                kept = change.intent.requests.get(container.name)
+                if kept and container.name not in change.intent.in_resources:
+                    resource = next(iter(kept.slices)).nvidia_resource
+                    review.warn(
+                        f"container {quoted(container.name)} still holds {format_das_profiles(kept.slices)}; "
+                        f"if you meant to take that out, set {resource}: 0 in its limits"
+                    )
+
+
+def _has_whole_gpu(container: object) -> bool:
+    return WHOLE_GPU in mapping(container, "resources", "limits")

@@ -27,6 +27,7 @@ from tests.support.workloads import (
 )
 
 SIDECAR = {"restartPolicy": "Always"}
+NO_DEVICES = {"das": {"requestDevices": False}}
 
 
 def charged(pod, kind="Job", **how):
@@ -41,8 +42,10 @@ def test_every_kind_in_the_registry_has_a_test_case():
 @pytest.mark.parametrize("kind", CASES)
 def test_every_pod_of_a_queued_workload_is_charged_and_sent_to_das(kind):
     for pod in pods_of(admit(make(kind, template({"3g.20gb": 2})))):
-        assert gpu_limits(pod) == {MEM: "40"}
-        assert summary(admit(child_pod(pod))) == on_das(40, "3g.20gb:2")
+        assert gpu_limits(pod) == {MEM: "40"} | ({"mig.das.com/3g.20gb": "2"} if kind == "Pod" else {})
+        made = admit(child_pod(pod))
+        assert summary(made) == on_das(40, "3g.20gb:2")
+        assert gpu_limits(made) == {MEM: "40", "mig.das.com/3g.20gb": "2"}
 
 
 @pytest.mark.parametrize("kind", WORKLOADS)
@@ -54,22 +57,35 @@ def test_a_workload_without_a_queue_is_left_alone_unless_kueue_manages_all(kind,
     assert gpu_limits(pods_of(admit(workload, manageJobsWithoutQueueName=True))[0]) == {MEM: "5"}
 
 
-def test_an_unqueued_pod_asks_for_das_devices_and_has_no_annotation():
-    pod = admit(make("Pod", template({"1g.10gb.me": 2}), queue=None))
-    wanted = {MEM: "20", "mig.das.com/1g.10gb-plus-me": "2"}
+@pytest.mark.parametrize("how", [{}, NO_DEVICES])
+@pytest.mark.parametrize(
+    ("profile", "device", "annotation"),
+    [("1g.10gb", "1g.10gb", None), ("1g.10gb.me", "1g.10gb-plus-me", "1g.10gb+me:2")],
+)
+def test_an_unqueued_pod_asks_for_das_devices_and_is_annotated_only_for_a_suffix(how, profile, device, annotation):
+    pod = admit(make("Pod", template({profile: 2}), queue=None), **how)
+    wanted = {MEM: "20", f"mig.das.com/{device}": "2"}
     assert pod["spec"]["containers"][0]["resources"] == {"limits": {"cpu": "1"} | wanted, "requests": wanted}
-    assert summary(pod) == on_das(20, None)
-    assert "annotations" not in pod["metadata"]
+    assert summary(pod) == on_das(20, annotation)
+    assert RECORD not in annotations_of(pod)
 
 
-def test_request_devices_adds_the_device_to_managed_pods_but_not_to_templates():
-    how = {"das": {"requestDevices": True}}
-    stored = charged(template(), **how)
+@pytest.mark.parametrize("how", [{}, NO_DEVICES])
+def test_the_init_containers_of_an_unqueued_pod_each_get_a_slice_once(how):
+    inits = [container("1g.10gb.me", name) for name in "ab"]
+    pod = admit(make("Pod", template(None, initContainers=inits), queue=None), **how)
+    assert summary(pod) == on_das(20, "1g.10gb+me:2")
+    assert judge(pod, **how).patch == []
+
+
+def test_pods_request_their_devices_unless_that_is_turned_off_and_templates_never_do():
+    stored = charged(template())
     assert gpu_limits(stored) == {MEM: "5"}
-    for pod in (admit(child_pod(stored), **how), admit(make("Pod"), **how)):
-        assert gpu_limits(pod) == {MEM: "5", "mig.das.com/1g.5gb": "1"}
-        assert summary(pod) == on_das(5, "1g.5gb:1")
-        assert judge(pod, **how).patch == []
+    for how, devices in (({}, {"mig.das.com/1g.5gb": "1"}), (NO_DEVICES, {})):
+        for pod in (admit(child_pod(stored), **how), admit(make("Pod"), **how)):
+            assert gpu_limits(pod) == {MEM: "5"} | devices
+            assert summary(pod) == on_das(5, "1g.5gb:1")
+            assert judge(pod, **how).patch == []
 
 
 def test_every_name_can_be_set():
@@ -104,10 +120,12 @@ def test_other_resources_are_left_alone(kind, resource):
 
 
 @pytest.mark.parametrize("resource", ["nvidia.com/mig-7g.40gb", "mig.das.com/7g.40gb", "x.mig.das.com/7g.40gb"])
-def test_a_count_of_zero_is_dropped_because_das_would_read_it_as_one(resource):
-    pod = charged(template({resource: 0}), "Pod")
-    assert gpu_limits(pod) == {}
-    assert summary(pod) == NO_GPU
+def test_a_count_of_zero_is_dropped_only_where_das_would_read_it_as_one(resource):
+    assert judge(make("Pod", template({resource: 0}))).patch == []
+    assert gpu_limits(charged(template({resource: 0}, schedulerName="das-scheduler"), "Pod")) == {}
+    beside = charged(template("1g.5gb", container({resource: 0}, "b")), "Pod")
+    assert gpu_limits(beside, 1) == {}
+    assert summary(charged(template({resource: 0}))) == NO_GPU
 
 
 @pytest.mark.parametrize("count", ["-1", "500m", "1e18", "257", "one"])
@@ -138,25 +156,26 @@ def test_every_faulty_template_is_reported_at_once():
 
 
 @pytest.mark.parametrize(
-    ("containers", "inits", "gb", "profiles"),
+    ("containers", "inits", "with_devices", "without"),
     [
-        (["1g.5gb", "1g.5gb"], [], 10, "1g.5gb:2"),
-        (["2g.10gb", "1g.5gb"], [], 15, "1g.5gb:1,2g.10gb:1"),
-        (["1g.5gb"], [("1g.5gb", SIDECAR)], 10, "1g.5gb:2"),
-        (["1g.5gb"], [("1g.5gb", {})], 5, "1g.5gb:1"),
-        (["1g.5gb"], [("3g.20gb", {})], 25, "1g.5gb:1,3g.20gb:1"),
-        ([None], [("1g.5gb", {}), ("3g.20gb", {})], 25, "1g.5gb:1,3g.20gb:1"),
-        ([None], [("1g.5gb", SIDECAR), ({"1g.5gb": 2}, {})], 15, "1g.5gb:3"),
-        ([None], [({"1g.5gb": 2}, {}), ("1g.5gb", SIDECAR)], 10, "1g.5gb:2"),
+        (["1g.5gb", "1g.5gb"], [], (10, "1g.5gb:2"), None),
+        (["2g.10gb", "1g.5gb"], [], (15, "1g.5gb:1,2g.10gb:1"), None),
+        (["1g.5gb"], [("1g.5gb", SIDECAR)], (10, "1g.5gb:2"), None),
+        (["1g.5gb"], [("1g.5gb", {})], (10, "1g.5gb:2"), (5, "1g.5gb:1")),
+        (["1g.5gb"], [("3g.20gb", {})], (25, "1g.5gb:1,3g.20gb:1"), None),
+        ([None], [("1g.5gb", {}), ("3g.20gb", {})], (25, "1g.5gb:1,3g.20gb:1"), None),
+        ([None], [("1g.5gb", SIDECAR), ({"1g.5gb": 2}, {})], (15, "1g.5gb:3"), None),
+        ([None], [({"1g.5gb": 2}, {}), ("1g.5gb", SIDECAR)], (15, "1g.5gb:3"), (10, "1g.5gb:2")),
     ],
 )
 @pytest.mark.parametrize("kind", ["Pod", "Job", "SparkApplication"])
-def test_the_charge_covers_all_that_a_pod_holds_at_once(kind, containers, inits, gb, profiles):
+def test_the_charge_covers_all_that_a_pod_is_given(kind, containers, inits, with_devices, without):
     pod = template(
         *(container(slices, f"c{i}") for i, slices in enumerate(containers)),
         initContainers=[container(slices, f"i{i}", **fields) for i, (slices, fields) in enumerate(inits)],
     )
-    assert summary(charged(pod, kind))[:2] == (gb, profiles)
+    assert summary(charged(pod, kind))[:2] == with_devices
+    assert summary(charged(pod, kind, **NO_DEVICES))[:2] == (without or with_devices)
 
 
 def test_two_profiles_in_one_container_are_both_charged_with_a_warning():
@@ -224,7 +243,8 @@ def test_a_role_with_any_key_is_charged():
 def test_what_is_written_by_hand_is_corrected(kind, slices, annotations, gb, profiles):
     pod = charged(template(slices, annotations=annotations), kind)
     assert summary(pod)[:2] == (gb, profiles)
-    assert gpu_limits(pod).keys() <= {MEM}
+    devices = dict([f"mig.das.com/{profiles}".split(":")]) if profiles and kind == "Pod" else {}
+    assert gpu_limits(pod) == ({MEM: str(gb)} if gb else {}) | devices
 
 
 def test_an_unqueued_pod_has_its_charge_recomputed_and_its_annotation_removed():
@@ -250,8 +270,8 @@ def test_a_child_pod_that_is_promised_more_than_its_template_paid_is_refused(ann
 
 def test_an_admitted_pod_cannot_ask_for_devices_that_kueue_was_told_to_ignore():
     pod = child_pod(template({"mig.das.com/7g.40gb": 1, MEM: 5}, annotations={PROFILES: "1g.5gb:1"}))
-    assert "NotCharged" in refusal(pod, das={"requestDevices": True})
-    assert summary(admit(pod)) == on_das(40, None)
+    assert "NotCharged" in refusal(pod)
+    assert summary(admit(pod, **NO_DEVICES)) == on_das(40, None)
 
 
 @pytest.mark.parametrize(
@@ -265,7 +285,23 @@ def test_an_admitted_pod_cannot_ask_for_devices_that_kueue_was_told_to_ignore():
 )
 def test_the_das_webhooks_work_passes_unchanged(pod):
     assert judge(make("Job", pod)).patch == []
-    assert judge(child_pod(pod)).patch == []
+    assert judge(child_pod(pod), **NO_DEVICES).patch == []
+    assert "mig.das.com/" in str(gpu_limits(admit(child_pod(pod))))
+
+
+def test_the_das_webhooks_charge_for_an_init_container_is_raised_in_a_new_job_and_its_stored_pods():
+    pod = by_das(5, profiles="1g.5gb:1", initContainers=[container({MEM: 5}, "init")])
+    assert summary(charged(pod)) == summary(admit(child_pod(pod))) == on_das(10, "1g.5gb:2")
+
+
+def test_a_workers_copy_keeps_the_charge_that_its_workload_has():
+    copy = make(
+        "Job", pods_of(admit(make("Job", template(initContainers=[container("1g.5gb", "i")])), **NO_DEVICES))[0]
+    )
+    copy["metadata"]["labels"]["kueue.x-k8s.io/multikueue-origin"] = "manager"
+    assert summary(pods_of(admit(copy))[0])[0] == 10
+    copy["metadata"]["annotations"] = {"kueue.x-k8s.io/prebuilt-workload-name": "w"}
+    assert judge(copy).patch == []
 
 
 @pytest.mark.parametrize(("main", "profiles", "gb"), [(5, "1g.5gb:1,3g.20gb:1", 25), (20, "3g.20gb:1,4g.20gb:1", 40)])

@@ -39,8 +39,8 @@ def test_the_verdict_follows_the_counts_at_every_index_unless_a_shape_changed(co
 
 @pytest.mark.parametrize("kind", CASES)
 def test_every_kind_is_compared_after_the_charge(kind):
-    stored = admit(make(kind))
-    assert compare(stored, admit(make(kind), stored)).verdict == "unchanged"
+    stored = admit(make(kind, template("3g.20gb")))
+    assert compare(stored, admit(make(kind, template("3g.20gb")), stored)).verdict == "unchanged"
     if kind != "Pod":
         assert compare(stored, admit(make(kind, template("2g.10gb")), stored)).verdict == "reshaped"
 
@@ -124,8 +124,7 @@ def autoscaling(kind, queue="queue"):
     ("manifest", "wanted"),
     [
         (make("Job", template(None)), [GATES]),
-        (make("Job", queue="remote"), [GATES]),
-        (make("RayCluster", queue="remote"), [GATES] * 2),
+        (make("RayCluster", queue="local"), [GATES] * 2),
         (make("RayService"), [GATES] * 2),
         (autoscaling("RayJob"), [None] * 3),
     ],
@@ -148,13 +147,27 @@ def test_auto_elastic_adds_the_annotation_and_the_gates_together(manifest, wante
         make("Job", annotations={"kueue.x-k8s.io/job-min-parallelism": "1"}),
         make("Job", annotations={"kueue.x-k8s.io/prebuilt-workload-name": "w"}),
         make("RayCluster", template(annotations={"kueue.x-k8s.io/podset-required-topology": "rack"})),
-        make("RayService", queue="remote"),
+        *(make(kind, queue="remote") for kind in ("Job", "RayCluster", "RayService")),
         autoscaling("RayCluster", "remote"),
         autoscaling("RayJob", "remote"),
     ],
 )
 def test_auto_elastic_skips_what_kueue_cannot_resize(manifest):
     assert admit(manifest, facts=CLUSTER, **AUTO) == admit(manifest, facts=CLUSTER)
+
+
+@pytest.mark.parametrize(("kind", "count"), [("Job", {"parallelism": 1}), ("RayCluster", {})])
+def test_a_new_count_restarts_even_an_elastic_job_that_multikueue_dispatches(kind, count):
+    def warnings(queue):
+        stored = admit(make(kind, queue=queue, annotations={ELASTIC: "true"}), facts=CLUSTER)
+        smaller = clone(stored)
+        smaller["spec"].update(count) if count else group(smaller).update(replicas=1)
+        return admit(smaller, stored, facts=CLUSTER).warnings
+
+    assert warnings("local") == []
+    (warning,) = warnings("remote")
+    assert "Kueue will stop and requeue" in warning
+    assert "MultiKueue cannot resize a job in place" in warning
 
 
 def running(manifest, **how):

@@ -1,0 +1,18 @@
+"""Whether a template or a Pod would be given a slice, in any form."""
+
+from handlers.core.context import BaseContext
+from handlers.core.intent import read_intent
+from handlers.core.precedence import OWN_POD
+from handlers.core.refusal import Refused
+from handlers.core.template import Template
+
+
+def holds_slices(template: Template, context: BaseContext) -> bool:
+    """A request that cannot be read counts. A record with no charge, annotation or claim behind it does not."""
+    if context.backend.names_claims(template):
+        return True
+    try:
+        intent = read_intent(template, context, OWN_POD)
+    except Refused:
+        return True
+    return bool(intent.requests and (intent.in_resources or intent.charged_gb or intent.das_annotation))

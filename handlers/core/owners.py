@@ -1,0 +1,57 @@
+"""The objects that own the one under review. They are read from the cluster: a tenant can write any label."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+from handlers.core.facts import Source
+from handlers.core.kind import Kind
+from handlers.core.review import Review
+from handlers.kube.objects import controller_of
+from handlers.kube.unstructured import Json, mapping, text
+
+REPLICA_SET = Kind("apps/v1", "ReplicaSet", "replicasets", ())
+_DEEPEST = 8
+"""A LeaderWorkerSet's worker is four owners down."""
+
+
+def owner_source(kind: Kind) -> Source[Json]:
+    return _source(kind.name, kind.group, kind.version, kind.plural)
+
+
+@cache
+def _source(name: str, group: str, version: str, plural: str) -> Source[Json]:
+    return Source(name, group, (version,), plural, True, _essentials)
+
+
+def _essentials(obj: Json) -> Json:
+    metadata = mapping(obj, "metadata")
+    annotations = {k: v for k, v in mapping(metadata, "annotations").items() if "slicetoll.io/" in k}
+    kept = {key: metadata.get(key) for key in ("uid", "labels", "ownerReferences")} | {"annotations": annotations}
+    return {"metadata": kept, "spec": obj.get("spec")}
+
+
+def read_owner(review: Review, reference: Any) -> tuple[Kind, Json] | None:
+    """The object of that name, if it is of a kind that we know. It may be a namesake: see `is_same`."""
+    is_replica_set = (text(reference, "apiVersion"), text(reference, "kind")) == ("apps/v1", "ReplicaSet")
+    kind = REPLICA_SET if is_replica_set else review.context.kinds.of(reference)
+    if kind is None or kind.stage in ("reservation", "unqueued") or review.facts is None:
+        return None
+    owner = review.facts.get(owner_source(kind), review.request.namespace, text(reference, "name"))
+    return None if owner is None else (kind, owner)
+
+
+def is_same(owner: Json, reference: Any) -> bool:
+    return text(owner, "metadata", "uid") == text(reference, "uid")
+
+
+def queued_ancestors(review: Review) -> Iterator[tuple[Kind, Json]]:
+    """The workloads above the object that Kueue manages, nearest first."""
+    reference = controller_of(review.object)
+    for _ in range(_DEEPEST):
+        if not (found := read_owner(review, reference)) or not is_same(found[1], reference):
+            return
+        kind, owner = found
+        if kind.stage == "template" and kind is not REPLICA_SET and review.manages(owner):
+            yield found
+        reference = controller_of(owner)

@@ -1,0 +1,98 @@
+"""What a pod set's overhead counts. A resource that the ClusterQueue does not cover would keep the Workload out."""
+
+from functools import cached_property
+
+from handlers.core.arithmetic import peak
+from handlers.core.facts import CLUSTER_QUEUE, LOCAL_QUEUE, RESOURCE_FLAVOR, RUNTIME_CLASS, ClusterQueue
+from handlers.core.models import reachable_models
+from handlers.core.review import Review
+from handlers.core.template import Template
+from handlers.gpu.cards import Card
+from handlers.gpu.compute import COMPUTE_MEASURES, compute_resources
+from handlers.gpu.models import can_serve
+from handlers.gpu.profile import Profile, parse_profile
+from handlers.gpu.request import Measure, SliceRequest, SliceRequests
+from handlers.kube.names import NVIDIA_SLICE, WHOLE_GPU
+from handlers.kube.quantity import parse_whole
+from handlers.kube.unstructured import mapping, text
+
+_NO_QUEUE = ClusterQueue((), frozenset(), ())
+
+
+class Counter:
+    """Counts one Workload's pod sets for the ClusterQueue that it waits in."""
+
+    def __init__(self, review: Review) -> None:
+        self._review = review
+
+    @cached_property
+    def _queue(self) -> ClusterQueue:
+        review, name = self._review, text(self._review.object, "spec", "queueName")
+        if (
+            review.facts is None
+            or not name
+            or not (target := review.facts.get(LOCAL_QUEUE, review.request.namespace, name))
+        ):
+            return _NO_QUEUE
+        return review.facts.get(CLUSTER_QUEUE, "", target) or _NO_QUEUE
+
+    @cached_property
+    def _measures(self) -> dict[str, Measure]:
+        measures: dict[str, Measure] = {}
+        for name in sorted(self._queue.covered):
+            if name in COMPUTE_MEASURES:
+                measures[name] = COMPUTE_MEASURES[name]
+            elif name.startswith(NVIDIA_SLICE) and (profile := parse_profile(name.removeprefix(NVIDIA_SLICE))):
+                measures[name] = _is(profile)
+        return measures
+
+    @property
+    def counts_slices(self) -> bool:
+        """Whether the queue has quota for more of a slice than its GB."""
+        return bool(self._measures)
+
+    def amounts(self, pod_set: Template, requests: SliceRequests, claims: list[SliceRequest]) -> dict[str, int]:
+        """For one Pod, beyond what its containers say. `requests` are charged in GB already, and `claims` are not."""
+        review, quota = self._review, self._review.settings.quota_resource
+        amounts = {quota: sum(claim.gb for claim in claims)}
+        for name, measure in self._measures.items() if requests or claims else ():
+            of_claims = sum(claim.worst(measure) for claim in claims)
+            amounts[name] = review.backend.pod_total(pod_set.containers, requests, measure) + of_claims
+        if review.settings.gpus.charge_whole and (count := _whole_gpus(pod_set)):
+            cards = [card for card in self._cards(pod_set) if can_serve(card, [*requests.values(), *claims])]
+            offers = [{quota: card.gb} | compute_resources(card.compute) for card in cards]
+            for name in offers[0].keys() & self._queue.covered if offers else ():
+                amounts[name] = amounts.get(name, 0) + count * max(offer[name] for offer in offers)
+        return {name: amount for name, amount in sorted(amounts.items()) if amount}
+
+    def _cards(self, pod_set: Template) -> list[Card]:
+        """Those that the pod set could land on, by its own affinity and the queue's flavors."""
+        review, models = self._review, reachable_models(pod_set, self._review.context)
+        flavors = self._queue.whole_gpu_flavors if review.facts is not None else ()
+        labels = [review.facts.get(RESOURCE_FLAVOR, "", flavor) for flavor in flavors if review.facts is not None]
+        named = {text(each, review.settings.gpus.node_label) for each in labels}
+        return [card for name, card in models.items() if name in named or "" in named]
+
+
+def write(review: Review, pod_set: Template, amounts: dict[str, int]) -> None:
+    """Replace what we counted before, and keep the rest."""
+    quota, found = review.settings.quota_resource, mapping(pod_set.pod_spec, "overhead")
+    ours = [name for name in found if name == quota or name in COMPUTE_MEASURES or name.startswith(NVIDIA_SLICE)]
+    wanted = {name: found[name] if parse_whole(found.get(name)) == n else str(n) for name, n in amounts.items()}
+    runtime = text(pod_set.pod_spec, "runtimeClassName")
+    if wanted and not found and runtime and review.facts is not None:
+        # Kueue adds the runtime's overhead only to a pod set that has none.
+        wanted = (review.facts.get(RUNTIME_CLASS, "", runtime) or {}) | wanted
+    pod_set.node.update((*pod_set.layout.spec, "overhead"), wanted, ours)
+
+
+def _is(wanted: Profile) -> Measure:
+    return lambda profile: profile == wanted
+
+
+def _whole_gpus(pod_set: Template) -> int:
+    counts = {}
+    for container in pod_set.containers:
+        limits, requests = (mapping(container.node.data, "resources", key) for key in ("limits", "requests"))
+        counts[container.name] = parse_whole((limits | requests).get(WHOLE_GPU)) or 0
+    return peak(pod_set.containers, counts)

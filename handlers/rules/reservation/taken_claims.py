@@ -1,0 +1,54 @@
+"""A Workload's note of the claims that left its pod sets, so that it can be counted again in another queue.
+
+It is the annotation `slicetoll.io/reservation`: for each pod set whose overhead holds GB, the alternatives of each
+claim, as in `{"main": [[["3g.40gb", 1], ["2g.20gb", 2]]]}`. A pod set's own annotations would not do, since Kueue
+copies those back to the job.
+"""
+
+from typing import Annotated
+
+import msgspec
+
+from handlers.core.review import Review
+from handlers.core.template import Template
+from handlers.gpu.fallback import Choice
+from handlers.gpu.profile import parse_profile
+from handlers.gpu.request import SliceRequest
+from handlers.kube.names import RESERVATION
+from handlers.kube.unstructured import text
+
+_Alternatives = Annotated[list[tuple[str, Annotated[int, msgspec.Meta(ge=1)]]], msgspec.Meta(min_length=1)]
+_Note = dict[str, list[_Alternatives]]
+_decode = msgspec.json.Decoder(_Note).decode
+
+
+class TakenClaims:
+    def __init__(self, review: Review) -> None:
+        self._review = review
+        try:
+            self._found: _Note = _decode(text(review.object, "metadata", "annotations", RESERVATION) or "{}")
+        except msgspec.DecodeError:
+            self._found = {}
+        self._wanted: _Note = {}
+
+    def of(self, pod_set: Template) -> list[SliceRequest] | None:
+        """None if there is no note that can be read."""
+        requests = []
+        for alternatives in self._found.get(pod_set.name, ()):
+            choices = [Choice(profile, count) for name, count in alternatives if (profile := parse_profile(name))]
+            if len(choices) < len(alternatives):
+                return None
+            requests.append(SliceRequest.of(choices))
+        return requests if pod_set.name in self._found else None
+
+    def note(self, pod_set: Template, claims: list[SliceRequest] | None) -> None:
+        if claims is not None:
+            self._wanted[pod_set.name] = [
+                [(profile.name, count) for slices in claim.alternatives for profile, count in slices.items()]
+                for claim in claims
+            ]
+
+    def write(self) -> None:
+        if self._wanted != self._found:
+            note = {RESERVATION: msgspec.json.encode(self._wanted).decode()} if self._wanted else {}
+            self._review.root.update(("metadata", "annotations"), note, [RESERVATION])
