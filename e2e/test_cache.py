@@ -3,24 +3,26 @@
 import asyncio
 import copy
 from concurrent.futures import ThreadPoolExecutor
+from itertools import starmap
 
 import pytest
 
 from admission.cluster import client, lookup
 from admission.cluster.cache import open_cluster
 from admission.errors import Unavailable
+from admission.server.reviewer import ReviewFacts
 from e2e.harness import ApiError, eventually
 from e2e.harness.facts import known, local_queue, look_up, until
 from e2e.harness.kueue import API
 from e2e.harness.server import shipped_kubeconfig
-from handlers import FactMissing, Reason, Settings
+from handlers import Context, FactMissing, Reason, Settings
 from handlers.backends import claims
-from handlers.core.facts import CLAIM_TEMPLATE, LOCAL_QUEUE, RUNTIME_CLASS
+from handlers.core.facts import CLAIM_TEMPLATE, LOCAL_QUEUE, RUNTIME_CLASS, Source
 from handlers.core.settings import MultiKueue
 
 pytestmark = pytest.mark.local
 DRA = Settings(backend="dra")
-UNWATCHED = Settings(multi_kueue=MultiKueue(enabled=False))
+ALWAYS_WATCHED = {"LocalQueue", "ClusterQueue", "RuntimeClass"}
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +56,11 @@ async def facts(kubeconfig, sent):
 
 
 @pytest.fixture
+def _no_watches(monkeypatch):
+    monkeypatch.setattr(Context, "watched", {})
+
+
+@pytest.fixture
 def template(namespace):
     return claims.probe(DRA, namespace)
 
@@ -80,8 +87,7 @@ async def test_a_queue_made_a_moment_ago_is_seen(cluster, namespace, facts):
     cluster.create(local_queue(namespace, "new", "gpus"))
     with pytest.raises(FactMissing) as miss:  # the loop has not turned, so the watch cannot know
         facts.get(LOCAL_QUEUE, namespace, "new")
-    await facts.fetch(miss.value, 30)
-    assert facts.get(LOCAL_QUEUE, namespace, "new") == "gpus"
+    assert await facts.fetch(miss.value, 30) == "gpus"
 
 
 async def test_a_queue_that_appears_overrules_the_memory_of_its_absence(cluster, namespace, facts, monkeypatch):
@@ -114,24 +120,36 @@ async def test_a_flood_that_no_watch_can_answer_is_put_off_and_not_guessed(names
 @pytest.mark.parametrize(
     "name", ["", ".", "..", "team/status", "../localqueues/team", "te%61m", "team?x=", "team#", "é \n", "q" * 9000]
 )
+@pytest.mark.usefixtures("_no_watches")
 async def test_odd_text_in_a_name_never_finds_another_object(cluster, namespace, kubeconfig, name):
     cluster.create(local_queue(namespace, "team", "gpus"))
-    async with open_cluster(kubeconfig, UNWATCHED) as facts:
+    async with open_cluster(kubeconfig, Settings()) as facts:
         assert await look_up(facts, LOCAL_QUEUE, namespace, name) is None
 
 
+@pytest.mark.usefixtures("_no_watches")
 async def test_a_review_keeps_what_it_fetched_while_other_reviews_ask_again(namespace, kubeconfig, monkeypatch):
     monkeypatch.setattr(lookup, "REMEMBER_SECONDS", 0)
     wanted = [(RUNTIME_CLASS, "", "nvidia-legacy"), (LOCAL_QUEUE, namespace, "none")]
-    async with open_cluster(kubeconfig, UNWATCHED) as facts:
-        for fact in wanted:
-            await facts.fetch(FactMissing(*fact), 60)
-        assert [facts.get(*fact) for fact in wanted] == [{}, None]
+    async with open_cluster(kubeconfig, Settings()) as shared:
+        ours, theirs = ReviewFacts(shared), ReviewFacts(shared)
+        for missing in starmap(FactMissing, wanted):
+            ours.add(missing, await shared.fetch(missing, 60))
+        assert [ours.get(*fact) for fact in wanted] == [{}, None]
+        assert [known(theirs, *fact) for fact in wanted] == [FactMissing, FactMissing]
 
-        async def other_review():
-            return [known(facts, *fact) for fact in wanted]
 
-        assert await asyncio.create_task(other_review()) == [FactMissing, FactMissing]
+@pytest.mark.usefixtures("_no_watches")
+async def test_any_source_can_be_asked_for_even_in_the_core_group(cluster, namespace):
+    def source(kind, plural, namespaced):
+        return Source(kind, "", ("v1",), plural, namespaced, lambda obj: obj["kind"])
+
+    namespaces, ranges = source("Namespace", "namespaces", False), source("LimitRange", "limitranges", True)
+    cluster.create({"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "gpus"}}, namespace)
+    async with open_cluster(cluster.kubeconfig, Settings()) as facts:
+        assert await look_up(facts, namespaces, "", namespace) == "Namespace"
+        assert await look_up(facts, namespaces, "", "absent") is None
+        assert await look_up(facts, ranges, namespace, "gpus") == "LimitRange"
 
 
 async def test_only_so_many_answers_are_remembered(namespace, facts, monkeypatch):
@@ -145,14 +163,14 @@ async def test_only_so_many_answers_are_remembered(namespace, facts, monkeypatch
 @pytest.mark.parametrize(
     ("settings", "kinds"),
     [
-        (UNWATCHED, set()),
-        (Settings(), {"LocalQueue", "ClusterQueue", "AdmissionCheck"}),
+        (Settings(multi_kueue=MultiKueue(enabled=False)), set()),
+        (Settings(), {"AdmissionCheck"}),
         (Settings(backend="dra", multi_kueue=MultiKueue(enabled=False)), {"ResourceClaimTemplate"}),
     ],
 )
 async def test_only_what_the_settings_need_is_watched(kubeconfig, settings, kinds):
     async with open_cluster(kubeconfig, settings) as facts:
-        assert facts.ages().keys() == kinds
+        assert facts.ages().keys() == ALWAYS_WATCHED | kinds
 
 
 async def test_many_pods_at_once_make_their_template_with_one_call(cluster, template, facts, sent):

@@ -4,19 +4,14 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from admission.cluster.client import Api, ApiError, connect
 from admission.cluster.lookup import Lookup
 from admission.cluster.templates import Templates
 from admission.errors import Unavailable
 from handlers import Context
-from handlers.core.facts import (
-    CLAIM_TEMPLATE,
-    SOURCES,
-    FactMissing,
-    Source,
-)
+from handlers.core.facts import CLAIM_TEMPLATE, FactMissing, Source
 from handlers.core.refusal import Refusal
 from handlers.core.settings import Settings
 from handlers.kube.quoting import quoted
@@ -29,19 +24,19 @@ class Cluster:
     """The Facts of a live cluster, and the one write that a review may need."""
 
     def __init__(self, api: Api, settings: Settings) -> None:
+        self._api = api
         watched = Context(settings).watched
-        self._lookups = {source: Lookup(api, source, watched.get(source)) for source in SOURCES}
+        self._lookups = {source: Lookup(api, source, selector) for source, selector in watched.items()}
         self._reflectors = [lookup.reflector for lookup in self._lookups.values() if lookup.reflector]
-        self._templates = Templates(api, self._lookups[CLAIM_TEMPLATE])
+        self._templates = Templates(api, self._lookup(CLAIM_TEMPLATE))
 
     def get(self, source: Source[T], namespace: str, name: str) -> T | None:
-        lookup: Lookup[T] = self._lookups[source]
-        return lookup.get((namespace, name))
+        return self._lookup(source).get((namespace, name))
 
-    async def fetch(self, missing: FactMissing, timeout: float) -> None:  # noqa: ASYNC109
-        """After this, `get` answers the calling task until `timeout` is up. Raises Unavailable."""
-        call = self._lookups[missing.source].fetch((missing.namespace, missing.name), timeout)
-        await _within(timeout, f"read {missing.source.kind} {quoted(missing.name)}", call)
+    async def fetch(self, missing: FactMissing, timeout: float) -> Any:  # noqa: ASYNC109
+        """What `get` could not say. The caller keeps it, since `get` soon forgets. Raises Unavailable."""
+        call = self._lookup(missing.source).fetch((missing.namespace, missing.name), timeout)
+        return await _within(timeout, f"read {missing.source.kind} {quoted(missing.name)}", call)
 
     async def ensure(self, template: Json, dry_run: bool, timeout: float) -> Refusal | None:  # noqa: ASYNC109
         """Create a ResourceClaimTemplate unless it is there. Raises Unavailable."""
@@ -55,12 +50,21 @@ class Cluster:
     @asynccontextmanager
     async def running(self) -> AsyncIterator["Cluster"]:
         async with AsyncExitStack() as stack:
-            stack.push_async_callback(self._templates.close)
-            for lookup in self._lookups.values():
-                stack.push_async_callback(lookup.close)
+            stack.push_async_callback(self._close)
             for reflector in self._reflectors:
                 await stack.enter_async_context(reflector.running())
             yield self
+
+    def _lookup(self, source: Source[T]) -> Lookup[T]:
+        """Any source may be asked for. One that is not watched gets its Lookup on first use."""
+        if source not in self._lookups:
+            self._lookups[source] = Lookup(self._api, source, None)
+        return self._lookups[source]
+
+    async def _close(self) -> None:
+        for lookup in list(self._lookups.values()):
+            await lookup.close()
+        await self._templates.close()
 
 
 async def _within(seconds: float, action: str, call: Awaitable[T]) -> T:

@@ -3,7 +3,6 @@
 import asyncio
 from time import monotonic
 from typing import Generic, TypeVar
-from weakref import WeakKeyDictionary
 
 from admission.cluster.client import Api, ApiError
 from admission.cluster.pacing import SingleFlight, TokenBucket
@@ -11,8 +10,6 @@ from admission.cluster.reflector import Key, Reflector, paths
 from handlers.core.facts import FactMissing, Source
 
 T = TypeVar("T")
-Answers = dict[Key, tuple[float, T | None]]
-"""Each with the time until which it holds. None: there is no such object."""
 
 REMEMBER_SECONDS = 2.0
 REMEMBER_AT_MOST = 1000
@@ -27,9 +24,8 @@ class Lookup(Generic[T]):
     def __init__(self, api: Api, source: Source[T], selector: str | None) -> None:
         self._api, self._source, self._selector = api, source, selector
         self.reflector = None if selector is None else Reflector(api, source, self._forget, selector)
-        self._recent: Answers[T] = {}
-        # A review starts again after each fetch, so what its task has fetched must outlast `_recent`.
-        self._held: WeakKeyDictionary[object, Answers[T]] = WeakKeyDictionary()
+        self._recent: dict[Key, tuple[float, T | None]] = {}
+        """Answers, each with the time until which it holds. None: there is no such object."""
         self._gets = TokenBucket(GETS_PER_SECOND, GETS_BURST)
         self._calls: SingleFlight[T | None] = SingleFlight()
 
@@ -38,18 +34,13 @@ class Lookup(Generic[T]):
             return digest
         if not 0 < len(key[1]) <= LONGEST_NAME:
             return None
-        now = monotonic()
-        for answers in (self._recent, self._held.get(asyncio.current_task() or self, {})):
-            until, digest = answers.get(key, (now, None))
-            if now < until:
-                return digest
+        if (recent := self._recent.get(key)) and monotonic() < recent[0]:
+            return recent[1]
         raise FactMissing(self._source, *key)
 
-    async def fetch(self, key: Key, seconds: float) -> None:
-        """After this, `get` answers the calling task for the rest of `seconds`. Raises ApiError."""
-        until = monotonic() + seconds
-        digest = await self._calls.run(key, lambda: self._ask(key, seconds))
-        self._held.setdefault(asyncio.current_task(), {})[key] = until, digest
+    async def fetch(self, key: Key, seconds: float) -> T | None:
+        """Ask in one call with all who want the same. Raises ApiError."""
+        return await self._calls.run(key, lambda: self._ask(key, seconds))
 
     async def read(self, key: Key) -> T | None:
         """Ask the API server now. Raises ApiError."""
@@ -64,9 +55,12 @@ class Lookup(Generic[T]):
 
     def remember(self, key: Key, digest: T | None) -> None:
         self._recent.pop(key, None)
-        self._recent[key] = monotonic() + REMEMBER_SECONDS, digest
-        if len(self._recent) > REMEMBER_AT_MOST:
-            del self._recent[next(iter(self._recent))]
+        now = monotonic()
+        self._recent[key] = now + REMEMBER_SECONDS, digest
+        for oldest, (until, _) in list(self._recent.items()):  # a digest may be as large as an owner's spec
+            if until > now and len(self._recent) <= REMEMBER_AT_MOST:
+                break
+            del self._recent[oldest]
 
     async def close(self) -> None:
         await self._calls.close()

@@ -4,6 +4,7 @@ from time import monotonic
 
 from admission import logs
 from admission.server import wire
+from handlers import Decision
 
 MAX_NAME = 253
 
@@ -19,20 +20,26 @@ class Exchange:
         self.held = 0
         self.review: wire.AdmissionReview | None = None
 
+    def log(self, message: str, detail: str, value: object) -> None:
+        if (review := self.review) is None:
+            return logs.note(message, {"kind": self.kind, detail: value})
+        fields = {
+            "uid": review.uid,
+            "kind": self.kind,
+            "operation": review.operation,
+            "namespace": review.namespace[:MAX_NAME],
+            "name": review.name[:MAX_NAME],
+            "dry_run": review.dry_run,
+            detail: value,
+        }
+        return logs.note(message, fields)
 
-def log_outcome(exchange: Exchange, outcome: str, detail: str, value: object) -> None:
-    review = exchange.review
-    if review is None or review.request is None:
-        return logs.note(outcome, {"kind": exchange.kind, detail: value})
-    metadata = review.request.object.get("metadata")
-    name = (metadata.get("name") or metadata.get("generateName")) if type(metadata) is dict else None
-    fields = {
-        "uid": review.uid,
-        "kind": exchange.kind,
-        "operation": review.operation,
-        "namespace": review.request.namespace[:MAX_NAME],
-        "name": name[:MAX_NAME] if type(name) is str else "",
-        "dry_run": review.dry_run,
-        detail: value,
-    }
-    return logs.note(outcome, fields)
+    def report(self, decision: Decision, prefix: str = "") -> str:
+        """Log a decision that refuses or patches, and give its outcome as the metrics name it."""
+        if decision.refusals:
+            self.log(prefix + "refused", "reasons", sorted({refusal.reason for refusal in decision.refusals}))
+            return "refused"
+        if decision.patch:
+            self.log(prefix + "patched", "edits", len(decision.patch))
+            return "patched"
+        return "allowed"

@@ -40,6 +40,14 @@ _REVIEW_LABELS = ("kind", "operation", "outcome")
 requests = cache(
     Counter("slicetoll_admission_requests_total", "Reviews answered.", _REVIEW_LABELS, registry=REGISTRY).labels
 )
+audited = cache(
+    Counter(
+        "slicetoll_audit_decisions_total",
+        "Reviews that audit mode allowed unchanged, and that would have been refused or patched.",
+        _REVIEW_LABELS,
+        registry=REGISTRY,
+    ).labels
+)
 DURATION = Histogram(
     "slicetoll_admission_duration_seconds",
     "Time from a review's headers to its reply.",

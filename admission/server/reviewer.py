@@ -1,20 +1,26 @@
-"""Carry out a review: decide, fetch the facts that the rules miss, make what must exist first."""
+"""Carry out a review: decide, fetch the facts that the rules miss, make what must exist first.
+
+The rules cannot wait, so they raise FactMissing, and run again from the body once the fact is fetched. Parsed JSON
+can be 40 times the size of its body, so a review that waits keeps only the body: one parse is in memory at a time.
+"""
 
 import asyncio
 from contextlib import AsyncExitStack
 from importlib import import_module
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from admission.errors import Unavailable
 from admission.server import wire
-from handlers import Context, Decision, FactMissing, Settings, review
-from handlers.core.facts import Source
+from handlers import Context, Decision, FactMissing, Request, Settings, review
+from handlers.core.facts import Facts, Source
 from handlers.kube.unstructured import Json
 
 if TYPE_CHECKING:
     from admission.cluster.cache import Cluster
+
+T = TypeVar("T")
 
 
 class _NotConnected:
@@ -22,6 +28,22 @@ class _NotConnected:
 
     def get(self, source: Source[Any], namespace: str, name: str) -> NoReturn:
         raise FactMissing(source, namespace, name)
+
+
+class ReviewFacts:
+    """The facts of one review: what it has fetched, however long ago, and else what all reviews share."""
+
+    def __init__(self, shared: Facts) -> None:
+        self._shared = shared
+        self._fetched: dict[tuple[Source[Any], str, str], Any] = {}
+
+    def add(self, missing: FactMissing, digest: object) -> None:
+        self._fetched[missing.source, missing.namespace, missing.name] = digest
+
+    def get(self, source: Source[T], namespace: str, name: str) -> T | None:
+        key = source, namespace, name
+        digest: T | None = self._fetched[key] if key in self._fetched else self._shared.get(*key)
+        return digest
 
 
 class Reviewer:
@@ -40,23 +62,20 @@ class Reviewer:
         return cluster
 
     async def decide(self, parsed: wire.AdmissionReview, body: bytes, deadline: float) -> Decision:
-        """`parsed` is `body`, and is used up. Raises Unavailable if the cluster does not answer in time."""
-        request = parsed.request
-        while request is not None:
-            try:
-                decision = review(request, self.context)
-            except FactMissing as missing:
-                await self._fetch(missing, deadline)
-                request = wire.parse(body).request  # the first try may have edited the object
-            else:
-                if decision.prerequisites:
-                    return await self._prepare(decision, parsed.dry_run, deadline)
-                return decision
-        return Decision()
+        """`parsed` is `body`, and gives up its request. Raises Unavailable if the cluster does not answer in time."""
+        facts = None
+        while isinstance(result := self._attempt(parsed.take_request(), facts), FactMissing):
+            cluster = await self._wait_for_cluster(deadline)
+            facts = facts or ReviewFacts(cluster)
+            facts.add(result, await cluster.fetch(result, _time_left(deadline)))
+            parsed = wire.parse(body)
+        return await self._prepare(result, parsed.dry_run, deadline) if result.prerequisites else result
 
-    async def _fetch(self, missing: FactMissing, deadline: float) -> None:
-        cluster = await self._wait_for_cluster(deadline)
-        await cluster.fetch(missing, _time_left(deadline))
+    def _attempt(self, request: Request | None, facts: Facts | None) -> Decision | FactMissing:
+        try:
+            return review(request, self.context, facts=facts) if request else Decision()
+        except FactMissing as missing:
+            return FactMissing(missing.source, missing.namespace, missing.name)  # its traceback holds the request
 
     async def _prepare(self, decision: Decision, dry_run: bool, deadline: float) -> Decision:
         if self.context.facts is None:

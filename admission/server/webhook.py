@@ -13,14 +13,14 @@ from starlette.types import Receive, Scope, Send
 
 from admission.errors import Unavailable
 from admission.server import metrics, wire
-from admission.server.exchange import Exchange, log_outcome
+from admission.server.exchange import Exchange
 from admission.server.reviewer import Reviewer
 from handlers import Decision
 from handlers.kube.quoting import quoted
 
 MAX_IN_FLIGHT = 256
 MAX_HELD = 16 * 2**20
-"""Bytes of all the bodies in flight. Parsed, they can take 25 times as much."""
+"""Bytes of all the bodies in flight. Parsed, they can take 40 times as much, but are parsed one at a time."""
 DEFAULT_TIMEOUT, MAX_TIMEOUT = 10, 30
 """The API server's own, in seconds."""
 
@@ -96,17 +96,13 @@ class Webhook(BaseRoute):
             if reviewer.context.settings.mode != "audit":
                 raise _NotConfigured(self.fault) if self.fault else error from None
             cause = self.fault or str(error)
-            log_outcome(exchange, "unavailable", "cause", cause)
+            exchange.log("unavailable", "cause", cause)
             warning = f"slicetoll (audit) could not review this: {cause}"
             return "unavailable", wire.answer(review.uid, Decision(warnings=[warning]))
         reply = wire.answer(review.uid, decision)
-        if decision.refusals:
-            log_outcome(exchange, "refused", "reasons", sorted({refusal.reason for refusal in decision.refusals}))
-            return "refused", reply
-        if decision.patch:
-            log_outcome(exchange, "patched", "edits", len(decision.patch))
-            return "patched", reply
-        return "allowed", reply
+        if decision.audited and (outcome := exchange.report(decision.audited, "audit: would be ")) != "allowed":
+            metrics.audited(exchange.kind, review.operation, outcome).inc()
+        return exchange.report(decision), reply
 
     async def _read(self, scope: Scope, receive: Receive, exchange: Exchange) -> bytes:
         if scope["method"] != "POST":
@@ -140,5 +136,5 @@ def _wait_limit(query: bytes) -> float:
 
 
 def _fail(exchange: Exchange, status: HTTPStatus, outcome: str, cause: str) -> tuple[int, str, bytes]:
-    log_outcome(exchange, outcome, "cause", cause)
+    exchange.log(outcome, "cause", cause)
     return status.value, outcome, wire.failure(status, cause)

@@ -41,6 +41,14 @@ class AdmissionReview:
     dry_run: bool
     request: Request | None
     """None when there is nothing to decide: DELETE, CONNECT and every subresource."""
+    namespace: str = ""
+    name: str = ""
+    """Or generateName."""
+
+    def take_request(self) -> Request | None:
+        """Hand it over, so that its memory is freed as soon as the rules are done."""
+        request, self.request = self.request, None
+        return request
 
 
 def check_size(size: int) -> None:
@@ -80,9 +88,9 @@ def parse(body: bytes) -> AdmissionReview:
     new = _object(request, "object")
     old = _object(request, "oldObject") if operation == "UPDATE" else None
     namespace = _optional(request, "namespace", "") or text(new, "metadata", "namespace") or "default"
-    return AdmissionReview(
-        uid, operation, dry_run, Request(new, old, namespace, text(request, "options", "fieldManager"))
-    )
+    name = text(new, "metadata", "name") or text(new, "metadata", "generateName")
+    manager = text(request, "options", "fieldManager")
+    return AdmissionReview(uid, operation, dry_run, Request(new, old, namespace, manager), namespace, name)
 
 
 def _load(body: bytes) -> Any:

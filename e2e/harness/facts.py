@@ -31,8 +31,7 @@ def look_up(facts, source, namespace, name, timeout=30):
         try:
             return facts.get(source, namespace, name)
         except FactMissing as missing:
-            await facts.fetch(missing, timeout)
-            return facts.get(source, namespace, name)
+            return await facts.fetch(missing, timeout)
 
     return asyncio.create_task(review())
 

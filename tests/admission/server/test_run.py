@@ -143,3 +143,17 @@ def test_with_nowhere_to_write_the_ca_goes_in_the_log():
     with Server("--tls", command=[sys.executable, "-c", read_only, *SERVE[3:]]) as server:
         assert "ca_file" not in server.wait_for("made a self-signed certificate")
         assert server.post(review_of(job())).patch
+
+
+def test_audit_mode_logs_and_counts_what_it_would_have_done(config):
+    config.write_text("mode: audit")
+    with Server("--config", config) as server:
+        for obj in (job() | {"spec": {}}, job(name="fine"), job(count=-1, name="wrong")):
+            response = server.post(review_of(obj)).response
+            assert response["allowed"]
+            assert "patch" not in response
+        assert server.wait_for("audit: would be refused", name="wrong")["reasons"]
+        assert [entry["name"] for entry in server.logged("audit: would be patched")] == ["fine"]
+        counted = [s for s in server.samples() if s.name == "slicetoll_audit_decisions_total"]
+        assert {s.labels["outcome"]: s.value for s in counted} == {"patched": 1, "refused": 1}
+        assert server.metric("slicetoll_admission_requests_total", outcome="allowed") == 3
