@@ -1,3 +1,4 @@
+import operator
 import shlex
 import sys
 from collections import defaultdict
@@ -20,9 +21,11 @@ from e2e.harness.pki import write_certificate
 from e2e.harness.server import SLICETOLL, shipped_kubeconfig
 
 FLOOR, ALONE, ATTACHED = "floor", "slicetoll", "slicetoll + cluster"
+OWN = (FLOOR, ALONE, ATTACHED)
 SERVE = [*SLICETOLL, "serve", "--listen=127.0.0.1", "--port={port}", "--probe-port=0"]
 SERVE += ["--tlscert={cert}", "--tlskey={key}"]
-MAX_TIMES_FLOOR = {"Job": 1.4, "PyTorchJob": 1.6, "JobSet": 1.6}
+MIN_LEAD = {("CREATE", "Job"): 3.5, ("CREATE", "PyTorchJob"): 5.5, ("CREATE", "JobSet"): 8.5, ("UPDATE", "Job"): 3}
+"""The CPU of the DAS webhook, given with --start or --url, over ours."""
 MAX_RSS = {ALONE: 60, ATTACHED: 110}
 MAX_READY = 2
 MAX_TENFOLD = 1.25
@@ -56,7 +59,10 @@ console = Console(width=140, markup=False, highlight=False)
 @click.option("--cluster/--no-cluster", default=True, help="Also measure with a real API server.")
 @click.option("--creates", type=click.IntRange(2), default=100, show_default=True, help="Through the API server.")
 def main(reviews, rounds, seconds, urls, commands, cluster, creates):
-    """Measure the server as shipped against a bare Starlette floor, in interleaved rounds."""
+    """Measure the server as shipped against a bare Starlette floor, in interleaved rounds.
+
+    The targets for CPU are leads over the DAS webhook: give it with --start or --url.
+    """
     ordinary = bodies.recorded(reviews) if reviews else bodies.generated()
     if not ordinary:
         raise click.UsageError(f"{reviews} holds no *.json file")
@@ -78,7 +84,8 @@ def main(reviews, rounds, seconds, urls, commands, cluster, creates):
 
         try:
             starts = {server.name: [server.time_start(ordinary[0]) for _ in range(3)] for server in started}
-            sent = [*ordinary, *(body.update() for body in ordinary)]
+            job = next((body for body in ordinary if body.kind == "Job"), bodies.generated()[0])
+            sent = [*ordinary, *bodies.children(job), *(body.update() for body in ordinary)]
             results, rss = run_rounds([*started, *others], sent, rounds, seconds)
             show_costs(results, rss)
             show_footprint(starts, rss)
@@ -100,6 +107,8 @@ def run_rounds(servers, sent, rounds, seconds):
             server.begin_round()
         for body in sent:
             for server in servers[:: -1 if number % 2 else 1]:
+                if body.kind == "Workload" and server.name not in OWN:
+                    continue  # the DAS webhook has no route for it
                 results[body][server.name].append(measure(server, body, seconds))
                 if server.pid:
                     rss[body][server.name] = max(server.rss(), rss[body].get(server.name, 0))
@@ -112,7 +121,8 @@ def measure(server, body, seconds):
             result = load.measure(server.url(body.request["kind"]), body.data, seconds, server.cpu_time)
     except (load.Failed, OSError) as error:
         raise load.Failed(f"{server.name}, {body}: {error!r}") from None
-    if server.name in MAX_RSS and not result.patched:
+    # A Pod or a Workload made from a charged template may need no patch.
+    if server.name in MAX_RSS and not result.patched and body.kind not in ("Pod", "Workload"):
         raise load.Failed(f"{server.name}, {body}: no patch, so no work to measure")
     return result
 
@@ -122,8 +132,8 @@ def times(rounds, others):
     return median(ours.cpu / theirs.cpu for ours, theirs in zip(rounds, others, strict=True))
 
 
-def against(value, limit):
-    return "" if limit is None else f"{limit:g}: {'met' if value <= limit else 'MISSED'}"
+def against(value, limit, meets=operator.le):
+    return "" if limit is None else f"{limit:g}: {'met' if meets(value, limit) else 'MISSED'}"
 
 
 def table(title, *headers, labels=1):
@@ -139,8 +149,8 @@ def show_costs(results, rss):
             "Server",
             "CPU µs",
             "x floor",
-            "Target",
             "x slicetoll",
+            "Target",
             "req/s",
             "p50 ms",
             "p99 ms",
@@ -152,13 +162,13 @@ def show_costs(results, rss):
         for name, rounds in by_server.items():
             cpu = ["-"] * 4
             if rounds[0].cpu is not None:
-                ratio = times(rounds, by_server[FLOOR])
-                judged = name in MAX_RSS and body.request["operation"] == "CREATE"
+                lead = times(rounds, by_server[ALONE])
+                target = None if name in OWN else MIN_LEAD.get((body.request["operation"], body.kind))
                 cpu = [
                     f"{median(each.cpu for each in rounds) * 1e6:,.0f}",
-                    f"{ratio:.2f}",
-                    against(ratio, MAX_TIMES_FLOOR.get(body.kind) if judged else None),
-                    f"{times(rounds, by_server[ALONE]):.2f}",
+                    f"{times(rounds, by_server[FLOOR]):.2f}",
+                    f"{lead:.2f}",
+                    against(lead, target, operator.ge),
                 ]
             rate = median(len(each.latencies) / each.seconds for each in rounds)
             latency = p50_p99([latency for each in rounds for latency in each.latencies])

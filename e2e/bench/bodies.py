@@ -7,6 +7,7 @@ import jsonpatch
 import orjson
 
 from handlers import Context, decide
+from handlers.kube.names import POD_SET
 
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 
@@ -55,6 +56,21 @@ def generated():
     ]
 
 
+def children(job):
+    """What a cluster makes from a charged Job. Pods and Workloads are most of its reviews."""
+    stored = job.update().request["oldObject"]
+    template, namespace = stored["spec"]["template"], job.request["namespace"]
+    owner = {"apiVersion": "batch/v1", "kind": "Job", "name": "bench", "uid": job.request["uid"], "controller": True}
+    metadata = {"name": "bench", "namespace": namespace, "ownerReferences": [owner]}
+    pod_metadata = template["metadata"] | metadata
+    pod_metadata["labels"] = pod_metadata.get("labels", {}) | {POD_SET: "main"}
+    workload = {"queueName": "bench", "podSets": [{"name": "main", "count": 1, "template": template}]}
+    return [
+        _created("v1", "Pod", pod_metadata, template["spec"], "kube-controller-manager"),
+        _created("kueue.x-k8s.io/v1beta2", "Workload", metadata, workload, "kueue"),
+    ]
+
+
 def tenfold():
     return Body(_jobset(80).review, " x 10")
 
@@ -89,7 +105,11 @@ def _applied(api_version, kind, spec):
     metadata = {"name": "bench", "namespace": "default", "labels": {QUEUE_LABEL: "bench"}}
     obj = {"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec}
     metadata["annotations"] = {"kubectl.kubernetes.io/last-applied-configuration": orjson.dumps(obj).decode()}
-    manager = "kubectl-client-side-apply"
+    return _created(api_version, kind, metadata, spec, "kubectl-client-side-apply")
+
+
+def _created(api_version, kind, metadata, spec, manager):
+    obj = {"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec}
     owner = {"manager": manager, "operation": "Update", "apiVersion": api_version, "fieldsType": "FieldsV1"}
     metadata["managedFields"] = [{**owner, "fieldsV1": _fields({"metadata": metadata, "spec": spec})}]
 
@@ -100,7 +120,7 @@ def _applied(api_version, kind, spec):
         **dict.fromkeys(("kind", "requestKind"), where | {"kind": kind}),
         **dict.fromkeys(("resource", "requestResource"), where | {"resource": found.plural}),
         "name": "bench",
-        "namespace": "default",
+        "namespace": metadata["namespace"],
         "operation": "CREATE",
         "userInfo": {"username": "bench", "groups": ["system:authenticated"]},
         "object": obj,
@@ -115,6 +135,6 @@ def _fields(value):
     """A value's entry in managedFields."""
     if isinstance(value, dict):
         return {".": {}} | {f"f:{key}": _fields(child) for key, child in value.items()}
-    if isinstance(value, list) and isinstance(value[0], dict):
+    if isinstance(value, list) and value and isinstance(value[0], dict) and "name" in value[0]:
         return {".": {}} | {f'k:{{"name":"{item["name"]}"}}': _fields(item) for item in value}
     return {}

@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import uuid
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
@@ -172,6 +173,20 @@ def _exchange(connection, *request):
         return Reply.read(connection.getresponse())
     finally:
         connection.close()
+
+
+@contextmanager
+def silent_api_server(folder):
+    """The kubeconfig of an API server that accepts connections and never answers."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        kubeconfig = {
+            "current-context": "c",
+            "contexts": [{"name": "c", "context": {"cluster": "c", "user": "c"}}],
+            "clusters": [{"name": "c", "cluster": {"server": f"http://127.0.0.1:{listener.getsockname()[1]}"}}],
+            "users": [{"name": "c", "user": {"token": "t"}}],
+        }
+        (folder / "kubeconfig").write_text(json.dumps(kubeconfig))
+        yield folder / "kubeconfig"
 
 
 def head_of(length, path="/mutate-job"):

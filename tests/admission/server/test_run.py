@@ -1,6 +1,5 @@
 """Flags, settings and credentials: what stops the server, and what it waits for."""
 
-import json
 import socket
 import subprocess
 import sys
@@ -9,7 +8,7 @@ import jsonpatch
 import pytest
 
 from tests.support.process import eventually
-from tests.support.serving import ENVIRONMENT, SERVE, Authority, Secret, Server, job, review_of
+from tests.support.serving import ENVIRONMENT, SERVE, Authority, Secret, Server, job, review_of, silent_api_server
 
 
 @pytest.fixture
@@ -19,16 +18,8 @@ def config(tmp_path):
 
 @pytest.fixture
 def silent_cluster(tmp_path):
-    """The kubeconfig of an API server that accepts connections and never answers."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        kubeconfig = {
-            "current-context": "c",
-            "contexts": [{"name": "c", "context": {"cluster": "c", "user": "c"}}],
-            "clusters": [{"name": "c", "cluster": {"server": f"http://127.0.0.1:{listener.getsockname()[1]}"}}],
-            "users": [{"name": "c", "user": {"token": "t"}}],
-        }
-        (tmp_path / "kubeconfig").write_text(json.dumps(kubeconfig))
-        yield tmp_path / "kubeconfig"
+    with silent_api_server(tmp_path) as kubeconfig:
+        yield kubeconfig
 
 
 def run(*flags):
