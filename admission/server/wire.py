@@ -16,6 +16,8 @@ from handlers.kube.unstructured import Json, text
 API_VERSION = "admission.k8s.io/v1"
 MAX_BODY = 7 * 2**20
 """As in Kueue's own webhooks."""
+MAX_BRACKETS = 1_000_000
+"""Of `{` and `[`. Parsed, each takes up to 200 bytes. Two objects of the size that etcd stores have far fewer."""
 MAX_DEPTH = 1024
 """orjson's own limit, so that checking it costs nothing."""
 MAX_UID = 128
@@ -94,6 +96,9 @@ def parse(body: bytes) -> AdmissionReview:
 
 
 def _load(body: bytes) -> Any:
+    if len(body) > MAX_BRACKETS and body.count(b"{") + body.count(b"[") > MAX_BRACKETS:
+        cause = f"the body has over {MAX_BRACKETS:,} maps and lists, counting each {{ and [ in it"
+        raise BadReview(cause, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
     try:
         return orjson.loads(body)
     except orjson.JSONDecodeError as error:

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from admission.server.wire import MAX_BODY
+from admission.server.wire import MAX_BODY, MAX_BRACKETS
 from e2e.bench.contenders import Running
 from tests.support.serving import Server, job, review_of, silent_api_server
 
@@ -38,16 +38,19 @@ def cases():
     padded = job()
     padded["spec"]["padding"] = [FILL]
     maps, lists = b'{"":' * 200 + b"0" + b"}" * 200, b"[" * 200 + b"]" * 200
+    # As many maps as are allowed, and short strings in the room that is left.
+    densest = maps + b',"ab"' * (200 * (ROOM // MAX_BRACKETS - 4) // 6)
     return {
         "empty containers": (*filled(pytorch, b"{}", 2_900_000), 1),
         "more empty containers": (*filled(pytorch, b"{}", 6_700_000), 1),
         "empty containers, UPDATE": (*filled(pytorch, b"{}", ROOM, update=True), 1),
         "empty containers, at once": (*filled(pytorch, b"{}", 2_900_000), 8),
         "empty templates": (*filled(jobset, b'{"template":{"spec":{"template":{}}}}', ROOM), 1),
-        "nested maps": (*filled(padded, maps, ROOM), 1),
         "nested lists": (*filled(padded, lists, ROOM), 1),
-        "nested maps, UPDATE": (*filled(padded, maps, ROOM, update=True), 1),
-        "nested maps, at once": (*filled(padded, maps, ROOM), 2),
+        "short strings": (*filled(padded, b'"ab"', ROOM), 1),
+        "nested maps": (*filled(padded, densest, ROOM), 1),
+        "nested maps, UPDATE": (*filled(padded, densest, ROOM, update=True), 1),
+        "nested maps, at once": (*filled(padded, densest, ROOM), 2),
         "smaller nested maps, at once": (*filled(padded, maps, 2_000_000), 8),
     }
 

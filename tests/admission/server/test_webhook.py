@@ -174,7 +174,7 @@ def test_a_server_without_a_cluster_says_so(server):
 
 
 def test_our_own_bug_is_a_500_logged_with_the_uid_and_no_content():
-    buggy = "import handlers; handlers.review = lambda r, _: int(str(r.object)); import admission.__main__"
+    buggy = "import handlers; handlers.review = lambda r, _, facts: int(str(r.object)); import admission.__main__"
     with Server(command=[sys.executable, "-c", buggy, *SERVE[3:]]) as server:
         reply = server.post(review_of(job(name="hunter2"), uid="unlucky"))
         assert reply.status == 500

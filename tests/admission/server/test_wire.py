@@ -147,3 +147,9 @@ def test_warnings_stay_within_what_the_api_server_passes_on_whole():
 
 def test_a_failure_can_name_a_file_that_is_not_utf_8():
     assert json.loads(wire.failure(HTTPStatus.SERVICE_UNAVAILABLE, "caf\udce9.yaml"))["message"] == r"caf\udce9.yaml"
+
+
+def test_a_body_of_too_many_maps_and_lists_is_refused_unparsed():
+    with pytest.raises(wire.BadReview, match="over 1,000,000 maps and lists") as raised:
+        wire.parse(b"[" + b"{},[]," * (wire.MAX_BRACKETS // 2))
+    assert raised.value.status == 413
