@@ -24,11 +24,23 @@ KINDS = [
     (*_KUEUE, "Cluster", "ClusterQueue AdmissionCheck ResourceFlavor"),
     ("cert-manager.io", ("v1",), "Namespaced", "Issuer Certificate"),
 ]
+# The defaults in upstream's schema that Kueue relies on: without these it knows no TrainJob's runtime.
+DEFAULTS = {
+    "TrainJob": {"spec": {"runtimeRef": {"apiGroup": "trainer.kubeflow.org", "kind": "ClusterTrainingRuntime"}}},
+}
+
+
+def _schema(defaults):
+    """Takes any field."""
+    if isinstance(defaults, str):
+        return {"type": "string", "default": defaults}
+    properties = {name: _schema(value) for name, value in defaults.items()}
+    return {"type": "object", "x-kubernetes-preserve-unknown-fields": True, "properties": properties}
 
 
 def schemaless_crd(group, kind, versions=("v1",), scope="Namespaced", plural=None):
     plural = plural or f"{kind.lower()}s"
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    schema = {"openAPIV3Schema": _schema(DEFAULTS.get(kind, {}))}
     version = {"served": True, "schema": schema, "subresources": {"status": {}}}
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
@@ -58,6 +70,11 @@ def standard_crds():
             versions += [v | {"storage": False} for v in ours["spec"]["versions"] if v["name"] not in known]
         crds[crd["metadata"]["name"]] = crd
     return list(crds.values())
+
+
+def workload_crds():
+    """Those that neither Kueue nor cert-manager brings."""
+    return [crd for crd in standard_crds() if crd["spec"]["group"] not in (_KUEUE[0], "cert-manager.io")]
 
 
 def _upstream_crds():
@@ -102,6 +119,6 @@ def prepare(cluster):
     """Add what every test takes for granted. What the cluster has already is left as it is."""
     install_crds(cluster, *standard_crds())
     runtime_class = {"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": "nvidia-legacy"}}
-    for obj in (runtime_class | {"handler": "nvidia"}, _training_runtime()):
+    for obj in (runtime_class | {"handler": "runc"}, _training_runtime()):
         if not cluster.find(obj):
             cluster.create(obj)
