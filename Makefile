@@ -5,7 +5,7 @@ READY := $(VENV)/.ready
 DOCKER ?= docker
 IMAGE ?= slicetoll:dev
 
-.PHONY: help setup demo test lint unit e2e e2e-kind bench soak fuzz lock generate image install uninstall
+.PHONY: help setup demo test lint unit e2e e2e-kind e2e-node bench soak fuzz lock generate image install uninstall
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -37,6 +37,9 @@ e2e: setup ## Run the tests against a real API server
 
 e2e-kind: setup ## Run the e2e tests on a kind cluster with cert-manager and Kueue (needs Docker)
 	PYTHON=$(BIN)/python e2e/kind.sh $(ARGS)
+
+e2e-node: setup ## Run the e2e tests on a kubelet in namespaces of its own (needs root, Debian and Kueue's program)
+	$(BIN)/python -m e2e.node $(ARGS)
 
 bench: setup ## Measure the server against a bare Starlette floor (ARGS=--help)
 	$(BIN)/python -m e2e.bench $(ARGS)

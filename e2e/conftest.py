@@ -19,7 +19,7 @@
         make_queue(80)                                      # the LocalQueue "queue", with 80 GB
 
 Markers follow from the fixtures that a test uses. Add `local` by hand to a test that touches the
-`webhook` object or makes Nodes, and `kind` to one that needs the installed sidecar.
+`webhook` object or makes Nodes, and `kubelet` to one that needs running Pods.
 """
 
 import os
@@ -43,7 +43,7 @@ KUEUE_PROGRAM = os.environ.get("SLICETOLL_E2E_KUEUE")
 MARKERS = {
     "kueue": ({"kueue"}, "Kueue: name its program in SLICETOLL_E2E_KUEUE, or give a cluster that has it"),
     "local": ({"control_plane", "slicetoll"}, "a control plane or a server of their own"),
-    "kind": (set(), "slicetoll installed inside the cluster, as `make e2e-kind` does"),
+    "kubelet": (set(), "a cluster whose Pods run, as `make e2e-node` and `make e2e-kind` give"),
 }
 LEFT_OUT = pytest.StashKey[dict]()
 
@@ -60,7 +60,7 @@ def installed(name):
 def can_run(marker):
     if marker == "kueue":
         return installed(MUTATING) or (KUEUE_PROGRAM and not GIVEN_CLUSTER)
-    if marker == "kind":
+    if marker == "kubelet":
         return installed("slicetoll") and "service" in installed("slicetoll")["webhooks"][0]["clientConfig"]
     return not GIVEN_CLUSTER
 

@@ -8,7 +8,8 @@ CERT_MANAGER=https://github.com/cert-manager/cert-manager/releases/download/v1.2
 KUEUE=https://github.com/kubernetes-sigs/kueue/releases/download/v0.19.2/manifests.yaml
 NODE=kindest/node:v1.34.8
 CLUSTER=slicetoll-e2e
-export PYTHON=${PYTHON:-python3} IMAGE=slicetoll:e2e KUBECONFIG=$PWD/.cache/kind.kubeconfig
+IMAGE=localhost/slicetoll:e2e STAND_IN=localhost/slicetoll-stand-in:e2e  # as in e2e/node/names.py
+export PYTHON=${PYTHON:-python3} KUBECONFIG=$PWD/.cache/kind.kubeconfig
 
 for program in curl docker kind kubectl; do
   command -v "$program" >/dev/null || { echo "Error: $program is not installed" >&2; exit 2; }
@@ -32,22 +33,25 @@ wait_for() {
   return 1
 }
 
-make image IMAGE=$IMAGE
+# ARGS is meant for pytest, and make would hand it down to this make.
+make image IMAGE=$IMAGE ARGS=
+docker build --tag $STAND_IN e2e/node/stand_ins
 mkdir -p .cache
 kind create cluster --name $CLUSTER --image $NODE --wait 120s
 trap finish EXIT
-kind load docker-image --name $CLUSTER $IMAGE
+kind load docker-image --name $CLUSTER $IMAGE $STAND_IN
+# Before Kueue starts: it looks for a missing kind again only after up to two minutes.
+"$PYTHON" -m e2e.node.workload_crds
 
 kubectl apply --server-side -f $CERT_MANAGER
 wait_for cert-manager '{"apiVersion": "cert-manager.io/v1", "kind": "Issuer", "metadata": {"name": "probe"},
   "spec": {"selfSigned": {}}}'
-# The release leaves some integrations off, as comments in its settings. The tests use Kubeflow's.
-curl --fail --silent --show-error --location $KUEUE | sed 's|# \(- "kubeflow.org/\)|\1|' |
+# The release has these settings as comments: Kubeflow's integrations, and the resources that Kueue is to ignore.
+curl --fail --silent --show-error --location $KUEUE |
+  sed -e 's|# \(- "kubeflow.org/\)|\1|' -e 's|#\(resources:\)$|\1|' \
+    -e 's|#\(  excludeResourcePrefixes:\) \[\]|\1 [mig.das.com/]|' |
   kubectl apply --server-side -f -
 wait_for kueue-system '{"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": "ResourceFlavor",
   "metadata": {"name": "probe"}}'
 
-config/scripts/install.sh
-SLICETOLL_E2E_KUBECONFIG=$KUBECONFIG "$PYTHON" -m pytest e2e "$@"
-config/scripts/uninstall.sh
-kubectl rollout status deployment/kueue-controller-manager --namespace kueue-system --timeout=300s
+"$PYTHON" -m e2e.node.suite "$@"

@@ -191,7 +191,7 @@ def test_the_alerts_read_metrics_and_webhook_names_that_exist():
 
 
 def test_the_scripts_pass_shellcheck():
-    run(tool("shellcheck"), "--external-sources", *CONFIG.rglob("*.sh"), *ROOT.glob("e2e/*.sh"))
+    run(tool("shellcheck"), "--external-sources", *CONFIG.rglob("*.sh"), *ROOT.glob("e2e/**/*.sh"))
 
 
 def test_the_workflow_passes_actionlint():

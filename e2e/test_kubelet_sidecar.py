@@ -1,5 +1,6 @@
-"""What only a cluster with a kubelet and cert-manager can show: `make e2e-kind`."""
+"""The real image in Kueue's Pod, as `make install` leaves it. Run by `make e2e-node` and `make e2e-kind`."""
 
+import subprocess
 import time
 from base64 import b64decode
 
@@ -8,9 +9,12 @@ from cryptography import x509
 from prometheus_client.parser import text_string_to_metric_families
 
 from e2e.harness import eventually
-from e2e.harness.kueue import NAMESPACE, QUOTA
+from e2e.harness.kueue import DEPLOYMENT, NAMESPACE, PROBE, QUOTA
+from e2e.harness.server import SLICETOLL
+from e2e.node.das import scheduler
+from e2e.node.suite import make
 
-pytestmark = pytest.mark.kind
+pytestmark = pytest.mark.kubelet
 
 CONTAINER = {"name": "main", "image": "none", "resources": {"limits": {"nvidia.com/mig-1g.5gb": "1"}}}
 POD = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "probe"}, "spec": {"containers": [CONTAINER]}}
@@ -18,8 +22,12 @@ POD = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "probe"}, "spec":
 
 def kueue_pod(cluster):
     pods = cluster.list("Pod", NAMESPACE, labelSelector="control-plane=controller-manager")
-    (pod,) = (pod for pod in pods if "deletionTimestamp" not in pod["metadata"])
-    return pod
+    assert len(pods) == 1, "a rollout is under way"
+    return pods[0]
+
+
+def ready_containers(cluster):
+    return {status["name"] for status in kueue_pod(cluster)["status"].get("containerStatuses", ()) if status["ready"]}
 
 
 def served_expiry(cluster):
@@ -34,13 +42,26 @@ def issued_expiry(cluster):
 
 
 def test_the_sidecar_runs_beside_kueue_and_has_never_restarted(cluster):
+    eventually(lambda: ready_containers(cluster) == {"manager", "slicetoll"})
     statuses = kueue_pod(cluster)["status"]["containerStatuses"]
-    assert {status["name"]: status["ready"] for status in statuses} == {"manager": True, "slicetoll": True}
     assert [status["restartCount"] for status in statuses if status["name"] == "slicetoll"] == [0]
 
 
+def test_the_node_comes_to_offer_the_memory_of_its_two_cards(cluster):
+    eventually(lambda: [node["status"]["allocatable"].get(QUOTA) for node in cluster.list("Node")] == ["80"])
+
+
+def test_doctor_finds_no_fault(cluster, make_queue, tmp_path):
+    make_queue(40)
+    eventually(lambda: all(QUOTA in node["status"]["allocatable"] for node in cluster.list("Node")))
+    with scheduler(cluster, tmp_path):
+        command = [*SLICETOLL, "doctor", f"--kubeconfig={cluster.kubeconfig}"]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
 def test_a_renewed_certificate_is_served_with_no_restart_and_no_failed_request(cluster, namespace):
-    before, old = kueue_pod(cluster)["status"]["containerStatuses"], served_expiry(cluster)
+    before, old = eventually(lambda: kueue_pod(cluster))["status"]["containerStatuses"], served_expiry(cluster)
     charges = []
 
     def renewed():
@@ -58,3 +79,25 @@ def test_a_renewed_certificate_is_served_with_no_restart_and_no_failed_request(c
     assert renewed()
     assert set(charges) == {"5"}
     assert kueue_pod(cluster)["status"]["containerStatuses"] == before
+
+
+def test_uninstall_leaves_kueue_working_and_nothing_of_ours(cluster, namespace):
+    kinds = "pods,deployments,services,configmaps,secrets,serviceaccounts,certificates,issuers"
+    kinds += ",clusterroles,clusterrolebindings,mutatingwebhookconfigurations"
+
+    def ours():
+        names = cluster.kubectl("get", kinds, "--all-namespaces", "--output=name").stdout.split()
+        return [name for name in names if "slicetoll" in name]
+
+    assert "service/slicetoll" in ours()
+    try:
+        assert make(cluster, "uninstall") == 0
+        cluster.kubectl("rollout", "status", f"deployment/{DEPLOYMENT}", "-n", NAMESPACE, "--timeout=240s")
+        eventually(lambda: ready_containers(cluster) == {"manager"})
+        eventually(lambda: cluster.create(PROBE, dry_run=True))  # through Kueue's webhooks
+        eventually(lambda: ours() == [], interval=1)
+        untouched = cluster.create(POD, namespace, dry_run=True)
+        assert untouched["spec"]["containers"][0]["resources"]["limits"] == CONTAINER["resources"]["limits"]
+    finally:
+        installed_again = make(cluster, "install") == 0  # for the tests that follow
+    assert installed_again

@@ -23,6 +23,8 @@ class ControlPlane:
     `flags` are added to the API server's. A `bare` one is etcd and the API server alone, with no CRDs.
     """
 
+    addresses = ("127.0.0.1",)  # the API server listens on the first
+
     def __init__(self, *flags, bare=False):
         self._flags, self._bare = flags, bare
 
@@ -67,16 +69,14 @@ class ControlPlane:
 
     def _start_api_server(self, etcd):
         port, token = free_port(), secrets.token_hex()
-        cert, key = write_certificate(self.folder)
+        cert, key = write_certificate(self.folder, addresses=self.addresses)
         (self.folder / "tokens.csv").write_text(f"{token},admin,admin,system:masters\n")
         self.api_server = self._run(
             "kube-apiserver",
             f"--etcd-servers={etcd}",
             f"--secure-port={port}",
-            "--bind-address=127.0.0.1",
-            "--advertise-address=127.0.0.1",
-            "--endpoint-reconciler-type=none",
-            "--service-cluster-ip-range=127.1.0.0/16",
+            f"--bind-address={self.addresses[0]}",
+            f"--advertise-address={self.addresses[0]}",
             f"--tls-cert-file={cert}",
             f"--tls-private-key-file={key}",
             f"--service-account-key-file={key}",
@@ -84,14 +84,25 @@ class ControlPlane:
             "--service-account-issuer=https://kubernetes.default.svc",
             f"--token-auth-file={self.folder}/tokens.csv",
             "--authorization-mode=RBAC",
-            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+            *self._api_server_flags(),
             *self._flags,
         )
-        entry = {"server": f"https://127.0.0.1:{port}", "certificate-authority": str(cert)}
+        entry = {"server": f"https://{self.addresses[0]}:{port}", "certificate-authority": str(cert)}
         self.kubeconfig = write_kubeconfig(self.folder / "kubeconfig", entry, {"token": token})
         self.cluster = Cluster(self.kubeconfig, self.folder)
         self._stack.callback(self.cluster.close)
         self._wait_for_api_server()
+
+    def _api_server_flags(self):
+        """What differs where there is a kubelet."""
+        return (
+            "--endpoint-reconciler-type=none",
+            "--service-cluster-ip-range=127.1.0.0/16",
+            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+        )
+
+    def _controller_manager_flags(self):
+        return (f"--controllers={CONTROLLERS}",)
 
     def _wait_for_api_server(self):
         self.api_server.wait_until(lambda: self.cluster.request("GET", "/readyz"))
@@ -106,5 +117,5 @@ class ControlPlane:
             "--kube-api-burst=1000",
         )
         self._run("kube-scheduler", *flags)
-        manager = self._run("kube-controller-manager", *flags, f"--controllers={CONTROLLERS}")
+        manager = self._run("kube-controller-manager", *flags, *self._controller_manager_flags())
         manager.wait_until(lambda: self.cluster.get("ServiceAccount", "default", "default"))

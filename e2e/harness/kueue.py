@@ -16,6 +16,7 @@ API = "kueue.x-k8s.io/v1beta2"
 NAMESPACE = "kueue-system"
 ACCOUNT = DEPLOYMENT = "kueue-controller-manager"
 CONFIG_MAP, CONFIG_KEY = "kueue-manager-config", "controller_manager_config.yaml"
+SERVICE, SECRET = "kueue-webhook-service", "kueue-webhook-server-cert"
 MUTATING = "kueue-mutating-webhook-configuration"
 QUOTA = "gpu.das.openshift.io/mem"
 
@@ -37,7 +38,7 @@ KINDS = {
 MUTATED_ON_UPDATE = {"deployment", "statefulset", "leaderworkerset"}
 CONVERTED = ("localqueues", "clusterqueues", "workloads", "cohorts", "multikueueclusters")
 
-_PROBE = {"apiVersion": API, "kind": "ResourceFlavor", "metadata": {"name": "probe"}}
+PROBE = {"apiVersion": API, "kind": "ResourceFlavor", "metadata": {"name": "probe"}}
 
 
 def _kinds():
@@ -46,7 +47,7 @@ def _kinds():
         yield from ((group, version, kind) for kind in kinds.split())
 
 
-def _configuration(flavour, verb, url, ca):
+def _configuration(flavour, verb, client_config):
     """Kueue's Mutating or Validating configuration, with the paths that controller-runtime serves."""
     outside = {
         "key": "kubernetes.io/metadata.name",
@@ -68,7 +69,7 @@ def _configuration(flavour, verb, url, ca):
                 "name": f"{verb[0]}{kind}.kb.io",
                 "admissionReviewVersions": ["v1"],
                 "sideEffects": "None",
-                "clientConfig": {"url": url + path, "caBundle": ca},
+                "clientConfig": client_config(path),
                 "namespaceSelector": {"matchExpressions": [outside]},
                 "rules": [rule],
             }
@@ -81,7 +82,7 @@ def _configuration(flavour, verb, url, ca):
     }
 
 
-def _settings(port, folder):
+def default_settings():
     frameworks = [
         kind if group in ("", "apps") else f"{group}/{kind}" for group, _, kind in _kinds() if group != "kueue.x-k8s.io"
     ]
@@ -91,7 +92,6 @@ def _settings(port, folder):
         "namespace": NAMESPACE,
         "health": {"healthProbeBindAddress": "0"},
         "metrics": {"bindAddress": "0"},
-        "webhook": {"host": "127.0.0.1", "port": port, "certDir": str(folder)},
         "leaderElection": {"leaderElect": False},
         "clientConnection": {"qps": 500, "burst": 1000},
         "integrations": {"frameworks": frameworks},
@@ -121,13 +121,46 @@ def _binding():
 
 
 @contextmanager
+def registered(cluster, configuration, pair, client_config):
+    """All that an installed Kueue has but its process. `client_config(path)` says where its webhooks are."""
+    assert cluster.find("CustomResourceDefinition", "cohorts.kueue.x-k8s.io"), "Kueue needs SLICETOLL_E2E_CRDS"
+    cert, key = (b64encode(file.read_bytes()).decode() for file in pair)
+
+    def trusted(path):
+        return client_config(path) | {"caBundle": cert}
+
+    # Unless it manages its own certificates, Kueue wants a pair under /etc. So it does, and finds
+    # a good pair in its Secret, and conversion webhooks to put the CA in.
+    secret = {
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "metadata": {"name": SECRET, "namespace": NAMESPACE},
+        "data": {"ca.crt": cert, "ca.key": key, "tls.crt": cert, "tls.key": key},
+    }
+    cluster.ensure_namespace(NAMESPACE)
+    with ExitStack() as stack:
+        webhook = {"conversionReviewVersions": ["v1"], "clientConfig": trusted("/convert")}
+        for plural in CONVERTED:
+            crd = cluster.get("CustomResourceDefinition", f"{plural}.kueue.x-k8s.io")
+            cluster.patch(crd, {"spec": {"conversion": {"strategy": "Webhook", "webhook": webhook}}})
+            stack.callback(cluster.patch, crd, {"spec": {"conversion": None}})
+        mutating = _configuration("Mutating", "mutate", trusted)
+        validating = _configuration("Validating", "validate", trusted)
+        with cluster.temporary(_binding(), config_map(configuration), secret, validating, mutating):
+            yield
+
+
+def write_pair(folder):
+    return write_certificate(folder, "kueue-ca", f"{SERVICE}.{NAMESPACE}.svc")
+
+
+@contextmanager
 def run_kueue(cluster, program, settings=None):
     """Gives the Process once Kueue acts. `settings` replace top-level keys of its Configuration."""
-    assert cluster.find("CustomResourceDefinition", "cohorts.kueue.x-k8s.io"), "Kueue needs SLICETOLL_E2E_CRDS"
 
     def is_missed():
         try:
-            cluster.create(_PROBE, dry_run=True)
+            cluster.create(PROBE, dry_run=True)
         except ApiError as error:
             return url in error.message
         return False
@@ -135,11 +168,9 @@ def run_kueue(cluster, program, settings=None):
     with ExitStack() as stack:
         folder, port = Path(stack.enter_context(TemporaryDirectory(prefix="slicetoll-kueue-"))), free_port()
         url = f"https://127.0.0.1:{port}"
-        pair = write_certificate(folder, "kueue-ca", f"kueue-webhook-service.{NAMESPACE}.svc")
-        cert, key = (b64encode(file.read_bytes()).decode() for file in pair)
-        configuration = config_map(_settings(port, folder) | (settings or {}))
-        (folder / "config.yaml").write_text(configuration["data"][CONFIG_KEY])
-        stack.enter_context(cluster.temporary(_binding()))
+        listener = {"webhook": {"host": "127.0.0.1", "port": port, "certDir": str(folder)}}
+        configuration = default_settings() | listener | (settings or {})
+        (folder / "config.yaml").write_text(yaml.safe_dump(configuration))
         # Under its real name: the webhooks' match conditions know Kueue's own writes by it.
         kueue = Process(
             [program, f"--config={folder}/config.yaml"],
@@ -148,24 +179,7 @@ def run_kueue(cluster, program, settings=None):
         )
         stack.callback(eventually, lambda: not is_missed())
         stack.callback(kueue.kill)
-
-        # Unless it manages its own certificates, Kueue wants a pair under /etc. So it does, and finds
-        # a good pair in its Secret, and conversion webhooks to put the CA in.
-        secret = {
-            "apiVersion": "v1",
-            "kind": "Secret",
-            "metadata": {"name": "kueue-webhook-server-cert", "namespace": NAMESPACE},
-            "data": {"ca.crt": cert, "ca.key": key, "tls.crt": cert, "tls.key": key},
-        }
-        client = {"url": f"{url}/convert", "caBundle": cert}
-        webhook = {"conversionReviewVersions": ["v1"], "clientConfig": client}
-        for plural in CONVERTED:
-            crd = cluster.get("CustomResourceDefinition", f"{plural}.kueue.x-k8s.io")
-            cluster.patch(crd, {"spec": {"conversion": {"strategy": "Webhook", "webhook": webhook}}})
-            stack.callback(cluster.patch, crd, {"spec": {"conversion": None}})
-        mutating = _configuration("Mutating", "mutate", url, cert)
-        validating = _configuration("Validating", "validate", url, cert)
-        stack.enter_context(cluster.temporary(configuration, secret, validating, mutating))
+        stack.enter_context(registered(cluster, configuration, write_pair(folder), lambda path: {"url": url + path}))
 
         eventually(is_missed)
         kueue.start()

@@ -9,11 +9,12 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 
-def write_certificate(folder, *dns_names):
-    """Write tls.crt and tls.key for 127.0.0.1 and `dns_names`. The certificate is its own CA."""
+def write_certificate(folder, *dns_names, addresses=()):
+    """Write tls.crt and tls.key for loopback, `dns_names` and `addresses`. The certificate is its own CA."""
     key = rsa.generate_private_key(65537, 2048)  # Kueue reads only RSA keys
     subject = x509.Name.from_rfc4514_string("CN=slicetoll-e2e")
-    names = [x509.IPAddress(ip_address("127.0.0.1")), *map(x509.DNSName, ("localhost", *dns_names))]
+    names = [x509.IPAddress(ip_address(address)) for address in ("127.0.0.1", *addresses)]
+    names += map(x509.DNSName, ("localhost", *dns_names))
     now = datetime.now(UTC)
     certificate = (
         x509.CertificateBuilder(subject, subject, key.public_key(), x509.random_serial_number())

@@ -16,6 +16,8 @@ PACKAGES = {
     "kube-apiserver": ("kubernetes-server", KUBERNETES),
     "kube-controller-manager": ("kubernetes-server", KUBERNETES),
     "kube-scheduler": ("kubernetes-server", KUBERNETES),
+    "kubelet": ("kubernetes-node", KUBERNETES),
+    "kube-proxy": ("kubernetes-node", KUBERNETES),
     "kubectl": ("kubernetes-client", KUBERNETES),
     "kustomize": ("kustomize", "5.8.1"),
     "helm": ("kubernetes-helm", "4.2.0"),
@@ -24,12 +26,16 @@ PACKAGES = {
 }
 
 
+def cache_folder():
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "slicetoll")
+
+
 def tool(name):
     """The path of a program in PACKAGES. Skips the test where the platform has no build of it."""
     if (assets := os.environ.get("KUBEBUILDER_ASSETS")) and Path(assets, name).exists():
         return Path(assets, name).absolute()
     package, version = PACKAGES[name]
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "slicetoll")
+    cache = cache_folder()
     prefix = cache / f"{package}-{version}"
     cache.mkdir(parents=True, exist_ok=True)
     with (cache / f"{package}.lock").open("w") as lock:

@@ -1,0 +1,42 @@
+"""What a cluster with DAS has, as far as slicetoll can tell: Nodes with a card, a device plugin and a scheduler."""
+
+import json
+from contextlib import contextmanager
+
+from e2e.harness import Process, eventually, tool
+from e2e.node.pods import plugin
+
+PROFILES = ["1g.5gb", "2g.10gb", "3g.20gb"]
+# As NVIDIA's feature discovery labels a Node with two A100s of 40 GB.
+CARDS = {
+    "nvidia.com/gpu.count": "2",
+    "nvidia.com/gpu.memory": "40960",
+    "nvidia.com/gpu.product": "NVIDIA-A100-SXM4-40GB",
+    "nvidia.com/mig.capable": "true",
+}
+SOCKETS = "/var/lib/kubelet/device-plugins"
+
+
+def add_gpus(cluster):
+    """Like upstream DAS, the plugin offers the slices and not the quota resource: that is left to `make install`."""
+    cluster.apply(plugin("stand-in-device-plugin", ["/device_plugin.py", *PROFILES], [SOCKETS]))
+    (node,) = cluster.list("Node")
+    cluster.patch(node, {"metadata": {"labels": CARDS}})
+    offered = {f"mig.das.com/{profile}" for profile in PROFILES}
+    eventually(lambda: offered <= cluster.get(node)["status"]["allocatable"].keys(), timeout=180, interval=1)
+
+
+@contextmanager
+def scheduler(cluster, folder):
+    """The stock scheduler under DAS's name. DAS's own is that with a plugin, so it too wants every resource to fit."""
+    settings = {
+        "apiVersion": "kubescheduler.config.k8s.io/v1",
+        "kind": "KubeSchedulerConfiguration",
+        "clientConnection": {"kubeconfig": str(cluster.kubeconfig)},
+        "leaderElection": {"leaderElect": False},
+        "profiles": [{"schedulerName": "das-scheduler"}],
+    }
+    (folder / "scheduler.json").write_text(json.dumps(settings))
+    command = [tool("kube-scheduler"), f"--config={folder}/scheduler.json", "--secure-port=0"]
+    with Process(command, folder / "scheduler.log"):
+        yield
