@@ -26,6 +26,7 @@ from handlers import Settings
     metavar="FILE|DIR|-",
     help="Manifests, as kubectl takes them. Repeatable. Kueue's objects among them stand in for the cluster.",
 )
+@click.option("-R", "--recursive", is_flag=True, help="Read the folders inside a folder too.")
 @click.option(
     "--old",
     multiple=True,
@@ -42,7 +43,9 @@ from handlers import Settings
     show_default=True,
     help="yaml and json print every document, ready for `kubectl apply -f -`.",
 )
-def command(sources: Sequence[str], old: Sequence[str], namespace: str, settings: Settings, output: str) -> None:
+def command(
+    sources: Sequence[str], recursive: bool, old: Sequence[str], namespace: str, settings: Settings, output: str
+) -> None:
     """Show what the webhook would do to manifests, with no cluster.
 
     Exits with 0 if all are allowed, 1 if any is refused, and 2 if the input cannot be read.
@@ -51,14 +54,14 @@ def command(sources: Sequence[str], old: Sequence[str], namespace: str, settings
         raise InputError("standard input can be read only once")
     # Every document is kept to the end, and the default of a collection every 700 objects rereads them all.
     gc.set_threshold(100_000)
-    outcomes = Simulation(settings, _read(sources, "-f"), _read(old, "--old"), namespace).run()
+    outcomes = Simulation(settings, _read(sources, "-f", recursive), _read(old, "--old", recursive), namespace).run()
     allowed = all(outcome.decision.allowed for outcome in outcomes)
     _print(outcomes, output, allowed)
     sys.exit(0 if allowed else 1)
 
 
-def _read(sources: Sequence[str], flag: str) -> list[manifests.Document]:
-    found = manifests.read(sources, lambda message: show([render.warning(message)], sys.stderr))
+def _read(sources: Sequence[str], flag: str, recursive: bool) -> list[manifests.Document]:
+    found = manifests.read(sources, lambda message: show([render.warning(message)], sys.stderr), recursive)
     if sources and not found:
         raise InputError(manifests.printable(f"{flag} {' '.join(sources)}: there are no objects in it"))
     return found

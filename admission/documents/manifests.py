@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -31,14 +32,14 @@ class Document:
     """file:line of the document; the items of a List share it."""
 
 
-def read(sources: Iterable[str], warn: Warn) -> list[Document]:
+def read(sources: Iterable[str], warn: Warn, recursive: bool = False) -> list[Document]:
     """Every object in the files, folders and `-` given, in order, with Lists opened."""
     documents = []
     for source in sources:
         if source == STDIN:
             documents += parse(sys.stdin.buffer.read() if sys.stdin else b"", "<stdin>", warn)
         else:
-            for path in _files(Path(source)):
+            for path in _files(Path(source), recursive):
                 documents += parse(read_bytes(path), printable(str(path)), warn)
     return documents
 
@@ -88,16 +89,24 @@ def _unreadable(path: Path, error: OSError) -> InputError:
     return InputError(f"{printable(str(path))}: {error.strerror}")
 
 
-def _files(path: Path) -> list[Path]:
+def _files(path: Path, recursive: bool) -> list[Path]:
     try:
         if not path.is_dir():
             return [path]
-        files = sorted(f for f in path.iterdir() if f.name.endswith(EXTENSIONS) and not f.is_dir())
+        files = []
+        for folder, below, names in os.walk(path, onerror=_raise):  # like kubectl, it follows no link to a folder
+            files += [Path(folder, name) for name in names if name.endswith(EXTENSIONS)]
+            if not recursive:
+                below.clear()
     except OSError as error:
-        raise _unreadable(path, error) from None
+        raise _unreadable(Path(error.filename or path), error) from None
     if not files:
         raise InputError(f"{printable(str(path))}: the folder has no {', '.join(EXTENSIONS)} file")
-    return files
+    return sorted(files)
+
+
+def _raise(error: OSError) -> None:
+    raise error
 
 
 def _values(text: str, on_repeat: Callable[[Fault], None]) -> list[tuple[int, int, Any]]:

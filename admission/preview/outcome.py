@@ -9,6 +9,16 @@ from handlers import Comparison, Decision, PodSet
 from handlers.kube.unstructured import Json
 
 
+@dataclass(frozen=True, slots=True)
+class Charge:
+    """What one pod set asks for, and where Kueue counts it."""
+
+    pod_set: PodSet
+    queue: str
+    is_queued: bool
+    """It can be so without a queue's name, under `manageJobsWithoutQueueName`."""
+
+
 @dataclass(slots=True)
 class Outcome:
     manifest: Json
@@ -20,8 +30,7 @@ class Outcome:
     decision: Decision = field(default_factory=Decision)
     patch: list[Json] = field(default_factory=list)
     """Against the manifest. Unlike the decision's, it includes the default queue's label."""
-    queued: bool = False
-    pod_sets: list[PodSet] = field(default_factory=list)
+    charges: list[Charge] = field(default_factory=list)
     comparison: Comparison | None = None
     notes: list[str] = field(default_factory=list)
     children: list[tuple[str, "Outcome"]] = field(default_factory=list)

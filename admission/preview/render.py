@@ -7,13 +7,13 @@ from rich.text import Text
 
 from admission.documents.manifests import printable
 from admission.preview.diff import changes
-from admission.preview.outcome import Outcome
+from admission.preview.outcome import Charge, Outcome
 from handlers import Comparison, PodSet
 from handlers.kube.unstructured import Json, text
 
 _SIGNS = {"+": "green", "-": "red", " ": "dim"}
 _VERDICTS = {"unchanged": "", "downsized": "green", "upsized": "yellow", "reshaped": "yellow"}
-_NUMBERS = ("PODS", "GB CHARGED")
+_NUMBERS = ("PODS", "COMPUTE", "GB CHARGED")
 
 
 def report(outcomes: Sequence[Outcome]) -> Iterator[Text | Table]:
@@ -27,20 +27,23 @@ def report(outcomes: Sequence[Outcome]) -> Iterator[Text | Table]:
 
 
 def summary(outcomes: Sequence[Outcome]) -> Iterator[Text | Table]:
-    resizes = any(outcome.comparison for outcome in outcomes)
+    charges = [charge for outcome in outcomes for charge in outcome.charges]
+    has_models = any(charge.pod_set.models for charge in charges)
+    headers = ["POD SET", "PODS", "SLICES PER POD", *["MODELS", "COMPUTE"] * has_models, "GB CHARGED"]
     table = Table(box=None, pad_edge=False, header_style="bold")
-    for header in ("KIND", "NAME", "POD SET", "PODS", "SLICES PER POD", "GB CHARGED", *["RESIZE"] * resizes):
+    for header in ("KIND", "NAME", *headers, *["RESIZE"] * any(outcome.comparison for outcome in outcomes)):
         table.add_column(header, justify="right" if header in _NUMBERS else "left", overflow="fold")
     for outcome in outcomes:
         obj = outcome.manifest
         first = [_line(obj["kind"]), _line(name(obj))]
         last = [_resize(outcome.comparison)] if outcome.comparison else []
         for cells in _rows(outcome):
-            table.add_row(*first, *cells, *last)
+            table.add_row(*first, *(cells.get(header, Text("-")) for header in headers), *last)
             first, last = [Text(), Text()], []
     if table.rows:
         yield table
         yield Text()
+    yield from _totals([charge for charge in charges if charge.is_queued and charge.pod_set.gb])
     refused = sum(not outcome.decision.allowed for outcome in outcomes)
     changed = sum(outcome.decision.allowed and bool(outcome.decision.patch) for outcome in outcomes)
     yield Text.assemble(
@@ -111,25 +114,51 @@ def _messages(outcome: Outcome) -> Iterator[Text]:
     yield from (_labelled("refused", "red", refusal) for refusal in outcome.decision.refusals)
 
 
-def _rows(outcome: Outcome) -> list[list[Text]]:
-    blank = [Text("-")] * 3
+def _rows(outcome: Outcome) -> list[dict[str, Text]]:
+    """Each by its columns' headers."""
     if not outcome.decision.allowed:
-        return [[*blank, _line("refused", "bold red")]]
-    rows = [_row(pod_set, outcome.queued) for pod_set in outcome.pod_sets if pod_set.slices or pod_set.gb]
-    return rows or ([[*blank, Text("0")]] if outcome.comparison else [])
+        return [{"GB CHARGED": _line("refused", "bold red")}]
+    rows = [_row(charge) for charge in outcome.charges if charge.pod_set.slices or charge.pod_set.gb]
+    return rows or ([{"GB CHARGED": Text("0")}] if outcome.comparison else [])
 
 
-def _row(pod_set: PodSet, queued: bool) -> list[Text]:
+def _row(charge: Charge) -> dict[str, Text]:
+    pod_set = charge.pod_set
     slices = ", ".join(f"{count} x {profile}" for profile, count in pod_set.slices.items()) or "-"
+    slices += "".join(f" for {memory}" for memory in dict.fromkeys(pod_set.memory.values()))
     slices += "".join(f" (or else {choices})" for choices in dict.fromkeys(pod_set.fallbacks.values()))
-    if not queued:
-        charge = "no queue"
-    elif pod_set.count is None:
-        charge = f"{pod_set.gb} per Pod"
-    else:
-        charge = str(pod_set.gb * pod_set.count)
-    count = "?" if pod_set.count is None else str(pod_set.count)
-    return [_line(cell) for cell in (pod_set.name, count, slices, charge)]
+
+    def in_all(amount: int) -> str:
+        return f"{amount} per Pod" if pod_set.count is None else str(amount * pod_set.count)
+
+    cells = {
+        "POD SET": pod_set.name,
+        "PODS": "?" if pod_set.count is None else str(pod_set.count),
+        "SLICES PER POD": slices,
+        "MODELS": ", ".join(pod_set.models) or "-",
+        "COMPUTE": in_all(pod_set.compute),
+        "GB CHARGED": in_all(pod_set.gb) if charge.is_queued else "no queue",
+    }
+    return {header: _line(cell) for header, cell in cells.items()}
+
+
+def _totals(charges: Sequence[Charge]) -> Iterator[Text]:
+    by_queue: dict[str, list[PodSet]] = {}
+    for charge in charges:
+        by_queue.setdefault(charge.queue, []).append(charge.pod_set)
+    if len(by_queue) > 1:
+        yield from (
+            _total(f"Queue {queue}" if queue else "No queue's name", by_queue[queue]) for queue in sorted(by_queue)
+        )
+    if charges:
+        yield _total("Total", [charge.pod_set for charge in charges])
+
+
+def _total(label: str, pod_sets: Sequence[PodSet]) -> Text:
+    counted = [(1 if each.count is None else each.count, each) for each in pod_sets]
+    gb, compute = sum(n * each.gb for n, each in counted), sum(n * each.compute for n, each in counted)
+    at_least = "at least " * any(each.count is None for each in pod_sets)
+    return _line(f"{label}: {at_least}{gb} GB and {compute} compute unit{'s' * (compute != 1)}")
 
 
 def _resize(comparison: Comparison) -> Text:

@@ -1,8 +1,9 @@
 """Take manifests through admission as a cluster would, with the input itself standing in for that cluster."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from copy import deepcopy
+from copy import copy, deepcopy
 from typing import Any
 
 from msgspec.structs import replace
@@ -10,14 +11,14 @@ from msgspec.structs import replace
 from admission.documents.manifests import Document
 from admission.preview import children
 from admission.preview.apply import applied, is_stored, remembering
-from admission.preview.outcome import Outcome, patched
+from admission.preview.outcome import Charge, Outcome, patched
 from admission.registration.webhooks import spared_namespaces
-from handlers import Context, Decision, Settings, StaticFacts, compare, decide, pod_sets
-from handlers.core.facts import CLUSTER_QUEUE, LOCAL_QUEUE, Source
-from handlers.core.scope import is_managed
+from handlers import Context, Decision, Settings, StaticFacts, compare, decide, is_queued, pod_sets
+from handlers.core.facts import CLUSTER_QUEUE, LOCAL_QUEUE, NAMESPACE, Source
+from handlers.core.scope import is_in_scope
 from handlers.core.settings import MultiKueue
 from handlers.gpu.profile import is_slice
-from handlers.kube.names import QUEUE
+from handlers.kube.names import DEFAULT_QUEUE, QUEUE
 from handlers.kube.objects import controller_of, queue_of
 from handlers.kube.patch import FieldError, Node
 from handlers.kube.quoting import quoted
@@ -25,8 +26,6 @@ from handlers.kube.unstructured import Json, items, mapping, text
 
 Decide = Callable[[Json, Json | None, Context, str], Decision]
 Identity = tuple[str, str, str, str]
-
-_DEFAULT_QUEUE = "default"
 
 
 class Simulation:
@@ -50,7 +49,7 @@ class Simulation:
         self._default_queues = {  # Kueue passes over one that is held
             self._home(obj): text(obj, "spec", "stopPolicy") in ("", "None")
             for obj in cluster
-            if _is(obj, LOCAL_QUEUE) and text(obj, "metadata", "name") == _DEFAULT_QUEUE
+            if _is(obj, LOCAL_QUEUE) and text(obj, "metadata", "name") == DEFAULT_QUEUE
         }
 
     def run(self) -> list[Outcome]:
@@ -69,6 +68,8 @@ class Simulation:
             return outcome
         old = self._stored.get(self._identity(obj)) if text(obj, "metadata", "name") else None
         outcome = self._update(document, old, home) if old else self._create(document, home)
+        if self._is_scope_unknown(home):
+            outcome.notes.append(f"managedNamespaceSelector reads the labels of {home}; give its Namespace with -f too")
         if self._stored and not old:
             outcome.notes.append("--old has no object of this kind, namespace and name, so it counts as new")
         if outcome.decision.allowed:
@@ -80,7 +81,7 @@ class Simulation:
         label = self._default_queue(obj, home)
         decision = self._decide(patched(obj, label), None, self._context, home)
         patch = label + decision.patch if decision.allowed else []
-        notes = [f"Kueue adds the label of this namespace's LocalQueue {_DEFAULT_QUEUE!r}"] if label else []
+        notes = [f"Kueue adds the label of this namespace's LocalQueue {DEFAULT_QUEUE!r}"] if label else []
         return Outcome(obj, document.origin, obj, patched(obj, patch), decision, patch, notes=notes)
 
     def _update(self, document: Document, old: Document, home: str) -> Outcome:
@@ -114,15 +115,21 @@ class Simulation:
             if not child.decision.allowed:
                 return
             workload = child.after
-        outcome.queued = is_managed(workload, self._context.settings)
-        outcome.pod_sets = pod_sets(workload, self._context)
+        queued = is_queued(workload, self._context, home)
+        outcome.charges = [Charge(each, queue_of(workload), queued) for each in pod_sets(workload, self._context)]
         if self._context.settings.mode == "audit":
             return  # the Pods would only repeat the workload's warnings
-        for name, pod in children.pods(workload, self._context):
-            decision = self._decide(pod, None, self._context, home)
+        context = copy(self._context)
+        context.facts = children.WithOwner(context.facts, workload)
+        for index, (name, pod) in enumerate(children.pods(workload, context, queued)):
+            decision = self._decide(pod, None, context, home)
             decision.warnings = [w for w in decision.warnings if w not in outcome.decision.warnings]
             child = Outcome(pod, outcome.origin, pod, patched(pod, decision.patch), decision)
             outcome.children.append((f"each Pod of pod set {name}", child))
+            if not (written := outcome.charges[index].pod_set).gb and decision.patch and is_queued(pod, context, home):
+                # The template stays as written, and Kueue counts each Pod's own charge.
+                pod_set = dataclasses.replace(pod_sets(child.after, context)[0], name=name, count=written.count)
+                outcome.charges[index] = Charge(pod_set, queue_of(pod), True)
 
     def _default_queue(self, obj: Json, home: str) -> list[Json]:
         """The patch of Kueue's own webhook, which runs before ours."""
@@ -131,7 +138,8 @@ class Simulation:
         if (
             not self._default_queues.get(home)
             or not kind
-            or kind.stage == "reservation"
+            or kind.stage not in ("template", "pod")
+            or not is_in_scope(home, self._context.settings, self._context.facts)
             or (kind.api_version, kind.name) in _not_defaulted(self._context.settings)
             or queue_of(obj)
             or kinds.of(owner)
@@ -140,8 +148,12 @@ class Simulation:
             return []
         ops: list[Json] = []
         with suppress(FieldError):  # malformed labels are the API server's to refuse
-            Node(deepcopy(obj), "", ops).set(("metadata", "labels", QUEUE), _DEFAULT_QUEUE)
+            Node(deepcopy(obj), "", ops).set(("metadata", "labels", QUEUE), DEFAULT_QUEUE)
         return ops
+
+    def _is_scope_unknown(self, home: str) -> bool:
+        facts, selector = self._context.facts, self._context.settings.managed_namespace_selector
+        return selector.reads_labels and (facts is None or facts.get(NAMESPACE, "", home) is None)
 
     def _home(self, obj: Json) -> str:
         return text(obj, "metadata", "namespace") or self._namespace

@@ -355,3 +355,67 @@ def test_output_that_cannot_be_written_is_an_error():
     with (SAMPLES / "job.yaml").open() as read_only:
         done = subprocess.run(arguments, stdout=read_only, stderr=subprocess.PIPE)
     assert (done.returncode, done.stderr) == (2, b"Error: cannot write the output: Bad file descriptor\n")
+
+
+def test_totals_are_by_queue_and_leave_out_what_has_none(preview):
+    other = sample("job", name="b", labels={QUEUE: "other"})
+    lines = preview([sample("job"), sample("pytorchjob"), other, sample("pod")], "-o", "table").stdout.splitlines()
+    assert lines[-4:-1] == [
+        "Queue gpu: 120 GB and 11 compute units",
+        "Queue other: 40 GB and 4 compute units",
+        "Total: 160 GB and 15 compute units",
+    ]
+
+
+def test_folders_inside_a_folder_are_read_only_with_recursive(tmp_path):
+    (tmp_path / "a/b").mkdir(parents=True)
+    (tmp_path / "top.yaml").write_text(dump([sample("job", name="top")]))
+    (tmp_path / "a/b/deep.yml").write_text(dump([sample("job", name="deep")]))
+    (tmp_path / "a/loop").symlink_to(tmp_path)
+
+    def names(*flags):
+        return [row[1] for row in rows(CliRunner().invoke(command, ["-f", str(tmp_path), *flags]))]
+
+    assert (names(), names("-R")) == (["top"], ["deep", "top"])
+
+
+def test_the_models_the_compute_and_the_chosen_profile_are_shown(preview):
+    settings = {"backend": "dra", "gpus": {"models": {"A100": "a100-40gb", "H100": "h100-80gb"}}}
+    by_memory = asking(sample("job", name="any"), {"slicetoll.io/gpu-memory": "18Gi"})
+    assert rows(preview([by_memory, sample("job")], settings=settings)) == [
+        ["Job", "any", "main", "2", "1 x 1g.20gb for 18Gi (or else 3g.20gb)", "A100, H100", "6", "40"],
+        ["Job", "finetune", "main", "2", "1 x 2g.20gb", "H100", "4", "40"],
+    ]
+
+
+@pytest.mark.parametrize("settings", [None, {"unqueued": "deny"}])
+def test_a_job_labelled_only_on_its_template_is_charged_through_its_pods(preview, settings):
+    job = sample("job", labels=None)
+    job["spec"]["template"]["metadata"] = {"labels": {QUEUE: "gpu"}}
+    result = preview([job], settings=settings)
+    assert (rows(result)[0][-1], "refused:" in result.stdout) == ("40", False)
+
+
+def test_a_deployment_that_stays_as_written_is_charged_through_its_pods(preview):
+    deployment, settings = sample("deployment"), {"chargeDeployments": "pods"}
+    assert printed(preview([deployment], "-o", "yaml", settings=settings)) == [deployment]
+    assert rows(preview([deployment], settings=settings))[0][-1] == "30"
+
+
+def test_namespaces_are_exempt_or_unmanaged_as_in_the_server(preview):
+    settings = {"exemptNamespaces": ["static"], "managedNamespaceSelector": {"matchLabels": {"kueue": "on"}}}
+    spaces = [
+        {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": {"kueue": name}}}
+        for name in ("on", "off")
+    ]
+    result = preview([*spaces, *(sample("job", namespace=n) for n in ("on", "off", "static", "x"))], settings=settings)
+    charged = {row[1]: row[-1] for row in rows(result)}
+    assert charged == {"on/finetune": "40", "off/finetune": "no queue", "x/finetune": "no queue"}
+    assert "nothing in static is sent to slicetoll" in result.stdout
+    assert result.stdout.count("give its Namespace with -f too") == 1
+
+
+def test_the_pods_of_a_queued_workload_pass_when_unqueued_slices_are_denied(preview):
+    result = preview([*samples("queues.yaml"), sample("job"), sample("pod")], settings={"unqueued": "deny"})
+    assert [row[-1] for row in rows(result)] == ["40", "refused"]
+    assert "will be refused" not in result.stdout
