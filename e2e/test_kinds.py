@@ -27,7 +27,7 @@ def test_kubectl_apply_stores_the_charged_object_and_its_pods_are_completed(clus
     manifest = make(kind, template({"3g.20gb": 2}))
     cluster.kubectl("apply", "--namespace", namespace, "--filename=-", stdin=manifest)
     for stored in pods_of(cluster.get(f"{manifest['apiVersion']}/{manifest['kind']}", "test", namespace)):
-        assert gpu_limits(stored) == {MEM: "40"}
+        assert gpu_limits(stored) == {MEM: "40"} | ({"mig.das.com/3g.20gb": "2"} if kind == "Pod" else {})
         pod = child_pod(stored)
         del pod["metadata"]["ownerReferences"]
         pod["metadata"] = {key: pod["metadata"].get(key) for key in ("name", "labels", "annotations")}
@@ -42,14 +42,12 @@ def test_unqueued_workloads_are_stored_as_written(cluster, namespace):
 
 @pytest.mark.local
 @pytest.mark.parametrize("kind", ["Job", "Deployment", "StatefulSet"])
-@pytest.mark.parametrize(
-    ("queue", "profiles", "devices"), [("queue", "1g.5gb:1", {}), (None, None, {"mig.das.com/1g.5gb": "1"})]
-)
-def test_the_pods_of_real_controllers_are_charged_once(cluster, namespace, kind, queue, profiles, devices):
+@pytest.mark.parametrize(("queue", "profiles"), [("queue", "1g.5gb:1"), (None, None)])
+def test_the_pods_of_real_controllers_are_charged_once(cluster, namespace, kind, queue, profiles):
     cluster.create(make(kind, queue=queue), namespace)
     pod, *_ = eventually(lambda: cluster.list("Pod", namespace))
     assert summary(pod) == on_das(5, profiles)
-    assert gpu_limits(pod) == {MEM: "5"} | devices
+    assert gpu_limits(pod) == {MEM: "5", "mig.das.com/1g.5gb": "1"}
 
 
 def test_a_cron_job_works_through_its_jobs(cluster, namespace):

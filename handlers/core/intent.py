@@ -14,9 +14,9 @@ from handlers.core.models import choose_profiles
 from handlers.core.precedence import AS_WRITTEN, ReadOptions
 from handlers.core.record import Record, parse_record
 from handlers.core.refusal import Reason, Refused
-from handlers.core.resources import is_zero, request_in_resources
+from handlers.core.resources import is_zero, request_in_resources, without_zeros
 from handlers.core.settings import Das, Settings
-from handlers.core.template import OwnedFields, Resources, Template
+from handlers.core.template import OwnedFields, Template
 from handlers.gpu.fallback import EXAMPLE
 from handlers.gpu.profile import MOST_SLICES, Slices
 from handlers.gpu.request import SliceRequest, SliceRequests
@@ -74,16 +74,17 @@ def read_intent(
     intent = Intent(template, found, {}, {name: SliceRequest({}) for name in options.taken_out}, {})
     for container, resources in zip(template.containers, found.resources, strict=True):
         limits, requests = resources
-        if limits or requests:
-            names = [name for name in limits | requests if name != quota]
-            if (charge := requests.get(quota, limits.get(quota))) and (gb := parse_whole(charge)):
-                intent.charged_gb[container.name] = gb
-                if options.record_wins:
-                    names = _without_defaults(names, resources, DAS_PROFILES in annotations)
-            if options.ignores_zeros:
-                names = [name for name in names if not is_zero(resources, name)]
-            if names:
-                intent.in_resources[container.name] = request_in_resources(container, resources, names)
+        if not limits and not requests:
+            continue
+        if options.ignores_zeros:
+            limits, requests = resources = without_zeros(limits), without_zeros(requests)
+        names = [name for name in limits | requests if name != quota]
+        if (charge := requests.get(quota, limits.get(quota))) and (gb := parse_whole(charge)):
+            intent.charged_gb[container.name] = gb
+            if options.record_wins:
+                names = _without_defaults(names, DAS_PROFILES in annotations)
+        if names:
+            intent.in_resources[container.name] = request_in_resources(container, resources, names)
 
     wanted = intent.in_resources
     if RECORD in annotations:
@@ -111,9 +112,9 @@ def read_intent(
     return intent
 
 
-def _without_defaults(names: list[str], resources: Resources, is_annotated: bool) -> list[str]:
+def _without_defaults(names: list[str], is_annotated: bool) -> list[str]:
     """A charged container that has its devices, or DAS's annotation, has had its own request taken out."""
-    devices = [name for name in names if name.startswith(DAS_SLICE) and not is_zero(resources, name)]
+    devices = [name for name in names if name.startswith(DAS_SLICE)]
     return devices if devices or is_annotated else names
 
 
@@ -147,7 +148,8 @@ def _with_record(intent: Intent, text: object, context: BaseContext, options: Re
     wanted = {name: request for name, request in recorded.items() if name in present}
     for name, written in intent.in_resources.items():
         was = wanted.get(name)
-        if was and written.memory and written.memory == was.memory:
+        is_our_choice = options.ignores_zeros and was and written.slices == was.slices  # a Pod's devices
+        if was and was.memory and (written.memory == was.memory or is_our_choice):
             continue  # the profile that was chosen for it stays, whatever the settings say now
         if was and not was.memory and written.slices and name in options.merging and not present[name].one_resource:
             written = SliceRequest(was.slices | written.slices)

@@ -10,6 +10,7 @@ from handlers.gpu.request import SliceRequest
 from handlers.kube.names import DAS_SLICE, GPU_MEMORY, NVIDIA_SLICE
 from handlers.kube.quantity import parse_quantity, parse_whole
 from handlers.kube.quoting import quoted
+from handlers.kube.unstructured import Json
 
 _LEAST_MEMORY = 2**20
 """Anything less is a number whose unit was forgotten."""
@@ -40,6 +41,10 @@ def request_in_resources(container: Container, resources: Resources, names: list
         raise Refused(Reason.BAD_MEMORY, container.path(), cause, f"keep one, such as {GPU_MEMORY}: 18Gi")
     # Applying a manifest to the Pod that was made from it shows its request beside the devices that we added.
     return SliceRequest({}, (), memory) if memory else SliceRequest(das | nvidia)
+
+
+def without_zeros(resources: Json) -> Json:
+    return {name: amount for name, amount in resources.items() if parse_quantity(amount) != 0}
 
 
 def is_zero(resources: Resources, name: str) -> bool:

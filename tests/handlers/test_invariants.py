@@ -5,16 +5,30 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from tests.support import strategies
+from tests.support import strategies, writers
 from tests.support.admit import admit, alternatives, applied, clone, judge
 from tests.support.queues import CLUSTER
 from tests.support.strategies import configurations, quick, templates
-from tests.support.workloads import CASES, MEM, PROFILES, QUEUE, annotations_of, child_pod, kueue_charge, make, pods_of
+from tests.support.workloads import (
+    CASES,
+    MEM,
+    PROFILES,
+    QUEUE,
+    WORKLOADS,
+    annotations_of,
+    child_pod,
+    kueue_charge,
+    make,
+    pods_of,
+)
 
 OURS = {
     *(MEM, PROFILES, "slicetoll.io/request", "schedulerName", "runtimeClassName"),
     *("resourceClaims", "claims", "num-gpus", "numProcPerNode", "gpu"),
 }
+
+RESTORED = ("PyTorchJob", "MPIJob", "RayCluster", "RayJob", "RayService", "SparkApplication")
+"""Kinds whose request can change, and whose annotations Kueue restores."""
 
 
 def not_ours(value):
@@ -170,3 +184,57 @@ class Tenant(RuleBasedStateMachine):
 
 TestTenant = Tenant.TestCase
 TestTenant.settings = settings(quick, max_examples=120, stateful_step_count=8)
+
+
+class Delivery(RuleBasedStateMachine):
+    """A user edits a queued workload while others write too. Each Pod gets exactly what the user last asked for."""
+
+    @initialize(kind=st.sampled_from(WORKLOADS), backend=st.sampled_from(["das", "dra"]), pod=templates())
+    def create(self, kind, backend, pod):
+        self.kind, self.how, self.manifest = kind, {"backend": backend}, make(kind, pod)
+        self.stored = self.admitted = admit(applied(self.manifest), **self.how)
+
+    @rule(pod=templates(), whole=st.booleans())
+    def edit(self, pod, whole):
+        manifest = make(self.kind, pod)
+        sent = applied(manifest, None if whole else self.stored)
+        if judge(sent, self.stored, **self.how).allowed:
+            self.manifest, self.stored = manifest, admit(sent, self.stored, **self.how)
+
+    @precondition(lambda self: self.kind in RESTORED)
+    @rule()
+    def kueue_stops_it_and_admits_it_again(self):
+        stopped = admit(writers.stopped_by_kueue(self.stored, self.admitted), self.stored, **self.how)
+        self.stored = self.admitted = admit(writers.set_suspend(clone(stopped), False), stopped, **self.how)
+
+    def check(self, create):
+        for wanted, pod in zip(pods_of(self.manifest), pods_of(self.stored), strict=True):
+            assert writers.delivered(create(child_pod(pod))) == writers.asked(wanted)
+
+    @rule(profile=strategies.profiles)
+    def a_limit_range_defaults_zeros(self, profile):
+        self.check(
+            lambda pod: writers.through_limit_range(pod, {f"nvidia.com/mig-{profile}": "0", MEM: "0"}, **self.how)
+        )
+
+    @rule(profile=strategies.profiles)
+    def a_runtime_merges_its_own_slice_into_the_charged_containers(self, profile):
+        def create(pod):
+            for container in writers.containers_of(pod):
+                if MEM in (limits := container["resources"].get("limits", {})):
+                    limits[f"nvidia.com/mig-{profile}"] = "1"
+            return admit(pod, **self.how)
+
+        self.check(create)
+
+    @rule()
+    def containers_are_added_after_our_first_pass(self):
+        self.check(lambda pod: writers.with_late_containers(pod, **self.how))
+
+    @invariant()
+    def nobody_else_writes(self):
+        self.check(lambda pod: admit(pod, **self.how))
+
+
+TestDelivery = Delivery.TestCase
+TestDelivery.settings = settings(quick, max_examples=80, stateful_step_count=6)

@@ -178,3 +178,23 @@ def test_our_ray_count_follows_whichever_container_is_first(before, after):
     updated = admit(applied(cluster(after), stored), stored)
     for group in (updated["spec"]["headGroupSpec"], ray_worker(updated)):
         assert group["rayStartParams"] == ({"num-gpus": "1"} if after == "main" else {})
+
+
+def test_ray_is_told_of_a_slice_beside_a_count_of_no_whole_gpus():
+    cluster = admit(make("RayCluster", template({"nvidia.com/gpu": 0, "1g.10gb": 1})))
+    assert ray_worker(cluster)["rayStartParams"] == {"num-gpus": "1"}
+
+
+def test_a_torchtune_job_is_warned_of_its_runtimes_whole_gpus_until_it_sets_them_to_0():
+    def warnings(slices):
+        return admit(make("TrainJob", template(slices), runtimeRef={"name": "torchtune-llama"})).warnings
+
+    (warning,) = warnings("1g.10gb")
+    assert "add nvidia.com/gpu: 0" in warning
+    assert warnings({"1g.10gb": 1, "nvidia.com/gpu": 0}) == []
+
+
+def test_a_launcher_that_the_training_operator_would_make_a_rank_gets_a_warning():
+    (warning,) = admit(make("MPIJob-v1")).warnings
+    assert "this launcher becomes an MPI rank too" in warning
+    assert admit(make("MPIJob-v1"), quotaResource="example.com/vram").warnings == admit(make("MPIJob")).warnings == []

@@ -400,3 +400,20 @@ def test_the_slices_of_all_a_pods_containers_are_bounded_together():
 def test_decide_copes_with_what_only_a_yaml_parser_would_make():
     assert decide(make("Job") | {"metadata": {"annotations": {1: "a"}}}).allowed
     assert decide(make("Job", template(container("1g.5gb", "\ud800")))).refusals[0].cause == "holds invalid Unicode"
+
+
+@pytest.mark.parametrize("backend", ["das", "dra"])
+@pytest.mark.parametrize("kind", ["Pod", "Job"])
+def test_a_charge_with_no_slice_gets_a_warning_that_says_how_to_get_one(kind, backend):
+    (warning,) = judge(make(kind, template({MEM: 18})), backend=backend).warnings
+    assert warning.startswith(f"container 'main' holds 18 of {MEM} but gets no GPU; to get one, put a slice")
+
+
+@pytest.mark.parametrize("backend", ["das", "dra"])
+def test_a_pod_that_no_scheduler_will_see_is_told_so(backend):
+    pinned = template(nodeName="static-1")
+    decision = judge(make("Pod", pinned, None), backend=backend)
+    assert (decision.allowed, decision.patch) == (True, [])
+    assert "spec.nodeName is set, so no slice is cut" in decision.warnings[0]
+    for obj in (make("Job", pinned), make("Pod", template({"mig.das.com/1g.5gb": 1}, nodeName="a"), None)):
+        assert "so no scheduler sees the Pod" in refusal(obj, backend=backend)

@@ -269,3 +269,47 @@ def test_a_template_that_cannot_change_stays_as_stored_whatever_its_label(kind):
 def test_such_a_template_cannot_join_a_queue_with_slices_that_kueue_would_not_see(pod):
     raw = make("Job", pod, queue=None)
     assert "slices that Kueue would not see" in refusal(labelled(raw, **{QUEUE: "queue"}), raw)
+
+
+@pytest.mark.parametrize("replaced", [("limits",), ("limits", "requests")])
+def test_a_kubectl_patch_that_replaces_the_limits_replaces_the_slice(replaced):
+    stored = admit(make("Deployment", template("3g.40gb")))
+    patched = clone(stored)
+    pods_of(patched)[0]["spec"]["containers"][0]["resources"] |= {
+        key: {"nvidia.com/mig-1g.10gb": "1"} for key in replaced
+    }
+    updated = admit(patched, stored, manager="kubectl-patch")
+    assert summary(pods_of(updated)[0]) == on_das(10, "1g.10gb:1")
+    assert updated.warnings == ["container 'main' now asks for 1g.10gb:1, and no longer for 3g.40gb:1"]
+
+
+def test_a_slice_that_helm_or_a_whole_gpu_may_have_been_meant_to_replace_gets_a_warning():
+    stored = admit(make("Deployment"))
+    warning = "container 'main' still holds 1g.5gb:1; if you meant to take that out, "
+    warning += "set nvidia.com/mig-1g.5gb: 0 in its limits"
+    assert judge(stored, stored, manager="helm").warnings == [warning]
+    assert judge(with_limits(stored, {"nvidia.com/gpu": "1"}), stored).warnings == [warning]
+    assert judge(with_limits(stored, {"nvidia.com/mig-1g.5gb": "1"}), stored, manager="helm").warnings == []
+    assert judge(stored, stored, manager="kubectl-label").warnings == []
+
+
+@pytest.mark.parametrize("kind", ["StatefulSet", "LeaderWorkerSet"])
+@pytest.mark.parametrize(("old", "new"), [("1g.10gb", "2g.20gb"), (None, "1g.10gb"), ("1g.10gb", None)])
+def test_a_stopped_notebook_changes_its_slice_in_no_field_that_kueue_holds_immutable(kind, old, new):
+    def shape(obj):
+        return [(p["spec"]["containers"][0]["resources"].get("requests"), summary(p)[3]) for p in pods_of(obj)]
+
+    stored = admit(applied(make(kind, template(old), replicas=0)))
+    manifest = applied(make(kind, template(new), replicas=0))
+    for sent in (manifest, applied(make(kind, template(new), replicas=0), stored)):
+        updated = admit(sent, stored, facts=[])
+        assert shape(updated) == shape(stored)
+        assert summary(pods_of(updated)[0])[1] == (new and f"{new}:1")
+
+
+@pytest.mark.parametrize("kind", ["StatefulSet", "LeaderWorkerSet"])
+def test_one_that_has_a_workload_may_change_only_to_what_that_workload_holds(kind):
+    stored = admit(make(kind, template("2g.20gb")))
+    for larger in ("3g.40gb", "3g.20gb"):
+        assert "cannot hold the new ones; scale to 0" in refusal(make(kind, template(larger)), stored)
+    assert "Kueue goes on counting the old slices" in admit(make(kind, template("1g.10gb")), stored).warnings[0]
