@@ -10,7 +10,7 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
-from admission.advertise.plan import RECORD
+from admission.advertise.plan import ADVERTISED
 from admission.advertise.reconciler import Reconciler
 from admission.commands.advertise import command
 from e2e.harness import ControlPlane, Process, eventually, free_port
@@ -232,7 +232,7 @@ class TestWhileItRuns:
 
     def test_a_device_plugin_that_comes_later_keeps_its_value_and_its_zero(self, cluster, process, node):
         kubelet_writes(cluster, node, "158")
-        eventually(lambda: RECORD not in cluster.get(node)["metadata"].get("annotations", {}))
+        eventually(lambda: ADVERTISED not in cluster.get(node)["metadata"].get("annotations", {}))
         assert offered(cluster, node) == "158"
         kubelet_writes(cluster, node, "0")
         eventually(lambda: said_of(process, node)[-1].startswith(f"left alone: {QUOTA} is 0,"))

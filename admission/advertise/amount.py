@@ -24,7 +24,7 @@ class Unknown(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Slice:
+class PoolPart:
     """The little that is kept of a ResourceSlice. Both maps go from a card's identity to GB."""
 
     node: str
@@ -47,7 +47,7 @@ def card_gb(gib: float) -> int:
     return 8 * ceil(gib / 8)
 
 
-def read_slice(resource_slice: Json) -> Slice:
+def read_slice(resource_slice: Json) -> PoolPart:
     spec = mapping(resource_slice, "spec")
     driver = text(spec, "driver")
     whole: Counter[str] = Counter()
@@ -72,14 +72,14 @@ def read_slice(resource_slice: Json) -> Slice:
         else:
             whole[card] = max(whole[card], card_gb(size))
     pool = mapping(spec, "pool")
-    return Slice(
+    return PoolPart(
         text(spec, "nodeName"), driver, pool["name"], pool["generation"], pool["resourceSliceCount"], whole, cut
     )
 
 
-def from_slices(slices: Iterable[Slice]) -> int:
+def from_slices(slices: Iterable[PoolPart]) -> int:
     """The GB in one Node's slices of one driver."""
-    pools: dict[str, list[Slice]] = defaultdict(list)
+    pools: dict[str, list[PoolPart]] = defaultdict(list)
     for each in slices:
         pools[each.pool].append(each)
     return sum(_pool_gb(pool) for pool in pools.values())
@@ -102,14 +102,14 @@ def from_labels(labels: Mapping[str, str]) -> int:
     return count * card_gb(mib / 1024)
 
 
-def node_gb(labels: Mapping[str, str], slices: Iterable[Slice]) -> int:
+def node_gb(labels: Mapping[str, str], slices: Iterable[PoolPart]) -> int:
     """0 for a Node that has no slices to give. Raises Unknown."""
     if labels.get(MIG_CAPABLE) == "false":
         return 0
     return from_slices(slices) or from_labels(labels)
 
 
-def _pool_gb(pool: list[Slice]) -> int:
+def _pool_gb(pool: list[PoolPart]) -> int:
     newest = max(pool, key=lambda each: each.generation)
     current = [each for each in pool if each.generation == newest.generation]
     if len(current) < newest.slices_in_pool:

@@ -11,7 +11,7 @@ from admission.advertise.amount import LABELS
 from handlers.kube.quantity import parse_quantity
 from handlers.kube.unstructured import Json, mapping, text
 
-RECORD = "slicetoll.io/advertised"
+ADVERTISED = "slicetoll.io/advertised"
 """`<resource>=<GB>`"""
 
 _FIELDS = ("capacity", "allocatable")
@@ -51,7 +51,7 @@ def read_node(node: Json) -> NodeState:
         name=metadata["name"],
         version=metadata["resourceVersion"],
         labels={key: value for key, value in mapping(metadata, "labels").items() if key in LABELS},
-        record=text(metadata, "annotations", RECORD),
+        record=text(metadata, "annotations", ADVERTISED),
         status={field: mapping(node, "status", field) for field in _FIELDS},
     )
 
@@ -77,7 +77,7 @@ def plan(node: NodeState, resource: str, gb: int) -> Step | None:
         return None
     if not (record or node.record):
         return Step(summary)
-    patch: Json = {"metadata": {"resourceVersion": node.version, "annotations": {RECORD: record}}}
+    patch: Json = {"metadata": {"resourceVersion": node.version, "annotations": {ADVERTISED: record}}}
     if values:
         patch["status"] = dict.fromkeys(_FIELDS, values)
     return Step(summary, patch)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
-from admission.advertise.amount import Slice, Unknown, node_gb, read_slice
+from admission.advertise.amount import PoolPart, Unknown, node_gb, read_slice
 from admission.advertise.plan import NodeState, plan, read_node
 from admission.cluster.client import Api, ApiError, path
 from admission.cluster.reflector import Reflector, paths
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class NodeReport:
     summary: str
     failed: bool = False
     outdated: bool = False
@@ -41,23 +41,23 @@ class Reconciler:
     settings: Settings
     dry_run: bool
 
-    async def once(self) -> dict[str, Outcome]:
+    async def once(self) -> dict[str, NodeReport]:
         """By Node. Raises ApiError, with nothing more written, if a listing fails."""
-        outcomes: dict[str, Outcome] = {}
+        reports: dict[str, NodeReport] = {}
         for _ in range(_TRIES):
-            nodes = [n for n in await self._list(NODES) if n.name not in outcomes or outcomes[n.name].outdated]
-            outcomes = {name: outcome for name, outcome in outcomes.items() if not outcome.outdated}
-            outcomes |= await self._visit(nodes, await self._list(SLICES))
-            if not any(outcome.outdated for outcome in outcomes.values()):
+            nodes = [n for n in await self._list(NODES) if n.name not in reports or reports[n.name].outdated]
+            reports = {name: report for name, report in reports.items() if not report.outdated}
+            reports |= await self._visit(nodes, await self._list(SLICES))
+            if not any(report.outdated for report in reports.values()):
                 break
-        return outcomes
+        return reports
 
     async def forever(self) -> None:
-        """Until cancelled. Each Node's outcome is logged when it changes."""
+        """Until cancelled. Each Node's report is logged when it changes."""
         changed = asyncio.Event()
         nodes = Reflector(self.api, NODES, lambda _: changed.set())
         slices = Reflector(self.api, SLICES, lambda _: changed.set())
-        logged: dict[str, Outcome] = {}
+        logged: dict[str, NodeReport] = {}
         async with nodes.running(), slices.running():
             while True:
                 with suppress(TimeoutError):
@@ -66,12 +66,12 @@ class Reconciler:
                 changed.clear()
                 if not (nodes.current and slices.current):
                     continue  # GPUs that are missing from half a picture have not gone
-                outcomes = await self._visit(list(nodes.items.values()), slices.items.values())
-                for name, outcome in outcomes.items():
-                    if outcome != logged.get(name) and not outcome.outdated:  # the watch brings the newer one
-                        level = logging.WARNING if outcome.failed else logging.INFO
-                        log.log(level, "%s", outcome.summary, extra={"node": name})
-                logged = outcomes
+                reports = await self._visit(list(nodes.items.values()), slices.items.values())
+                for name, report in reports.items():
+                    if report != logged.get(name) and not report.outdated:  # the watch brings the newer one
+                        level = logging.WARNING if report.failed else logging.INFO
+                        log.log(level, "%s", report.summary, extra={"node": name})
+                logged = reports
                 await asyncio.sleep(_PAUSE)
 
     async def _list(self, source: Source[T]) -> list[T]:
@@ -82,24 +82,24 @@ class Reconciler:
                 return []
             raise
 
-    async def _visit(self, nodes: list[NodeState], slices: Iterable[Slice]) -> dict[str, Outcome]:
+    async def _visit(self, nodes: list[NodeState], slices: Iterable[PoolPart]) -> dict[str, NodeReport]:
         by_node = defaultdict(list)
         for each in slices:
             if each.driver == self.settings.dra.driver:
                 by_node[each.node].append(each)
         return {node.name: done for node in nodes if (done := await self._mend(node, by_node[node.name]))}
 
-    async def _mend(self, node: NodeState, slices: list[Slice]) -> Outcome | None:
+    async def _mend(self, node: NodeState, slices: list[PoolPart]) -> NodeReport | None:
         try:
             step = plan(node, self.settings.quota_resource, node_gb(node.labels, slices))
         except Unknown as cause:
-            return Outcome(f"left as it is: {cause}", failed=True)
+            return NodeReport(f"left as it is: {cause}", failed=True)
         if step is None:
             return None
         if step.patch is None:
-            return Outcome(step.summary)
+            return NodeReport(step.summary)
         try:
             await self.api.patch(path("v1", "nodes", "", node.name, "status"), step.patch, self.dry_run)
         except ApiError as error:
-            return Outcome(f"not written: {error}", failed=True, outdated=error.status in (404, 409))
-        return Outcome(step.summary + " (dry run)" * self.dry_run)
+            return NodeReport(f"not written: {error}", failed=True, outdated=error.status in (404, 409))
+        return NodeReport(step.summary + " (dry run)" * self.dry_run)

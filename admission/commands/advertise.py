@@ -35,14 +35,14 @@ async def _once(settings: Settings, kubeconfig: Path | None, dry_run: bool) -> i
 
     async with connect(kubeconfig) as api:
         try:
-            outcomes = await Reconciler(api, settings, dry_run).once()
+            reports = await Reconciler(api, settings, dry_run).once()
         except ApiError as error:
             raise InputError(printable(f"cannot list Nodes and ResourceSlices: {error}")) from None
-    for name, outcome in sorted(outcomes.items()):
-        click.echo(printable(f"node/{name}: {outcome.summary}"), err=outcome.failed)
-    if not outcomes:
+    for name, report in sorted(reports.items()):
+        click.echo(printable(f"node/{name}: {report.summary}"), err=report.failed)
+    if not reports:
         click.echo(f"No Node has ResourceSlices of {settings.dra.driver}, or NVIDIA's labels for GPUs with MIG.")
-    return int(any(outcome.failed for outcome in outcomes.values()))
+    return int(any(report.failed for report in reports.values()))
 
 
 async def _forever(settings: Settings, kubeconfig: Path | None, dry_run: bool) -> None:

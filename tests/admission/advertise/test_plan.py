@@ -1,20 +1,20 @@
 import pytest
 
-from admission.advertise.plan import RECORD, plan, read_node
+from admission.advertise.plan import ADVERTISED, plan, read_node
 
 QUOTA = "example.com/gpu-mem"
 
 
 def step(gb, capacity=None, allocatable=None, record=None, resource=QUOTA):
     node = {
-        "metadata": {"name": "n", "resourceVersion": "7", "annotations": {RECORD: record}},
+        "metadata": {"name": "n", "resourceVersion": "7", "annotations": {ADVERTISED: record}},
         "status": {"capacity": {QUOTA: capacity}, "allocatable": {QUOTA: allocatable or capacity}},
     }
     return plan(read_node(node), resource, gb)
 
 
 def patch(record, values=None):
-    metadata = {"metadata": {"resourceVersion": "7", "annotations": {RECORD: record}}}
+    metadata = {"metadata": {"resourceVersion": "7", "annotations": {ADVERTISED: record}}}
     return metadata | ({"status": {"capacity": values, "allocatable": values}} if values else {})
 
 
