@@ -16,12 +16,13 @@ from admission.commands.advertise import command
 from e2e.harness import ControlPlane, Process, eventually, free_port
 from e2e.harness.kueue import QUOTA
 from e2e.harness.server import SLICETOLL
-from tests.support.gpu_nodes import counter_set, gpu_labels, partitions, resource_slice, whole_gpu
+from tests.support.gpu_nodes import cards_to_cut, counter_set, gpu_labels, partitions, resource_slice
 
 pytestmark = pytest.mark.local
 
 RULES = yaml.safe_load((Path(__file__).parents[1] / "config/components/advertise/role.yaml").read_text())["rules"]
 ROOM = {"cpu": "8", "memory": "8Gi", "pods": "10"}
+COMPUTE = {"slicetoll.io/compute": "14", "slicetoll.io/compute-pairs": "6", "slicetoll.io/compute-quads": "2"}
 
 
 @pytest.fixture(scope="module")
@@ -98,7 +99,7 @@ def test_a_pod_that_requests_the_advertised_resource_binds_and_one_too_many_does
     whole_card = pod("80")
     eventually(lambda: lacks_room(whole_card))
     result = once(kubeconfig)
-    assert f"node/{name_of(node)}: set {QUOTA}=80\n" in result.stdout
+    assert f"node/{name_of(node)}: set {QUOTA}=80; set slicetoll.io/compute=7," in result.stdout
     assert eventually(lambda: cluster.get(whole_card)["spec"].get("nodeName")) == name_of(node)
     extra = pod("5")
     eventually(lambda: lacks_room(extra))
@@ -109,26 +110,41 @@ def test_a_second_run_writes_nothing(cluster, kubeconfig, make):
     node = make(new_node(gpu_labels()))
     assert once(kubeconfig).exit_code == 0
     written = cluster.get(node)
-    assert written["status"]["allocatable"] == written["status"]["capacity"] == ROOM | {QUOTA: "160"}
-    assert f"node/{name_of(node)}: has {QUOTA}=160\n" in once(kubeconfig).stdout
+    assert written["status"]["allocatable"] == written["status"]["capacity"] == ROOM | COMPUTE | {QUOTA: "160"}
+    assert written["metadata"]["annotations"][ADVERTISED] == f"{QUOTA}=160"  # all that the first release can read
+    assert f"node/{name_of(node)}: has {QUOTA}=160; has slicetoll.io/compute=14," in once(kubeconfig).stdout
     assert cluster.get(node) == written
 
 
 def test_a_dry_run_says_what_it_would_do_and_stores_nothing(cluster, kubeconfig, make):
     node = make(new_node(gpu_labels()))
-    assert f"node/{name_of(node)}: set {QUOTA}=160 (dry run)\n" in once(kubeconfig, "--dry-run").stdout
+    compute = ",".join(map("=".join, COMPUTE.items()))
+    assert f"node/{name_of(node)}: set {QUOTA}=160; set {compute} (dry run)\n" in once(kubeconfig, "--dry-run").stdout
     assert cluster.get(node) == node
 
 
 def test_the_settings_name_the_resource_and_the_driver(cluster, kubeconfig, make, tmp_path):
     node = make(new_node())
-    make(resource_slice([whole_gpu(0)], node=name_of(node)))
-    make(resource_slice([whole_gpu(0, "40Gi")], node=name_of(node), driver="gpu.example.com"))
+    make(cards_to_cut(1, node=name_of(node)))
+    make(cards_to_cut(2, node=name_of(node), driver="gpu.example.com"))
     once(kubeconfig)
     assert offered(cluster, node) == "80"
     (tmp_path / "settings.yaml").write_text("{quotaResource: example.com/gb, dra: {driver: gpu.example.com}}")
     once(kubeconfig, f"--config={tmp_path}/settings.yaml")
-    assert cluster.get(node)["status"]["allocatable"] == ROOM | {"example.com/gb": "40"}
+    assert cluster.get(node)["status"]["allocatable"] == ROOM | COMPUTE | {"example.com/gb": "160"}
+
+
+def test_a_listed_model_is_found_by_the_label_that_the_settings_name(cluster, kubeconfig, make, tmp_path):
+    node = make(new_node(gpu_labels("2", "143771") | {"example.com/card": "big"}))
+    (tmp_path / "settings.yaml").write_text("gpus: {nodeLabel: example.com/card, models: {big: h200-141gb}}")
+    once(kubeconfig, f"--config={tmp_path}/settings.yaml")
+    assert offered(cluster, node) == "286"
+
+
+def test_a_context_that_the_kubeconfig_lacks_is_named(kubeconfig):
+    result = once(kubeconfig, "--context=elsewhere")
+    assert result.exit_code == 2
+    assert "elsewhere" in result.stderr
 
 
 def test_bad_labels_get_one_line_and_cost_no_node_its_value(cluster, kubeconfig, make):
@@ -158,7 +174,7 @@ def test_a_device_plugin_that_writes_between_our_read_and_our_write_wins(cluster
 
 def test_nothing_is_removed_while_the_slices_cannot_be_listed(cluster, kubeconfig, make, tmp_path):
     node = make(new_node())
-    gpus = make(resource_slice([whole_gpu(0)], node=name_of(node)))
+    gpus = make(cards_to_cut(1, node=name_of(node)))
     once(kubeconfig)
     blind = cluster.kubeconfig_for("kueue-system", "blind", [r for r in RULES if r["apiGroups"] == [""]])
 
@@ -168,7 +184,8 @@ def test_nothing_is_removed_while_the_slices_cannot_be_listed(cluster, kubeconfi
     with running(blind, tmp_path) as process:
         process.wait_until(lambda: "cannot watch resourceslices" in process.log and "v1/nodes" in process.log)
         cluster.grant("kueue-system", "blind", RULES)
-        assert process.wait_until(lambda: said_of(process, node)) == [f"has {QUOTA}=80"]
+        (said,) = process.wait_until(lambda: said_of(process, node))
+        assert said.startswith(f"has {QUOTA}=80;")
         cluster.delete(gpus)
         process.wait_until(lambda: offered(cluster, node) is None)
 
@@ -220,20 +237,21 @@ class TestWhileItRuns:
         eventually(lambda: offered(cluster, node) == "160")
 
     def test_the_value_follows_the_newest_generation_of_slices(self, cluster, node, make):
-        make(resource_slice([whole_gpu(i) for i in range(4)], node=name_of(node)))
+        make(cards_to_cut(4, node=name_of(node)))
         eventually(lambda: offered(cluster, node) == "320")
-        make(resource_slice([whole_gpu(0)], node=name_of(node), generation=2))
+        make(cards_to_cut(1, node=name_of(node), generation=2))
         eventually(lambda: offered(cluster, node) == "80")
 
     def test_no_trace_stays_when_the_gpus_go(self, cluster, node):
         cluster.patch(node, {"metadata": {"labels": dict.fromkeys(gpu_labels())}})
         eventually(lambda: offered(cluster, node) is None)
         assert "annotations" not in cluster.get(node)["metadata"]
+        assert cluster.get(node)["status"]["capacity"] == ROOM
 
     def test_a_device_plugin_that_comes_later_keeps_its_value_and_its_zero(self, cluster, process, node):
         kubelet_writes(cluster, node, "158")
         eventually(lambda: ADVERTISED not in cluster.get(node)["metadata"].get("annotations", {}))
-        assert offered(cluster, node) == "158"
+        assert cluster.get(node)["status"]["capacity"] == ROOM | COMPUTE | {QUOTA: "158"}
         kubelet_writes(cluster, node, "0")
         eventually(lambda: said_of(process, node)[-1].startswith(f"left alone: {QUOTA} is 0,"))
         assert offered(cluster, node) == "0"

@@ -1,1 +1,1 @@
-"""Keeps the quota resource in Nodes' status. `amount` and `plan` are pure; `reconciler` talks to the cluster."""
+"""Keeps GB and compute in Nodes' status. `amount` and `plan` are pure; `reconciler` talks to the cluster."""

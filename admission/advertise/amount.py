@@ -1,41 +1,68 @@
-"""How many GB of slices a Node can hold, by its ResourceSlices or by NVIDIA's labels."""
+"""How many GB and compute units of slices a Node can hold, by its ResourceSlices or else by NVIDIA's labels."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import ceil
 
-from handlers.gpu.profile import parse_profile
+from handlers.gpu.cards import GIB, Card
+from handlers.gpu.compute import compute_resources
+from handlers.gpu.profile import Profile, parse_profile
 from handlers.kube.quantity import parse_quantity
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json, items, mapping, text
 
 COUNT, MEMORY, PRODUCT = "nvidia.com/gpu.count", "nvidia.com/gpu.memory", "nvidia.com/gpu.product"
 MIG_CAPABLE = "nvidia.com/mig.capable"
-LABELS = (COUNT, MEMORY, PRODUCT, MIG_CAPABLE)
 
-_GIB = 2**30
-_SINGLE_STRATEGY = re.compile(r"-MIG-(?:\d+c\.)?\d+g\.(\d+)gb")
+GB = "GB"
+"""Stands for the quota resource, beside the names of the compute resources."""
+Amounts = Counter[str]
+
+_SINGLE_STRATEGY = re.compile(r"-MIG-(?:\d+c\.)?(\d+)g\.(\d+)gb")
+_MOST_UNITS = 7  # assumed where nothing says otherwise: too low a number would keep Pods off a card that has room
 
 
 class Unknown(Exception):
     """The Node may have GPUs, but what describes them cannot be used. Its status stays as it is."""
 
 
+@dataclass(slots=True)
+class PublishedCard:
+    """What a driver says of one card."""
+
+    gb: int = 0
+    """0 if only its slices are listed."""
+    on_demand: set[Profile] = field(default_factory=set)
+    cut: list[Profile] = field(default_factory=list)
+    """The slices that exist already."""
+
+    def amounts(self, model: Card | None) -> Amounts:
+        profiles = {*self.on_demand, *self.cut}
+        if model and profiles <= model.profiles.keys():  # a Node has one label, and may have other cards too
+            whole = _amounts(model.gb, model.compute)
+        else:
+            units = (profile.compute for profile in profiles if profile.gb > self.gb * 3 / 4)
+            whole = _amounts(self.gb, max(units, default=_MOST_UNITS))
+        if self.on_demand:
+            return whole
+        cut = sum((_amounts(profile.gb, profile.compute) for profile in self.cut), Amounts())
+        # An API server without partitionable devices drops the counters, and overlapping placements then look cut.
+        return cut & whole if self.gb else cut
+
+
 @dataclass(frozen=True, slots=True)
 class PoolPart:
-    """The little that is kept of a ResourceSlice. Both maps go from a card's identity to GB."""
+    """The little that is kept of a ResourceSlice."""
 
     node: str
     driver: str
     pool: str
     generation: int
     slices_in_pool: int
-    whole: Counter[str]
-    """Cards that are handed out whole or cut on demand."""
-    cut: Counter[str]
-    """The total of the slices that are already cut from a card."""
+    cards: Mapping[str, PublishedCard]
+    """By counter set, or else by UUID."""
 
 
 def card_gb(gib: float) -> int:
@@ -50,80 +77,85 @@ def card_gb(gib: float) -> int:
 def read_slice(resource_slice: Json) -> PoolPart:
     spec = mapping(resource_slice, "spec")
     driver = text(spec, "driver")
-    whole: Counter[str] = Counter()
-    cut: Counter[str] = Counter()
+    cards: dict[str, PublishedCard] = defaultdict(PublishedCard)
 
-    def field(device: Json, section: str, name: str) -> Json:
+    def entry(device: Json, section: str, name: str) -> Json:
         return mapping(device, section, name) or mapping(device, section, f"{driver}/{name}")
 
-    for counter_set in items(spec, "sharedCounters"):
-        whole[counter_set["name"]] = card_gb(_gib(mapping(counter_set, "counters", "memory")))
+    for counters in items(spec, "sharedCounters"):
+        cards[counters["name"]].gb = card_gb(_gib(mapping(counters, "counters", "memory")))
     for device in items(spec, "devices"):
         name, parent, uuid = (
-            text(field(device, "attributes", key), "string") for key in ("profile", "parentUUID", "uuid")
+            text(entry(device, "attributes", key), "string") for key in ("profile", "parentUUID", "uuid")
         )
         profile = parse_profile(name)
-        size = profile.gb if profile else _gib(field(device, "capacity", "memory"))
         # Placements overlap: all that draw on one counter set are ways to use the same card.
         counter_set = next((use["counterSet"] for use in items(device, "consumesCounters")), "")
-        card = counter_set or parent or uuid or device["name"]
-        if (profile or parent) and not counter_set:
-            cut[card] += ceil(size)
-        else:
-            whole[card] = max(whole[card], card_gb(size))
+        card = cards[counter_set or parent or uuid or device["name"]]
+        if profile and counter_set:
+            card.on_demand.add(profile)
+            card.gb = max(card.gb, card_gb(profile.gb))
+        elif profile:
+            card.cut.append(profile)
+        elif not parent:
+            card.gb = max(card.gb, card_gb(_gib(entry(device, "capacity", "memory"))))
     pool = mapping(spec, "pool")
-    return PoolPart(
-        text(spec, "nodeName"), driver, pool["name"], pool["generation"], pool["resourceSliceCount"], whole, cut
-    )
+    return PoolPart(text(spec, "nodeName"), driver, pool["name"], pool["generation"], pool["resourceSliceCount"], cards)
 
 
-def from_slices(slices: Iterable[PoolPart]) -> int:
-    """The GB in one Node's slices of one driver."""
+def node_amounts(labels: Mapping[str, str], parts: Iterable[PoolPart], model: Card | None = None) -> Amounts:
+    """Empty for a Node that has no slices to give. `model` is its card, if the settings list it. Raises Unknown."""
+    if labels.get(MIG_CAPABLE) == "false":
+        return Amounts()
     pools: dict[str, list[PoolPart]] = defaultdict(list)
-    for each in slices:
-        pools[each.pool].append(each)
-    return sum(_pool_gb(pool) for pool in pools.values())
+    for part in parts:
+        pools[part.pool].append(part)
+    # Labels count every card, so they must not overrule a driver that says none can be cut.
+    if cards := [card for pool in pools.values() for card in _cards(pool)]:
+        return sum((card.amounts(model) for card in cards), Amounts())
+    return _from_labels(labels, model)
 
 
-def from_labels(labels: Mapping[str, str]) -> int:
-    """The GB that gpu-feature-discovery's labels describe. Its counts ignore time-slicing replicas."""
+def _from_labels(labels: Mapping[str, str], model: Card | None) -> Amounts:
+    """gpu-feature-discovery's counts ignore time-slicing replicas."""
     if COUNT not in labels:
-        return 0
+        return Amounts()
     product = labels.get(PRODUCT, "")
     if product.endswith("-MIG-INVALID"):
         raise Unknown(f"label {PRODUCT} says that the MIG layout is invalid for the strategy 'single'")
     count = _number(labels, COUNT)
     if count == 0:
-        return 0
+        return Amounts()
     if single := _SINGLE_STRATEGY.search(product):  # The labels then count slices, not cards.
-        return count * int(single[1])
+        return _amounts(int(single[2]), int(single[1]), count)
+    if model:
+        return _amounts(model.gb, model.compute, count)
     if (mib := _number(labels, MEMORY)) == 0:
         raise Unknown(f"label {MEMORY} is 0, though {COUNT} is {count}")
-    return count * card_gb(mib / 1024)
+    return _amounts(card_gb(mib / 1024), _MOST_UNITS, count)
 
 
-def node_gb(labels: Mapping[str, str], slices: Iterable[PoolPart]) -> int:
-    """0 for a Node that has no slices to give. Raises Unknown."""
-    if labels.get(MIG_CAPABLE) == "false":
-        return 0
-    return from_slices(slices) or from_labels(labels)
-
-
-def _pool_gb(pool: list[PoolPart]) -> int:
-    newest = max(pool, key=lambda each: each.generation)
-    current = [each for each in pool if each.generation == newest.generation]
+def _cards(pool: list[PoolPart]) -> Iterable[PublishedCard]:
+    newest = max(pool, key=lambda part: part.generation)
+    current = [part for part in pool if part.generation == newest.generation]
     if len(current) < newest.slices_in_pool:
         raise Unknown(f"pool {newest.pool} has {len(current)} of its {newest.slices_in_pool} ResourceSlices")
-    whole: Counter[str] = Counter()
-    cut: Counter[str] = Counter()
-    for each in current:
-        whole |= each.whole
-        cut += each.cut
-    return whole.total() + sum(gb for card, gb in cut.items() if card not in whole)
+    cards: dict[str, PublishedCard] = defaultdict(PublishedCard)
+    for part in current:
+        for key, listed in part.cards.items():
+            card = cards[key]
+            card.gb = max(card.gb, listed.gb)
+            card.on_demand |= listed.on_demand
+            card.cut += listed.cut
+    return cards.values()
+
+
+def _amounts(gb: int, units: int, count: int = 1) -> Amounts:
+    return +Amounts({name: each * count for name, each in {GB: gb, **compute_resources(units)}.items()})
 
 
 def _gib(capacity: Json) -> float:
-    return max(float(parse_quantity(capacity.get("value")) or 0), 0) / _GIB
+    return max(float(parse_quantity(capacity.get("value")) or 0), 0) / GIB
 
 
 def _number(labels: Mapping[str, str], key: str) -> int:

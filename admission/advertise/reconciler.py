@@ -8,11 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
-from admission.advertise.amount import PoolPart, Unknown, node_gb, read_slice
+from admission.advertise.amount import PoolPart, Unknown, node_amounts, read_slice
 from admission.advertise.plan import NodeState, plan, read_node
 from admission.cluster.client import Api, ApiError, path
 from admission.cluster.reflector import Reflector, paths
-from handlers import Settings
+from handlers import Context
 from handlers.core.facts import Source
 
 T = TypeVar("T")
@@ -38,7 +38,7 @@ class NodeReport:
 @dataclass(frozen=True, slots=True)
 class Reconciler:
     api: Api
-    settings: Settings
+    context: Context
     dry_run: bool
 
     async def once(self) -> dict[str, NodeReport]:
@@ -85,13 +85,15 @@ class Reconciler:
     async def _visit(self, nodes: list[NodeState], slices: Iterable[PoolPart]) -> dict[str, NodeReport]:
         by_node = defaultdict(list)
         for each in slices:
-            if each.driver == self.settings.dra.driver:
+            if each.driver == self.context.settings.dra.driver:
                 by_node[each.node].append(each)
         return {node.name: done for node in nodes if (done := await self._mend(node, by_node[node.name]))}
 
     async def _mend(self, node: NodeState, slices: list[PoolPart]) -> NodeReport | None:
+        settings = self.context.settings
+        model = self.context.models.get(node.labels.get(settings.gpus.node_label, ""))
         try:
-            step = plan(node, self.settings.quota_resource, node_gb(node.labels, slices))
+            step = plan(node, settings.quota_resource, node_amounts(node.labels, slices, model))
         except Unknown as cause:
             return NodeReport(f"left as it is: {cause}", failed=True)
         if step is None:

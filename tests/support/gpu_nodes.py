@@ -42,6 +42,12 @@ def partitions(index):
     ]
 
 
+def cards_to_cut(count, **where):
+    """One ResourceSlice with this many H100s under dynamic MIG."""
+    devices = [each for index in range(count) for each in partitions(index)]
+    return resource_slice(devices, map(counter_set, range(count)), **where)
+
+
 def resource_slice(devices=(), counters=(), node="n", pool=None, generation=1, of=1, driver=DRIVER):
     spec = {
         "driver": driver,

@@ -2,9 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from admission.advertise.amount import Unknown, card_gb, node_gb, read_slice
+from admission.advertise.amount import GB, Unknown, card_gb, node_amounts, read_slice
+from handlers.gpu.cards import CARDS
+from handlers.gpu.compute import COMPUTE_RESOURCES
 from tests.support.gpu_nodes import (
     DRIVER,
+    cards_to_cut,
     counter_set,
     device,
     gpu_labels,
@@ -15,8 +18,19 @@ from tests.support.gpu_nodes import (
 )
 
 
+def amounts(*slices, labels=None, model=None):
+    """GB, then compute, pairs and quads."""
+    found = node_amounts(labels or {}, map(read_slice, slices), CARDS.get(model))
+    return tuple(found[name] for name in (GB, *COMPUTE_RESOURCES))
+
+
 def offered(*slices, labels=None):
-    return node_gb(labels or {}, map(read_slice, slices))
+    return amounts(*slices, labels=labels)[0]
+
+
+def card(memory, *profiles):
+    counters = counter_set(0, memory)
+    return resource_slice([device(name, "1Gi", counters["name"], profile=name) for name in profiles], [counters])
 
 
 @pytest.mark.parametrize(
@@ -24,7 +38,7 @@ def offered(*slices, labels=None):
 )
 def test_a_card_is_rounded_up_to_what_its_profiles_add_up_to(mib, gb):
     assert offered(labels=gpu_labels("1", str(mib))) == gb
-    assert offered(resource_slice([whole_gpu(0, f"{mib}Mi")])) == gb
+    assert offered(card(f"{mib}Mi", "1g.5gb")) == gb
 
 
 @given(st.integers(8, 400), st.lists(st.sampled_from([1, 2, 4, 8]), max_size=8).filter(lambda e: sum(e) <= 8))
@@ -53,16 +67,17 @@ def test_the_counters_give_the_size_of_a_card_that_offers_only_small_profiles():
 
 def test_static_slices_add_up_by_their_names():
     cut = [static_mig(0, 0, "3g.40gb", "40448Mi"), static_mig(0, 4, "1g.10gb+me", "9984Mi")]
-    assert offered(resource_slice([*cut, whole_gpu(1)])) == 130
+    assert offered(resource_slice([*cut, whole_gpu(1)])) == 50
+    assert amounts(resource_slice(cut)) == (50, 4, 1, 0)
 
 
-def test_a_card_listed_beside_its_static_slices_counts_once():
-    assert offered(resource_slice([whole_gpu(0), static_mig(0, 0, "3g.40gb", "40448Mi")])) == 80
+def test_a_card_listed_beside_its_static_slices_counts_as_those():
+    assert offered(resource_slice([whole_gpu(0), static_mig(0, 0, "3g.40gb", "40448Mi")])) == 40
 
 
 def test_a_card_that_is_also_offered_for_passthrough_counts_once():
     vfio = {"name": "gpu-vfio-0", "attributes": {"uuid": {"string": "GPU-0"}}}
-    assert offered(resource_slice([whole_gpu(0), vfio])) == 80
+    assert offered(resource_slice([*partitions(0), vfio], [counter_set(0)])) == 80
 
 
 def test_attributes_may_carry_the_drivers_domain():
@@ -70,10 +85,10 @@ def test_attributes_may_carry_the_drivers_domain():
 
 
 def test_only_the_newest_generation_of_each_pool_counts():
-    old = resource_slice([whole_gpu(0), whole_gpu(1)], generation=1)
-    new = resource_slice([whole_gpu(0)], generation=2)
+    old = cards_to_cut(2, generation=1)
+    new = cards_to_cut(1, generation=2)
     assert offered(new, old) == 80
-    assert offered(old, new, resource_slice([whole_gpu(0, "40Gi")], pool="other")) == 120
+    assert offered(old, new, cards_to_cut(2, pool="other")) == 240
 
 
 def test_a_pool_that_is_half_published_is_unknown():
@@ -82,7 +97,30 @@ def test_a_pool_that_is_half_published_is_unknown():
 
 
 def test_slices_win_over_labels():
-    assert offered(resource_slice([whole_gpu(0)]), labels=gpu_labels("many")) == 80
+    assert offered(cards_to_cut(1), labels=gpu_labels("many")) == 80
+
+
+def test_cards_that_can_never_be_cut_count_for_nothing_whatever_the_labels_say():
+    assert amounts(resource_slice(map(whole_gpu, range(8))), labels=gpu_labels("8")) == (0, 0, 0, 0)
+    assert offered(resource_slice([*partitions(0), whole_gpu(1)], [counter_set(0)])) == 80
+    assert offered(resource_slice(partitions(0)[:1], [counter_set(0)])) == 0
+
+
+def test_compute_follows_the_units_of_each_card():
+    assert amounts(cards_to_cut(2)) == amounts(labels=gpu_labels("2")) == (160, 14, 6, 2)
+    assert amounts(card("24Gi", "1g.6gb", "4g.24gb")) == (24, 4, 2, 1)
+    assert amounts(card("80Gi", "1g.10gb", "4g.40gb")) == (80, 7, 3, 1)
+    assert amounts(labels=gpu_labels("4", "19968", product="A100-SXM4-40GB-MIG-3g.20gb")) == (80, 12, 4, 0)
+
+
+def test_a_listed_model_has_its_own_size():
+    assert amounts(labels=gpu_labels("2", "143771"), model="h200-141gb") == (286, 14, 6, 2)
+    assert amounts(card("143771Mi", "1g.18gb", "3g.71gb"), model="h200-141gb") == (143, 7, 3, 1)
+    assert amounts(labels=gpu_labels("1", "24576"), model="a30-24gb") == (24, 4, 2, 1)
+
+
+def test_a_card_that_is_not_the_model_in_its_nodes_label_is_measured():
+    assert amounts(cards_to_cut(1), model="a100-40gb") == (80, 7, 3, 1)
 
 
 @pytest.mark.parametrize(

@@ -1,16 +1,22 @@
 import pytest
 
-from admission.advertise.plan import ADVERTISED, plan, read_node
+from admission.advertise.amount import GB
+from admission.advertise.plan import ADVERTISED, ADVERTISED_COMPUTE, is_needed, plan, read_node
+from handlers.gpu.compute import compute_resources
 
 QUOTA = "example.com/gpu-mem"
 
 
-def step(gb, capacity=None, allocatable=None, record=None, resource=QUOTA):
+def state(capacity=None, allocatable=None, record=None):
     node = {
         "metadata": {"name": "n", "resourceVersion": "7", "annotations": {ADVERTISED: record}},
         "status": {"capacity": {QUOTA: capacity}, "allocatable": {QUOTA: allocatable or capacity}},
     }
-    return plan(read_node(node), resource, gb)
+    return read_node(node)
+
+
+def step(gb, *values, resource=QUOTA, **more):
+    return plan(state(*values, **more), resource, {GB: gb})
 
 
 def patch(record, values=None):
@@ -62,3 +68,44 @@ def test_the_record_is_given_up_when_another_value_replaces_ours(values):
 def test_a_renamed_quota_resource_takes_the_place_of_the_old_one():
     found = step(80, "80", record=f"{QUOTA}=80", resource="example.com/new")
     assert found.patch == patch("example.com/new=80", {QUOTA: None, "example.com/new": "80"})
+
+
+COMPUTE = compute_resources(7)
+WRITTEN = {name: str(amount) for name, amount in COMPUTE.items()}
+COMPUTE_RECORD = "slicetoll.io/compute=7,slicetoll.io/compute-pairs=3,slicetoll.io/compute-quads=1"
+
+
+def changes(amounts, values, annotations):
+    metadata = {"name": "n", "resourceVersion": "7", "annotations": annotations}
+    node = read_node({"metadata": metadata, "status": {"capacity": values, "allocatable": values}})
+    found = plan(node, QUOTA, amounts).patch
+    return found and (found["status"]["capacity"], found["metadata"]["annotations"])
+
+
+@pytest.mark.parametrize("annotations", [{ADVERTISED: f"{QUOTA}=80"}, {}], ids=["the first release", "a plugin"])
+def test_compute_joins_a_quota_resource_that_is_there_and_leaves_it_as_it_is(annotations):
+    found = changes({GB: 80, **COMPUTE}, {QUOTA: "80"}, annotations)
+    assert found == (WRITTEN, {ADVERTISED_COMPUTE: COMPUTE_RECORD})
+    assert changes({GB: 80, **COMPUTE}, {QUOTA: "80", **WRITTEN}, annotations | found[1]) is None
+
+
+def test_compute_goes_with_the_gpus_but_for_what_was_set_by_hand():
+    found = changes({}, WRITTEN | {"slicetoll.io/compute": "6"}, {ADVERTISED_COMPUTE: COMPUTE_RECORD})
+    gone = {"slicetoll.io/compute-pairs": None, "slicetoll.io/compute-quads": None}
+    assert found == (gone, {ADVERTISED_COMPUTE: None})
+
+
+@pytest.mark.parametrize(
+    ("nodes", "needed"),
+    [
+        ([], True),
+        ([state("0")], True),
+        ([state(), state("80")], False),
+        ([state("79", record=f"{QUOTA}=80")], False),
+        ([state("80"), state("80", record=f"{QUOTA}=80")], True),
+        ([state("80", record="example.com/former=80")], True),
+    ],
+    ids=["no Nodes", "a plugin has gone", "a plugin", "taken over", "one Node relies on us", "a former name"],
+)
+def test_it_is_needed_unless_only_others_offer_the_quota_resource(nodes, needed):
+    assert is_needed(nodes, QUOTA) == needed
