@@ -18,7 +18,8 @@ priorityClassName: ""
 nodeSelector: {}
 tolerations: []
 
-# Run `slicetoll advertise`.
-advertise: false
+# Whether to run `slicetoll advertise`: true, false or auto. With auto it runs on the DAS back end, unless Nodes have
+# the quota resource from someone else.
+advertise: auto
 # Add a ServiceMonitor and alerts for the Prometheus operator.
 prometheus: false

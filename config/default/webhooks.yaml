@@ -6,6 +6,7 @@ metadata:
   labels:
     app.kubernetes.io/name: slicetoll
   annotations:
+    slicetoll.io/generated-for: '{"backend":"das","das.schedulerName":false,"dra.priceUserTemplates":false,"exemptNamespaces":["kube-system","kueue-system"],"gpus.chargeWhole":false,"kinds":[],"kueueNamespace":"kueue-system","manageJobsWithoutQueueName":false,"managedNamespaceSelector":[],"mode":"enforce","multiKueue.enabled":true,"namespace":"kueue-system","quotaResource":"gpu.das.openshift.io/mem","resize.autoElastic":false,"unqueued":false}'
     cert-manager.io/inject-ca-from: kueue-system/slicetoll
 webhooks:
 - name: pods.v1.slicetoll.io

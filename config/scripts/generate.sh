@@ -19,10 +19,10 @@ join() { (cd "$config" && awk 'FNR == 1 && NR > 1 { print "---" } !/^ *#/' "$@")
 write default/webhooks.yaml manifests --config "$config/default/settings.yaml"
 
 # A chart can neither run a program nor read outside its folder.
-for backend in das dra; do
-  write "chart/files/webhooks-$backend.yaml" manifests --config /dev/stdin --namespace release-namespace \
-    <<<"backend: $backend"
-done
+write chart/files/settings.yaml "${PYTHON:-python3}" -m admission.commands.derive chart
+# With a selector, to have the webhooks for namespaces on both sides of one.
+write chart/files/webhooks.yaml manifests --config /dev/stdin --namespace release-namespace \
+  <<<"managedNamespaceSelector: {matchExpressions: [{key: managed, operator: Exists}]}"
 write chart/files/base.yaml join rbac/{role,binding}.yaml base/certificates.yaml
 write chart/files/dra.yaml join components/dra/{role,binding,policy}.yaml
 write chart/files/advertise.yaml join components/advertise/{role,account,deployment}.yaml

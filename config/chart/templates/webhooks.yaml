@@ -1,42 +1,84 @@
-{{- /* What `slicetoll manifests` prints for these settings, or an error. */}}
-{{- $settings := .Values.settings }}
-{{- $backend := toString ($settings.backend | default "das") }}
-{{- $policy := get (dict "enforce" "Fail" "audit" "Ignore") (toString ($settings.mode | default "enforce")) }}
-{{- if not (and $policy (has $backend (list "das" "dra"))) }}
-{{- fail "settings.mode is enforce or audit, and settings.backend is das or dra" }}
+{{- /*
+What `slicetoll manifests` prints for these values, or an error.
+
+That command notes in an annotation all that the webhooks depend on, and $inputs is the same for these values. Webhooks
+that are given must agree with it wholly. files/webhooks.yaml must agree but for what can be changed here.
+*/}}
+{{- $settings := include "slicetoll.settings" . | fromJson }}
+{{- $spared := concat (list "kube-system" .Release.Namespace .Values.kueueNamespace) $settings.exemptNamespaces | sortAlpha | uniq }}
+{{- $requirements := (include "slicetoll.requirements" $settings.managedNamespaceSelector | fromJson).list }}
+{{- $kinds := list }}
+{{- range $settings.kinds }}
+  {{- $managedBy := "" }}
+  {{- if kindIs "map" .managedBy }}{{ $managedBy = .managedBy.path | default "spec.managedBy" }}{{ end }}
+  {{- $kinds = append $kinds (concat (list .apiVersion .kind .plural $managedBy) (.templates | default list)) }}
+{{- end }}
+{{- $adjustable := dict
+  "namespace" .Release.Namespace
+  "kueueNamespace" .Values.kueueNamespace
+  "mode" $settings.mode
+  "backend" $settings.backend
+  "exemptNamespaces" $spared
+  "managedNamespaceSelector" $requirements
+}}
+{{- $inputs := dict
+  "quotaResource" $settings.quotaResource
+  "manageJobsWithoutQueueName" $settings.manageJobsWithoutQueueName
+  "unqueued" (ne $settings.unqueued "allow")
+  "das.schedulerName" (eq $settings.das.schedulerName "default-scheduler")
+  "dra.priceUserTemplates" $settings.dra.priceUserTemplates
+  "gpus.chargeWhole" $settings.gpus.chargeWhole
+  "multiKueue.enabled" $settings.multiKueue.enabled
+  "resize.autoElastic" $settings.resize.autoElastic
+  "kinds" $kinds
+}}
+{{- range $key, $value := $adjustable }}{{ $_ := set $inputs $key $value }}{{ end }}
+
+{{- $own := .Files.Get "files/webhooks.yaml" | replace "kueue-system" .Values.kueueNamespace | replace "release-namespace" .Release.Namespace }}
+{{- $configuration := fromYaml (.Values.webhooks | default $own) }}
+{{- $annotation := "slicetoll.io/generated-for" }}
+{{- $generatedFor := dig "metadata" "annotations" $annotation "{}" $configuration | fromJson }}
+{{- $others := list }}
+{{- range $key, $value := $inputs }}
+  {{- if and (ne (toJson $value) (toJson (get $generatedFor $key))) (or $.Values.webhooks (not (hasKey $adjustable $key))) }}
+    {{- $others = append $others $key }}
+  {{- end }}
 {{- end }}
 {{- $remedy := printf "pass the output of `slicetoll manifests --config FILE --namespace %s --kueue-namespace %s` with --set-file webhooks=FILE" .Release.Namespace .Values.kueueNamespace }}
+{{- if not $generatedFor }}
+  {{- fail (print "webhooks is for another release of slicetoll, or is some other file; " $remedy) }}
+{{- else if and $others .Values.webhooks }}
+  {{- fail (printf "webhooks is for another %s; %s" (join ", " $others) $remedy) }}
+{{- else if $others }}
+  {{- fail (printf "the chart cannot work out the webhooks for %s; %s" (join ", " $others) $remedy) }}
+{{- end }}
 
-{{- $configuration := fromYaml .Values.webhooks }}
-{{- if .Values.webhooks }}
-  {{- $routes := list }}
-  {{- range $configuration.webhooks }}
-    {{- if or (ne .failurePolicy $policy) (ne (dig "clientConfig" "service" "namespace" "" .) $.Release.Namespace) }}
-      {{- fail (print "webhooks is for another mode or namespace; " $remedy) }}
+{{- if not .Values.webhooks }}
+  {{- $opposites := dict "In" "NotIn" "NotIn" "In" "Exists" "DoesNotExist" "DoesNotExist" "Exists" }}
+  {{- $notSpared := list (dict "key" "kubernetes.io/metadata.name" "operator" "NotIn" "values" $spared) }}
+  {{- $usesClaims := include "slicetoll.usesClaims" . }}
+  {{- $webhooks := list }}
+  {{- range $webhook := $configuration.webhooks }}
+    {{- $_ := set $webhook "failurePolicy" (eq $settings.mode "audit" | ternary "Ignore" "Fail") }}
+    {{- if and $usesClaims (eq $webhook.clientConfig.service.path "/mutate-pod") }}
+      {{- $_ = set $webhook "sideEffects" "NoneOnDryRun" }}
     {{- end }}
-    {{- $routes = append $routes .clientConfig.service.path }}
+    {{- /* The file's own selector, Exists or its opposite, shows which namespaces the webhook is for. */}}
+    {{- $side := (last $webhook.namespaceSelector.matchExpressions).operator }}
+    {{- if eq $side "DoesNotExist" }}
+      {{- range $index, $failed := $requirements }}
+        {{- $outside := deepCopy $webhook }}
+        {{- $opposite := set (deepCopy $failed) "operator" (get $opposites $failed.operator) }}
+        {{- $_ = set $outside "name" (replace "outside-0." (printf "outside-%d." $index) $webhook.name) }}
+        {{- $_ = set $outside.namespaceSelector "matchExpressions" (concat $notSpared (slice $requirements 0 $index) (list $opposite)) }}
+        {{- $webhooks = append $webhooks $outside }}
+      {{- end }}
+    {{- else }}
+      {{- $_ = set $webhook.namespaceSelector "matchExpressions" (eq $side "Exists" | ternary $requirements list | concat $notSpared) }}
+      {{- $webhooks = append $webhooks $webhook }}
+    {{- end }}
   {{- end }}
-  {{- $fits := and (has "/mutate-pod" $routes) (eq (has "/mutate-workload" $routes) (eq $backend "dra")) }}
-  {{- range $settings.kinds }}
-    {{- $fits = and $fits (has (print "/mutate-" (lower .kind)) $routes) }}
-  {{- end }}
-  {{- if not $fits }}
-    {{- fail (print "webhooks is for another back end or other kinds; " $remedy) }}
-  {{- end }}
-{{- else }}
-  {{- /* Every key but those known to leave the match conditions alone. */}}
-  {{- $others := keys (omit $settings "apiVersion" "kind" "mode" "backend" "allowedProfiles" "das" "dra" "resize") }}
-  {{- $others = concat $others (keys (omit ($settings.dra | default dict) "deviceClassName" "driver")) }}
-  {{- $others = concat $others (keys (omit ($settings.resize | default dict) "onRestart")) }}
-  {{- if $others }}
-    {{- fail (printf "the chart cannot work out the webhooks for %s; %s" (sortAlpha $others | join ", ") $remedy) }}
-  {{- end }}
-  {{- $text := .Files.Get (printf "files/webhooks-%s.yaml" $backend) }}
-  {{- $configuration = $text | replace "kueue-system" .Values.kueueNamespace | replace "release-namespace" .Release.Namespace | fromYaml }}
-  {{- range $configuration.webhooks }}
-    {{- $spared := first .namespaceSelector.matchExpressions }}
-    {{- $_ := set $spared "values" ($spared.values | uniq | sortAlpha) }}
-    {{- $_ = set . "failurePolicy" $policy }}
-  {{- end }}
+  {{- $_ := set $configuration "webhooks" $webhooks }}
+  {{- $_ = set $configuration.metadata.annotations $annotation (toJson $inputs) }}
 {{- end }}
 {{ toYaml $configuration }}

@@ -1,0 +1,37 @@
+# Written by make generate. Do not edit.
+defaults:
+  apiVersion: slicetoll.io/v1alpha1
+  kind: Configuration
+  mode: enforce
+  backend: das
+  quotaResource: gpu.das.openshift.io/mem
+  allowedProfiles: []
+  manageJobsWithoutQueueName: false
+  das:
+    schedulerName: das-scheduler
+    runtimeClassName: nvidia-legacy
+    requestDevices: true
+    replaceSchedulers: []
+  dra:
+    deviceClassName: mig.nvidia.com
+    driver: gpu.nvidia.com
+    priceUserTemplates: false
+  multiKueue:
+    enabled: true
+  resize:
+    autoElastic: false
+    onRestart: warn
+  kinds: []
+  exemptNamespaces: []
+  managedNamespaceSelector:
+    matchLabels: {}
+    matchExpressions: []
+  unqueued: allow
+  chargeDeployments: template
+  gpus:
+    nodeLabel: nvidia.com/gpu.product
+    models: {}
+    chargeWhole: false
+usesClaims:
+  das: false
+  dra: true

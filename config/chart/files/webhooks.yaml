@@ -1,0 +1,1723 @@
+# Written by make generate. Do not edit.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: slicetoll
+  labels:
+    app.kubernetes.io/name: slicetoll
+  annotations:
+    slicetoll.io/generated-for: '{"backend":"das","das.schedulerName":false,"dra.priceUserTemplates":false,"exemptNamespaces":["kube-system","kueue-system","release-namespace"],"gpus.chargeWhole":false,"kinds":[],"kueueNamespace":"kueue-system","manageJobsWithoutQueueName":false,"managedNamespaceSelector":[{"key":"managed","operator":"Exists"}],"mode":"enforce","multiKueue.enabled":true,"namespace":"release-namespace","quotaResource":"gpu.das.openshift.io/mem","resize.autoElastic":false,"unqueued":false}'
+    cert-manager.io/inject-ca-from: release-namespace/slicetoll
+webhooks:
+- name: pods.v1.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-pod
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    resources:
+    - pods
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-slices
+    expression: (request.operation == 'CREATE' || object.?metadata.?annotations[?'slicetoll.io/request'] != oldObject.?metadata.?annotations[?'slicetoll.io/request'] || object.?metadata.?annotations[?'das.openshift.io/mig-profiles'] != oldObject.?metadata.?annotations[?'das.openshift.io/mig-profiles'] || object.?metadata.?annotations[?'kubectl.kubernetes.io/last-applied-configuration'] != oldObject.?metadata.?annotations[?'kubectl.kubernetes.io/last-applied-configuration'] || object.?spec.?containers != oldObject.?spec.?containers || object.?spec.?initContainers != oldObject.?spec.?initContainers || object.?spec.?schedulerName != oldObject.?spec.?schedulerName || object.?spec.?runtimeClassName != oldObject.?spec.?runtimeClassName || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: has-slices
+    expression: ((['slicetoll.io/request', 'das.openshift.io/mig-profiles'].exists(k0, object.?metadata.?annotations[?k0].hasValue()) || ['containers', 'initContainers'].exists(k3, [dyn(object.?spec[?k3].orValue([]))].exists(v, v != null && v.exists(v, ['limits', 'requests'].exists(k0, [v.?resources[?k0].orValue({})].exists(r, type(r) == map && r.exists(k, (k in ['gpu.das.openshift.io/mem', 'slicetoll.io/gpu-memory'] || k.contains('nvidia.com/mig-') || k.contains('mig.das.com/')) && (r[k] != '0' || object.spec.?schedulerName.orValue('') != 'default-scheduler'))))))) || [dyn(object.?spec.?resourceClaims.orValue([]))].exists(v, v != null && v.exists(v, [dyn(v.?resourceClaimTemplateName.orValue(0))].exists(n, type(n) == string && n.startsWith('slicetoll-'))))) || (['slicetoll.io/request', 'das.openshift.io/mig-profiles'].exists(k0, oldObject.?metadata.?annotations[?k0].hasValue()) || ['containers', 'initContainers'].exists(k3, [dyn(oldObject.?spec[?k3].orValue([]))].exists(v, v != null && v.exists(v, ['limits', 'requests'].exists(k0, [v.?resources[?k0].orValue({})].exists(r, type(r) == map && r.exists(k, (k in ['gpu.das.openshift.io/mem', 'slicetoll.io/gpu-memory'] || k.contains('nvidia.com/mig-') || k.contains('mig.das.com/')) && (r[k] != '0' || object.spec.?schedulerName.orValue('') != 'default-scheduler'))))))) || [dyn(oldObject.?spec.?resourceClaims.orValue([]))].exists(v, v != null && v.exists(v, [dyn(v.?resourceClaimTemplateName.orValue(0))].exists(n, type(n) == string && n.startsWith('slicetoll-'))))) || [dyn(object.?spec.?containers.orValue([]))].exists(v, v != null && v.exists(v, [dyn(v.?env.orValue([]))].exists(v, v != null && v.exists(v, v.?name.orValue('') == 'SLICETOLL_REQUEST')))))
+- name: jobs.v1.batch.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-job
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - batch
+    apiVersions:
+    - v1
+    resources:
+    - jobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: Exists
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers || request.?options.?fieldManager.orValue('').startsWith('helm'))
+  - name: not-kueues-update
+    expression: (request.operation == 'CREATE' || !(request.userInfo.username.startsWith('system:serviceaccount:kueue-system:') && request.userInfo.username.endsWith('controller-manager')))
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') : ((object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''' || oldObject.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') || [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, oldObject.?spec.?template.?metadata.?annotations[?k0].hasValue()))'
+- name: outside-0.jobs.v1.batch.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-job
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - batch
+    apiVersions:
+    - v1
+    resources:
+    - jobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: DoesNotExist
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers || request.?options.?fieldManager.orValue('').startsWith('helm'))
+  - name: not-kueues-update
+    expression: (request.operation == 'CREATE' || !(request.userInfo.username.startsWith('system:serviceaccount:kueue-system:') && request.userInfo.username.endsWith('controller-manager')))
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (false) : ([''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, oldObject.?spec.?template.?metadata.?annotations[?k0].hasValue()) || oldObject.?spec.?managedBy != object.?spec.?managedBy)'
+- name: deployments.v1.apps.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-deployment
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - deployments
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: Exists
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers || request.?options.?fieldManager.orValue('').startsWith('helm'))
+  - name: not-kueues-update
+    expression: (request.operation == 'CREATE' || !(request.userInfo.username.startsWith('system:serviceaccount:kueue-system:') && request.userInfo.username.endsWith('controller-manager')))
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''' && ([''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, object.?spec.?template.?metadata.?annotations[?k0].hasValue()) || [''containers'', ''initContainers''].exists(k3, [dyn(object.?spec.?template.?spec[?k3].orValue([]))].exists(v, v != null && v.exists(v, [''limits'', ''requests''].exists(k0, [v.?resources[?k0].orValue({})].exists(r, type(r) == map && r.exists(k, k in [''gpu.das.openshift.io/mem'', ''slicetoll.io/gpu-memory''] || k.contains(''nvidia.com/mig-'') || k.contains(''mig.das.com/''))))))) || [dyn(object.?spec.?template.?spec.?resourceClaims.orValue([]))].exists(v, v != null && v.exists(v, [dyn(v.?resourceClaimTemplateName.orValue(0))].exists(n, type(n) == string && n.startsWith(''slicetoll-'')))))) : ((object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''' || oldObject.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') && (([''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, object.?spec.?template.?metadata.?annotations[?k0].hasValue()) || [''containers'', ''initContainers''].exists(k3, [dyn(object.?spec.?template.?spec[?k3].orValue([]))].exists(v, v != null && v.exists(v, [''limits'', ''requests''].exists(k0, [v.?resources[?k0].orValue({})].exists(r, type(r) == map && r.exists(k, k in [''gpu.das.openshift.io/mem'', ''slicetoll.io/gpu-memory''] || k.contains(''nvidia.com/mig-'') || k.contains(''mig.das.com/''))))))) || [dyn(object.?spec.?template.?spec.?resourceClaims.orValue([]))].exists(v, v != null && v.exists(v, [dyn(v.?resourceClaimTemplateName.orValue(0))].exists(n, type(n) == string && n.startsWith(''slicetoll-''))))) || ([''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, oldObject.?spec.?template.?metadata.?annotations[?k0].hasValue()) || [''containers'', ''initContainers''].exists(k3, [dyn(oldObject.?spec.?template.?spec[?k3].orValue([]))].exists(v, v != null && v.exists(v, [''limits'', ''requests''].exists(k0, [v.?resources[?k0].orValue({})].exists(r, type(r) == map && r.exists(k, k in [''gpu.das.openshift.io/mem'', ''slicetoll.io/gpu-memory''] || k.contains(''nvidia.com/mig-'') || k.contains(''mig.das.com/''))))))) || [dyn(oldObject.?spec.?template.?spec.?resourceClaims.orValue([]))].exists(v, v != null && v.exists(v, [dyn(v.?resourceClaimTemplateName.orValue(0))].exists(n, type(n) == string && n.startsWith(''slicetoll-'')))))) || [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, oldObject.?spec.?template.?metadata.?annotations[?k0].hasValue()))'
+- name: outside-0.deployments.v1.apps.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-deployment
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - deployments
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: DoesNotExist
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers || request.?options.?fieldManager.orValue('').startsWith('helm'))
+  - name: not-kueues-update
+    expression: (request.operation == 'CREATE' || !(request.userInfo.username.startsWith('system:serviceaccount:kueue-system:') && request.userInfo.username.endsWith('controller-manager')))
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (false) : ([''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, oldObject.?spec.?template.?metadata.?annotations[?k0].hasValue()))'
+- name: statefulsets.v1.apps.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-statefulset
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - statefulsets
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: Exists
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers || request.?options.?fieldManager.orValue('').startsWith('helm'))
+  - name: not-kueues-update
+    expression: (request.operation == 'CREATE' || !(request.userInfo.username.startsWith('system:serviceaccount:kueue-system:') && request.userInfo.username.endsWith('controller-manager')))
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''' && ([''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, object.?spec.?template.?metadata.?annotations[?k0].hasValue()) || [''containers'', ''initContainers''].exists(k3, [dyn(object.?spec.?template.?spec[?k3].orValue([]))].exists(v, v != null && v.exists(v, [''limits'', ''requests''].exists(k0, [v.?resources[?k0].orValue({})].exists(r, type(r) == map && r.exists(k, k in [''gpu.das.openshift.io/mem'', ''slicetoll.io/gpu-memory''] || k.contains(''nvidia.com/mig-'') || k.contains(''mig.das.com/''))))))) || [dyn(object.?spec.?template.?spec.?resourceClaims.orValue([]))].exists(v, v != null && v.exists(v, [dyn(v.?resourceClaimTemplateName.orValue(0))].exists(n, type(n) == string && n.startsWith(''slicetoll-'')))))) : ((object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''' || oldObject.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') && (([''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, object.?spec.?template.?metadata.?annotations[?k0].hasValue()) || [''containers'', ''initContainers''].exists(k3, [dyn(object.?spec.?template.?spec[?k3].orValue([]))].exists(v, v != null && v.exists(v, [''limits'', ''requests''].exists(k0, [v.?resources[?k0].orValue({})].exists(r, type(r) == map && r.exists(k, k in [''gpu.das.openshift.io/mem'', ''slicetoll.io/gpu-memory''] || k.contains(''nvidia.com/mig-'') || k.contains(''mig.das.com/''))))))) || [dyn(object.?spec.?template.?spec.?resourceClaims.orValue([]))].exists(v, v != null && v.exists(v, [dyn(v.?resourceClaimTemplateName.orValue(0))].exists(n, type(n) == string && n.startsWith(''slicetoll-''))))) || ([''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, oldObject.?spec.?template.?metadata.?annotations[?k0].hasValue()) || [''containers'', ''initContainers''].exists(k3, [dyn(oldObject.?spec.?template.?spec[?k3].orValue([]))].exists(v, v != null && v.exists(v, [''limits'', ''requests''].exists(k0, [v.?resources[?k0].orValue({})].exists(r, type(r) == map && r.exists(k, k in [''gpu.das.openshift.io/mem'', ''slicetoll.io/gpu-memory''] || k.contains(''nvidia.com/mig-'') || k.contains(''mig.das.com/''))))))) || [dyn(oldObject.?spec.?template.?spec.?resourceClaims.orValue([]))].exists(v, v != null && v.exists(v, [dyn(v.?resourceClaimTemplateName.orValue(0))].exists(n, type(n) == string && n.startsWith(''slicetoll-'')))))) || [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, oldObject.?spec.?template.?metadata.?annotations[?k0].hasValue()))'
+- name: outside-0.statefulsets.v1.apps.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-statefulset
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - statefulsets
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: DoesNotExist
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers || request.?options.?fieldManager.orValue('').startsWith('helm'))
+  - name: not-kueues-update
+    expression: (request.operation == 'CREATE' || !(request.userInfo.username.startsWith('system:serviceaccount:kueue-system:') && request.userInfo.username.endsWith('controller-manager')))
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (false) : ([''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, oldObject.?spec.?template.?metadata.?annotations[?k0].hasValue()))'
+- name: jobsets.v1alpha2.jobset.x-k8s.io.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-jobset
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - jobset.x-k8s.io
+    apiVersions:
+    - v1alpha2
+    resources:
+    - jobsets
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: Exists
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: not-kueues-update
+    expression: (request.operation == 'CREATE' || !(request.userInfo.username.startsWith('system:serviceaccount:kueue-system:') && request.userInfo.username.endsWith('controller-manager')))
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') : ((object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''' || oldObject.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') || [dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?replicatedJobs.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue()))))))))))'
+- name: outside-0.jobsets.v1alpha2.jobset.x-k8s.io.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-jobset
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - jobset.x-k8s.io
+    apiVersions:
+    - v1alpha2
+    resources:
+    - jobsets
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: DoesNotExist
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: not-kueues-update
+    expression: (request.operation == 'CREATE' || !(request.userInfo.username.startsWith('system:serviceaccount:kueue-system:') && request.userInfo.username.endsWith('controller-manager')))
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (false) : ([dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?replicatedJobs.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue()))))))))) || oldObject.?spec.?managedBy != object.?spec.?managedBy)'
+- name: leaderworkersets.v1.leaderworkerset.x-k8s.io.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-leaderworkerset
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - leaderworkerset.x-k8s.io
+    apiVersions:
+    - v1
+    resources:
+    - leaderworkersets
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: Exists
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: not-kueues-update
+    expression: (request.operation == 'CREATE' || !(request.userInfo.username.startsWith('system:serviceaccount:kueue-system:') && request.userInfo.username.endsWith('controller-manager')))
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''' && ([dyn(object.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderWorkerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue())))))) || [dyn(object.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderWorkerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?workerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue())))))) || [dyn(object.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderWorkerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?spec.orValue(0))].exists(v, type(v) == map && [''containers'', ''initContainers''].exists(k3, [dyn(v[?k3].orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?resources.orValue(0))].exists(v, type(v) == map && [''limits'', ''requests''].exists(k0, [v[?k0].orValue({})].exists(r, type(r) == map && r.exists(k, k in [''gpu.das.openshift.io/mem'', ''slicetoll.io/gpu-memory''] || k.contains(''nvidia.com/mig-'') || k.contains(''mig.das.com/'')))))))))))) || [dyn(object.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderWorkerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?resourceClaims.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?resourceClaimTemplateName.orValue(0))].exists(n, type(n) == string && n.startsWith(''slicetoll-'')))))))) || [dyn(object.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderWorkerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?workerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?spec.orValue(0))].exists(v, type(v) == map && [''containers'', ''initContainers''].exists(k3, [dyn(v[?k3].orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?resources.orValue(0))].exists(v, type(v) == map && [''limits'', ''requests''].exists(k0, [v[?k0].orValue({})].exists(r, type(r) == map && r.exists(k, k in [''gpu.das.openshift.io/mem'', ''slicetoll.io/gpu-memory''] || k.contains(''nvidia.com/mig-'') || k.contains(''mig.das.com/'')))))))))))) || [dyn(object.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderWorkerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?workerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?resourceClaims.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?resourceClaimTemplateName.orValue(0))].exists(n, type(n) == string && n.startsWith(''slicetoll-'')))))))))) : ((object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''' || oldObject.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') && (([dyn(object.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderWorkerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue())))))) || [dyn(object.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderWorkerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?workerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue())))))) || [dyn(object.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderWorkerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?spec.orValue(0))].exists(v, type(v) == map && [''containers'', ''initContainers''].exists(k3, [dyn(v[?k3].orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?resources.orValue(0))].exists(v, type(v) == map && [''limits'', ''requests''].exists(k0, [v[?k0].orValue({})].exists(r, type(r) == map && r.exists(k, k in [''gpu.das.openshift.io/mem'', ''slicetoll.io/gpu-memory''] || k.contains(''nvidia.com/mig-'') || k.contains(''mig.das.com/'')))))))))))) || [dyn(object.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderWorkerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?resourceClaims.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?resourceClaimTemplateName.orValue(0))].exists(n, type(n) == string && n.startsWith(''slicetoll-'')))))))) || [dyn(object.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderWorkerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?workerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?spec.orValue(0))].exists(v, type(v) == map && [''containers'', ''initContainers''].exists(k3, [dyn(v[?k3].orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?resources.orValue(0))].exists(v, type(v) == map && [''limits'', ''requests''].exists(k0, [v[?k0].orValue({})].exists(r, type(r) == map && r.exists(k, k in [''gpu.das.openshift.io/mem'', ''slicetoll.io/gpu-memory''] || k.contains(''nvidia.com/mig-'') || k.contains(''mig.das.com/'')))))))))))) || [dyn(object.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderWorkerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?workerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?resourceClaims.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?resourceClaimTemplateName.orValue(0))].exists(n, type(n) == string && n.startsWith(''slicetoll-''))))))))) || ([dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderWorkerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue())))))) || [dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderWorkerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?workerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue())))))) || [dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderWorkerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?spec.orValue(0))].exists(v, type(v) == map && [''containers'', ''initContainers''].exists(k3, [dyn(v[?k3].orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?resources.orValue(0))].exists(v, type(v) == map && [''limits'', ''requests''].exists(k0, [v[?k0].orValue({})].exists(r, type(r) == map && r.exists(k, k in [''gpu.das.openshift.io/mem'', ''slicetoll.io/gpu-memory''] || k.contains(''nvidia.com/mig-'') || k.contains(''mig.das.com/'')))))))))))) || [dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderWorkerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?resourceClaims.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?resourceClaimTemplateName.orValue(0))].exists(n, type(n) == string && n.startsWith(''slicetoll-'')))))))) || [dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderWorkerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?workerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?spec.orValue(0))].exists(v, type(v) == map && [''containers'', ''initContainers''].exists(k3, [dyn(v[?k3].orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?resources.orValue(0))].exists(v, type(v) == map && [''limits'', ''requests''].exists(k0, [v[?k0].orValue({})].exists(r, type(r) == map && r.exists(k, k in [''gpu.das.openshift.io/mem'', ''slicetoll.io/gpu-memory''] || k.contains(''nvidia.com/mig-'') || k.contains(''mig.das.com/'')))))))))))) || [dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderWorkerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?workerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?resourceClaims.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?resourceClaimTemplateName.orValue(0))].exists(n, type(n) == string && n.startsWith(''slicetoll-'')))))))))) || [dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderWorkerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue())))))) || [dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderWorkerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?workerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue())))))))'
+- name: outside-0.leaderworkersets.v1.leaderworkerset.x-k8s.io.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-leaderworkerset
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - leaderworkerset.x-k8s.io
+    apiVersions:
+    - v1
+    resources:
+    - leaderworkersets
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: DoesNotExist
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: not-kueues-update
+    expression: (request.operation == 'CREATE' || !(request.userInfo.username.startsWith('system:serviceaccount:kueue-system:') && request.userInfo.username.endsWith('controller-manager')))
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (false) : ([dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderWorkerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue())))))) || [dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?leaderWorkerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?workerTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue())))))))'
+- name: pytorchjobs.v1.kubeflow.org.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-pytorchjob
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - pytorchjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: Exists
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: not-kueues-update
+    expression: '(request.operation == ''CREATE'' || !(request.userInfo.username.startsWith(''system:serviceaccount:kueue-system:'') && request.userInfo.username.endsWith(''controller-manager'')) || [dyn(object.?spec.?pytorchReplicaSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?pytorchReplicaSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''slicetoll.io/request''] != o[?k].?template.?metadata.?annotations[?''slicetoll.io/request'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request'']) != o.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request''])))) || [dyn(object.?spec.?pytorchReplicaSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?pytorchReplicaSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] != o[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) != o.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''])))))'
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') : ((object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''' || oldObject.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') || [dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?pytorchReplicaSpecs.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue()))))))))'
+- name: outside-0.pytorchjobs.v1.kubeflow.org.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-pytorchjob
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - pytorchjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: DoesNotExist
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: not-kueues-update
+    expression: '(request.operation == ''CREATE'' || !(request.userInfo.username.startsWith(''system:serviceaccount:kueue-system:'') && request.userInfo.username.endsWith(''controller-manager'')) || [dyn(object.?spec.?pytorchReplicaSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?pytorchReplicaSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''slicetoll.io/request''] != o[?k].?template.?metadata.?annotations[?''slicetoll.io/request'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request'']) != o.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request''])))) || [dyn(object.?spec.?pytorchReplicaSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?pytorchReplicaSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] != o[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) != o.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''])))))'
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (false) : ([dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?pytorchReplicaSpecs.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue()))))))) || oldObject.?spec.?runPolicy.?managedBy != object.?spec.?runPolicy.?managedBy)'
+- name: tfjobs.v1.kubeflow.org.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-tfjob
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - tfjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: Exists
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: not-kueues-update
+    expression: '(request.operation == ''CREATE'' || !(request.userInfo.username.startsWith(''system:serviceaccount:kueue-system:'') && request.userInfo.username.endsWith(''controller-manager'')) || [dyn(object.?spec.?tfReplicaSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?tfReplicaSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''slicetoll.io/request''] != o[?k].?template.?metadata.?annotations[?''slicetoll.io/request'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request'']) != o.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request''])))) || [dyn(object.?spec.?tfReplicaSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?tfReplicaSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] != o[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) != o.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''])))))'
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') : ((object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''' || oldObject.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') || [dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?tfReplicaSpecs.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue()))))))))'
+- name: outside-0.tfjobs.v1.kubeflow.org.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-tfjob
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - tfjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: DoesNotExist
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: not-kueues-update
+    expression: '(request.operation == ''CREATE'' || !(request.userInfo.username.startsWith(''system:serviceaccount:kueue-system:'') && request.userInfo.username.endsWith(''controller-manager'')) || [dyn(object.?spec.?tfReplicaSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?tfReplicaSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''slicetoll.io/request''] != o[?k].?template.?metadata.?annotations[?''slicetoll.io/request'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request'']) != o.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request''])))) || [dyn(object.?spec.?tfReplicaSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?tfReplicaSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] != o[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) != o.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''])))))'
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (false) : ([dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?tfReplicaSpecs.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue()))))))) || oldObject.?spec.?runPolicy.?managedBy != object.?spec.?runPolicy.?managedBy)'
+- name: xgboostjobs.v1.kubeflow.org.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-xgboostjob
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - xgboostjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: Exists
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: not-kueues-update
+    expression: '(request.operation == ''CREATE'' || !(request.userInfo.username.startsWith(''system:serviceaccount:kueue-system:'') && request.userInfo.username.endsWith(''controller-manager'')) || [dyn(object.?spec.?xgbReplicaSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?xgbReplicaSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''slicetoll.io/request''] != o[?k].?template.?metadata.?annotations[?''slicetoll.io/request'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request'']) != o.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request''])))) || [dyn(object.?spec.?xgbReplicaSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?xgbReplicaSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] != o[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) != o.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''])))))'
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') : ((object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''' || oldObject.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') || [dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?xgbReplicaSpecs.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue()))))))))'
+- name: outside-0.xgboostjobs.v1.kubeflow.org.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-xgboostjob
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - xgboostjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: DoesNotExist
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: not-kueues-update
+    expression: '(request.operation == ''CREATE'' || !(request.userInfo.username.startsWith(''system:serviceaccount:kueue-system:'') && request.userInfo.username.endsWith(''controller-manager'')) || [dyn(object.?spec.?xgbReplicaSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?xgbReplicaSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''slicetoll.io/request''] != o[?k].?template.?metadata.?annotations[?''slicetoll.io/request'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request'']) != o.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request''])))) || [dyn(object.?spec.?xgbReplicaSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?xgbReplicaSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] != o[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) != o.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''])))))'
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (false) : ([dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?xgbReplicaSpecs.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue()))))))) || oldObject.?spec.?runPolicy.?managedBy != object.?spec.?runPolicy.?managedBy)'
+- name: paddlejobs.v1.kubeflow.org.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-paddlejob
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - paddlejobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: Exists
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: not-kueues-update
+    expression: '(request.operation == ''CREATE'' || !(request.userInfo.username.startsWith(''system:serviceaccount:kueue-system:'') && request.userInfo.username.endsWith(''controller-manager'')) || [dyn(object.?spec.?paddleReplicaSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?paddleReplicaSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''slicetoll.io/request''] != o[?k].?template.?metadata.?annotations[?''slicetoll.io/request'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request'']) != o.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request''])))) || [dyn(object.?spec.?paddleReplicaSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?paddleReplicaSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] != o[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) != o.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''])))))'
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') : ((object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''' || oldObject.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') || [dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?paddleReplicaSpecs.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue()))))))))'
+- name: outside-0.paddlejobs.v1.kubeflow.org.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-paddlejob
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - paddlejobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: DoesNotExist
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: not-kueues-update
+    expression: '(request.operation == ''CREATE'' || !(request.userInfo.username.startsWith(''system:serviceaccount:kueue-system:'') && request.userInfo.username.endsWith(''controller-manager'')) || [dyn(object.?spec.?paddleReplicaSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?paddleReplicaSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''slicetoll.io/request''] != o[?k].?template.?metadata.?annotations[?''slicetoll.io/request'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request'']) != o.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request''])))) || [dyn(object.?spec.?paddleReplicaSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?paddleReplicaSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] != o[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) != o.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''])))))'
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (false) : ([dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?paddleReplicaSpecs.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue()))))))) || oldObject.?spec.?runPolicy.?managedBy != object.?spec.?runPolicy.?managedBy)'
+- name: jaxjobs.v1.kubeflow.org.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-jaxjob
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - jaxjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: Exists
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: not-kueues-update
+    expression: '(request.operation == ''CREATE'' || !(request.userInfo.username.startsWith(''system:serviceaccount:kueue-system:'') && request.userInfo.username.endsWith(''controller-manager'')) || [dyn(object.?spec.?jaxReplicaSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?jaxReplicaSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''slicetoll.io/request''] != o[?k].?template.?metadata.?annotations[?''slicetoll.io/request'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request'']) != o.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request''])))) || [dyn(object.?spec.?jaxReplicaSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?jaxReplicaSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] != o[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) != o.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''])))))'
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') : ((object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''' || oldObject.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') || [dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?jaxReplicaSpecs.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue()))))))))'
+- name: outside-0.jaxjobs.v1.kubeflow.org.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-jaxjob
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - jaxjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: DoesNotExist
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: not-kueues-update
+    expression: '(request.operation == ''CREATE'' || !(request.userInfo.username.startsWith(''system:serviceaccount:kueue-system:'') && request.userInfo.username.endsWith(''controller-manager'')) || [dyn(object.?spec.?jaxReplicaSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?jaxReplicaSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''slicetoll.io/request''] != o[?k].?template.?metadata.?annotations[?''slicetoll.io/request'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request'']) != o.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request''])))) || [dyn(object.?spec.?jaxReplicaSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?jaxReplicaSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] != o[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) != o.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''])))))'
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (false) : ([dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?jaxReplicaSpecs.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue()))))))) || oldObject.?spec.?runPolicy.?managedBy != object.?spec.?runPolicy.?managedBy)'
+- name: mpijobs.v2beta1.kubeflow.org.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-mpijob
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Exact
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v2beta1
+    resources:
+    - mpijobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: Exists
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: not-kueues-update
+    expression: '(request.operation == ''CREATE'' || !(request.userInfo.username.startsWith(''system:serviceaccount:kueue-system:'') && request.userInfo.username.endsWith(''controller-manager'')) || [dyn(object.?spec.?mpiReplicaSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?mpiReplicaSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''slicetoll.io/request''] != o[?k].?template.?metadata.?annotations[?''slicetoll.io/request'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request'']) != o.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request''])))) || [dyn(object.?spec.?mpiReplicaSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?mpiReplicaSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] != o[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) != o.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''])))))'
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') : ((object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''' || oldObject.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') || [dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?mpiReplicaSpecs.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue()))))))))'
+- name: outside-0.mpijobs.v2beta1.kubeflow.org.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-mpijob
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Exact
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v2beta1
+    resources:
+    - mpijobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: DoesNotExist
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: not-kueues-update
+    expression: '(request.operation == ''CREATE'' || !(request.userInfo.username.startsWith(''system:serviceaccount:kueue-system:'') && request.userInfo.username.endsWith(''controller-manager'')) || [dyn(object.?spec.?mpiReplicaSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?mpiReplicaSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''slicetoll.io/request''] != o[?k].?template.?metadata.?annotations[?''slicetoll.io/request'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request'']) != o.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request''])))) || [dyn(object.?spec.?mpiReplicaSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?mpiReplicaSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] != o[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) != o.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''])))))'
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (false) : ([dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?mpiReplicaSpecs.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue()))))))) || oldObject.?spec.?runPolicy.?managedBy != object.?spec.?runPolicy.?managedBy)'
+- name: mpijobs.v1.kubeflow.org.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-mpijob
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Exact
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - mpijobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: Exists
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: not-kueues-update
+    expression: '(request.operation == ''CREATE'' || !(request.userInfo.username.startsWith(''system:serviceaccount:kueue-system:'') && request.userInfo.username.endsWith(''controller-manager'')) || [dyn(object.?spec.?mpiReplicaSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?mpiReplicaSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''slicetoll.io/request''] != o[?k].?template.?metadata.?annotations[?''slicetoll.io/request'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request'']) != o.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request''])))) || [dyn(object.?spec.?mpiReplicaSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?mpiReplicaSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] != o[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) != o.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''])))))'
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''' && ([dyn(object.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?mpiReplicaSpecs.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue()))))))) || [dyn(object.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?mpiReplicaSpecs.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?spec.orValue(0))].exists(v, type(v) == map && [''containers'', ''initContainers''].exists(k3, [dyn(v[?k3].orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?resources.orValue(0))].exists(v, type(v) == map && [''limits'', ''requests''].exists(k0, [v[?k0].orValue({})].exists(r, type(r) == map && r.exists(k, k in [''gpu.das.openshift.io/mem'', ''slicetoll.io/gpu-memory''] || k.contains(''nvidia.com/mig-'') || k.contains(''mig.das.com/''))))))))))))) || [dyn(object.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?mpiReplicaSpecs.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?resourceClaims.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?resourceClaimTemplateName.orValue(0))].exists(n, type(n) == string && n.startsWith(''slicetoll-''))))))))))) : ((object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''' || oldObject.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') || [dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?mpiReplicaSpecs.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue()))))))))'
+- name: outside-0.mpijobs.v1.kubeflow.org.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-mpijob
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Exact
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - mpijobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: DoesNotExist
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: not-kueues-update
+    expression: '(request.operation == ''CREATE'' || !(request.userInfo.username.startsWith(''system:serviceaccount:kueue-system:'') && request.userInfo.username.endsWith(''controller-manager'')) || [dyn(object.?spec.?mpiReplicaSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?mpiReplicaSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''slicetoll.io/request''] != o[?k].?template.?metadata.?annotations[?''slicetoll.io/request'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request'']) != o.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request''])))) || [dyn(object.?spec.?mpiReplicaSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?mpiReplicaSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] != o[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) != o.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''])))))'
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (false) : ([dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?mpiReplicaSpecs.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue()))))))))'
+- name: trainjobs.v1alpha1.trainer.kubeflow.org.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-trainjob
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - trainer.kubeflow.org
+    apiVersions:
+    - v1alpha1
+    resources:
+    - trainjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: Exists
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: not-kueues-update
+    expression: (request.operation == 'CREATE' || !(request.userInfo.username.startsWith('system:serviceaccount:kueue-system:') && request.userInfo.username.endsWith('controller-manager')))
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') : ((object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''' || oldObject.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') || [dyn(oldObject.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue()))))'
+- name: outside-0.trainjobs.v1alpha1.trainer.kubeflow.org.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-trainjob
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - trainer.kubeflow.org
+    apiVersions:
+    - v1alpha1
+    resources:
+    - trainjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: DoesNotExist
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: not-kueues-update
+    expression: (request.operation == 'CREATE' || !(request.userInfo.username.startsWith('system:serviceaccount:kueue-system:') && request.userInfo.username.endsWith('controller-manager')))
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (false) : ([dyn(oldObject.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue()))) || oldObject.?spec.?managedBy != object.?spec.?managedBy)'
+- name: rayclusters.v1.ray.io.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-raycluster
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayclusters
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: Exists
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: not-kueues-update
+    expression: '(request.operation == ''CREATE'' || !(request.userInfo.username.startsWith(''system:serviceaccount:kueue-system:'') && request.userInfo.username.endsWith(''controller-manager'')) || object.?spec.?headGroupSpec.?template.?metadata.?annotations[?''slicetoll.io/request''] != oldObject.?spec.?headGroupSpec.?template.?metadata.?annotations[?''slicetoll.io/request''] || object.?spec.?headGroupSpec.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] != oldObject.?spec.?headGroupSpec.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] || [dyn(object.?spec.?workerGroupSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?workerGroupSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''slicetoll.io/request''] != o[?k].?template.?metadata.?annotations[?''slicetoll.io/request'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request'']) != o.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request''])))) || [dyn(object.?spec.?workerGroupSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?workerGroupSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] != o[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) != o.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''])))))'
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') : ((object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''' || oldObject.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') || [dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?headGroupSpec.orValue(0))].exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue())))))) || [dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?workerGroupSpecs.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue()))))))))'
+- name: outside-0.rayclusters.v1.ray.io.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-raycluster
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayclusters
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: DoesNotExist
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: not-kueues-update
+    expression: '(request.operation == ''CREATE'' || !(request.userInfo.username.startsWith(''system:serviceaccount:kueue-system:'') && request.userInfo.username.endsWith(''controller-manager'')) || object.?spec.?headGroupSpec.?template.?metadata.?annotations[?''slicetoll.io/request''] != oldObject.?spec.?headGroupSpec.?template.?metadata.?annotations[?''slicetoll.io/request''] || object.?spec.?headGroupSpec.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] != oldObject.?spec.?headGroupSpec.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] || [dyn(object.?spec.?workerGroupSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?workerGroupSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''slicetoll.io/request''] != o[?k].?template.?metadata.?annotations[?''slicetoll.io/request'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request'']) != o.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request''])))) || [dyn(object.?spec.?workerGroupSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?workerGroupSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] != o[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) != o.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''])))))'
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (false) : ([dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?headGroupSpec.orValue(0))].exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue())))))) || [dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?workerGroupSpecs.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue()))))))) || oldObject.?spec.?managedBy != object.?spec.?managedBy)'
+- name: rayjobs.v1.ray.io.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-rayjob
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: Exists
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: not-kueues-update
+    expression: '(request.operation == ''CREATE'' || !(request.userInfo.username.startsWith(''system:serviceaccount:kueue-system:'') && request.userInfo.username.endsWith(''controller-manager'')) || object.?spec.?rayClusterSpec.?headGroupSpec.?template.?metadata.?annotations[?''slicetoll.io/request''] != oldObject.?spec.?rayClusterSpec.?headGroupSpec.?template.?metadata.?annotations[?''slicetoll.io/request''] || object.?spec.?rayClusterSpec.?headGroupSpec.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] != oldObject.?spec.?rayClusterSpec.?headGroupSpec.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] || [dyn(object.?spec.?rayClusterSpec.?workerGroupSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?rayClusterSpec.?workerGroupSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''slicetoll.io/request''] != o[?k].?template.?metadata.?annotations[?''slicetoll.io/request'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request'']) != o.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request''])))) || [dyn(object.?spec.?rayClusterSpec.?workerGroupSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?rayClusterSpec.?workerGroupSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] != o[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) != o.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''])))) || object.?spec.?submitterPodTemplate.?metadata.?annotations[?''slicetoll.io/request''] != oldObject.?spec.?submitterPodTemplate.?metadata.?annotations[?''slicetoll.io/request''] || object.?spec.?submitterPodTemplate.?metadata.?annotations[?''das.openshift.io/mig-profiles''] != oldObject.?spec.?submitterPodTemplate.?metadata.?annotations[?''das.openshift.io/mig-profiles''])'
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') : ((object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''' || oldObject.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') || [dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?rayClusterSpec.orValue(0))].exists(v, type(v) == map && [dyn(v.?headGroupSpec.orValue(0))].exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue()))))))) || [dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?rayClusterSpec.orValue(0))].exists(v, type(v) == map && [dyn(v.?workerGroupSpecs.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue())))))))) || [dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?submitterPodTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue()))))))'
+- name: outside-0.rayjobs.v1.ray.io.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-rayjob
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: DoesNotExist
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: not-kueues-update
+    expression: '(request.operation == ''CREATE'' || !(request.userInfo.username.startsWith(''system:serviceaccount:kueue-system:'') && request.userInfo.username.endsWith(''controller-manager'')) || object.?spec.?rayClusterSpec.?headGroupSpec.?template.?metadata.?annotations[?''slicetoll.io/request''] != oldObject.?spec.?rayClusterSpec.?headGroupSpec.?template.?metadata.?annotations[?''slicetoll.io/request''] || object.?spec.?rayClusterSpec.?headGroupSpec.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] != oldObject.?spec.?rayClusterSpec.?headGroupSpec.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] || [dyn(object.?spec.?rayClusterSpec.?workerGroupSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?rayClusterSpec.?workerGroupSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''slicetoll.io/request''] != o[?k].?template.?metadata.?annotations[?''slicetoll.io/request'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request'']) != o.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request''])))) || [dyn(object.?spec.?rayClusterSpec.?workerGroupSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?rayClusterSpec.?workerGroupSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] != o[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) != o.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''])))) || object.?spec.?submitterPodTemplate.?metadata.?annotations[?''slicetoll.io/request''] != oldObject.?spec.?submitterPodTemplate.?metadata.?annotations[?''slicetoll.io/request''] || object.?spec.?submitterPodTemplate.?metadata.?annotations[?''das.openshift.io/mig-profiles''] != oldObject.?spec.?submitterPodTemplate.?metadata.?annotations[?''das.openshift.io/mig-profiles''])'
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (false) : ([dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?rayClusterSpec.orValue(0))].exists(v, type(v) == map && [dyn(v.?headGroupSpec.orValue(0))].exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue()))))))) || [dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?rayClusterSpec.orValue(0))].exists(v, type(v) == map && [dyn(v.?workerGroupSpecs.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue())))))))) || [dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?submitterPodTemplate.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue()))))) || oldObject.?spec.?managedBy != object.?spec.?managedBy)'
+- name: rayservices.v1.ray.io.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-rayservice
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayservices
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: Exists
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: not-kueues-update
+    expression: '(request.operation == ''CREATE'' || !(request.userInfo.username.startsWith(''system:serviceaccount:kueue-system:'') && request.userInfo.username.endsWith(''controller-manager'')) || object.?spec.?rayClusterConfig.?headGroupSpec.?template.?metadata.?annotations[?''slicetoll.io/request''] != oldObject.?spec.?rayClusterConfig.?headGroupSpec.?template.?metadata.?annotations[?''slicetoll.io/request''] || object.?spec.?rayClusterConfig.?headGroupSpec.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] != oldObject.?spec.?rayClusterConfig.?headGroupSpec.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] || [dyn(object.?spec.?rayClusterConfig.?workerGroupSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?rayClusterConfig.?workerGroupSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''slicetoll.io/request''] != o[?k].?template.?metadata.?annotations[?''slicetoll.io/request'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request'']) != o.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request''])))) || [dyn(object.?spec.?rayClusterConfig.?workerGroupSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?rayClusterConfig.?workerGroupSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] != o[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) != o.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''])))))'
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') : ((object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''' || oldObject.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') || [dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?rayClusterConfig.orValue(0))].exists(v, type(v) == map && [dyn(v.?headGroupSpec.orValue(0))].exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue()))))))) || [dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?rayClusterConfig.orValue(0))].exists(v, type(v) == map && [dyn(v.?workerGroupSpecs.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue())))))))))'
+- name: outside-0.rayservices.v1.ray.io.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-rayservice
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayservices
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: DoesNotExist
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: not-kueues-update
+    expression: '(request.operation == ''CREATE'' || !(request.userInfo.username.startsWith(''system:serviceaccount:kueue-system:'') && request.userInfo.username.endsWith(''controller-manager'')) || object.?spec.?rayClusterConfig.?headGroupSpec.?template.?metadata.?annotations[?''slicetoll.io/request''] != oldObject.?spec.?rayClusterConfig.?headGroupSpec.?template.?metadata.?annotations[?''slicetoll.io/request''] || object.?spec.?rayClusterConfig.?headGroupSpec.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] != oldObject.?spec.?rayClusterConfig.?headGroupSpec.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] || [dyn(object.?spec.?rayClusterConfig.?workerGroupSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?rayClusterConfig.?workerGroupSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''slicetoll.io/request''] != o[?k].?template.?metadata.?annotations[?''slicetoll.io/request'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request'']) != o.map(v, v.?template.?metadata.?annotations[?''slicetoll.io/request''])))) || [dyn(object.?spec.?rayClusterConfig.?workerGroupSpecs.orValue([]))].exists(n, [dyn(oldObject.?spec.?rayClusterConfig.?workerGroupSpecs.orValue([]))].exists(o, type(n) != type(o) || (type(n) == map ? n.exists(k, n[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''] != o[?k].?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) : type(n) == list && n.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles'']) != o.map(v, v.?template.?metadata.?annotations[?''das.openshift.io/mig-profiles''])))))'
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (false) : ([dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?rayClusterConfig.orValue(0))].exists(v, type(v) == map && [dyn(v.?headGroupSpec.orValue(0))].exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue()))))))) || [dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?rayClusterConfig.orValue(0))].exists(v, type(v) == map && [dyn(v.?workerGroupSpecs.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?metadata.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue())))))))) || oldObject.?spec.?managedBy != object.?spec.?managedBy)'
+- name: sparkapplications.v1beta2.sparkoperator.k8s.io.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-sparkapplication
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - sparkoperator.k8s.io
+    apiVersions:
+    - v1beta2
+    resources:
+    - sparkapplications
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: Exists
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: not-kueues-update
+    expression: (request.operation == 'CREATE' || !(request.userInfo.username.startsWith('system:serviceaccount:kueue-system:') && request.userInfo.username.endsWith('controller-manager')) || object.?spec.?driver.?annotations[?'slicetoll.io/request'] != oldObject.?spec.?driver.?annotations[?'slicetoll.io/request'] || object.?spec.?driver.?annotations[?'das.openshift.io/mig-profiles'] != oldObject.?spec.?driver.?annotations[?'das.openshift.io/mig-profiles'] || object.?spec.?executor.?annotations[?'slicetoll.io/request'] != oldObject.?spec.?executor.?annotations[?'slicetoll.io/request'] || object.?spec.?executor.?annotations[?'das.openshift.io/mig-profiles'] != oldObject.?spec.?executor.?annotations[?'das.openshift.io/mig-profiles'])
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''' && true) : ((object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''' || oldObject.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') || [dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?driver.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue())))) || [dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?executor.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue())))))'
+- name: outside-0.sparkapplications.v1beta2.sparkoperator.k8s.io.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-sparkapplication
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - sparkoperator.k8s.io
+    apiVersions:
+    - v1beta2
+    resources:
+    - sparkapplications
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: DoesNotExist
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: not-kueues-update
+    expression: (request.operation == 'CREATE' || !(request.userInfo.username.startsWith('system:serviceaccount:kueue-system:') && request.userInfo.username.endsWith('controller-manager')) || object.?spec.?driver.?annotations[?'slicetoll.io/request'] != oldObject.?spec.?driver.?annotations[?'slicetoll.io/request'] || object.?spec.?driver.?annotations[?'das.openshift.io/mig-profiles'] != oldObject.?spec.?driver.?annotations[?'das.openshift.io/mig-profiles'] || object.?spec.?executor.?annotations[?'slicetoll.io/request'] != oldObject.?spec.?executor.?annotations[?'slicetoll.io/request'] || object.?spec.?executor.?annotations[?'das.openshift.io/mig-profiles'] != oldObject.?spec.?executor.?annotations[?'das.openshift.io/mig-profiles'])
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (false) : ([dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?driver.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue())))) || [dyn(oldObject.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?executor.orValue(0))].exists(v, type(v) == map && [dyn(v.?annotations.orValue(0))].exists(v, type(v) == map && [''slicetoll.io/request'', ''das.openshift.io/mig-profiles''].exists(k0, v[?k0].hasValue())))))'
+- name: appwrappers.v1beta2.workload.codeflare.dev.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-appwrapper
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - workload.codeflare.dev
+    apiVersions:
+    - v1beta2
+    resources:
+    - appwrappers
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: Exists
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: not-kueues-update
+    expression: (request.operation == 'CREATE' || !(request.userInfo.username.startsWith('system:serviceaccount:kueue-system:') && request.userInfo.username.endsWith('controller-manager')))
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') : ((object.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''' || oldObject.?metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''') != '''') || object.?spec != oldObject.?spec)'
+- name: outside-0.appwrappers.v1beta2.workload.codeflare.dev.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-appwrapper
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Equivalent
+  rules:
+  - apiGroups:
+    - workload.codeflare.dev
+    apiVersions:
+    - v1beta2
+    resources:
+    - appwrappers
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+    - key: managed
+      operator: DoesNotExist
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations || object.metadata.?managedFields.orValue([]).exists(m, m.?operation.orValue('') == 'Apply' && m.?manager == request.?options.?fieldManager) && object.metadata.?finalizers == oldObject.metadata.?finalizers)
+  - name: not-kueues-update
+    expression: (request.operation == 'CREATE' || !(request.userInfo.username.startsWith('system:serviceaccount:kueue-system:') && request.userInfo.username.endsWith('controller-manager')))
+  - name: is-our-business
+    expression: 'request.operation == ''CREATE'' ? (false) : (object.?spec != oldObject.?spec || oldObject.?spec.?managedBy != object.?spec.?managedBy)'
+- name: workloads.v1beta2.kueue.x-k8s.io.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-workload
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Exact
+  rules:
+  - apiGroups:
+    - kueue.x-k8s.io
+    apiVersions:
+    - v1beta2
+    resources:
+    - workloads
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: is-waiting
+    expression: '!oldObject.?status.?admission.hasValue()'
+  - name: not-a-workers-copy
+    expression: '!object.?metadata.?labels[?''kueue.x-k8s.io/multikueue-origin''].hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec.?podSets != oldObject.?spec.?podSets || object.?spec.?queueName != oldObject.?spec.?queueName || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations)
+  - name: has-slices
+    expression: '([dyn(object.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?podSets.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?spec.orValue(0))].exists(v, type(v) == map && [''containers'', ''initContainers''].exists(k4, [dyn(v[?k4].orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?resources.orValue(0))].exists(v, type(v) == map && [''limits'', ''requests''].exists(k1, [dyn(v[?k1].orValue(0))].exists(v, type(v) == map && [''gpu.das.openshift.io/mem''].exists(k0, v[?k0].hasValue())))))))))))) || [dyn(object.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?podSets.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?overhead.orValue(0))].exists(v, type(v) == map && v[?''gpu.das.openshift.io/mem''].hasValue())))))) || [dyn(object.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?podSets.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?resourceClaims.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?resourceClaimTemplateName.orValue(0))].exists(n, type(n) == string && n.startsWith(''slicetoll-''))))))))))'
+- name: workloads.v1beta1.kueue.x-k8s.io.slicetoll.io
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: slicetoll
+      namespace: release-namespace
+      path: /mutate-workload
+      port: 443
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  timeoutSeconds: 10
+  matchPolicy: Exact
+  rules:
+  - apiGroups:
+    - kueue.x-k8s.io
+    apiVersions:
+    - v1beta1
+    resources:
+    - workloads
+    operations:
+    - CREATE
+    - UPDATE
+    scope: Namespaced
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+      - release-namespace
+  matchConditions:
+  - name: not-being-deleted
+    expression: '!oldObject.?metadata.?deletionTimestamp.hasValue()'
+  - name: is-waiting
+    expression: '!oldObject.?status.?admission.hasValue()'
+  - name: not-a-workers-copy
+    expression: '!object.?metadata.?labels[?''kueue.x-k8s.io/multikueue-origin''].hasValue()'
+  - name: changes-something
+    expression: (request.operation == 'CREATE' || object.?spec.?podSets != oldObject.?spec.?podSets || object.?spec.?queueName != oldObject.?spec.?queueName || object.?metadata.?labels != oldObject.?metadata.?labels || object.?metadata.?annotations != oldObject.?metadata.?annotations)
+  - name: has-slices
+    expression: '([dyn(object.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?podSets.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?spec.orValue(0))].exists(v, type(v) == map && [''containers'', ''initContainers''].exists(k4, [dyn(v[?k4].orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?resources.orValue(0))].exists(v, type(v) == map && [''limits'', ''requests''].exists(k1, [dyn(v[?k1].orValue(0))].exists(v, type(v) == map && [''gpu.das.openshift.io/mem''].exists(k0, v[?k0].hasValue())))))))))))) || [dyn(object.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?podSets.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?overhead.orValue(0))].exists(v, type(v) == map && v[?''gpu.das.openshift.io/mem''].hasValue())))))) || [dyn(object.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?podSets.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?template.orValue(0))].exists(v, type(v) == map && [dyn(v.?spec.orValue(0))].exists(v, type(v) == map && [dyn(v.?resourceClaims.orValue(0))].exists(v, (type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, type(v) == map && [dyn(v.?resourceClaimTemplateName.orValue(0))].exists(n, type(n) == string && n.startsWith(''slicetoll-''))))))))))'

@@ -1,0 +1,58 @@
+{{- /*
+The settings as the server will see them, as JSON: every key, with null or nothing standing for its default.
+A mistyped key stops the chart here, before it registers webhooks that no server would answer.
+*/}}
+{{- define "slicetoll.settings" }}
+  {{- $known := .Files.Get "files/settings.yaml" | fromYaml }}
+  {{- $settings := $known.defaults }}
+  {{- include "slicetoll.overlay" (list $settings .Values.settings "settings") }}
+  {{- if not (hasKey $known.usesClaims (toString $settings.backend)) }}
+    {{- fail (printf "settings.backend is %s" (keys $known.usesClaims | sortAlpha | join " or ")) }}
+  {{- end }}
+  {{- if not (has $settings.mode (list "enforce" "audit")) }}
+    {{- fail "settings.mode is enforce or audit" }}
+  {{- end }}
+  {{- toJson $settings }}
+{{- end }}
+
+{{- /* Takes a section's defaults, what was given for it, and its name. Changes the first. */}}
+{{- define "slicetoll.overlay" }}
+  {{- $section := index . 0 }}
+  {{- range $key, $value := index . 1 }}
+    {{- $name := print (index $ 2) "." $key }}
+    {{- $default := get $section $key }}
+    {{- if not (hasKey $section $key) }}
+      {{- fail (printf "%s is unknown; the keys here are %s" $name (keys $section | sortAlpha | join ", ")) }}
+    {{- else if kindIs "invalid" $value }}
+    {{- else if ne (kindOf $value) (kindOf $default) }}
+      {{- $words := dict "map" "a map" "slice" "a list" "bool" "true or false" "string" "text" }}
+      {{- fail (printf "%s must be %s, not %s" $name (get $words (kindOf $default)) (toJson $value)) }}
+    {{- else if and $default (kindIs "map" $default) }}
+      {{- include "slicetoll.overlay" (list $default $value $name) }}
+    {{- else }}
+      {{- $_ := set $section $key $value }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+
+{{- /* "true" if the back end gives Pods resource claims. */}}
+{{- define "slicetoll.usesClaims" }}
+  {{- $backend := (include "slicetoll.settings" . | fromJson).backend }}
+  {{- if get (.Files.Get "files/settings.yaml" | fromYaml).usesClaims $backend }}true{{ end }}
+{{- end }}
+
+{{- /* A label selector as a sorted list of requirements, in JSON under "list". */}}
+{{- define "slicetoll.requirements" }}
+  {{- $encoded := list }}
+  {{- range $key, $value := .matchLabels }}
+    {{- if kindIs "string" $value }}
+      {{- $encoded = append $encoded (dict "key" $key "operator" "In" "values" (list $value) | toJson) }}
+    {{- else }}
+      {{- fail (printf "settings.managedNamespaceSelector.matchLabels.%s must be text: quote it, or use --set-string" $key) }}
+    {{- end }}
+  {{- end }}
+  {{- range .matchExpressions }}
+    {{- $encoded = append $encoded (empty .values | ternary (omit . "values") . | toJson) }}
+  {{- end }}
+  {{- printf `{"list": [%s]}` (sortAlpha $encoded | join ",") }}
+{{- end }}
