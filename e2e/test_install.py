@@ -16,8 +16,10 @@ import pytest
 import yaml
 
 from e2e.harness import ApiError, Process, eventually, free_port, install_crds, schemaless_crd, tool
+from e2e.harness.kueue import QUOTA
 from e2e.harness.pki import write_certificate
 from e2e.harness.server import SLICETOLL
+from tests.support.gpu_nodes import gpu_labels
 
 pytestmark = pytest.mark.local
 
@@ -34,6 +36,7 @@ KUEUE = {
             "metadata": {"labels": LABELS},
             "spec": {
                 "serviceAccountName": "kueue-account",
+                "imagePullSecrets": [{"name": "registry"}],
                 "containers": [{"name": "manager", "image": "kueue"}],
                 "volumes": [{"name": "cert", "secret": {"secretName": "kueue-webhook-server-cert"}}],
             },
@@ -55,9 +58,17 @@ exec {kubectl} --cache-dir={folder}/cache "${{@/#--timeout=*/--timeout=120s}}"
 """
 
 
+def gpu_node(name, offers=None):
+    metadata = {"name": name, "labels": gpu_labels()}
+    spec = {"taints": [{"key": "install", "effect": "NoSchedule"}]}  # keeps other tests' Pods away
+    status = {"capacity": {QUOTA: offers}} if offers else {}
+    return {"apiVersion": "v1", "kind": "Node", "metadata": metadata, "spec": spec, "status": status}
+
+
 class Site:
     def __init__(self, cluster, folder):
         self.cluster, self.folder, self.port = cluster, folder, free_port()
+        self.registered_as = "slicetoll"
         self.pair = write_certificate(folder, f"slicetoll.{NAMESPACE}.svc")
         (folder / "kubectl").write_text(KUBECTL.format(kubectl=tool("kubectl"), folder=folder))
         (folder / "kubectl").chmod(0o755)
@@ -86,12 +97,13 @@ class Site:
     def install(self, settings=None, **variables):
         done = self.make("install", settings, **variables)
         assert done.returncode == 0, done.stderr
+        return done.stdout
 
     def pod(self):
         return self.cluster.get(KUEUE)["spec"]["template"]["spec"]
 
     def webhooks(self):
-        return self.cluster.get("MutatingWebhookConfiguration", "slicetoll")["webhooks"]
+        return self.cluster.get("MutatingWebhookConfiguration", self.registered_as)["webhooks"]
 
     def mounted_settings(self):
         name = self.pod()["volumes"][-1]["projected"]["sources"][0]["configMap"]["name"]
@@ -129,10 +141,10 @@ class Site:
                 secret = {"name": certificate["spec"]["secretName"]}
                 self.cluster.apply({"apiVersion": "v1", "kind": "Secret", "metadata": secret}, NAMESPACE)
                 self.cluster.patch(certificate, READY, "status")
-        stored = self.cluster.get("MutatingWebhookConfiguration", "slicetoll")
+        stored = self.cluster.get("MutatingWebhookConfiguration", self.registered_as)
         if not all("caBundle" in webhook["clientConfig"] for webhook in stored["webhooks"]):
             client = {"caBundle": b64encode(self.pair[0].read_bytes()).decode()}
-            stored["metadata"] = {"name": "slicetoll", "uid": stored["metadata"]["uid"]}
+            stored["metadata"] = {"name": self.registered_as, "uid": stored["metadata"]["uid"]}
             stored["webhooks"] = [{"name": hook["name"], "clientConfig": client} for hook in stored["webhooks"]]
             self.cluster.apply(stored, fieldManager="cainjector")
 
@@ -163,6 +175,13 @@ def paths(webhooks):
     return {webhook["clientConfig"]["service"]["path"] for webhook in webhooks}
 
 
+def may_get_trainers(cluster):
+    asked = {"verb": "get", "group": "example.com", "resource": "trainers"}
+    spec = {"user": f"system:serviceaccount:{NAMESPACE}:kueue-account", "resourceAttributes": asked}
+    review = {"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "metadata": {}, "spec": spec}
+    return cluster.create(review)["status"]["allowed"]
+
+
 def test_settings_decide_what_is_installed_and_uninstall_gives_kueue_back(site, cluster):
     before = site.pod()
     settings = {"backend": "dra", "kinds": [TRAINER]}
@@ -170,16 +189,20 @@ def test_settings_decide_what_is_installed_and_uninstall_gives_kueue_back(site, 
     assert [container["name"] for container in site.pod()["containers"]] == ["manager", "slicetoll"]
     assert site.pod()["containers"][1]["image"] == "example.com/slicetoll:1"
     assert site.mounted_settings() == settings
-    assert {"/mutate-trainer", "/mutate-workload"} <= paths(site.webhooks())
+    assert "/mutate-trainer" in paths(site.webhooks())
+    assert may_get_trainers(cluster)
     assert {"ValidatingAdmissionPolicy/slicetoll-reserved-names", "PrometheusRule/slicetoll"} <= {*site.ours()}
     account = {"kind": "ServiceAccount", "name": "kueue-account", "namespace": NAMESPACE}
     assert cluster.get("ClusterRoleBinding", "slicetoll-dra")["subjects"] == [account]
     advertise = cluster.get("Deployment", "slicetoll-advertise", NAMESPACE)["spec"]["template"]["spec"]
     assert f"ConfigMap/{advertise['volumes'][0]['configMap']['name']}" in site.ours()
+    assert advertise["imagePullSecrets"] == [{"name": "registry"}]
 
-    site.install({"mode": "audit"})
+    with cluster.temporary(gpu_node("has-a-plugin", offers="158")):
+        site.install({"mode": "audit"})
+    assert not may_get_trainers(cluster)
     assert site.mounted_settings() == {"mode": "audit"}
-    assert {"/mutate-trainer", "/mutate-workload"}.isdisjoint(paths(site.webhooks()))
+    assert "/mutate-trainer" not in paths(site.webhooks())
     assert {webhook["failurePolicy"] for webhook in site.webhooks()} == {"Ignore"}
     assert not [name for name in site.ours() if name.endswith(("dra", "names", "advertise"))]
     assert len([name for name in site.ours() if name.startswith("ConfigMap/")]) == 1
@@ -191,8 +214,30 @@ def test_settings_decide_what_is_installed_and_uninstall_gives_kueue_back(site, 
     assert (site.pod(), site.ours()) == (before, [])
 
 
-def test_an_upgrade_that_cannot_go_through_leaves_what_ran_before(site, cluster):
-    site.install({"allowedProfiles": ["1g.5gb"]})
+def test_the_defaults_bring_advertise_and_an_upgrade_keeps_it_and_a_renamed_registration(site, cluster, monkeypatch):
+    with cluster.temporary(gpu_node("needs-us"), gpu_node("has-a-plugin")) as (node, other):
+        said = site.install()
+        assert cluster.get(node)["status"]["allocatable"][QUOTA] == "160"
+        advertised, _, findings = said.partition("what slicetoll doctor finds")
+        assert f"node/needs-us: set {QUOTA}=160" in advertised
+        assert "MutatingWebhookConfiguration slicetoll has" in findings
+        assert "Jobs may not run until that is mended" in findings  # Kueue itself is not installed here
+
+        cluster.patch(other, {"status": {"capacity": {QUOTA: "158"}}}, "status")
+        renamed = cluster.get("MutatingWebhookConfiguration", "slicetoll") | {"metadata": {"name": "zz-slicetoll"}}
+        cluster.create(renamed)
+        monkeypatch.setattr(site, "registered_as", "zz-slicetoll")
+        site.install({"mode": "audit"})
+    assert "Deployment/slicetoll-advertise" in site.ours()
+    assert {webhook["failurePolicy"] for webhook in site.webhooks()} == {"Ignore"}
+    assert cluster.find("MutatingWebhookConfiguration", "slicetoll") is None
+    site.make("uninstall")
+    assert cluster.find(renamed) is None
+
+
+def test_an_upgrade_that_cannot_go_through_leaves_what_ran_before(site, cluster, monkeypatch):
+    site.install({"allowedProfiles": ["1g.5gb"]}, COMPONENTS="no-advertise")
+    assert "Deployment/slicetoll-advertise" not in site.ours()
     before = site.pod(), site.webhooks()
     assert "name its settings with CONFIG=FILE" in site.make("install").stderr
 
@@ -203,6 +248,15 @@ def test_an_upgrade_that_cannot_go_through_leaves_what_ran_before(site, cluster)
     assert (site.pod(), site.webhooks()) == before
     assert site.mounted_settings() == {"allowedProfiles": ["1g.5gb"]}
     eventually(site.rolled_out)
+
+    # The first release's rollback was this alone. With no cert-manager at work, a bundle that is lost stays lost.
+    stored = site.folder / "stored.yaml"
+    stored.write_text(yaml.safe_dump({**cluster.get("MutatingWebhookConfiguration", "slicetoll")}))
+    cluster.kubectl("replace", "-f", stored)
+    monkeypatch.setattr(site, "_cert_manager", lambda: None)
+    cluster.patch(KUEUE, {"spec": {"progressDeadlineSeconds": 600}})
+    site.install({"allowedProfiles": ["1g.5gb"]}, COMPONENTS="no-advertise", TIMEOUT=20)
+    assert site.webhooks() == before[1]
 
 
 @pytest.mark.parametrize("fault", ["image", "network"])
@@ -225,6 +279,7 @@ def test_a_first_install_that_fails_is_removed(site, cluster, fault):
         ({"settings": {"backnd": "dra"}}, "did you mean backend?"),
         ({"IMAGE": "a|b"}, "IMAGE must name an image"),
         ({"COMPONENTS": "grafana"}, "not grafana"),
+        ({"COMPONENTS": "advertise,no-advertise"}, "has both"),
         ({"KUEUE_DEPLOYMENT": "other"}, f"there is no deployment/other in {NAMESPACE}"),
     ],
 )
@@ -243,6 +298,19 @@ def test_install_does_not_join_the_das_webhook(site, cluster):
     }
     with cluster.temporary(das):
         assert "the DAS webhook is still registered" in site.make("install").stderr
+    assert site.ours() == []
+
+
+def test_openshifts_kueue_operator_is_recognised(site, cluster):
+    crd = schemaless_crd("kueue.openshift.io", "Kueue")
+    install_crds(cluster, crd)
+    operated = {"apiVersion": "kueue.openshift.io/v1", "kind": "Kueue", "metadata": {"name": "cluster"}}
+    operated["metadata"]["namespace"] = NAMESPACE
+    with cluster.temporary(operated):
+        done = site.make("install", KUEUE_NAMESPACE="kueue-system")
+    cluster.delete(crd)
+    assert done.returncode
+    assert "--set kueueNamespace=openshift-kueue-operator" in done.stderr
     assert site.ours() == []
 
 

@@ -5,7 +5,6 @@
 : "${KUEUE_NAMESPACE:=kueue-system}" "${KUEUE_DEPLOYMENT:=kueue-controller-manager}"
 config=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 kueue=deployment/$KUEUE_DEPLOYMENT
-webhooks=mutatingwebhookconfiguration/slicetoll
 
 # `command kubectl` leaves the namespace out, where it would only draw a warning.
 kubectl() { command kubectl --namespace "$KUEUE_NAMESPACE" "$@"; }
@@ -20,10 +19,19 @@ refuse() {
 # field OBJECT JSONPATH: prints nothing if the object or the field is not there.
 field() { kubectl get "$1" --ignore-not-found --output "jsonpath={$2}"; }
 
+# Our MutatingWebhookConfigurations, in the order that they run. One may have been renamed to run after Kueue's.
+registrations() {
+  kubectl get mutatingwebhookconfigurations --no-headers \
+    --output 'custom-columns=NAME:.metadata.name,SERVICE:.webhooks[0].clientConfig.service.name' |
+    awk '$1 == "slicetoll" || $2 == "slicetoll" { print "mutatingwebhookconfiguration/" $1 }' | LC_ALL=C sort
+}
+
 refuse_if_helm() {
-  local release
-  release=$(field "$webhooks" '.metadata.annotations.meta\.helm\.sh/release-name')
-  [[ -z $release ]] || refuse "slicetoll belongs to the Helm release $release; use helm to upgrade or uninstall it"
+  local object release
+  for object in mutatingwebhookconfiguration/slicetoll clusterrole/slicetoll; do
+    release=$(field $object '.metadata.annotations.meta\.helm\.sh/release-name')
+    [[ -z $release ]] || refuse "slicetoll belongs to the Helm release $release; use helm to upgrade or uninstall it"
+  done
 }
 
 # delete_ours SELECTOR: goes by label, so that it finds what any release or component installed.

@@ -6,26 +6,48 @@ source "$(dirname "$0")/common.sh"
 
 : "${PYTHON:=python3}" "${TIMEOUT:=300}" "${COMPONENTS:=}"
 settings=${CONFIG:-$config/default/settings.yaml}
+COMPONENTS=${COMPONENTS//,/ }
 stamp=$(date +%s)-$$
 pod=.spec.template.spec
 
 apply() { kubectl apply --server-side --field-manager=slicetoll --force-conflicts "$@"; }
+
+derive() { "$PYTHON" -m admission.commands.derive "$1" --config "$settings" "${@:2}"; }
+
+# has WORD LIST
+has() { [[ " $2 " == *" $1 "* ]]; }
 
 check_input() {
   local component
   [[ ${IMAGE:-} =~ ^[A-Za-z0-9][A-Za-z0-9._/:@-]*$ ]] ||
     refuse "IMAGE must name an image that the cluster can pull, such as IMAGE=registry.example/slicetoll:0.1.0"
   [[ $TIMEOUT =~ ^[1-9][0-9]*$ ]] || refuse "TIMEOUT must be a number of seconds, such as TIMEOUT=300"
-  for component in ${COMPONENTS//,/ }; do
-    [[ $component =~ ^(advertise|prometheus)$ ]] ||
-      refuse "COMPONENTS takes advertise and prometheus, not $component"
+  for component in $COMPONENTS; do
+    [[ $component =~ ^(advertise|no-advertise|prometheus)$ ]] ||
+      refuse "COMPONENTS takes advertise, no-advertise and prometheus, not $component"
   done
+  if has advertise "$COMPONENTS" && has no-advertise "$COMPONENTS"; then
+    refuse "COMPONENTS has both advertise and no-advertise"
+  fi
   "$PYTHON" -m admission serve --check --config "$settings"
+}
+
+# That operator takes a sidecar out of its Deployment again, and its NetworkPolicies would keep our port shut.
+refuse_if_openshift_operator() {
+  local served kueues
+  served=$(field crd/kueues.kueue.openshift.io .metadata.name)
+  [[ -n $served ]] || return 0
+  kueues=$(kubectl get kueues.kueue.openshift.io --all-namespaces --output name)
+  [[ -z $kueues ]] || refuse "OpenShift's Kueue operator runs this Kueue, and would remove the sidecar. Use the chart:
+  helm upgrade --install slicetoll config/chart --namespace slicetoll-system --create-namespace \\
+    --set image=$IMAGE --set kueueNamespace=openshift-kueue-operator
+docs/install.md has the rest."
 }
 
 check_cluster() {
   local das
   refuse_if_helm
+  refuse_if_openshift_operator
   account=$(field "$kueue" $pod.serviceAccountName)
   [[ -n $account ]] ||
     refuse "there is no $kueue in $KUEUE_NAMESPACE; install Kueue, or set KUEUE_NAMESPACE and KUEUE_DEPLOYMENT"
@@ -35,6 +57,8 @@ check_cluster() {
 }
 
 remember() {
+  registered=$(registrations)
+  webhooks=$(tail -n 1 <<<"${registered:-mutatingwebhookconfiguration/slicetoll}")
   old_container=$(field "$kueue" "$pod.containers[?(@.name=='slicetoll')]")
   old_volume=$(field "$kueue" "$pod.volumes[?(@.name=='slicetoll')]")
   kubectl get "$webhooks" --ignore-not-found --output yaml | sed '/^  resourceVersion:/d' >"$work/old-webhooks.yaml"
@@ -56,32 +80,55 @@ build() {
     echo "labels: [pairs: {app.kubernetes.io/name: slicetoll, slicetoll.io/install: '$stamp'}]"
     echo "components:"
     for component in "${@:2}"; do echo "- components/$component"; done
+    # The image is the sidecar's, so it takes the same Secrets to pull it.
+    [[ -z $pull_secrets ]] || echo "patches: [{target: {kind: Deployment},
+      patch: '- {op: add, path: /spec/template/spec/imagePullSecrets, value: $pull_secrets}'}]"
   } >"$work/config/kustomization.yaml"
   kubectl kustomize "$work/config"
 }
 
+choose_components() {
+  local needed
+  needed=$(kubectl get nodes --output json | derive components)
+  dra='' components=''
+  if has dra "$needed"; then dra=dra; fi
+  if has advertise "$needed $COMPONENTS" && ! has no-advertise "$COMPONENTS"; then components=advertise; fi
+  if has prometheus "$COMPONENTS"; then components+=" prometheus"; fi
+}
+
 render() {
-  local dra
+  local checksum
+  pull_secrets=$(field "$kueue" $pod.imagePullSecrets)
   cp -R "$config" "$work/config"
   # Named after its content: new settings roll the pod, and the old pod keeps its own for a way back.
-  settings_name=slicetoll-settings-$(cksum <"$settings" | cut -d ' ' -f 1)
+  checksum=$(cksum <"$settings" | cut -d ' ' -f 1)
+  settings_name=slicetoll-settings-$checksum
   kubectl create configmap "$settings_name" --from-file "settings.yaml=$settings" --dry-run=client \
     --output yaml >"$work/config/settings.yaml"
-  build settings.yaml >"$work/settings.yaml"
+  derive kinds-role --name "slicetoll-kinds-$checksum" --account "$account" --namespace "$KUEUE_NAMESPACE" \
+    >"$work/config/kinds.yaml"
+  build settings.yaml,kinds.yaml >"$work/settings.yaml"
 
-  "$PYTHON" -m admission manifests --config "$settings" --namespace "$KUEUE_NAMESPACE" \
+  "$PYTHON" -m admission manifests --config "$settings" --name "${webhooks#*/}" --namespace "$KUEUE_NAMESPACE" \
     --kueue-namespace "$KUEUE_NAMESPACE" >"$work/webhooks.yaml"
-  # Only a back end that makes claim templates has side effects.
-  dra=$(grep -q 'sideEffects: NoneOnDryRun$' "$work/webhooks.yaml" && echo dra || true)
   build base ${dra:+"$dra"} | localize "$account" >"$work/base.yaml"
   localize "$KUEUE_DEPLOYMENT" <"$config/sidecar/sidecar.yaml" >"$work/sidecar.yaml"
-  if [[ -n $COMPONENTS ]]; then
+  if [[ -n $components ]]; then
     # shellcheck disable=SC2086  # a list of checked words
-    build '' ${COMPONENTS//,/ } | localize "$account" >"$work/components.yaml"
+    build '' $components | localize "$account" >"$work/components.yaml"
     apply --dry-run=server -f "$work/components.yaml" >/dev/null
   fi
   apply --dry-run=server -f "$work/settings.yaml" -f "$work/base.yaml" -f "$work/sidecar.yaml" >/dev/null
   kubectl apply --dry-run=server -f "$work/webhooks.yaml" >/dev/null
+}
+
+# `kubectl replace` records all that it sends as applied, and the next `kubectl apply` would then delete the CA bundles.
+disown_ca_bundles() {
+  local applied
+  applied=$(field "$webhooks" '.metadata.annotations.kubectl\.kubernetes\.io/last-applied-configuration')
+  [[ $applied == *'"caBundle"'* ]] || return 0
+  kubectl apply view-last-applied "$webhooks" | sed '/^    caBundle: /d' >"$work/applied.yaml"
+  kubectl apply set-last-applied -f "$work/applied.yaml" >/dev/null
 }
 
 # Only slicetoll, refusing or warning, would repeat this Pod's unreadable profile.
@@ -109,6 +156,7 @@ undo() {
   say "The upgrade failed; putting back what ran before"
   if [[ -s $work/old-webhooks.yaml ]]; then
     kubectl replace -f "$work/old-webhooks.yaml"
+    disown_ca_bundles
   else
     command kubectl delete "$webhooks" --ignore-not-found
   fi
@@ -116,6 +164,14 @@ undo() {
 {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "$KUEUE_DEPLOYMENT"},
  "spec": {"template": {"spec": {"containers": [$old_container], "volumes": [$old_volume]}}}}
 END
+}
+
+# Its Deployment does not say when it has been round the Nodes, so one pass is made from here for doctor to see.
+advertise() {
+  say "Advertising the quota resource on Nodes"
+  kubectl rollout status deployment/slicetoll-advertise --timeout="${TIMEOUT}s" ||
+    say "deployment/slicetoll-advertise is not running. Until it is, new and restarted Nodes will lack the resource"
+  "$PYTHON" -m admission advertise --config "$settings" --once || true
 }
 
 finish() {
@@ -130,6 +186,7 @@ trap finish EXIT
 check_input
 check_cluster
 remember
+choose_components
 render
 
 unfinished=yes
@@ -140,11 +197,15 @@ say "Adding the sidecar to $kueue"
 apply -f "$work/sidecar.yaml"
 kubectl rollout status "$kueue" --timeout="${TIMEOUT}s"
 say "Registering the webhooks"
+disown_ca_bundles
 # On the client side: a server-side apply cannot drop a webhook whose CA bundle cert-manager owns.
 kubectl apply -f "$work/webhooks.yaml"
 wait_for_an_answer
 unfinished=
 
-[[ -z $COMPONENTS ]] || apply -f "$work/components.yaml"
+for other in $registered; do [[ $other == "$webhooks" ]] || command kubectl delete "$other"; done
+[[ -z $components ]] || apply -f "$work/components.yaml"
 delete_ours "slicetoll.io/install,slicetoll.io/install!=$stamp"
-say "slicetoll is installed. To check the rest of the cluster: slicetoll doctor"
+if has advertise "$components"; then advertise; fi
+say "slicetoll is installed. This is what slicetoll doctor finds"
+"$PYTHON" -m admission doctor || say "Jobs may not run until that is mended. Then run slicetoll doctor again"

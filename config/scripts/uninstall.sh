@@ -6,7 +6,8 @@ source "$(dirname "$0")/common.sh"
 
 refuse_if_helm
 # First: with no server behind it, this refuses every GPU workload.
-command kubectl delete "$webhooks" --ignore-not-found
+registered=$(registrations)
+for webhooks in $registered; do command kubectl delete "$webhooks" --ignore-not-found; done
 deployment=$(field "$kueue" .metadata.name)
 if [[ -n $deployment ]]; then
   kubectl patch "$kueue" --patch-file "$config/sidecar/remove.yaml"
