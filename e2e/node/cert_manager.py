@@ -75,7 +75,7 @@ def _inject(cluster, configuration):
         return
     namespace, name = source.split("/")
     secret = cluster.get("Secret", cluster.get("Certificate", name, namespace)["spec"]["secretName"], namespace)
-    clients = [webhook["clientConfig"] for webhook in configuration["webhooks"]]
+    clients = [webhook["clientConfig"] for webhook in configuration.get("webhooks", ())]
     if any(client.get("caBundle") != secret["data"]["ca.crt"] for client in clients):
         for client in clients:
             client["caBundle"] = secret["data"]["ca.crt"]
