@@ -33,7 +33,7 @@ def command(config: Path | None, kubeconfig: Path | None, namespace: str) -> Non
 
 async def _run(settings: Settings | None, kubeconfig: Path | None, namespace: str) -> Report:
     from admission.cluster.client import connect  # `slicetoll --help` imports every command
-    from admission.doctor.checks import run_checks
+    from admission.doctor.run import run_checks
 
     async with connect(kubeconfig) as api:
         return await run_checks(api, settings, namespace)

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from admission.cluster.client import Api, ApiError, path
 from admission.cluster.reflector import key_of, paths
+from admission.doctor.checks.registration import name_of
 from admission.doctor.findings import Finding, fault, ok, some, unchecked, warning
-from admission.doctor.registration import name_of
-from admission.doctor.target import ADMISSION, Target
+from admission.doctor.installation import ADMISSION, Target
 from handlers import is_uncharged
 from handlers.core.facts import CLUSTER_QUEUE
 from handlers.kube.names import NVIDIA_SLICE, QUEUE

@@ -6,9 +6,10 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric import ed25519
 
-from admission.doctor import registration, trust
+from admission.doctor import trust
+from admission.doctor.checks import registration
+from admission.doctor.checks.registration import Registration
 from admission.doctor.findings import Status, fault, is_healthy, lines, ok, unchecked, warning
-from admission.doctor.registration import Registration
 from admission.registration.webhooks import configuration
 from handlers import Context, Settings
 from tls.pair import load_pair

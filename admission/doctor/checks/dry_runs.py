@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from admission.cluster.client import ApiError, Reply, path
 from admission.cluster.templates import lacks_prioritized_list
 from admission.doctor.findings import Finding, fault, ok, unchecked, warning
-from admission.doctor.target import Target
+from admission.doctor.installation import Target
 from handlers import decide, pod_sets
 from handlers.backends import claims
 from handlers.gpu.profile import parse_profile

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from admission.cluster.client import Api, path
+from admission.doctor.checks.registration import Registration
 from admission.doctor.findings import Finding, fault, ok
-from admission.doctor.registration import Registration
 from admission.documents.kubectl_yaml import Fault
 from admission.settings import parse_settings
 from handlers import Context, Settings

@@ -4,11 +4,12 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable
 
 from admission.cluster.client import Api, ApiError, path
-from admission.doctor import dry_runs, inventory, registration
-from admission.doctor.certificate import certificate
+from admission.doctor import inventory
+from admission.doctor.checks import dry_runs, registration
+from admission.doctor.checks.certificate import certificate
+from admission.doctor.checks.registration import Registration
 from admission.doctor.findings import Finding, Report, ok, unchecked
-from admission.doctor.registration import Registration
-from admission.doctor.target import Target, installed_settings, read_registration
+from admission.doctor.installation import Target, installed_settings, read_registration
 from admission.documents.manifests import printable
 from admission.errors import InputError
 from handlers import Context, Settings

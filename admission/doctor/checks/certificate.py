@@ -11,9 +11,9 @@ from cryptography import x509
 
 from admission.cluster.client import Api, path
 from admission.doctor import trust
+from admission.doctor.checks.registration import Registration
 from admission.doctor.findings import Finding, fault, unchecked
-from admission.doctor.registration import Registration
-from admission.doctor.target import Target, mounted, read_registration
+from admission.doctor.installation import Target, mounted, read_registration
 from handlers.kube.unstructured import text
 from tls.pair import BadPair, load_pair
 
