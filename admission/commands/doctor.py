@@ -1,11 +1,12 @@
 """`slicetoll doctor`"""
 
 import asyncio
+from contextlib import AsyncExitStack
 from pathlib import Path
 
 import click
 
-from admission.commands.options import kubeconfig_option
+from admission.commands.options import context_option, kubeconfig_option
 from admission.doctor.findings import Report, is_healthy, lines
 from admission.settings import load_settings
 from handlers import Settings
@@ -19,21 +20,36 @@ from handlers import Settings
     help="The settings file. Without one, the installed settings, or else the defaults.",
 )
 @kubeconfig_option
+@context_option
 @click.option("--namespace", "-n", default="default", show_default=True, help="Where to make dry runs.")
-def command(config: Path | None, kubeconfig: Path | None, namespace: str) -> None:
+@click.option(
+    "--worker",
+    "workers",
+    type=click.Path(path_type=Path, readable=False),
+    multiple=True,
+    metavar="KUBECONFIG",
+    help="A MultiKueue worker to compare with this cluster. Repeatable.",
+)
+def command(
+    config: Path | None, kubeconfig: Path | None, context: str | None, namespace: str, workers: tuple[Path, ...]
+) -> None:
     """Check a live cluster, and say how to mend what is wrong.
 
     It only reads and makes dry runs. Exits with 1 on a fault or a check that could not be made, and with 2 if
     the cluster cannot be reached.
     """
-    report = asyncio.run(_run(load_settings(config) if config else None, kubeconfig, namespace or "default"))
+    settings = load_settings(config) if config else None
+    report = asyncio.run(_run(settings, kubeconfig, context, namespace or "default", workers))
     click.echo("\n".join(lines(report)))
     raise SystemExit(0 if is_healthy(report) else 1)
 
 
-async def _run(settings: Settings | None, kubeconfig: Path | None, namespace: str) -> Report:
+async def _run(
+    settings: Settings | None, kubeconfig: Path | None, context: str | None, namespace: str, workers: tuple[Path, ...]
+) -> Report:
     from admission.cluster.client import connect  # `slicetoll --help` imports every command
     from admission.doctor.run import run_checks
 
-    async with connect(kubeconfig) as api:
-        return await run_checks(api, settings, namespace)
+    async with connect(kubeconfig, context) as api, AsyncExitStack() as stack:
+        worker_apis = {str(file): await stack.enter_async_context(connect(file)) for file in workers}
+        return await run_checks(api, settings, namespace, worker_apis)

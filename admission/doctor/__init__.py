@@ -1,1 +1,5 @@
-"""Checks a live cluster. `findings`, `registration` and `trust` are pure; the others read and make dry runs."""
+"""Checks a live cluster.
+
+`read` fetches each collection once, into a `Target`. The checks are pure functions of that, but for the certificate's
+and the dry runs. `run` holds their table, and `findings` prints the report.
+"""

@@ -7,7 +7,9 @@ from enum import Enum
 
 import click
 
+from admission.documents.kubectl_yaml import emit
 from admission.documents.manifests import printable
+from handlers.kube.unstructured import Json
 
 
 class Status(Enum):
@@ -25,6 +27,8 @@ class Finding:
     summary: str
     remedy: str = ""
     details: Sequence[str] = ()
+    snippet: Json | None = None
+    """What the remedy says to add. It is shown as YAML."""
 
 
 Report = Mapping[str, Sequence[Finding]]
@@ -35,21 +39,25 @@ def ok(summary: str) -> Finding:
     return Finding(Status.OK, summary)
 
 
-def warning(summary: str, remedy: str, details: Sequence[str] = ()) -> Finding:
-    return Finding(Status.WARNING, summary, remedy, details)
+def warning(summary: str, remedy: str, details: Sequence[str] = (), snippet: Json | None = None) -> Finding:
+    return Finding(Status.WARNING, summary, remedy, details, snippet)
 
 
-def unchecked(summary: str, remedy: str, details: Sequence[str] = ()) -> Finding:
-    return Finding(Status.UNCHECKED, summary, remedy, details)
+def unchecked(summary: str, remedy: str, details: Sequence[str] = (), snippet: Json | None = None) -> Finding:
+    return Finding(Status.UNCHECKED, summary, remedy, details, snippet)
 
 
-def fault(summary: str, remedy: str, details: Sequence[str] = ()) -> Finding:
-    return Finding(Status.FAULT, summary, remedy, details)
+def fault(summary: str, remedy: str, details: Sequence[str] = (), snippet: Json | None = None) -> Finding:
+    return Finding(Status.FAULT, summary, remedy, details, snippet)
 
 
 def some(names: Iterable[str], most: int = 3) -> str:
     listed = list(names)
     return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def is_healthy(report: Report) -> bool:
@@ -68,6 +76,8 @@ def lines(report: Report) -> Iterator[str]:
             yield from (f"{indent}- {printable(detail)}" for detail in finding.details)
             if finding.remedy:
                 yield f"{indent}Remedy: {printable(finding.remedy)}"
+            if finding.snippet:
+                yield from (f"{indent}  {printable(line)}" for line in emit(finding.snippet).splitlines())
     tally = _tally(report)
     yield ""
     yield "   ".join(f"{status.name}: {tally[status]}" for status in Status)

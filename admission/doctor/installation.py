@@ -1,60 +1,45 @@
-"""The cluster that is checked, and where slicetoll is installed in it."""
+"""Where slicetoll and Kueue are installed in a cluster, and the configuration that each one mounts."""
 
-from dataclasses import dataclass
+from pathlib import PurePosixPath
 
-from admission.cluster.client import Api, path
-from admission.doctor.checks.registration import Registration
-from admission.doctor.findings import Finding, fault, ok
+from admission.cluster.client import ApiError
+from admission.cluster.reader import CONFIG_MAPS, Reader, Resource
+from admission.doctor.findings import Finding, fault, ok, unchecked
+from admission.doctor.kueue_config import KueueConfig, parse_configuration
+from admission.doctor.registration import Registration
+from admission.doctor.snapshot import WEBHOOK_CONFIGURATIONS, name_of
 from admission.documents.kubectl_yaml import Fault
 from admission.settings import parse_settings
-from handlers import Context, Settings
+from handlers import Settings
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
-ADMISSION = "admissionregistration.k8s.io/v1"
-
+_SERVICES, _DEPLOYMENTS = Resource.of("v1", "services"), Resource.of("apps/v1", "deployments")
 _SETTINGS_KEY = "settings.yaml"
 _SHIPPED = {"configMap": "slicetoll-settings", "secret": "slicetoll-tls"}
+_KUEUE_DEPLOYMENT, _KUEUE_CONFIG_MAP = "kueue-controller-manager", "kueue-manager-config"
+_OPENSHIFT_NAMESPACE = "openshift-kueue-operator"
+_WITHOUT_IT = "what Kueue manages and counts is not checked"
 
 
-@dataclass(frozen=True, slots=True)
-class Target:
-    api: Api
-    context: Context
-    namespace: str
-    """For dry runs."""
-
-    @property
-    def settings(self) -> Settings:
-        return self.context.settings
-
-
-async def read_registration(api: Api) -> Registration:
-    return Registration([each async for each in api.list(path(ADMISSION, "mutatingwebhookconfigurations"))])
-
-
-async def mounted(api: Api, found: Registration, source: str) -> str:
+async def mounted(reader: Reader, found: Registration, source: str) -> str:
     """The name of the server's "configMap" or "secret".
 
     `make install` names the ConfigMap after its content, and a failed upgrade leaves a newer one behind. So
     this asks the Deployment behind the Service, and falls back on the name that config/ gives.
     """
-    service = found.service and await api.get(path("v1", "services", found.namespace, found.service["name"]))
-    if selector := mapping(service, "spec", "selector"):
-        async for deployment in api.list(path("apps/v1", "deployments", found.namespace)):
-            pod = mapping(deployment, "spec", "template")
-            if selector.items() <= mapping(pod, "metadata", "labels").items():
-                for name in _mounts(mapping(pod, "spec"), source):
-                    return name
-    return _SHIPPED[source]
+    pod = _pod_spec(await _behind(reader, found.service))
+    ours = [container for container in items(pod, "containers") if "serve" in items(container, "args")]
+    mounts = [mount for container in ours for mount in items(container, "volumeMounts")]
+    return _source_name(pod, mounts, source) or _SHIPPED[source]
 
 
-async def installed_settings(api: Api) -> tuple[Settings, Finding]:
-    found = await read_registration(api)
-    name = await mounted(api, found, "configMap")
+async def installed_settings(reader: Reader) -> tuple[Settings, Finding]:
+    found = Registration(await reader.list(WEBHOOK_CONFIGURATIONS))
+    name = await mounted(reader, found, "configMap")
     where = f"ConfigMap {found.namespace}/{name}"
-    config_map = await api.get(path("v1", "configmaps", found.namespace, name))
+    config_map = await reader.get(CONFIG_MAPS, name, found.namespace)
     if (content := dig(config_map, "data", _SETTINGS_KEY)) is None:
-        return Settings(), ok(f"the defaults: there is no --config, and no {where} with a {_SETTINGS_KEY}")
+        return Settings(), ok(f"the defaults: there is no {where} with a {_SETTINGS_KEY}")
     try:
         return parse_settings(content), ok(f"from {where}")
     except Fault as error:
@@ -64,14 +49,74 @@ async def installed_settings(api: Api) -> tuple[Settings, Finding]:
         )
 
 
-def _mounts(pod: Json, source: str) -> list[str]:
-    """Of our container alone: Kueue's has a ConfigMap and Secrets of its own."""
-    ours = [container for container in items(pod, "containers") if "serve" in items(container, "args")]
-    used = {mount["name"] for container in ours for mount in items(container, "volumeMounts")}
-    return [
-        name
-        for volume in items(pod, "volumes")
-        if volume["name"] in used
-        for part in (volume, *items(volume, "projected", "sources"))
-        if (name := text(part, source, "name") or text(part, source, "secretName"))
-    ]
+async def installed_kueue(reader: Reader) -> tuple[KueueConfig | None, Finding]:
+    try:
+        return await _installed_kueue(reader)
+    except ApiError as error:
+        return None, unchecked(f"{_WITHOUT_IT}: {error}", "use an account that can read Kueue's ConfigMap")
+
+
+async def _installed_kueue(reader: Reader) -> tuple[KueueConfig | None, Finding]:
+    found = Registration(await reader.list(WEBHOOK_CONFIGURATIONS))
+    namespace = found.kueue_namespace
+    named = (each for each in await reader.list(_DEPLOYMENTS, namespace) if name_of(each) == _KUEUE_DEPLOYMENT)
+    deployment = await _behind(reader, found.kueue_service) or next(named, {})
+    name, arguments = _kueues_config_map(_pod_spec(deployment))
+    where = f"ConfigMap {namespace}/{name}"
+    files = mapping(await reader.get(CONFIG_MAPS, name, namespace), "data")
+    try:
+        data = next(filter(None, map(parse_configuration, files.values())), None)
+    except Fault as error:
+        return None, fault(f"{where} is not YAML: {error}", "mend it, or Kueue will not start again")
+    if data is None and not found.kueues and not deployment:
+        return None, fault("Kueue is not installed, so no job is queued", "install Kueue")
+    if data is None:
+        return None, unchecked(
+            f"{_WITHOUT_IT}: there is no {where} with a Configuration",
+            f"keep a copy of the file that Kueue runs with in {where}",
+        )
+    owners = (text(owner, "apiVersion") for owner in items(deployment, "metadata", "ownerReferences"))
+    by_operator = namespace == _OPENSHIFT_NAMESPACE or any(".openshift.io/" in owner for owner in owners)
+    config = KueueConfig(data, namespace, name, arguments, by_operator)
+    if not by_operator:
+        return config, ok(f"from {where}")
+    if found.ours and await _behind(reader, found.service) != deployment:
+        return config, ok(f"from {where}, which OpenShift's Kueue operator writes")
+    return config, fault(
+        "OpenShift's Kueue operator runs Kueue, and removes any sidecar from its Deployment",
+        "install slicetoll with the chart in config/chart, not with `make install`, and give it these values:",
+        snippet={"kueueNamespace": namespace},
+    )
+
+
+async def _behind(reader: Reader, service: Json) -> Json | None:
+    """The Deployment whose Pods a webhook's Service selects."""
+    namespace = text(service, "namespace")
+    if selector := mapping(await reader.get(_SERVICES, text(service, "name"), namespace), "spec", "selector"):
+        for deployment in await reader.list(_DEPLOYMENTS, namespace):
+            if selector.items() <= mapping(deployment, "spec", "template", "metadata", "labels").items():
+                return deployment
+    return None
+
+
+def _kueues_config_map(pod: Json) -> tuple[str, list[str]]:
+    """The name of the ConfigMap that holds the file in Kueue's `--config`, and Kueue's arguments."""
+    for container in items(pod, "containers"):
+        arguments = [*items(container, "command"), *items(container, "args")]
+        words = [word for argument in arguments for word in argument.split("=", 1)]
+        if "--config" in words[:-1] and "serve" not in words:  # our sidecar has that flag too
+            file = PurePosixPath("/", words[words.index("--config") + 1])
+            mounts = [mount for mount in items(container, "volumeMounts") if file.is_relative_to(mount["mountPath"])]
+            return _source_name(pod, mounts, "configMap") or _KUEUE_CONFIG_MAP, arguments
+    return _KUEUE_CONFIG_MAP, []
+
+
+def _pod_spec(deployment: Json | None) -> Json:
+    return mapping(deployment, "spec", "template", "spec")
+
+
+def _source_name(pod: Json, mounts: list[Json], source: str) -> str:
+    used = {mount["name"] for mount in mounts}
+    volumes = [volume for volume in items(pod, "volumes") if volume["name"] in used]
+    parts = (part for volume in volumes for part in (volume, *items(volume, "projected", "sources")))
+    return next(filter(None, (text(part, source, "name") or text(part, source, "secretName") for part in parts)), "")

@@ -1,55 +1,115 @@
 """Every check, in the order of the report."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from dataclasses import replace
 
 from admission.cluster.client import Api, ApiError, path
-from admission.doctor import inventory
-from admission.doctor.checks import dry_runs, registration
+from admission.cluster.reader import Reader
+from admission.doctor.checks import dry_runs, kueue, limits, models, nodes, quota, registration, workers, workloads
 from admission.doctor.checks.certificate import certificate
-from admission.doctor.checks.registration import Registration
-from admission.doctor.findings import Finding, Report, ok, unchecked
-from admission.doctor.installation import Target, installed_settings, read_registration
+from admission.doctor.checks.pods import pods
+from admission.doctor.findings import Finding, Report, Status, ok, unchecked, warning
+from admission.doctor.read import read_target
+from admission.doctor.target import Target
 from admission.documents.manifests import printable
 from admission.errors import InputError
-from handlers import Context, Settings
+from handlers import Settings
 from handlers.kube.quoting import quoted
 
-Check = Callable[[Target], AsyncIterator[Finding]]
-"""One that does not apply yields nothing."""
+Check = Callable[[Target], Iterable[Finding]]
+LiveCheck = Callable[[Target, Reader, str], AsyncIterator[Finding]]
+"""It calls the cluster, and makes its dry runs in the given namespace."""
 
-
-def _of_registration(judge: Callable[[Registration, Context], Iterable[Finding]]) -> Check:
-    async def check(target: Target) -> AsyncIterator[Finding]:
-        for finding in judge(await read_registration(target.api), target.context):
-            yield finding
-
-    return check
-
-
-CHECKS: dict[str, Check] = {
-    "registration": _of_registration(registration.registered),
-    "order": _of_registration(registration.order),
-    "rules": _of_registration(registration.rules),
-    "das-webhook": _of_registration(registration.alone),
+REGISTRATION: dict[str, Check] = {
+    "registration": registration.registered,
+    "order": registration.order,
+    "rules": registration.rules,
+    "das-webhook": registration.alone,
+}
+LIVE: dict[str, LiveCheck] = {
     "certificate": certificate,
     "dry-run": dry_runs.charge,
-    "quota": inventory.queues,
-    "class": inventory.allocator_class,
     "fallbacks": dry_runs.prioritized_list,
-    "name-policy": inventory.name_policy,
     "elastic-jobs": dry_runs.elastic_gate,
-    "workloads": inventory.workloads,
 }
+SETUP: dict[str, Check] = {
+    "scope": kueue.scope,
+    "devices": kueue.devices,
+    "quota": quota.quota,
+    "nodes": nodes.nodes,
+    "models": models.models,
+    "flavors": models.flavors,
+    "class": nodes.required_class,
+    "name-policy": nodes.name_policy,
+    "limit-ranges": limits.limit_ranges,
+    "resource-quotas": limits.resource_quotas,
+}
+USAGE: dict[str, Check] = {
+    "integrations": kueue.integrations,
+    "workloads": workloads.workloads,
+    "counts": workloads.counts,
+    "pods": pods,
+}
+_AGAINST_THE_MANAGER = (workers.settings, workers.integrations, workers.queues, workers.profiles)
 
 
-async def run_checks(api: Api, given: Settings | None, namespace: str) -> Report:
+async def run_checks(api: Api, given: Settings | None, namespace: str, worker_apis: Mapping[str, Api]) -> Report:
     """Raises InputError if the cluster cannot be reached, or has no such namespace."""
     await _reach(api, namespace)
-    settings, source = await _settings(api, given)
-    target = Target(api, Context(settings), namespace)
-    findings = await asyncio.gather(*(_run(check, target) for check in CHECKS.values()))
-    return {"settings": [source], **dict(zip(CHECKS, findings, strict=True))}
+    reader = Reader(api)
+    target, sources = await read_target(reader, given)
+    live = await asyncio.gather(*(_collect(check(target, reader, namespace)) for check in LIVE.values()))
+    read = await asyncio.gather(*map(_read_worker, worker_apis.values()))
+    return {
+        **sources,
+        **judge(target, REGISTRATION),
+        **dict(zip(LIVE, live, strict=True)),
+        **judge(target, SETUP | USAGE),
+        "workers": judge_workers(target, dict(zip(worker_apis, read, strict=True))),
+    }
+
+
+def judge(target: Target, checks: Mapping[str, Check]) -> dict[str, list[Finding]]:
+    return {name: _guarded(check, target) for name, check in checks.items()}
+
+
+def judge_workers(manager: Target, read: Mapping[str, tuple[Target | None, Report]]) -> list[Finding]:
+    """Each worker is compared with the manager, and whatever is wrong with its own set-up is added."""
+    findings = _guarded(_dispatching, manager, bool(read))
+    for name, (worker, report) in read.items():
+        own = {**report, **(judge(worker, REGISTRATION | SETUP) if worker else {})}
+        found = [finding for check in _AGAINST_THE_MANAGER if worker for finding in _guarded(check, manager, worker)]
+        for check, of_check in own.items():
+            found += [_within(check, finding) for finding in of_check if finding.status is not Status.OK]
+        findings += [_within(name, finding) for finding in found]
+    reached = {name: worker for name, (worker, _) in read.items() if worker}
+    return findings + (_guarded(workers.unserved, manager, reached) if reached and len(reached) == len(read) else [])
+
+
+def _dispatching(manager: Target, has_workers: bool) -> Iterable[Finding]:
+    dispatches = any(queue.dispatches for queue in manager.gpu_queues)
+    if dispatches and not has_workers:
+        yield ok("this is a MultiKueue manager; to compare its workers with it, add --worker KUBECONFIG")
+    elif has_workers and not dispatches:
+        yield warning(
+            "no ClusterQueue with quota for slices dispatches to workers",
+            "run this against the manager, and give its ClusterQueue a MultiKueue AdmissionCheck",
+        )
+
+
+def _within(name: str, finding: Finding) -> Finding:
+    return replace(finding, summary=f"{name}: {finding.summary}")
+
+
+async def _read_worker(api: Api) -> tuple[Target | None, Report]:
+    try:
+        await _reach(api, "default")
+    except InputError as error:
+        return None, {"cluster": [unchecked(error.message, "name a kubeconfig that reaches it from here")]}
+    worker, sources = await read_target(Reader(api), workloads=False)
+    # The defaults would stand in for settings that could not be read, and be compared as if they were the worker's.
+    return worker if sources["settings"][0].status is Status.OK else None, sources
 
 
 async def _reach(api: Api, namespace: str) -> None:
@@ -62,23 +122,26 @@ async def _reach(api: Api, namespace: str) -> None:
             raise InputError(printable(f"cannot reach the cluster: {error}")) from None
 
 
-async def _settings(api: Api, given: Settings | None) -> tuple[Settings, Finding]:
-    if given:
-        return given, ok("from --config")
+def _guarded(check: Callable[..., Iterable[Finding]], *arguments: object) -> list[Finding]:
+    findings: list[Finding] = []
     try:
-        return await installed_settings(api)
+        findings.extend(check(*arguments))  # which keeps what was yielded before an error
     except ApiError as error:
-        return Settings(), unchecked(f"going by the defaults: {error}", "name the settings with --config")
+        findings.append(_unchecked(error))
+    return findings
 
 
-async def _run(check: Check, target: Target) -> list[Finding]:
+async def _collect(check: AsyncIterator[Finding]) -> list[Finding]:
     findings = []
     try:
-        async for finding in check(target):
+        async for finding in check:
             findings.append(finding)
     except ApiError as error:
-        if error.status == 403 and " cannot " in error.message:  # admission plugins answer 403 too
-            findings.append(unchecked(f"no permission: {error}", "use an account that has it: see docs/doctor.md"))
-        else:
-            findings.append(unchecked(str(error), "mend that, or try another --namespace, and run this again"))
+        findings.append(_unchecked(error))
     return findings
+
+
+def _unchecked(error: ApiError) -> Finding:
+    if error.status == 403 and " cannot " in error.message:  # admission plugins answer 403 too
+        return unchecked(f"no permission: {error}", "use an account with the role in config/rbac/doctor.yaml")
+    return unchecked(str(error), "mend that, or try another --namespace, and run this again")

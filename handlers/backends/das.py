@@ -5,8 +5,8 @@ Its device plugin cuts one only for a container that requests `mig.das.com/<prof
 one that was set aside. So where Pods request devices, an init container's slices are never handed on.
 """
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
 
 from handlers.core.arithmetic import peak_slices, summed_slices
 from handlers.core.backend import Backend, RequiredClass
@@ -23,6 +23,10 @@ from handlers.kube.quoting import quoted
 
 
 class Das(Backend):
+    device_prefix = DAS_SLICE
+    pod_settings = ("das.requestDevices", "das.schedulerName", "das.runtimeClassName")
+    needed_settings: ClassVar[Mapping[str, object]] = {"das.requestDevices": True}
+
     @property
     def required_class(self) -> RequiredClass | None:
         name = self.settings.das.runtime_class_name

@@ -28,6 +28,7 @@ class Dra(Backend):
     has_fallbacks = True
     uses_claims = True
     watched: ClassVar[Mapping[Source[Any], str]] = {CLAIM_TEMPLATE: claims.LABEL}
+    pod_settings = ("dra.deviceClassName", "dra.driver")
 
     @property
     def required_class(self) -> RequiredClass:

@@ -40,6 +40,12 @@ class Backend(ABC):
     resource, and Nodes must offer it."""
     watched: ClassVar[Mapping[Source[Any], str]] = {}
     """The facts that its reviews need, each with the label selector of its watch."""
+    device_prefix: ClassVar[str] = ""
+    """That of the resources under which Pods request their devices, if they do. Nodes must offer them."""
+    pod_settings: ClassVar[tuple[str, ...]] = ()
+    """Its own settings that shape a template or a Pod, by their paths in the settings file."""
+    needed_settings: ClassVar[Mapping[str, object]] = {}
+    """Those that are accepted with other values, though queued Pods then get no slice."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings

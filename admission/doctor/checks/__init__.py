@@ -1,1 +1,1 @@
-"""The checks."""
+"""One module for each subject. A check yields findings, and nothing where it does not apply."""

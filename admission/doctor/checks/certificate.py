@@ -9,27 +9,29 @@ from urllib.parse import urlsplit
 
 from cryptography import x509
 
-from admission.cluster.client import Api, path
+from admission.cluster.reader import Reader, Resource
 from admission.doctor import trust
-from admission.doctor.checks.registration import Registration
 from admission.doctor.findings import Finding, fault, unchecked
-from admission.doctor.installation import Target, mounted, read_registration
+from admission.doctor.installation import mounted
+from admission.doctor.registration import Registration
+from admission.doctor.target import Target
 from handlers.kube.unstructured import text
 from tls.pair import BadPair, load_pair
 
+_SECRETS = Resource.of("v1", "secrets")
 _TIMEOUT = 10
 _INJECT = "see that cert-manager's cainjector runs, or register again with `slicetoll manifests --ca-file`"
 _ISSUE = "see why with `kubectl describe certificate slicetoll`; cert-manager replaces a Secret that is deleted"
 
 
-async def certificate(target: Target) -> AsyncIterator[Finding]:
-    found = await read_registration(target.api)
+async def certificate(target: Target, reader: Reader, _namespace: str) -> AsyncIterator[Finding]:
+    found = target.registration
     clients = [webhook["clientConfig"] for webhook in found.webhooks]
     for server, bundle in dict.fromkeys((urlsplit(text(c, "url")).netloc, text(c, "caBundle")) for c in clients):
-        yield await _check(target.api, found, server, bundle)
+        yield await _check(reader, found, server, bundle)
 
 
-async def _check(api: Api, found: Registration, server: str, bundle: str) -> Finding:
+async def _check(reader: Reader, found: Registration, server: str, bundle: str) -> Finding:
     if not bundle and not server:
         return fault("the CA bundle is empty", _INJECT)
     try:
@@ -37,10 +39,10 @@ async def _check(api: Api, found: Registration, server: str, bundle: str) -> Fin
     except (ValueError, x509.InvalidVersion):
         return fault("the CA bundle is not PEM certificates", _INJECT)
     client, now = trust.client_context(authorities), datetime.now(UTC)
-    secret = "" if server else await mounted(api, found, "secret")
+    secret = "" if server else await mounted(reader, found, "secret")
     where = f"at {server}" if server else f"in Secret {found.namespace}/{secret}"
     try:
-        leaf = await (_served(client, server) if server else _stored(client, api, found, secret, now))
+        leaf = await (_served(client, server) if server else _stored(client, reader, found, secret, now))
     except BadPair as error:
         return fault(f"there is no usable certificate {where}: {error}", _ISSUE)
     except ssl.SSLCertVerificationError as error:
@@ -65,8 +67,8 @@ async def _served(client: ssl.SSLContext, server: str) -> bytes:
     return leaf
 
 
-async def _stored(client: ssl.SSLContext, api: Api, found: Registration, name: str, now: datetime) -> bytes:
-    if (secret := await api.get(path("v1", "secrets", found.namespace, name))) is None:
+async def _stored(client: ssl.SSLContext, reader: Reader, found: Registration, name: str, now: datetime) -> bytes:
+    if (secret := await reader.get(_SECRETS, name, found.namespace)) is None:
         raise BadPair("the Secret does not exist")
     chain, key = (b64decode(secret.get("data", {}).get(file) or "") for file in ("tls.crt", "tls.key"))
     host = "{name}.{namespace}.svc".format_map(found.service)

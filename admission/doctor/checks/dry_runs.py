@@ -2,13 +2,18 @@
 
 from collections.abc import AsyncIterator
 
+from msgspec.structs import replace
+
 from admission.cluster.client import ApiError, Reply, path
+from admission.cluster.reader import LOCAL_QUEUES, Reader
 from admission.cluster.templates import lacks_prioritized_list
+from admission.doctor.checks.nodes import refuses_pods
 from admission.doctor.findings import Finding, fault, ok, unchecked, warning
-from admission.doctor.installation import Target
-from handlers import decide, pod_sets
+from admission.doctor.snapshot import namespace_of
+from admission.doctor.target import Target
+from handlers import Context, decide, pod_sets
 from handlers.backends import claims
-from handlers.gpu.profile import parse_profile
+from handlers.gpu.profile import Profile
 from handlers.kube.names import ELASTIC, QUEUE
 from handlers.kube.unstructured import Json, items
 
@@ -16,17 +21,27 @@ _NAME = "doctor-of-slicetoll"  # clear of the prefix that our policy reserves
 _ELASTIC_GATE = "ElasticJobsViaWorkloadSlices"
 _OTHER_NAMESPACE = "name a namespace where users submit jobs with --namespace"
 _SAME_SETTINGS = "restart the server if its settings have changed, or name those it runs with in --config"
+_SMALLEST = Profile("1g.5gb", 5)
 
 
-async def charge(target: Target) -> AsyncIterator[Finding]:
-    """A Pod as well as a Job: only a Pod needs the RuntimeClass, or the server's right to make templates."""
-    profile = parse_profile((*target.settings.allowed_profiles, "1g.5gb")[0])
-    assert profile
+async def charge(target: Target, reader: Reader, namespace: str) -> AsyncIterator[Finding]:
+    """A Pod as well as a Job: only a Pod needs the server's right to make templates."""
+    if namespace in target.settings.exempt_namespaces or not target.is_in_scope(namespace):
+        queued = sorted(filter(target.manages, map(namespace_of, target.snapshot.list(LOCAL_QUEUES))))
+        such_as = f", such as {queued[0]}" if queued else ""
+        yield unchecked(f"the settings leave out namespace {namespace}", _OTHER_NAMESPACE + such_as)
+        return
+    if (accepted := target.accepted_profiles) == frozenset():
+        yield fault("no model in gpus.models has any of allowedProfiles", "list profiles that the models have")
+        return
+    profile = min(accepted or [_SMALLEST], key=lambda profile: (profile.gb, profile.name))
     limits = {profile.nvidia_resource: "1"}
     for plural, probe in (("jobs", _job(limits)), ("pods", _pod(limits))):
+        if plural == "pods" and refuses_pods(target):
+            return  # the check `class` says why
         what = f"a {probe['kind']} with one {profile.name} slice"
         try:
-            admitted = await _dry_run(target, plural, probe)
+            admitted = await _dry_run(reader, namespace, plural, probe)
         except ApiError as error:
             if '.slicetoll.io" denied' in error.message:
                 yield fault(f"{what} is refused: {error}", f"do as the refusal says, or {_SAME_SETTINGS}")
@@ -39,38 +54,46 @@ async def charge(target: Target) -> AsyncIterator[Finding]:
             else:
                 raise
             return
-        yield (finding := _judge(target, what, probe, admitted, profile.gb))
+        yield (finding := _judge(target, namespace, what, probe, admitted, profile.gb))
         if finding.remedy:
             return  # the Pod would say the same
 
 
-def _judge(target: Target, what: str, probe: Json, admitted: Reply, gb: int) -> Finding:
-    context = target.context
-    if any(line.startswith("audit: ") for line in admitted.warnings):
+def _judge(target: Target, namespace: str, what: str, probe: Json, admitted: Reply, gb: int) -> Finding:
+    is_audit = target.settings.mode == "audit"
+    if _resources(admitted) == _resources(probe):
+        if not _was_audited(target, namespace, admitted):
+            return fault(
+                f"{what} is not charged: in namespace {namespace} the webhook is skipped, or its failure ignored",
+                f"see that the server is registered and runs, or {_OTHER_NAMESPACE}",
+            )
+        if not is_audit:
+            return fault(f"{what} is only audited, though the settings say `mode: enforce`", _SAME_SETTINGS)
         return warning(
             "the webhook answers in audit mode: it charges and refuses nothing",
             "set `mode: enforce` when its warnings hold no surprise",
         )
-    if _resources(admitted) == _resources(probe):
-        return fault(
-            f"{what} is not charged: in namespace {target.namespace} the webhook is skipped, or its failure ignored",
-            f"see that the server is registered and runs, or {_OTHER_NAMESPACE}",
-        )
-    if target.settings.mode == "audit":
+    if is_audit:
         return fault(f"{what} is changed, though the settings say `mode: audit`", _SAME_SETTINGS)
     # What is right needs no second patch.
-    again = decide(admitted, None, context, target.namespace)
-    if [each.gb for each in pod_sets(admitted, context)] != [gb] or again.patch or again.refusals:
+    again = decide(admitted, None, target.context, namespace)
+    if [each.gb for each in pod_sets(admitted, target.context)] != [gb] or again.patch or again.refusals:
         return fault(f"{what} is changed, but not as these settings would change it", _SAME_SETTINGS)
     return ok(f"{what} is charged {gb} GB")
 
 
-async def prioritized_list(target: Target) -> AsyncIterator[Finding]:
-    if target.settings.backend != "dra":
+def _was_audited(target: Target, namespace: str, admitted: Reply) -> bool:
+    """An audit changes nothing, so it shows only by giving the warnings that our own audit of the object gives."""
+    audit = Context(replace(target.settings, mode="audit"), target.context.facts)
+    return not set(decide(admitted, None, audit, namespace).warnings).isdisjoint(admitted.warnings)
+
+
+async def prioritized_list(target: Target, reader: Reader, namespace: str) -> AsyncIterator[Finding]:
+    if not target.context.backend.has_fallbacks:
         return
-    probe = claims.probe(target.settings, target.namespace) | {"metadata": {"generateName": f"{_NAME}-"}}
+    probe = claims.probe(target.settings, namespace) | {"metadata": {"generateName": f"{_NAME}-"}}
     try:
-        await _dry_run(target, "resourceclaimtemplates", probe)
+        await _dry_run(reader, namespace, "resourceclaimtemplates", probe)
     except ApiError as error:
         if error.not_served:
             yield fault(f"the cluster does not serve {probe['apiVersion']}", "use Kubernetes 1.34 or newer")
@@ -85,17 +108,17 @@ async def prioritized_list(target: Target) -> AsyncIterator[Finding]:
         yield ok("DRAPrioritizedList is on in the API server")
 
 
-async def elastic_gate(target: Target) -> AsyncIterator[Finding]:
+async def elastic_gate(target: Target, reader: Reader, namespace: str) -> AsyncIterator[Finding]:
     """We leave alone a Job that has the annotation already, so a scheduling gate on it can only be Kueue's."""
     wanted = target.settings.resize.auto_elastic
     probe = _job({})
     probe["metadata"]["annotations"] = {ELASTIC: "true"}
-    admitted = await _dry_run(target, "jobs", probe)
+    admitted = await _dry_run(reader, namespace, "jobs", probe)
     if {"name": ELASTIC} in items(admitted, "spec", "template", "spec", "schedulingGates"):
         yield ok(f"Kueue's {_ELASTIC_GATE} is on, which allows resize.autoElastic")
     elif not admitted["spec"].get("suspend"):
         yield (unchecked if wanted else warning)(
-            f"Kueue does not act on Jobs in namespace {target.namespace}, so its {_ELASTIC_GATE} cannot be seen",
+            f"Kueue does not act on Jobs in namespace {namespace}, so its {_ELASTIC_GATE} cannot be seen",
             f"install Kueue with its batch/job integration, or {_OTHER_NAMESPACE}",
         )
     elif wanted:
@@ -107,8 +130,8 @@ async def elastic_gate(target: Target) -> AsyncIterator[Finding]:
         yield ok(f"Kueue's {_ELASTIC_GATE} is off, so resize.autoElastic must stay off")
 
 
-async def _dry_run(target: Target, plural: str, obj: Json) -> Reply:
-    return await target.api.create(path(obj["apiVersion"], plural, target.namespace), obj, dry_run=True)
+async def _dry_run(reader: Reader, namespace: str, plural: str, obj: Json) -> Reply:
+    return await reader.api.create(path(obj["apiVersion"], plural, namespace), obj, dry_run=True)
 
 
 def _pod(limits: Json) -> Json:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from urllib.parse import urlsplit
 
 from admission.doctor.findings import Finding, fault, ok, some, warning
-from admission.registration.webhooks import KUEUE_NAMESPACE, NAME, configuration
-from handlers import Context
-from handlers.kube.unstructured import Json, dig, items, mapping, text
+from admission.doctor.snapshot import name_of
+from admission.doctor.target import Target
+from admission.registration.webhooks import NAME, configuration
+from handlers.kube.unstructured import Json, dig, text
 
 _REGISTER = "apply the output of `slicetoll manifests` for the server's settings"
 
@@ -16,29 +17,8 @@ _ESSENTIAL = ("rules", "matchConditions", "matchPolicy", "sideEffects")
 _TUNABLE = ("failurePolicy", "reinvocationPolicy", "namespaceSelector", "objectSelector")
 
 
-class Registration:
-    """Configurations are known by their webhooks' names, since their own names can be chosen."""
-
-    def __init__(self, configurations: list[Json]) -> None:
-        def having(*endings: str) -> list[Json]:
-            found = [c for c in configurations if any(w["name"].endswith(endings) for w in items(c, "webhooks"))]
-            return sorted(found, key=name_of)
-
-        self.ours = having(".slicetoll.io")
-        self.kueues = having("mclusterqueue.kb.io", "mworkload.kb.io")
-        self.das = having(".das.redhat.com", ".instaslice.redhat.com")
-        self.webhooks: list[Json] = self.ours[-1]["webhooks"] if self.ours else []
-        self.service = _service(self.ours)
-        """Empty for a server at a URL."""
-        self.kueue_namespace = text(_service(self.kueues), "namespace") or KUEUE_NAMESPACE
-        self.namespace = text(self.service, "namespace") or self.kueue_namespace
-
-
-def name_of(obj: Json) -> str:
-    return text(obj, "metadata", "name")
-
-
-def registered(found: Registration, _: Context) -> Iterator[Finding]:
+def registered(target: Target) -> Iterator[Finding]:
+    found = target.registration
     if not found.ours:
         yield fault("slicetoll has no MutatingWebhookConfiguration", f"run `make install`, or {_REGISTER}")
     elif len(found.ours) > 1:
@@ -50,7 +30,8 @@ def registered(found: Registration, _: Context) -> Iterator[Finding]:
         yield ok(f"MutatingWebhookConfiguration {name_of(found.ours[0])} has {len(found.webhooks)} webhooks")
 
 
-def order(found: Registration, _: Context) -> Iterator[Finding]:
+def order(target: Target) -> Iterator[Finding]:
+    found = target.registration
     if not found.ours:
         return
     if not found.kueues:
@@ -67,10 +48,11 @@ def order(found: Registration, _: Context) -> Iterator[Finding]:
         )
 
 
-def rules(found: Registration, context: Context) -> Iterator[Finding]:
+def rules(target: Target) -> Iterator[Finding]:
+    found = target.registration
     if not found.ours:
         return
-    expected = configuration(context, namespace=found.namespace, kueue_namespace=found.kueue_namespace)
+    expected = configuration(target.context, namespace=found.namespace, kueue_namespace=found.kueue_namespace)
     wanted = {webhook["name"]: webhook for webhook in expected["webhooks"]}
     stored = {webhook["name"]: webhook for webhook in found.webhooks}
     both = [name for name in wanted if name in stored]
@@ -98,19 +80,16 @@ def rules(found: Registration, context: Context) -> Iterator[Finding]:
         yield ok("the webhooks match the settings")
 
 
-def alone(found: Registration, context: Context) -> Iterator[Finding]:
+def alone(target: Target) -> Iterator[Finding]:
+    found = target.registration
     if not found.das:
         yield ok("the DAS webhook is not registered")
         return
     # An audit changes nothing, so it may run beside DAS.
-    yield (warning if context.settings.mode == "audit" else fault)(
+    yield target.fault_unless_auditing(
         f"the DAS webhook is registered too ({some(map(name_of, found.das))}), and rewrites the same requests",
         "remove it before slicetoll enforces: see docs/migrating-from-das.md",
     )
-
-
-def _service(configurations: list[Json]) -> Json:
-    return mapping(configurations[-1]["webhooks"][0], "clientConfig", "service") if configurations else {}
 
 
 def _route(webhook: Json) -> str:

@@ -1,0 +1,103 @@
+"""Whether an admitted Pod finds a Node, and the cluster-wide objects that it needs."""
+
+from collections.abc import Iterator
+
+from admission.doctor.checks.kueue import queues_pods
+from admission.doctor.findings import Finding, counted, fault, ok, some, warning
+from admission.doctor.snapshot import NAME_POLICY, POLICIES, POLICY_BINDINGS, classes
+from admission.doctor.target import Target
+from handlers.core.backend import RequiredClass
+
+ADVERTISE = "run `slicetoll advertise`: install with `make install COMPONENTS=advertise`, or give the chart"
+
+
+def nodes(target: Target) -> Iterator[Finding]:
+    if not target.gpu_nodes and target.only_dispatches:
+        yield ok("this MultiKueue manager needs no GPUs: every ClusterQueue with quota for slices dispatches")
+        return
+    findings = [*(_devices(target) if target.context.backend.uses_claims else _resources(target))]
+    yield from findings or [ok(f"slices can be cut on {counted(len(target.gpu_nodes), 'Node')}")]
+
+
+def _kept_here(target: Target) -> list[str]:
+    """On a manager, the queues that make it need GPUs."""
+    is_manager = any(queue.dispatches for queue in target.gpu_queues)
+    local = (queue.name for queue in target.gpu_queues if is_manager and not queue.dispatches)
+    return [f"ClusterQueue {name} has no MultiKueue AdmissionCheck, so its jobs stay in this cluster" for name in local]
+
+
+def _devices(target: Target) -> Iterator[Finding]:
+    if not target.gpu_nodes:
+        yield fault(
+            f"no device of {target.settings.dra.driver} on a schedulable Node is a slice, so Pods stay Pending",
+            "turn on Kubernetes' DRAPartitionableDevices, and give the chart of NVIDIA's DRA driver these values:",
+            _kept_here(target),
+            {"gpuResourcesEnabledOverride": True, "featureGates": {"DynamicMIG": True}},
+        )
+
+
+def _resources(target: Target) -> Iterator[Finding]:
+    quota, prefix = target.settings.quota_resource, target.context.backend.device_prefix
+    candidates, advertise = target.gpu_nodes or target.nodes, {"advertise": True}
+    lacking = [node.name for node in candidates if quota not in node.resources]
+    if len(lacking) == len(candidates):
+        which = "Node with slices" if target.gpu_nodes else "Node"
+        summary = f"no schedulable {which} offers {quota}, so Pods with slices stay Pending"
+        yield fault(summary, ADVERTISE, _kept_here(target), advertise)
+    elif lacking and target.gpu_nodes:
+        yield warning(f"some Nodes have slices but do not offer {quota}: {some(lacking)}", ADVERTISE, (), advertise)
+    if not target.gpu_nodes:
+        yield fault(
+            f"no schedulable Node offers any {prefix}<profile>, so Pods with slices stay Pending",
+            "see that DAS's daemon runs on the GPU Nodes, and that their cards are in MIG mode",
+        )
+
+
+def required_class(target: Target) -> Iterator[Finding]:
+    if not (required := target.context.backend.required_class):
+        return
+    what = f"{required.kind} {required.name}"
+    if target.snapshot.find(classes(required), required.name):
+        yield ok(f"{what} exists")
+    elif not target.only_dispatches:
+        yield fault(
+            f"{what} does not exist, so workloads are admitted and their Pods cannot start",
+            f"have NVIDIA's {required.installed_by} install it, or name another in the setting {required.setting}",
+        )
+    elif _is_needed_for_admission(required) and (not target.kueue or queues_pods(target.kueue)):
+        stand_in = {"apiVersion": required.api_version, "kind": required.kind, "metadata": {"name": required.name}}
+        yield fault(
+            f"{what} does not exist, so this MultiKueue manager rejects Pods before it can dispatch them",
+            "no Pod runs under it here, so a stand-in will do; apply this:",
+            snippet=stand_in | {"handler": "nvidia"},
+        )
+    else:
+        yield ok(f"this MultiKueue manager needs no {what}")
+
+
+def refuses_pods(target: Target) -> bool:
+    """Whether the API server is known to reject every Pod with a slice, for lack of its class."""
+    required = target.context.backend.required_class
+    if not required or not _is_needed_for_admission(required) or not target.snapshot.was_read(classes(required)):
+        return False
+    return not target.snapshot.find(classes(required), required.name)
+
+
+def _is_needed_for_admission(required: RequiredClass) -> bool:
+    """A DeviceClass is looked up only by the scheduler."""
+    return required.kind == "RuntimeClass"
+
+
+def name_policy(target: Target) -> Iterator[Finding]:
+    if not target.context.backend.uses_claims:
+        return
+    policy = target.snapshot.find(POLICIES, NAME_POLICY)
+    bindings = [binding["spec"] for binding in target.snapshot.list(POLICY_BINDINGS)]
+    if policy and any(spec["policyName"] == NAME_POLICY and "Deny" in spec["validationActions"] for spec in bindings):
+        yield ok(f"ValidatingAdmissionPolicy {NAME_POLICY} guards our ResourceClaimTemplates")
+    else:
+        yield fault(
+            f"ValidatingAdmissionPolicy {NAME_POLICY} {'has no binding that denies' if policy else 'does not exist'},"
+            " so users can swap a ResourceClaimTemplate that they were charged for",
+            "kubectl apply -f config/components/dra/policy.yaml",
+        )

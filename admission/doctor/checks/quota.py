@@ -1,0 +1,59 @@
+"""Whether a job with slices can reach a ClusterQueue that would admit it, and count it."""
+
+from collections.abc import Iterator
+
+from admission.doctor.findings import Finding, fault, ok, some, warning
+from admission.doctor.queues import Queue
+from admission.doctor.target import Target, nested
+from handlers.kube.names import NVIDIA_SLICE
+
+_PRINT = "`slicetoll queues --team NAMESPACE=SHARE` prints queues that fit the GPUs"
+
+
+def quota(target: Target) -> Iterator[Finding]:
+    yield from _ignored(target)
+    names, covering, kueue = some(sorted(target.quota_names)), target.gpu_queues, target.kueue_or_defaults
+    remedy = f"add {names} to coveredResources, with a nominalQuota in GB; {_PRINT}"
+    if not covering:
+        effect = "no quota counts slices" if kueue.ignores_undeclared else "workloads with slices wait for ever"
+        yield fault(f"no ClusterQueue covers {names}, so {effect}", remedy)
+        return
+    closed = [f"{queue.name}: {cause}" for queue in covering if (cause := _why_closed(target, queue))]
+    if len(closed) == len(covering):
+        yield fault(f"no ClusterQueue that covers {names} can admit a job", f"mend one; {_PRINT}", closed)
+        return
+    listed = some(queue.name for queue in covering)
+    yield ok(f"{names} is covered by {len(covering)} of {len(target.queues)} ClusterQueues: {listed}")
+    if closed:
+        yield warning(f"some ClusterQueues that cover {names} can admit no job", "mend those that are in use", closed)
+    others = [queue for queue in target.queues if not target.quota_names <= queue.covered]
+    if kueue.ignores_undeclared and others:
+        yield warning(
+            f"under IgnoreUndeclared, these admit any amount of slices: {some(queue.name for queue in others)}",
+            f"add {names} to their coveredResources, with a nominalQuota of 0 where no slices are wanted",
+        )
+    elif stranded := [queue.name for queue in others if any(name.startswith(NVIDIA_SLICE) for name in queue.covered)]:
+        yield warning(f"quota in {NVIDIA_SLICE}* alone admits no slices any more: {some(stranded)}", remedy)
+
+
+def _ignored(target: Target) -> Iterator[Finding]:
+    if not (kueue := target.kueue):
+        return
+    counted = {target.settings.quota_resource}.union(*(queue.counts for queue in target.gpu_queues))
+    if ignored := sorted(name for name in counted if not kueue.counted_as(name)):
+        kept = [prefix for prefix in kueue.excluded_prefixes if not any(name.startswith(prefix) for name in ignored)]
+        summary = f"Kueue is set to ignore {some(ignored)}, so quota in that holds nothing back"
+        if kept == kueue.excluded_prefixes:
+            yield fault(summary, f"take it out of resources.transformations in {kueue.where}, and restart Kueue")
+        else:
+            yield fault(summary, kueue.edit("set this"), snippet=nested("resources.excludeResourcePrefixes", kept))
+
+
+def _why_closed(target: Target, queue: Queue) -> str:
+    if queue.inactive:
+        return queue.inactive
+    if not queue.flavors_with(target.quota_names):
+        return "its quota is 0, and it can borrow none"
+    if not any(target.manages(namespace) for namespace, _ in queue.local_queues):
+        return "no LocalQueue in a managed namespace points to it"
+    return ""

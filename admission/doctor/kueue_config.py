@@ -1,0 +1,97 @@
+"""Kueue's own Configuration, with the defaults that Kueue gives it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from admission.documents import kubectl_yaml
+from admission.registration.webhooks import KUEUE_NAMESPACE
+from handlers import Kind
+from handlers.kube.names import NAMESPACE_NAME
+from handlers.kube.selectors import matches
+from handlers.kube.unstructured import Json, dig, items, mapping, text
+
+
+@dataclass(frozen=True)
+class KueueConfig:
+    data: Json = field(default_factory=dict)
+    namespace: str = KUEUE_NAMESPACE
+    name: str = ""
+    """Of its ConfigMap."""
+    arguments: Sequence[str] = ()
+    """Of Kueue's container."""
+    by_operator: bool = False
+    """Whether OpenShift's Kueue operator writes it, and undoes any edit."""
+
+    @property
+    def where(self) -> str:
+        return f"ConfigMap {self.namespace}/{self.name}"
+
+    def edit(self, change: str) -> str:
+        """A remedy that changes it."""
+        if self.by_operator:
+            return f"use `oc edit kueue cluster` until the operator writes this to {self.where}:"
+        return f"{change} in {self.where}, and restart Kueue:"
+
+    @cached_property
+    def frameworks(self) -> list[str]:
+        return [str(name) for name in items(self.data, "integrations", "frameworks")] or ["batch/job"]
+
+    @property
+    def manages_all(self) -> bool:
+        return dig(self.data, "manageJobsWithoutQueueName") is True
+
+    @cached_property
+    def selector(self) -> Json:
+        if dig(self.data, "managedJobsNamespaceSelector") is not None:
+            return mapping(self.data, "managedJobsNamespaceSelector")
+        spared = ["kube-system", text(self.data, "namespace") or self.namespace]
+        return {"matchExpressions": [{"key": NAMESPACE_NAME, "operator": "NotIn", "values": spared}]}
+
+    @cached_property
+    def requirements(self) -> list[Json]:
+        labels = mapping(self.selector, "matchLabels")
+        expressions = items(self.selector, "matchExpressions")
+        return [{"key": key, "operator": "In", "values": [value]} for key, value in labels.items()] + [
+            {"key": text(each, "key"), "operator": text(each, "operator"), "values": items(each, "values")}
+            for each in expressions
+        ]
+
+    def selects(self, namespace_labels: Json) -> bool:
+        return matches(namespace_labels, self.requirements)
+
+    @cached_property
+    def excluded_prefixes(self) -> list[str]:
+        return [str(prefix) for prefix in items(self.data, "resources", "excludeResourcePrefixes")]
+
+    @property
+    def ignores_undeclared(self) -> bool:
+        """Whether a Workload may ask for resources that its ClusterQueue does not cover."""
+        gate_is_off = dig(self.data, "featureGates", "QuotaCheckStrategy") is False or any(
+            "QuotaCheckStrategy=false" in argument for argument in self.arguments
+        )
+        return dig(self.data, "resources", "quotaCheckStrategy") == "IgnoreUndeclared" and not gate_is_off
+
+    def counted_as(self, resource: str) -> set[str]:
+        """The names under which Kueue holds a resource against quota: none if it ignores it."""
+        if resource.startswith(tuple(self.excluded_prefixes)):
+            return set()
+        for rule in items(self.data, "resources", "transformations"):
+            if dig(rule, "input") == resource:
+                return {*mapping(rule, "outputs")} | (set() if dig(rule, "strategy") == "Replace" else {resource})
+        return {resource}
+
+    def blocks(self, resource: str, covered: frozenset[str]) -> bool:
+        """Whether asking for the resource keeps a Workload out of a ClusterQueue that covers these."""
+        return not self.ignores_undeclared and not self.counted_as(resource) <= covered
+
+
+def framework_of(kind: Kind) -> str:
+    """The name of a built-in kind's integration."""
+    return kind.name.lower() if kind.group in ("", "apps") else f"{kind.group}/{kind.name.lower()}"
+
+
+def parse_configuration(content: str) -> Json | None:
+    """None for a file that is something else. Raises kubectl_yaml.Fault."""
+    documents = (kubectl_yaml.construct(node, lambda _repeated_key: None) for node in kubectl_yaml.compose(content))
+    return next((document for document in documents if dig(document, "kind") == "Configuration"), None)

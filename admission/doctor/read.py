@@ -1,0 +1,103 @@
+"""Read all that the checks need of a cluster, each collection once."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Sequence
+
+from admission.cluster import reader as kinds
+from admission.cluster.client import ApiError
+from admission.cluster.reader import Readable, Reader, Resource
+from admission.doctor import snapshot
+from admission.doctor.findings import Report, ok, unchecked
+from admission.doctor.installation import installed_kueue, installed_settings
+from admission.doctor.snapshot import Snapshot
+from admission.doctor.target import Target
+from handlers import Context, Settings, holds_slices, pod_sets
+from handlers.core.facts import CLAIM_TEMPLATE
+from handlers.core.owners import REPLICA_SET
+from handlers.kube.names import QUEUE
+from handlers.kube.objects import has_ended, queue_of
+from handlers.kube.unstructured import Json, items
+
+_Found = dict[tuple[str, str], Sequence[Json] | ApiError]
+_IDENTITY = ("name", "namespace", "uid", "ownerReferences", "deletionTimestamp")
+
+
+async def read_target(
+    reader: Reader, given: Settings | None = None, *, workloads: bool = True
+) -> tuple[Target, Report]:
+    """With the findings that say where the settings and Kueue's configuration came from."""
+    try:
+        settings, source = (given, ok("from --config")) if given else await installed_settings(reader)
+    except ApiError as error:
+        settings, source = Settings(), unchecked(f"going by the defaults: {error}", "name the settings with --config")
+    context = Context(settings)
+    kueue, kueues_source = await installed_kueue(reader)
+    found = await _read(reader, _setup(context))
+    if required := context.backend.required_class:
+        found |= await _read_one(reader, snapshot.classes(required), required.name)
+    if context.backend.uses_claims:
+        found |= await _read_one(reader, snapshot.POLICIES, snapshot.NAME_POLICY)
+    if workloads:
+        found |= await _read(reader, _workload_kinds(context), lambda obj: _trimmed(obj, context))
+        # After the Pods, so that one which has just been admitted has its Workload.
+        found |= await _read(reader, _usage(context))
+    return Target(settings, Snapshot(found), kueue), {"settings": [source], "kueue": [kueues_source]}
+
+
+def _setup(context: Context) -> list[Readable]:
+    setup: list[Readable] = [
+        snapshot.WEBHOOK_CONFIGURATIONS,
+        snapshot.LIMIT_RANGES,
+        snapshot.RESOURCE_QUOTAS,
+        kinds.NAMESPACES,
+        kinds.NODES,
+        kinds.CLUSTER_QUEUES,
+        kinds.LOCAL_QUEUES,
+        kinds.RESOURCE_FLAVORS,
+        kinds.ADMISSION_CHECKS,
+    ]
+    if context.backend.uses_claims:
+        setup += [kinds.RESOURCE_SLICES, snapshot.POLICY_BINDINGS]
+    return setup
+
+
+def _usage(context: Context) -> list[Readable]:
+    claims: list[Readable] = [kinds.RESOURCE_CLAIMS, CLAIM_TEMPLATE]
+    return [kinds.WORKLOADS, *(claims if context.backend.uses_claims else ())]
+
+
+def _workload_kinds(context: Context) -> list[Readable]:
+    queueable = (kind for kind in (*context.kinds, REPLICA_SET) if kind.stage in ("template", "pod"))
+    versions: dict[tuple[str, str], tuple[str, ...]] = {}
+    for kind in queueable:  # one object may be served in two versions
+        versions[kind.group, kind.plural] = (*versions.get((kind.group, kind.plural), ()), kind.version)
+    return [Resource(*key, served) for key, served in versions.items()]
+
+
+def _trimmed(obj: Json, context: Context) -> Json:
+    """Most of a cluster has nothing to do with slices, and is needed only to tell who owns what."""
+    has_claims = items(obj, "spec", "resourceClaims")
+    if has_claims or any(pod_set.slices for pod_set in pod_sets(obj, context)) or holds_slices(obj, context):
+        return obj
+    metadata = {key: value for key, value in obj["metadata"].items() if key in _IDENTITY}
+    metadata["labels"] = {QUEUE: queue} if (queue := queue_of(obj)) else {}
+    status = {"phase": "Succeeded"} if has_ended(obj) else {}
+    return {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": metadata, "status": status}
+
+
+async def _read(reader: Reader, wanted: Iterable[Readable], trim: Callable[[Json], Json] | None = None) -> _Found:
+    async def read(kind: Readable) -> Sequence[Json] | ApiError:
+        try:
+            return [trim(obj) async for obj in reader.stream(kind)] if trim else await reader.list(kind)
+        except ApiError as error:
+            return error
+
+    keyed = {(kind.group, kind.plural): kind for kind in wanted}
+    return dict(zip(keyed, await asyncio.gather(*map(read, keyed.values())), strict=True))
+
+
+async def _read_one(reader: Reader, kind: Readable, name: str) -> _Found:
+    try:
+        return {(kind.group, kind.plural): [obj] if (obj := await reader.get(kind, name)) else []}
+    except ApiError as error:
+        return {(kind.group, kind.plural): error}

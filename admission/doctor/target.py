@@ -1,0 +1,140 @@
+"""The cluster that is checked: all that was read of it, and the views of that which several checks share."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import msgspec
+
+from admission.cluster.client import ApiError
+from admission.cluster.reader import NAMESPACES
+from admission.doctor.findings import Finding, fault, warning
+from admission.doctor.gpu_nodes import Node, read_nodes
+from admission.doctor.kueue_config import KueueConfig
+from admission.doctor.queues import Queue, read_queues
+from admission.doctor.registration import Registration
+from admission.doctor.snapshot import WEBHOOK_CONFIGURATIONS, Snapshot, namespace_of, uid_of
+from admission.registration.webhooks import spared_namespaces
+from handlers import Context, Settings, StaticFacts
+from handlers.core.scope import is_in_scope
+from handlers.gpu.profile import Profile
+from handlers.kube.objects import has_ended
+from handlers.kube.unstructured import Json, dig
+
+
+@dataclass(frozen=True)
+class Target:
+    """Whatever needs a collection that could not be read raises its ApiError."""
+
+    settings: Settings
+    snapshot: Snapshot
+    kueue: KueueConfig | None
+    """None if it could not be had."""
+
+    @cached_property
+    def context(self) -> Context:
+        return Context(self.settings, StaticFacts(self.snapshot))
+
+    @cached_property
+    def registration(self) -> Registration:
+        return Registration(self.snapshot.list(WEBHOOK_CONFIGURATIONS))
+
+    def setting(self, path: str) -> Any:
+        """By its path in the settings file, such as "das.requestDevices"."""
+        return dig(msgspec.to_builtins(self.settings), *path.split("."))
+
+    @property
+    def fault_unless_auditing(self) -> Callable[..., Finding]:
+        """For what is to be expected while the webhook changes nothing."""
+        return warning if self.settings.mode == "audit" else fault
+
+    @cached_property
+    def accepted_profiles(self) -> frozenset[Profile] | None:
+        """None if any is."""
+        context = self.context
+        offered = (profile for card in context.models.values() for profile in card.profiles)
+        return frozenset(filter(context.is_allowed, offered)) if context.models else context.allowed_profiles or None
+
+    # Namespaces.
+
+    @cached_property
+    def unreviewed(self) -> frozenset[str]:
+        """The namespaces in which the webhook is never called."""
+        found = self.registration
+        return frozenset(spared_namespaces(self.settings, found.namespace, found.kueue_namespace))
+
+    def is_in_scope(self, namespace: str) -> bool:
+        if self.settings.managed_namespace_selector.reads_labels:
+            self.snapshot.list(NAMESPACES)  # or the facts would take every namespace for one without labels
+        return is_in_scope(namespace, self.settings, self.context.facts)
+
+    def manages(self, namespace: str) -> bool:
+        return namespace not in self.unreviewed and self.is_in_scope(namespace)
+
+    # Queues and Nodes.
+
+    @property
+    def kueue_or_defaults(self) -> KueueConfig:
+        return self.kueue or KueueConfig()
+
+    @cached_property
+    def quota_names(self) -> set[str]:
+        """What a ClusterQueue must cover: the quota resource, unless Kueue transforms that."""
+        return self.kueue_or_defaults.counted_as(self.settings.quota_resource) or {self.settings.quota_resource}
+
+    @cached_property
+    def queues(self) -> list[Queue]:
+        return read_queues(self.snapshot)
+
+    @cached_property
+    def gpu_queues(self) -> list[Queue]:
+        return [queue for queue in self.queues if self.quota_names <= queue.covered]
+
+    @property
+    def only_dispatches(self) -> bool:
+        """Whether this is a MultiKueue manager that needs no GPUs of its own."""
+        return bool(self.gpu_queues) and all(queue.dispatches for queue in self.gpu_queues)
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return read_nodes(self.snapshot, self.context)
+
+    @cached_property
+    def gpu_nodes(self) -> list[Node]:
+        return [node for node in self.nodes if node.profiles]
+
+    # Workloads.
+
+    @cached_property
+    def _workloads(self) -> tuple[list[Json], list[str]]:
+        found: dict[str, Json] = {}  # by UID: one object may be served in two versions
+        unread: dict[str, None] = {}
+        for kind in (kind for kind in self.context.kinds if kind.stage in ("template", "pod")):
+            try:
+                found |= {uid_of(obj): obj for obj in self.snapshot.list(kind) if is_live(obj)}
+            except ApiError as error:
+                unread[f"{kind.name}: {error}"] = None
+        return [*found.values()], [*unread]
+
+    @property
+    def workloads(self) -> Sequence[Json]:
+        """Of every kind that could be read, and Pods. None has finished or is being deleted."""
+        return self._workloads[0]
+
+    @property
+    def unread_kinds(self) -> Sequence[str]:
+        return self._workloads[1]
+
+    def is_exempt(self, obj: Json) -> bool:
+        return namespace_of(obj) in self.settings.exempt_namespaces
+
+
+def is_live(obj: Json) -> bool:
+    return not dig(obj, "metadata", "deletionTimestamp") and not has_ended(obj)
+
+
+def nested(path: str, value: object) -> Json:
+    """The lines that give a setting a value."""
+    key, _, rest = path.partition(".")
+    return {key: nested(rest, value) if rest else value}
