@@ -17,11 +17,13 @@ from click.testing import CliRunner
 from admission.cluster import client
 from admission.commands.doctor import command
 from admission.registration.webhooks import configuration
-from e2e.conftest import KUEUE_PROGRAM
-from e2e.harness import ControlPlane, eventually, free_port, install_crds, run_slicetoll, schemaless_crd
-from e2e.harness.kueue import API, MUTATING, QUOTA, run_kueue
+from e2e.harness import ApiError, ControlPlane, eventually, free_port, install_crds, run_slicetoll, schemaless_crd
+from e2e.harness.doctor import doctor
+from e2e.harness.kueue import MUTATING, config_map
 from e2e.harness.server import SLICETOLL, Server
 from handlers import Context
+from tests.support.doctor import CONFIGURATION as KUEUES
+from tests.support.doctor import das_node, flavor, queues, thing
 from tls.selfsign import self_sign
 
 pytestmark = pytest.mark.local
@@ -32,38 +34,8 @@ CONFIGURATION = "admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration
 SLICE = "nvidia.com/mig-1g.5gb"
 
 
-class Report(dict):
-    """Each check's findings as one text, such as "OK the summary", and the `exit_code`."""
-
-    def __init__(self, result):
-        self.exit_code = result.exit_code
-        for status, check, said in re.findall(r"^([A-Z]+) +([a-z-]+) +(.*(?:\n .*)*)", result.stdout, re.M):
-            assert ("Remedy: " in said) == (status != "OK")
-            self[check] = f"{self.get(check, '')} {status} {' '.join(said.split())}".strip()
-
-
-@pytest.fixture
-def doctor(tmp_path):
-    def run(kubeconfig, settings=None, *flags):
-        if settings is not None:
-            (tmp_path / "doctor.yaml").write_text(json.dumps(settings))
-            flags = (*flags, f"--config={tmp_path}/doctor.yaml")
-        kubeconfig = getattr(kubeconfig, "kubeconfig", kubeconfig)
-        return Report(CliRunner().invoke(command, [f"--kubeconfig={kubeconfig}", *flags], catch_exceptions=False))
-
-    return run
-
-
 def shipped(file):
     return list(yaml.safe_load_all((ROOT / "config" / file).read_text()))
-
-
-def thing(api_version, kind, name, namespace=None, **fields):
-    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": namespace}, **fields}
-
-
-def cluster_queue(name, *resources):
-    return thing(API, "ClusterQueue", name, spec={"resourceGroups": [{"coveredResources": resources}]})
 
 
 def job(name, queue="queue"):
@@ -101,8 +73,10 @@ def own():
     with ControlPlane("--feature-gates=DRAPrioritizedList=false", bare=True) as plane:
         cluster = plane.cluster
         cluster.ensure_namespace(SYSTEM)
-        install_crds(cluster, schemaless_crd("kueue.x-k8s.io", "ClusterQueue", ("v1beta2",), "Cluster"))
-        cluster.create(cluster_queue("gpus", "cpu", QUOTA))
+        scopes = {"ClusterQueue": "Cluster", "ResourceFlavor": "Cluster", "LocalQueue": "Namespaced"}
+        install_crds(cluster, *(schemaless_crd("kueue.x-k8s.io", k, ("v1beta2",), s) for k, s in scopes.items()))
+        for obj in (*queues(), flavor("any"), das_node(), config_map(KUEUES)):
+            cluster.create(obj)
         cluster.create(thing("node.k8s.io/v1", "RuntimeClass", "nvidia-legacy", handler="nvidia"))
         cluster.create(ruleless(MUTATING, "mworkload.kb.io"))
         yield cluster
@@ -115,7 +89,7 @@ class TestWithAServer:
         with run_slicetoll(own) as server:
             yield server
 
-    def test_a_sound_cluster_passes_and_nothing_in_it_changes(self, own, doctor):
+    def test_a_sound_cluster_passes_and_nothing_in_it_changes(self, own):
         def stored():
             return [own.list(kind) for kind in ("Job", "Pod", "ConfigMap", CONFIGURATION[1])]
 
@@ -125,17 +99,55 @@ class TestWithAServer:
             assert stored() == before
         assert report.exit_code == 0
         assert report.pop("elastic-jobs").startswith("WARNING Kueue does not act on Jobs in namespace default")
-        assert {said.split()[0] for said in report.values()} == {"OK"}
-        assert (
-            " ".join(report)
-            == "settings registration order rules das-webhook certificate dry-run quota class workloads"
+        assert report.not_passed == {}
+        assert " ".join(report) == (
+            "settings kueue registration order rules das-webhook certificate dry-run scope devices quota nodes flavors"
+            " class limit-ranges resource-quotas integrations workloads pods"
         )
         assert report["dry-run"] == (
             "OK a Job with one 1g.5gb slice is charged 5 GB OK a Pod with one 1g.5gb slice is charged 5 GB"
         )
         assert report["workloads"].startswith("OK none of 1 ")
 
-    def test_the_dry_runs_suit_a_restricted_namespace_and_the_allowed_profiles(self, own, doctor):
+    def test_each_collection_is_read_once(self, own, monkeypatch):
+        listed, pages = [], client.Api.pages
+        monkeypatch.setattr(client.Api, "pages", lambda api, path, **query: listed.append(path) or pages(api, path))
+        doctor(own, {"backend": "dra"})
+        assert "/api/v1/pods" in listed
+        assert sorted(listed) == sorted(set(listed))
+
+    def test_the_dry_runs_take_a_profile_that_a_listed_model_has(self, own):
+        assert "one 1g.10gb slice is charged" in doctor(own, {"gpus": {"models": {"H100": "h100-80gb"}}})["dry-run"]
+
+    def test_no_dry_run_is_made_in_a_namespace_that_the_settings_leave_out(self, own):
+        said = doctor(own, {"exemptNamespaces": ["kube-public"]}, "--namespace=kube-public")["dry-run"]
+        assert re.match("UNCHECKED the settings leave out namespace kube-public .* such as default", said)
+
+    def test_the_replacements_for_a_limit_range_and_a_resource_quota_hold(self, own):
+        def outcome(profile):
+            pod = job("")["spec"]["template"]["spec"]
+            pod["containers"][0]["resources"] = {"limits": {f"nvidia.com/mig-{profile}": "1"} if profile else {}}
+            try:
+                return own.create(thing("v1", "Pod", "pod", "capped", spec=pod), dry_run=True) and "created"
+            except ApiError as error:
+                return error.message
+
+        own.ensure_namespace("capped")
+        limit = {"type": "Container", "max": {SLICE: 2}, "default": {SLICE: 0}}
+        limit_range = thing("v1", "LimitRange", "slices", "capped", spec={"limits": [limit]})
+        quota = thing("v1", "ResourceQuota", "slices", "capped", spec={"hard": {"requests.nvidia.com/mig-2g.10gb": 0}})
+        with own.temporary(limit_range, quota):
+            eventually(lambda: "No limit is specified" in outcome("1g.5gb"))
+            snippets = doctor(own).snippets
+        with own.temporary(limit_range | snippets["limit-ranges"], quota | snippets["resource-quotas"]) as (_, made):
+            hard = made["spec"]["hard"]
+            own.patch(made, {"status": {"hard": hard, "used": hard}}, "status")  # as its controller would
+            eventually(lambda: "exceeded quota" in outcome("2g.10gb"))
+            eventually(lambda: outcome("1g.5gb") == outcome(None) == "created")
+            assert "maximum gpu.das.openshift.io/mem usage per Container is 10" in outcome("3g.20gb")
+            assert doctor(own).exit_code == 0
+
+    def test_the_dry_runs_suit_a_restricted_namespace_and_the_allowed_profiles(self, own):
         restricted = own.ensure_namespace("restricted")
         own.patch(restricted, {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}})
         report = doctor(own, {"allowedProfiles": ["3g.40gb+me"]}, "--namespace=restricted")
@@ -151,22 +163,22 @@ class TestWithAServer:
         ],
         ids=json.dumps,
     )
-    def test_a_server_with_other_settings_is_a_fault(self, own, doctor, settings):
+    def test_a_server_with_other_settings_is_a_fault(self, own, settings):
         report = doctor(own, settings)
         assert re.search("FAULT a (Job|Pod) with one 1g.5gb slice is changed", report["dry-run"])
         assert report.exit_code == 1
 
-    def test_a_namespace_that_the_webhook_skips_is_named(self, own, doctor):
+    def test_a_namespace_that_the_webhook_skips_is_named(self, own):
         said = doctor(own, None, "--namespace=kube-system")["dry-run"]
         assert said.startswith("FAULT a Job with one 1g.5gb slice is not charged: in namespace kube-system")
 
-    def test_rules_for_other_settings_are_a_fault(self, own, doctor):
+    def test_rules_for_other_settings_are_a_fault(self, own):
         trainer = {"apiVersion": "example.com/v1", "kind": "Trainer", "plural": "trainers", "templates": ["spec.pod"]}
         said = doctor(own, {"kinds": [trainer], "manageJobsWithoutQueueName": True})["rules"]
         assert said.startswith("FAULT")
         assert "- missing: trainers.v1.example.com.slicetoll.io - other matchConditions: " in said
 
-    def test_a_ca_bundle_that_does_not_fit_the_served_certificate_is_a_fault(self, own, server, doctor):
+    def test_a_ca_bundle_that_does_not_fit_the_served_certificate_is_a_fault(self, own, server):
         stranger = encoded(self_sign(["127.0.0.1"]).ca)
         change = [{"op": "add", "path": "/webhooks/3/clientConfig/caBundle", "value": stranger}]
         with changed(own, server.configuration, change):
@@ -174,19 +186,19 @@ class TestWithAServer:
         assert f"OK the certificate at 127.0.0.1:{server.port} agrees" in said
         assert f"FAULT the API server would not trust the certificate at 127.0.0.1:{server.port}" in said
 
-    def test_an_account_without_permissions_passes_nothing(self, own, doctor):
+    def test_an_account_without_permissions_passes_nothing(self, own):
         report = doctor(own.kubeconfig_for("default", "nobody"), {"backend": "dra"})
         del report["settings"]
         assert {said.split()[0] for said in report.values()} == {"UNCHECKED"}
         assert (
             'no permission: jobs.batch is forbidden: User "system:serviceaccount:default:nobody"' in report["dry-run"]
         )
-        assert "Pod: pods is forbidden" in report["workloads"]
+        assert "Pod: this account cannot list pods" in report["workloads"]
         assert "RayCluster" not in report["workloads"]  # which is not installed
         assert report.exit_code == 1
 
-    def test_the_documented_permissions_are_enough(self, own, doctor):
-        rules = yaml.safe_load(re.search(r"```yaml\n(.*?)```", (ROOT / "docs/doctor.md").read_text(), re.S)[1])["rules"]
+    def test_the_shipped_role_is_enough(self, own):
+        rules = shipped("rbac/doctor.yaml")[0]["rules"]
         kubeconfig = own.kubeconfig_for("default", "checker", rules)
         assert doctor(kubeconfig).exit_code == 0
         assert "no permission" not in str(doctor(kubeconfig, {"backend": "dra"}))
@@ -200,7 +212,7 @@ def registered(cluster, webhooks, is_in_force):
     eventually(lambda: not is_in_force())
 
 
-def test_a_server_that_is_down_is_a_fault(own, doctor, tmp_path):
+def test_a_server_that_is_down_is_a_fault(own, tmp_path):
     server = Server(own, tmp_path, {}, own.kubeconfig)
     with registered(own, server.manifest("slicetoll"), server.is_missed):
         report = doctor(own)
@@ -208,7 +220,7 @@ def test_a_server_that_is_down_is_a_fault(own, doctor, tmp_path):
     assert report["certificate"].startswith(f"UNCHECKED no TLS handshake at 127.0.0.1:{server.port}")
 
 
-def test_audit_mode_is_reported_as_such_and_may_run_beside_das(own, doctor, tmp_path):
+def test_audit_mode_is_reported_as_such_and_may_run_beside_das(own, tmp_path):
     def audits():
         return "audit: " in str(own.create(job("probe"), dry_run=True).warnings)
 
@@ -220,10 +232,12 @@ def test_audit_mode_is_reported_as_such_and_may_run_beside_das(own, doctor, tmp_
         assert report["das-webhook"].startswith("WARNING")
         assert report["workloads"].startswith("WARNING 1 of 1")
         assert report.exit_code == 0
-        assert doctor(own)["das-webhook"].startswith("FAULT the DAS webhook is registered too (das-mutating-")
+        enforcing = doctor(own)
+        assert enforcing["dry-run"].startswith("FAULT a Job with one 1g.5gb slice is only audited")
+        assert enforcing["das-webhook"].startswith("FAULT the DAS webhook is registered too (das-mutating-")
 
 
-def test_a_cluster_without_slicetoll_is_a_fault(own, doctor):
+def test_a_cluster_without_slicetoll_is_a_fault(own):
     report = doctor(own)
     assert report["registration"].startswith("FAULT slicetoll has no MutatingWebhookConfiguration")
     assert report["dry-run"].startswith("FAULT a Job with one 1g.5gb slice is not charged")
@@ -231,21 +245,12 @@ def test_a_cluster_without_slicetoll_is_a_fault(own, doctor):
     assert report.exit_code == 1
 
 
-def test_queues_must_cover_the_quota_resource(own, doctor):
-    with own.temporary(cluster_queue("cpus", "cpu"), cluster_queue("static", SLICE)):
-        said = doctor(own)["quota"]
-    assert said.startswith(f"OK {QUOTA} is covered by 1 of 3 ClusterQueues: gpus WARNING")
-    assert "admits no slices any more: static Remedy" in said
-    said = doctor(own, {"quotaResource": "example.com/gb"})["quota"]
-    assert said.startswith("FAULT no ClusterQueue covers example.com/gb")
-
-
-def test_a_missing_runtime_class_is_a_fault(own, doctor):
+def test_a_missing_runtime_class_is_a_fault(own):
     said = doctor(own, {"das": {"runtimeClassName": "other"}})["class"]
     assert said.startswith("FAULT RuntimeClass other does not exist")
 
 
-def test_uncharged_workloads_are_listed_across_pages_unless_finished_or_unqueued(own, doctor, monkeypatch):
+def test_uncharged_workloads_are_listed_across_pages_unless_finished_or_unqueued(own, monkeypatch):
     monkeypatch.setattr(client, "PAGE", 2)
     done = thing("v1", "Pod", "done", "default", spec=job("")["spec"]["template"]["spec"])
     done["metadata"]["labels"] = job("")["metadata"]["labels"]
@@ -253,12 +258,12 @@ def test_uncharged_workloads_are_listed_across_pages_unless_finished_or_unqueued
         assert "- Pod default/done" in doctor(own)["workloads"]
         own.patch(done, {"status": {"phase": "Succeeded"}}, "status")
         said = doctor(own)["workloads"]
-        assert said.startswith("FAULT 3 of 4 ")
+        assert said.startswith("FAULT 3 of 3 ")
         assert re.findall(r"- (\w+ \S+)", said) == [f"Job default/early-{i}" for i in range(3)]
         assert "- Job default/unqueued" in doctor(own, {"manageJobsWithoutQueueName": True})["workloads"]
 
 
-def test_what_the_dra_back_end_lacks_is_reported(own, doctor):
+def test_what_the_dra_back_end_lacks_is_reported(own):
     report = doctor(own, {"backend": "dra"})
     assert report["fallbacks"].startswith("FAULT DRAPrioritizedList is off")
     assert report["class"].startswith("FAULT DeviceClass mig.nvidia.com does not exist")
@@ -268,7 +273,7 @@ def test_what_the_dra_back_end_lacks_is_reported(own, doctor):
         assert "has no binding that denies" in doctor(own, {"backend": "dra"})["name-policy"]
 
 
-def test_the_dra_back_end_passes_once_the_server_may_make_templates(cluster, namespace, slicetoll, doctor):
+def test_the_dra_back_end_passes_once_the_server_may_make_templates(cluster, namespace, slicetoll):
     settings = {"backend": "dra", "dra": {"deviceClassName": "doctor.example.com"}}
     policy = shipped("components/dra/policy.yaml")
     device_class = thing("resource.k8s.io/v1", "DeviceClass", "doctor.example.com", spec={})
@@ -312,7 +317,7 @@ class TestBehindTheService:
     def settings(self, name, content):
         return thing("v1", "ConfigMap", name, SYSTEM, data={"settings.yaml": content})
 
-    def test_the_certificate_is_read_from_its_secret(self, own, doctor):
+    def test_the_certificate_is_read_from_its_secret(self, own):
         def said(*secret):
             with own.temporary(*secret):
                 return doctor(own)["certificate"]
@@ -325,18 +330,18 @@ class TestBehindTheService:
             assert re.match("FAULT .* the Secret does not exist", said())
 
     @pytest.mark.parametrize(("ca", "cause"), [(None, "is empty"), (b"text", "is not PEM")])
-    def test_an_unusable_ca_bundle_is_a_fault(self, own, doctor, ca, cause):
+    def test_an_unusable_ca_bundle_is_a_fault(self, own, ca, cause):
         with own.temporary(self.registration(ca), self.secret()):
             assert doctor(own)["certificate"].startswith(f"FAULT the CA bundle {cause}")
 
-    def test_a_name_that_sorts_before_kueues_is_a_fault_and_a_tuned_selector_a_warning(self, own, doctor):
+    def test_a_name_that_sorts_before_kueues_is_a_fault_and_a_tuned_selector_a_warning(self, own):
         with own.temporary(self.registration(name="gpu")):
             report = doctor(own)
         assert report["order"].startswith(f"FAULT gpu runs before {MUTATING}")
         assert "`slicetoll manifests --name slicetoll`" in report["order"]
         assert re.match("WARNING .* other objectSelector", report["rules"])
 
-    def test_the_settings_are_those_that_the_sidecar_mounts(self, own, doctor):
+    def test_the_settings_are_those_that_the_sidecar_mounts(self, own):
         (service,) = shipped("base/service.yaml")
         sidecar = (ROOT / "config/sidecar/sidecar.yaml").read_text()
         kueue = yaml.safe_load(sidecar.replace("slicetoll-settings", "slicetoll-settings-1"))
@@ -352,24 +357,63 @@ class TestBehindTheService:
             assert "example.com/gb" in report["quota"]
             assert doctor(own, {})["settings"] == "OK from --config"
 
-    def test_installed_settings_that_cannot_be_used_are_a_fault(self, own, doctor):
+    def test_installed_settings_that_cannot_be_used_are_a_fault(self, own):
         with own.temporary(self.settings("slicetoll-settings", "backnd: dra")):
             assert re.match("FAULT going by the defaults.* did you mean backend", doctor(own)["settings"])
 
 
-@pytest.mark.kueue
-@pytest.mark.parametrize(("is_on", "status"), [(True, "OK"), (False, "FAULT")])
-def test_kueues_elastic_gate_is_a_fault_only_where_auto_elastic_needs_it(cluster, slicetoll, doctor, is_on, status):
-    gates = {"VisibilityOnDemand": False, "SparkApplicationIntegration": True, "ElasticJobsViaWorkloadSlices": is_on}
-    elastic = {"resize": {"autoElastic": True}}
-    # With autoElastic the server adds gates of its own, which must not be taken for Kueue's.
-    with run_kueue(cluster, KUEUE_PROGRAM, {"featureGates": gates}), slicetoll(elastic):
-        report, without = doctor(cluster, elastic), doctor(cluster, {})
-    seen = f"Kueue's ElasticJobsViaWorkloadSlices is {'on' if is_on else 'off'}"
-    assert re.match(f"{status} .*{seen}", report["elastic-jobs"])
-    assert without["elastic-jobs"].startswith(f"OK {seen}")
-    assert report["order"] == f"OK slicetoll sorts after {MUTATING}"
-    assert report["dry-run"].endswith("OK a Pod with one 1g.5gb slice is charged 5 GB")
+class TestKueuesConfiguration:
+    def deployment(self, **metadata):
+        """As Kueue's chart makes it, under a release's own name."""
+        labels, file = {"control-plane": "controller-manager"}, "controller_manager_config.yaml"
+        mounts = [{"name": "other", "mountPath": "/other"}, {"name": "own", "mountPath": f"/{file}", "subPath": file}]
+        manager = {"name": "manager", "image": "none", "args": [f"--config=/{file}"], "volumeMounts": mounts}
+        volumes = [{"name": name, "configMap": {"name": f"{name}-config"}} for name in ("other", "own")]
+        pod = {"metadata": {"labels": labels}, "spec": {"containers": [manager], "volumes": volumes}}
+        made = thing("apps/v1", "Deployment", "team-kueue", SYSTEM)
+        made["metadata"] |= metadata
+        service = thing("v1", "Service", "other", SYSTEM, spec={"selector": labels, "ports": [{"port": 443}]})
+        return made | {"spec": {"selector": {"matchLabels": labels}, "template": pod}}, service
+
+    def config(self, content):
+        return thing("v1", "ConfigMap", "own-config", SYSTEM, data={"controller_manager_config.yaml": content})
+
+    def test_it_is_the_one_that_kueues_deployment_mounts(self, own):
+        with own.temporary(*self.deployment(), self.config("kind: Configuration\r\nmanageJobsWithoutQueueName: yes")):
+            report = doctor(own)
+        assert report["kueue"] == f"OK from ConfigMap {SYSTEM}/own-config"
+        assert report.snippets["scope"] == {"manageJobsWithoutQueueName": True}
+
+    @pytest.mark.parametrize(("content", "said"), [("a: [", "FAULT .* is not YAML"), ("", "UNCHECKED .* there is no")])
+    def test_one_that_cannot_be_used_passes_nothing(self, own, content, said):
+        with own.temporary(*self.deployment(), self.config(content)):
+            report = doctor(own)
+        assert re.match(said, report["kueue"])
+        assert not report.keys() & {"scope", "devices", "integrations"}
+
+    def test_openshifts_operator_leads_to_the_chart(self, own):
+        owner = {"apiVersion": "kueue.openshift.io/v1", "kind": "Kueue", "name": "cluster", "uid": "1"}
+        with own.temporary(*self.deployment(ownerReferences=[owner]), self.config("kind: Configuration")):
+            report = doctor(own)
+            with own.temporary(TestBehindTheService().registration()):
+                assert doctor(own)["kueue"].endswith("which OpenShift's Kueue operator writes")
+        assert re.match("FAULT OpenShift's Kueue operator .* with the chart", report["kueue"])
+        assert report.snippets["kueue"] == {"kueueNamespace": SYSTEM}
+
+
+def test_a_manager_is_compared_with_each_worker(cluster, namespace, own):
+    down = own.kubeconfig_with({"token": "none"}, server=f"https://127.0.0.1:{free_port()}")
+    settings = thing(
+        "v1", "ConfigMap", "slicetoll-settings", SYSTEM, data={"settings.yaml": "allowedProfiles: [1g.5gb]"}
+    )
+    with cluster.temporary(*queues(namespace, namespace=namespace, dispatches=True)), own.temporary(settings):
+        said = doctor(cluster, {"chargeDeployments": "pods"}, f"--worker={own.kubeconfig}", f"--worker={down}")[
+            "workers"
+        ]
+    assert 'chargeDeployments: "template" here, "pods" on the manager' in said
+    assert f"{namespace}/{namespace}: no such LocalQueue" in said
+    assert f"FAULT {own.kubeconfig}: the manager accepts any profile, and this worker refuses all but 1" in said
+    assert f"UNCHECKED {down}: cluster: cannot reach the cluster" in said
 
 
 def test_a_cluster_that_is_down_is_one_line_and_exit_2(own, monkeypatch):
