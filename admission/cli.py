@@ -4,7 +4,7 @@ from importlib import import_module
 
 import click
 
-COMMANDS = ("serve", "preview", "manifests", "doctor", "advertise")
+COMMANDS = ("serve", "preview", "manifests", "doctor", "advertise", "queues")
 
 
 class LazyGroup(click.Group):
@@ -24,3 +24,8 @@ class LazyGroup(click.Group):
 @click.version_option(package_name="slicetoll")
 def main() -> None:
     """Turn on-demand GPU slices into Kueue quota."""
+
+
+def kubectl_plugin() -> None:
+    """kubectl runs the script `kubectl-slicetoll` for `kubectl slicetoll`."""
+    main(prog_name="kubectl slicetoll")

@@ -58,3 +58,17 @@ def resource_slice(devices=(), counters=(), node="n", pool=None, generation=1, o
     }
     metadata = {"generateName": f"{node}-"}
     return {"apiVersion": "resource.k8s.io/v1", "kind": "ResourceSlice", "metadata": metadata, "spec": spec}
+
+
+def labelled_node(name, product=None, count=2, memory=None, taints=(), offers=None, labels=None):
+    """A ready Node with 64 CPUs and 256Gi. `taints` are like "key=value"; `offers` is added to its resources."""
+    room = {"cpu": "64", "memory": "256Gi", "ephemeral-storage": "900Gi", "pods": "110"} | (offers or {})
+    found = gpu_labels(str(count), memory and str(memory), product=product) if product else {}
+    tainted = [dict(zip(("key", "value"), each.split("="), strict=False), effect="NoSchedule") for each in taints]
+    return {
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {"name": name, "labels": found | (labels or {})},
+        "spec": {"taints": tainted},
+        "status": {"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]},
+    }

@@ -1,0 +1,1 @@
+"""`queues`, `usage` and `explain`. Only `session` and the modules called `read` talk to the cluster."""

@@ -1,0 +1,1 @@
+"""From GPU Nodes and the teams' shares to Kueue's objects."""

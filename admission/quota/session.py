@@ -1,0 +1,63 @@
+"""One command's connection to a cluster: the reader, the settings, and what the account was not allowed to see."""
+
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from admission.cluster.client import Api, ApiError, connect
+from admission.cluster.reader import Forbidden, Reader
+from admission.doctor.findings import Status
+from admission.doctor.target import installed_settings
+from admission.documents.manifests import printable
+from admission.errors import InputError
+from admission.settings import load_settings
+from handlers import Context, Settings
+
+T = TypeVar("T")
+
+
+@dataclass(slots=True)
+class Session:
+    reader: Reader
+    context: Context
+    notes: list[str]
+    """For the user, beside the answer."""
+    lacking: set[str] = field(default_factory=set)
+
+    async def optional(self, read: Awaitable[T]) -> T | None:
+        """None for what the account may not read. The permission is remembered."""
+        try:
+            return await read
+        except Forbidden as error:
+            self.lacking.add(error.permission)
+            return None
+
+    @property
+    def remarks(self) -> list[str]:
+        cannot = f"some of this may be incomplete, since this account cannot {'; '.join(sorted(self.lacking))}"
+        return [*self.notes, cannot] if self.lacking else self.notes
+
+
+@asynccontextmanager
+async def open_session(config: Path | None, kubeconfig: Path | None, context: str | None) -> AsyncIterator[Session]:
+    """Turns a call that fails into an InputError."""
+    given = load_settings(config) if config else None
+    async with connect(kubeconfig, context) as api:
+        try:
+            settings, notes = (given, []) if given else await _installed(api)
+            yield Session(Reader(api), Context(settings), notes)
+        except ApiError as error:
+            cause = str(error) if isinstance(error, Forbidden) else f"cannot read the cluster: {error}"
+            raise InputError(printable(cause)) from None
+
+
+async def _installed(api: Api) -> tuple[Settings, list[str]]:
+    try:
+        settings, source = await installed_settings(api)
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        return Settings(), ["this account cannot read slicetoll's settings, so the defaults are assumed; see --config"]
+    return settings, [] if source.status is Status.OK else [source.summary]

@@ -1,0 +1,15 @@
+"""Numbers and lists in sentences."""
+
+from collections.abc import Iterable
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(parts: Iterable[str], most: int = 4) -> str:
+    """`a, b and c`, or `a, b, c, d and 7 more`."""
+    every = list(parts)
+    if len(every) > most:
+        every = [*every[:most], f"{len(every) - most} more"]
+    return " and ".join(filter(None, [", ".join(every[:-1]), *every[-1:]]))

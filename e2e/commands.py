@@ -1,0 +1,47 @@
+"""Run the commands as a user does, on queues that `slicetoll queues` made."""
+
+import subprocess
+from contextlib import contextmanager
+
+import yaml
+
+from e2e.harness import eventually
+from e2e.harness.server import SLICETOLL
+
+
+def run(kubeconfig, *args, code=0):
+    command = [*SLICETOLL, *args, f"--kubeconfig={kubeconfig}"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert done.returncode == code, done.stderr
+    return done
+
+
+@contextmanager
+def applied_queues(cluster, *args):
+    """Pipes `slicetoll queues` to `kubectl apply`, and gives its CompletedProcess once Kueue has the queues."""
+    done = run(cluster.kubeconfig, "queues", *args)
+    objects = list(yaml.safe_load_all(done.stdout))
+    try:
+        cluster.kubectl("apply", "-f", "-", stdin=done.stdout)
+        queues = [obj for obj in objects if obj["kind"] == "LocalQueue"]
+        eventually(lambda: all("'Ready'" in str(cluster.get(queue).get("status")) for queue in queues))
+        yield done
+    finally:
+        for obj in objects:
+            cluster.delete(obj)
+        eventually(
+            lambda: not any(cluster.find(obj) for obj in objects if obj["kind"] == "ResourceFlavor"), timeout=120
+        )
+
+
+def tenant_kubeconfig(cluster, namespace):
+    """For an account that may read its own namespace and nothing else, as with `view` and Kueue's user role."""
+    kubeconfig = cluster.kubeconfig_for(namespace, "tenant")
+    rules = [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list"]}]
+    head = {"apiVersion": "rbac.authorization.k8s.io/v1", "metadata": {"name": "tenant"}}
+    role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "tenant"}
+    subjects = [{"kind": "ServiceAccount", "namespace": namespace, "name": "tenant"}]
+    cluster.apply(head | {"kind": "Role", "rules": rules}, namespace)
+    cluster.apply(head | {"kind": "RoleBinding", "roleRef": role, "subjects": subjects}, namespace)
+    cluster.kubectl("config", f"--kubeconfig={kubeconfig}", "set-context", "--current", f"--namespace={namespace}")
+    return kubeconfig
