@@ -1,24 +1,23 @@
 """Run the commands as a user does, on queues that `slicetoll queues` made."""
 
-import subprocess
 from contextlib import contextmanager
 
 import yaml
+from click.testing import CliRunner
 
+from admission.cli import main
 from e2e.harness import eventually
-from e2e.harness.server import SLICETOLL
 
 
 def run(kubeconfig, *args, code=0):
-    command = [*SLICETOLL, *args, f"--kubeconfig={kubeconfig}"]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
-    assert done.returncode == code, done.stderr
+    done = CliRunner().invoke(main, [*args, f"--kubeconfig={kubeconfig}"], catch_exceptions=False)
+    assert done.exit_code == code, done.stderr
     return done
 
 
 @contextmanager
 def applied_queues(cluster, *args):
-    """Pipes `slicetoll queues` to `kubectl apply`, and gives its CompletedProcess once Kueue has the queues."""
+    """Pipes `slicetoll queues` to `kubectl apply`, and gives its result once Kueue has the queues."""
     done = run(cluster.kubeconfig, "queues", *args)
     objects = list(yaml.safe_load_all(done.stdout))
     try:

@@ -74,6 +74,7 @@ class Reader:
     def __init__(self, api: Api) -> None:
         self.api = api
         self._lists: dict[object, asyncio.Task[Sequence[Json]]] = {}
+        self._resources: dict[str, Sequence[Json]] = {}
 
     async def list(self, kind: Readable, namespace: str = "", **query: str) -> Sequence[Json]:
         """Read once, however many ask. The objects are shared, so leave them as they are."""
@@ -115,9 +116,14 @@ class Reader:
                 return api_version
         return None
 
+    async def resources_in(self, api_version: str) -> Sequence[Json]:
+        """What discovery says of one group and version."""
+        if api_version not in self._resources:
+            self._resources[api_version] = items(await self.api.get(path(api_version, "")), "resources")
+        return self._resources[api_version]
+
     async def _serves(self, api_version: str, plural: str) -> bool:
-        served = await self.api.get(path(api_version, ""))
-        return any(text(each, "name") == plural for each in items(served, "resources"))
+        return any(text(each, "name") == plural for each in await self.resources_in(api_version))
 
     async def _pass_if_absent(self, error: ApiError, api_version: str, forbidden: Forbidden, kind: Readable) -> None:
         if error.not_served:

@@ -1,0 +1,39 @@
+"""`slicetoll explain`"""
+
+import asyncio
+from pathlib import Path
+
+import click
+
+from admission.commands.options import context_option, installed_config_option, kubeconfig_option, namespace_option
+from admission.documents.manifests import printable
+from admission.quota.explain.story import explain
+from admission.quota.terminal import answer
+
+
+@click.command()
+@click.argument("target", nargs=-1, metavar="KIND/NAME")
+@namespace_option
+@installed_config_option
+@kubeconfig_option
+@context_option
+def command(
+    target: tuple[str, ...], namespace: str | None, config: Path | None, kubeconfig: Path | None, context: str | None
+) -> None:
+    """Say why a workload is not running, and what to do.
+
+    KIND is any kind, named as for kubectl: job/train, sts/server, pod/train-x7k2p. It only reads, and works with
+    the rights to read one namespace.
+    """
+    kind, _, name = "/".join(target).partition("/")
+    if not kind or not name or "/" in name:
+        raise click.UsageError("name one workload with its kind, as in: explain job/train")
+    from admission.quota.explain.read import read_trace  # `slicetoll --help` imports every command
+    from admission.quota.session import open_session
+
+    async def run() -> None:
+        async with open_session(config, kubeconfig, context) as session:
+            trace = await read_trace(session, kind, name, namespace or session.reader.api.namespace)
+            answer("".join(f"{printable(line)}\n" for line in explain(trace)), session.remarks)
+
+    asyncio.run(run())

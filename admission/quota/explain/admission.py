@@ -1,0 +1,87 @@
+"""A Workload that Kueue has not admitted."""
+
+from collections.abc import Sequence
+
+from admission.quota.explain import queue, shortage
+from admission.quota.explain.request import missing_profile
+from admission.quota.explain.trace import Trace, Verdict
+from admission.quota.wording import listed
+from admission.quota.workloads import by_name, condition, is_true, name_of, namespace_of
+from handlers.kube.names import MULTIKUEUE
+from handlers.kube.unstructured import Json, dig, items, mapping, text
+
+
+def not_admitted(trace: Trace, workload: Json) -> Verdict:
+    evicted = condition(workload, "Evicted") if is_true(workload, "Evicted") else {}
+    if dig(workload, "spec", "active") is False:
+        patch = """--type=merge -p '{"spec":{"active":true}}'"""
+        return Verdict(
+            [f"Its Workload is deactivated{because(evicted)}."],
+            f"once that is settled, run: kubectl -n {namespace_of(workload)} patch workload {name_of(workload)} {patch}",
+        )
+    if dig(workload, "status", "admission"):
+        if evicted:
+            return Verdict([f"Kueue is evicting it{because(evicted)}."], "wait; it is queued again once its Pods stop")
+        return _checks(trace, workload)
+    verdict = _without_quota(trace, workload)
+    if evicted:
+        was = "preempted" if evicted.get("reason") == "Preempted" else "evicted"
+        reclaimed = condition(workload, "Preempted").get("reason") == "InCohortReclamation" and was == "preempted"
+        cause = ", since it was using quota that another team needed back" if reclaimed else because(evicted)
+        verdict.sentences.insert(0, f"It was admitted and then {was}{cause}.")
+    return verdict
+
+
+def because(state: Json) -> str:
+    return f": {message}" if (message := text(state, "message").rstrip(".")) else ""
+
+
+def place(workloads: Sequence[Json]) -> str:
+    admissions = [mapping(each, "status", "admission") for each in workloads]
+    assigned = [each for admission in admissions for each in items(admission, "podSetAssignments")]
+    flavors = sorted({flavor for each in assigned for flavor in mapping(each, "flavors").values()})
+    on = f", on the flavor{'s' * (len(flavors) > 1)} {listed(flavors)}" if flavors else ""
+    return f"in ClusterQueue {text(admissions[0], 'clusterQueue')}{on}"
+
+
+def _without_quota(trace: Trace, workload: Json) -> Verdict:
+    name, state = text(workload, "spec", "queueName"), condition(workload, "QuotaReserved")
+    if not name:
+        return queue.without_workload(trace)
+    if verdict := (
+        queue.unusable_queue(trace, name)
+        or missing_profile(trace, trace.context.models, "in slicetoll's settings")
+        or shortage.of(trace, workload)
+    ):
+        return verdict
+    if not because(state) or state.get("reason") == "PendingEvaluation":
+        return Verdict(
+            [f"It is in the queue {name}, and Kueue has not tried it yet."],
+            "wait for the workloads ahead of it; if there are none, see whether Kueue runs",
+        )
+    return Verdict(
+        [f"It waits in the queue {name}. Kueue says{because(state)}."],
+        "mend what Kueue names, or show this to an administrator",
+    )
+
+
+def _checks(trace: Trace, workload: Json) -> Verdict:
+    sentences = [f"It has quota {place([workload])}."]
+    pending = [each for each in items(workload, "status", "admissionChecks") if each.get("state") != "Ready"]
+    controllers = {name: text(each, "spec", "controllerName") for name, each in by_name(trace.admission_checks).items()}
+    workers = items(workload, "status", "nominatedClusterNames")
+    is_dispatched = any(
+        (kind := trace.context.kinds.of(obj)) and kind.is_dispatched(obj) for obj in (trace.subject, *trace.owners)
+    )
+    if workers or is_dispatched or any(controllers.get(each["name"]) == MULTIKUEUE for each in pending):
+        offered = f" It has been offered to {listed(workers)}." if workers else ""
+        said = [f"The check {each['name']} says{because(each)}." for each in pending if because(each)]
+        return Verdict(
+            [*sentences, f"It waits for a worker cluster to admit it through MultiKueue.{offered}", *said],
+            "run this again with --context for each worker. If it is on none of them, the worker is not connected"
+            " or has refused it, which only Kueue's log on this cluster shows",
+        )
+    sentences += [f"It waits for the admission check {e['name']}, which is {e['state']}{because(e)}." for e in pending]
+    if not pending:
+        sentences.append(f"Kueue has not admitted it yet{because(condition(workload, 'Admitted'))}.")
+    return Verdict(sentences, "wait, or ask an administrator about the check")

@@ -1,0 +1,118 @@
+"""A Workload for which no flavor has room: by how much, and who holds the quota.
+
+The amounts come from Kueue's message on the Workload. Its scheduler alone knows every limit in a cohort, and a
+tenant can read the message but no ClusterQueue.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+from admission.quota.explain.request import asking
+from admission.quota.explain.trace import Trace, Verdict
+from admission.quota.wording import counted, listed
+from admission.quota.workloads import by_name, cohort_of, condition, name_of, namespace_of, reserved
+from handlers.gpu.compute import COMPUTE_RESOURCES
+from handlers.kube.names import DAS_SLICE
+from handlers.kube.objects import controller_of
+from handlers.kube.quantity import format_bytes, parse_quantity
+from handlers.kube.unstructured import Json, items, text
+
+_UNCOVERED = re.compile(r"resource (\S+) unavailable in ClusterQueue")
+_IN_USE = re.compile(r"insufficient unused quota for (\S+) in flavor (\S+), (\S+) more needed")
+_TOO_LARGE = re.compile(r"insufficient quota for (\S+) in flavor (\S+), [^>,]*> maximum capacity \((\S+?)\)")
+_OTHER_MODEL = re.compile(r"flavor (\S+) doesn't match node affinity")
+_TAINTED = re.compile(r"untolerated taint \{?([^\s=:]+).*? in flavor ([^\s,;]+)")
+
+
+class Shortage(NamedTuple):
+    resource: str
+    flavor: str
+    amount: Fraction
+
+
+def of(trace: Trace, workload: Json) -> Verdict | None:
+    message = text(condition(workload, "QuotaReserved"), "message")
+    local = by_name(trace.local_queues or ()).get(text(workload, "spec", "queueName"))
+    target = text(local, "spec", "clusterQueue")
+    where = f"ClusterQueue {target}" if target else "its ClusterQueue"
+    if uncovered := _UNCOVERED.search(message):
+        remedy = f"have an administrator add {uncovered[1]} to the queue's coveredResources"
+        if uncovered[1].startswith(DAS_SLICE):
+            remedy = f"have an administrator add {DAS_SLICE} to resources.excludeResourcePrefixes in Kueue's settings"
+        return Verdict([f"It needs {uncovered[1]}, which {where} does not cover, so it is never admitted."], remedy)
+
+    too_large = _shortages(_TOO_LARGE, message)
+    hopeless = {each.flavor for each in too_large}
+    if in_use := [each for each in _shortages(_IN_USE, message) if each.flavor not in hopeless]:
+        remedy = "wait for one of those to end, ask for less, or have an administrator raise the quota"
+        if "Pending the preemption" in message:
+            remedy = "wait; Kueue is preempting other workloads to make room"
+        return Verdict([f"It waits for quota in {where}.", *_in_use(trace, in_use, target)], remedy)
+    # A flavor with none of a resource, such as one for Nodes without GPUs, was never meant for this.
+    empty = {each.flavor for each in too_large if not each.amount}
+    if limits := [each for each in too_large if each.flavor not in empty]:
+        most = listed(f"{_amount(trace, each.resource, each.amount)} in the flavor {each.flavor}" for each in limits)
+        return Verdict(
+            [f"That is more than {where} can ever give, even by borrowing: at most {most}."],
+            "ask for fewer Pods or smaller slices, or have an administrator raise the quota",
+        )
+    if tainted := _TAINTED.search(message):
+        told = f"It does not tolerate the taint {tainted[1]} of the flavor {tainted[2]}, and no other flavor fits."
+        return Verdict([told], "add the toleration, if those Nodes are meant for you")
+    if other_models := _OTHER_MODEL.findall(message):
+        profiles = listed(dict.fromkeys(name for each in asking(trace) for name in each.slices))
+        needs = f"a GPU model that has {profiles} and that it may run on" if profiles else "Nodes that it may run on"
+        return Verdict(
+            [f"No flavor of {where} has {needs}. Kueue ruled out {listed(dict.fromkeys(other_models))}."],
+            "ask for a profile of those models, look over its node selector and affinity, or use another queue",
+        )
+    if too_large:
+        lacking = listed(dict.fromkeys(each.resource for each in too_large))
+        return Verdict([f"There is no quota at all for {lacking} in {where}."], "have an administrator give it some")
+    return None
+
+
+def _shortages(pattern: re.Pattern[str], message: str) -> list[Shortage]:
+    found = dict.fromkeys(pattern.findall(message))
+    return [Shortage(name, flavor, Fraction(parse_quantity(amount) or 0)) for name, flavor, amount in found]
+
+
+def _in_use(trace: Trace, shortages: list[Shortage], target: str) -> Iterator[str]:
+    by_flavor: dict[str, list[Shortage]] = defaultdict(list)
+    order = [trace.context.settings.quota_resource, *COMPUTE_RESOURCES]
+    for each in sorted(shortages, key=lambda each: [*order, each.resource].index(each.resource)):
+        by_flavor[each.flavor].append(each)
+    for flavor, found in by_flavor.items():
+        # Pairs and quads are news only where there are GB and compute units enough.
+        plain = [each for each in found if COMPUTE_RESOURCES.get(each.resource, 1) == 1] or found
+        told = f"The flavor {flavor} is short of {listed(_amount(trace, e.resource, e.amount) for e in plain)}."
+        holders = listed(_holders(trace, found[0], target), 3)
+        yield f"{told} It is held by {holders or 'workloads that this account cannot see'}."
+
+
+def _holders(trace: Trace, shortage: Shortage, target: str) -> Iterator[str]:
+    """Those of the queue and of its cohort, the largest first."""
+    cohort = cohort_of(by_name(trace.cluster_queues).get(target, {}))
+    queues = {target, *(name_of(each) for each in trace.cluster_queues if cohort and cohort_of(each) == cohort)}
+    held: dict[str, Fraction] = defaultdict(Fraction)
+    for workload in trace.other_workloads:
+        if not target or text(workload, "status", "admission", "clusterQueue") in queues:
+            owner = controller_of(workload) or next(iter(items(workload, "metadata", "ownerReferences")), {})
+            kind, name = text(owner, "kind") or "Workload", text(owner, "name") or name_of(workload)
+            held[f"{kind} {namespace_of(workload)}/{name}"] += reserved(workload, shortage.flavor, shortage.resource)
+    for name, amount in Counter(held).most_common():
+        if amount:
+            yield f"{name} ({_amount(trace, shortage.resource, Fraction(amount))})"
+
+
+def _amount(trace: Trace, resource: str, amount: Fraction) -> str:
+    if resource == trace.context.settings.quota_resource:
+        return f"{int(amount)} GB"
+    if size := COMPUTE_RESOURCES.get(resource):
+        places = f"{counted(int(amount), 'place')} for a slice of {size} or more compute units"
+        return counted(int(amount), "compute unit") if size == 1 else places
+    shown = format_bytes(int(amount)) if resource in ("memory", "ephemeral-storage") else f"{float(amount):g}"
+    return f"{shown} of {resource}"

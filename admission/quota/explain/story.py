@@ -1,0 +1,50 @@
+"""From a trace to sentences: what was asked for, where it is stuck, and what to do.
+
+The stages are taken in the order in which a workload passes them: queue, quota, admission checks, Pods. The first
+that it has not passed is the answer.
+"""
+
+from collections.abc import Sequence
+
+from admission.quota.explain import admission, pods, queue
+from admission.quota.explain.request import asked_for
+from admission.quota.explain.trace import Trace, Verdict
+from admission.quota.wording import counted
+from admission.quota.workloads import condition, is_true
+from handlers.kube.objects import has_ended
+from handlers.kube.unstructured import Json, dig, text
+
+
+def explain(trace: Trace) -> list[str]:
+    verdict = _verdict(trace)
+    ending = f"What to do: {verdict.remedy}." if verdict.remedy else "Nothing is stuck."
+    return [asked_for(trace), *verdict.sentences, ending]
+
+
+def _verdict(trace: Trace) -> Verdict:
+    workloads = sorted(trace.workloads or (), key=lambda each: text(each, "metadata", "creationTimestamp"))
+    live = [each for each in workloads if not is_true(each, "Finished")]
+    if dig(trace.subject, "metadata", "deletionTimestamp"):
+        return Verdict(["It is being deleted."])
+    if has_ended(trace.subject) or (workloads and not live and not pods.refused(trace)):
+        last = condition(workloads[-1], "Finished") if workloads else {}
+        return Verdict([f"It has ended{admission.because(last)}. It holds no quota."])
+    if not live:
+        return queue.without_workload(trace)
+    waiting = [each for each in live if not is_true(each, "Admitted") or is_true(each, "Evicted")]
+    if not waiting:
+        return _admitted(trace, live)
+    verdict = admission.not_admitted(trace, waiting[0])
+    if len(live) > 1:
+        told = f"Of its {counted(len(live), 'Workload')}, Kueue has admitted {len(live) - len(waiting)}."
+        verdict.sentences.insert(0, f"{told} This is about the oldest that waits.")
+    return verdict
+
+
+def _admitted(trace: Trace, workloads: Sequence[Json]) -> Verdict:
+    if worker := text(workloads[0], "status", "clusterName"):
+        where = f"Its Pods are there, so ask that cluster: run this again with --context for {worker}."
+        return Verdict([f"MultiKueue has handed it to the worker cluster {worker}.", where])
+    verdict = pods.state(trace)
+    verdict.sentences.insert(0, f"Kueue has admitted it {admission.place(workloads)}.")
+    return verdict

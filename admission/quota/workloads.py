@@ -1,0 +1,86 @@
+"""What Kueue's Workloads and queues, and the Pods outside them, say about quota."""
+
+from collections import Counter
+from collections.abc import Iterable
+from fractions import Fraction
+
+from handlers import Context, pod_sets
+from handlers.core.arithmetic import peak
+from handlers.gpu.profile import parse_profile, total_gb
+from handlers.kube.names import KUEUE, POD_SET
+from handlers.kube.quantity import parse_quantity, parse_whole
+from handlers.kube.unstructured import Json, dig, items, mapping, text
+
+UNQUEUED_PODS = {
+    "labelSelector": f"!{POD_SET},{KUEUE}managed!=true",
+    "fieldSelector": "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed",
+}
+"""The query for Pods that are on a Node without Kueue having admitted them."""
+
+
+def name_of(obj: Json) -> str:
+    return text(obj, "metadata", "name")
+
+
+def namespace_of(obj: Json) -> str:
+    return text(obj, "metadata", "namespace")
+
+
+def condition(obj: Json, name: str) -> Json:
+    return next((each for each in items(obj, "status", "conditions") if dig(each, "type") == name), {})
+
+
+def is_true(obj: Json, name: str) -> bool:
+    return condition(obj, name).get("status") == "True"
+
+
+def is_waiting(workload: Json) -> bool:
+    """Whether it would take quota if there were any."""
+    is_over = is_true(workload, "Finished") or dig(workload, "spec", "active") is False
+    is_held = condition(workload, "QuotaReserved").get("reason") == "OnHold"
+    return not (is_over or is_held or dig(workload, "status", "admission"))
+
+
+def requested(workload: Json, resource: str, context: Context) -> int:
+    """By Kueue's own count, which a Workload has once the scheduler has looked at it."""
+    if counted := items(workload, "status", "resourceRequests"):
+        return sum(parse_whole(dig(each, "resources", resource)) or 0 for each in counted)
+    total, kind = 0, context.kinds.of(workload)
+    for pod_set in kind.templates_of(workload) if kind else ():
+        amounts = {}
+        for container in pod_set.containers:
+            limits, requests = (mapping(container.node.data, "resources", key) for key in ("limits", "requests"))
+            amounts[container.name] = parse_whole((limits | requests).get(resource)) or 0
+        overhead = parse_whole(dig(pod_set.pod_spec, "overhead", resource)) or 0
+        total += (peak(pod_set.containers, amounts) + overhead) * (pod_set.count or 0)
+    return total
+
+
+def reserved(workload: Json, flavor: str, resource: str) -> Fraction:
+    """What it holds now. Its admission still shows the Pods that have ended, or that a resize has removed."""
+    counts = {each["name"]: each.get("count", 1) for each in items(workload, "spec", "podSets")}
+    ended = {each["name"]: each["count"] for each in items(workload, "status", "reclaimablePods")}
+    total = Fraction()
+    for each in () if is_true(workload, "Finished") else items(workload, "status", "admission", "podSetAssignments"):
+        wanted = counts.get(each["name"], 0)
+        if dig(each, "flavors", resource) == flavor and (admitted := each.get("count", wanted)):
+            amount = Fraction(parse_quantity(dig(each, "resourceUsage", resource)) or 0)
+            total += amount * min(admitted, wanted - ended.get(each["name"], 0)) / admitted
+    return total
+
+
+def cohort_of(cluster_queue: Json) -> str:
+    return text(cluster_queue, "spec", "cohortName") or text(cluster_queue, "spec", "cohort")
+
+
+def held_by_pod(pod: Json, context: Context) -> Counter[str]:
+    """The `gb` and `compute` of a Pod's slices, whether or not it was charged."""
+    held: Counter[str] = Counter()
+    for pod_set in pod_sets(pod, context):
+        slices = {profile: count for name, count in pod_set.slices.items() if (profile := parse_profile(name))}
+        held += Counter(gb=max(total_gb(slices), pod_set.gb) if slices else 0, compute=pod_set.compute)
+    return held
+
+
+def by_name(objects: Iterable[Json]) -> dict[str, Json]:
+    return {name_of(obj): obj for obj in objects}
