@@ -26,6 +26,9 @@ def applied_queues(cluster, *args):
         eventually(lambda: all("'Ready'" in str(cluster.get(queue).get("status")) for queue in queues))
         yield done
     finally:
+        for team in (obj["metadata"]["namespace"] for obj in objects if obj["kind"] == "LocalQueue"):
+            for obj in (*cluster.list("Job", team), *cluster.list("Pod", team)):
+                cluster.delete(obj, gracePeriodSeconds=0)  # no kubelet would confirm it
         for obj in objects:
             cluster.delete(obj)
         eventually(

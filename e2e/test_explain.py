@@ -17,7 +17,7 @@ from tests.support.gpu_nodes import DRIVER, labelled_node, resource_slice, stati
 from tests.support.queues import kueue as kueue_object
 from tests.support.workloads import CASES, MEM, MULTIKUEUE, QUEUE, make, template
 
-pytestmark = pytest.mark.usefixtures("kueue", "server")
+pytestmark = [pytest.mark.local, pytest.mark.usefixtures("kueue", "server")]
 
 A100, H100 = "NVIDIA-A100-SXM4-40GB", "NVIDIA-H100-80GB-HBM3"
 PRODUCT, COMPUTE = "nvidia.com/gpu.product", "slicetoll.io/compute"

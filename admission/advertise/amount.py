@@ -107,13 +107,18 @@ def node_amounts(labels: Mapping[str, str], parts: Iterable[PoolPart], model: Ca
     """Empty for a Node that has no slices to give. `model` is its card, if the settings list it. Raises Unknown."""
     if labels.get(MIG_CAPABLE) == "false":
         return Amounts()
+    # Labels count every card, so they must not overrule a driver that says none can be cut.
+    if cards := published_cards(parts):
+        return sum((card.amounts(model) for card in cards), Amounts())
+    return _from_labels(labels, model)
+
+
+def published_cards(parts: Iterable[PoolPart]) -> list[PublishedCard]:
+    """Those of each pool's newest generation. Raises Unknown."""
     pools: dict[str, list[PoolPart]] = defaultdict(list)
     for part in parts:
         pools[part.pool].append(part)
-    # Labels count every card, so they must not overrule a driver that says none can be cut.
-    if cards := [card for pool in pools.values() for card in _cards(pool)]:
-        return sum((card.amounts(model) for card in cards), Amounts())
-    return _from_labels(labels, model)
+    return [card for pool in pools.values() for card in _cards(pool)]
 
 
 def _from_labels(labels: Mapping[str, str], model: Card | None) -> Amounts:

@@ -17,7 +17,7 @@ def not_admitted(trace: Trace, workload: Json) -> Verdict:
         patch = """--type=merge -p '{"spec":{"active":true}}'"""
         return Verdict(
             [f"Its Workload is deactivated{because(evicted)}."],
-            f"once that is settled, run: kubectl -n {namespace_of(workload)} patch workload {name_of(workload)} {patch}",
+            f"to resume it, run: kubectl -n {namespace_of(workload)} patch workload {name_of(workload)} {patch}",
         )
     if dig(workload, "status", "admission"):
         if evicted:

@@ -14,7 +14,7 @@ from handlers.kube.objects import has_ended
 from handlers.kube.unstructured import Json, dig, items, text
 
 _GATES = {
-    ELASTIC: "Kueue lifts it once the larger size has quota; if it stays, see Kueue's gate ElasticJobsViaWorkloadSlices",
+    ELASTIC: "Kueue lifts it once the larger size has quota; if it stays, see its gate ElasticJobsViaWorkloadSlices",
     f"{KUEUE}admission": "Kueue lifts it on admission; if it stays, see whether Kueue runs",
     f"{KUEUE}topology": "Kueue lifts it once it has chosen the Node; if it stays, see whether Kueue runs",
 }

@@ -100,7 +100,7 @@ def _holders(trace: Trace, shortage: Shortage, target: str) -> Iterator[str]:
     held: dict[str, Fraction] = defaultdict(Fraction)
     for workload in trace.other_workloads:
         if not target or text(workload, "status", "admission", "clusterQueue") in queues:
-            owner = controller_of(workload) or next(iter(items(workload, "metadata", "ownerReferences")), {})
+            owner = controller_of(workload) or next(iter(items(workload, "metadata", "ownerReferences")), None)
             kind, name = text(owner, "kind") or "Workload", text(owner, "name") or name_of(workload)
             held[f"{kind} {namespace_of(workload)}/{name}"] += reserved(workload, shortage.flavor, shortage.resource)
     for name, amount in Counter(held).most_common():

@@ -9,13 +9,13 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from admission.advertise.amount import GB, MIG_CAPABLE
 from admission.quota.products import card_name
 from admission.quota.queues.gpus import Gpus, from_labels, from_resource_slices
 from admission.quota.wording import listed
 from handlers import Context
 from handlers.gpu.cards import CARDS, Card
 from handlers.gpu.compute import COMPUTE_RESOURCES
-from handlers.gpu.profile import Profile
 from handlers.kube.names import DAS_SLICE, NVIDIA_SLICE, WHOLE_GPU
 from handlers.kube.quantity import parse_quantity
 from handlers.kube.unstructured import Json, dig, items, mapping, text
@@ -34,7 +34,8 @@ class Flavor:
     """The value of the Nodes' label; empty for Nodes without GPUs."""
     card: Card | None = None
     cards: int = 0
-    fixed: Counter[Profile] = field(default_factory=Counter)
+    fixed: Counter[str] = field(default_factory=Counter)
+    """The GB and compute of slices that are already cut."""
     allocatable: Counter[str] = field(default_factory=Counter)
     """CPU is in thousandths."""
     tolerated: set[Taint] = field(default_factory=set)
@@ -110,7 +111,7 @@ class _Grouping:
         gpus = self._gpus(node)
         if self._settings.gpus.charge_whole:
             flavor.allocatable[WHOLE_GPU] += max(0, gpus.whole - self._allocatable(node)[WHOLE_GPU])
-        if text(node, "metadata", "labels", "nvidia.com/mig.capable") == "false":
+        if text(node, "metadata", "labels", MIG_CAPABLE) == "false":
             return
         if flavor.model not in self._context.models:
             found = card_name(gpus.product or flavor.model, gpus.mib)
@@ -127,7 +128,9 @@ class _Grouping:
         if gpus.obstacle:
             self._note(node, f"no quota for slices, since {gpus.obstacle}")
         flavor.cards += gpus.cards
-        flavor.fixed += gpus.fixed
+        for card in gpus.fixed:
+            amounts = card.amounts(flavor.card).items()
+            flavor.fixed.update({self._settings.quota_resource if name == GB else name: n for name, n in amounts})
 
     def _gpus(self, node: Json) -> Gpus:
         labelled = from_labels(mapping(node, "metadata", "labels"))

@@ -6,8 +6,7 @@ from math import ceil
 
 from admission.quota.queues.flavors import Flavor
 from admission.quota.queues.shares import COMPUTE, Shares, card_quotas, divide, divide_cards
-from handlers.gpu.compute import COMPUTE_MEASURES
-from handlers.gpu.profile import Profile, total_gb
+from handlers.gpu.profile import Profile
 
 _IN_BYTES = ("memory", "ephemeral-storage", "hugepages-")
 _BINARY = {"Gi": 2**30, "Mi": 2**20, "Ki": 2**10}
@@ -23,8 +22,7 @@ def team_quotas(
     if flavor.card and flavor.cards:
         shares = cards = divide_cards(flavor.cards, shares)  # CPU and memory go with the cards
         quotas = card_quotas(flavor.card, cards, quota_resource)
-    fixed = {name: sum(measure(p) * n for p, n in flavor.fixed.items()) for name, measure in COMPUTE_MEASURES.items()}
-    for name, total in {**flavor.allocatable, **fixed, quota_resource: total_gb(flavor.fixed)}.items():
+    for name, total in (flavor.allocatable + flavor.fixed).items():
         sizes = (size for size in _units(name).values() if total % size == 0)
         unit = next((size for size in sizes if total // size >= _FINE_ENOUGH * len(shares)), 1)
         for team, part in divide(total // unit, shares).items():
