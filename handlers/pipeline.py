@@ -31,7 +31,7 @@ def review(request: Request, context: Context, facts: Facts | None = None) -> De
     decision, enforced = current.decision, context.settings.mode == "enforce"
     keeps_charge = False
     try:
-        current.templates = kind.templates(current.root)
+        current.read_templates()
         keeps_charge = not enforced and _stems_from_a_charge(current)
         current.attempt(_STAGES[kind.stage], current)
     except TooMany as error:

@@ -39,6 +39,9 @@ class Das(Backend):
     def pod_total(self, containers: Sequence[Container], requests: SliceRequests, measure: Measure) -> int:
         return sum([measure(profile) * count for profile, count in self.pod_slices(containers, requests).items()])
 
+    def pod_gb(self, containers: Sequence[Container], requests: SliceRequests) -> int:
+        return total_gb(self.pod_slices(containers, requests))
+
     def least_gb(self, intent: Intent) -> int:
         """DAS's webhook, and our first release, took an init container to hand its slices on."""
         return total_gb(intent.das_annotation or peak_slices(intent.template.containers, intent.requests))

@@ -32,6 +32,8 @@ def summed_slices(requests: SliceRequests) -> Slices:
 
 def peak_slices(containers: Sequence[Container], requests: SliceRequests) -> Slices:
     """A Pod's first choices, where an init container hands its slices on to those after it."""
+    if len(requests) == 1:
+        return summed_slices(requests)
     asking = [container for container in containers if container.name in requests]
     counts: dict[Profile, dict[str, int]] = {}
     for name, request in requests.items():

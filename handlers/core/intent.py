@@ -71,7 +71,9 @@ def read_intent(
     quota = context.settings.quota_resource
     found = found or template.read(quota)
     annotations = options.annotations or found.annotations
-    intent = Intent(template, found, {}, {name: SliceRequest({}) for name in options.taken_out}, {})
+    intent = Intent(template, found, {}, {}, {})
+    for name in options.taken_out:
+        intent.in_resources[name] = SliceRequest({})
     for container, resources in zip(template.containers, found.resources, strict=True):
         limits, requests = resources
         if not limits and not requests:

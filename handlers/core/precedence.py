@@ -13,7 +13,8 @@ On a Pod a count of 0 is never anyone's request: it is how a LimitRange says "no
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import NamedTuple
 
 from handlers.core.kind import Kind
 from handlers.gpu.profile import Slices
@@ -22,8 +23,7 @@ from handlers.kube.objects import controller_of
 from handlers.kube.unstructured import Json, follow, mapping, text
 
 
-@dataclass(frozen=True, slots=True)
-class ReadOptions:
+class ReadOptions(NamedTuple):
     """What is known of a template beyond its own fields."""
 
     derived: bool = False
@@ -39,7 +39,7 @@ class ReadOptions:
     """Containers whose slices are added to those on record, and do not replace them."""
     annotations: Json | None = None
     """Ours as they were stored, where an update has erased them."""
-    hints: Mapping[str, Slices] = field(default_factory=dict)
+    hints: Mapping[str, Slices] = MappingProxyType({})
     """An update's requests, which may tell whose the slices in DAS's annotation are."""
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import ParamSpec, TypeVar
 
 from handlers.core.context import BaseContext
@@ -41,7 +40,7 @@ class Review:
         self.decision = Decision()
         self.root = Node(request.object, "", self.decision.patch)
         self.templates: list[Template] = []
-        """Filled in by the pipeline, since there may be too many."""
+        self.old_templates: list[Template] = []
         self.labels = mapping(request.object, "metadata", "labels")
         self.queue = text(self.labels, QUEUE)
         self.in_scope = is_in_scope(request.namespace, self.settings, facts)
@@ -53,19 +52,20 @@ class Review:
         """Whether Kueue manages this object of the review's namespace."""
         return self.in_scope and is_managed(obj, self.settings)
 
-    @cached_property
-    def named_templates(self) -> dict[str, Template]:
-        return by_name(self.templates)
+    def read_templates(self) -> None:
+        """Raises TooMany."""
+        self.templates = self.kind.templates(self.root)
+        if self.old is not None:
+            self.old_templates = self.kind.templates_of(self.old)
 
-    @cached_property
-    def pairs(self) -> list[tuple[Template, Template | None]]:
+    def named_pairs(self) -> dict[str, tuple[Template, Template | None]]:
         """Each template, with the stored one of the same name."""
         stored = by_name(self.old_templates)
-        return [(template, stored.get(name)) for name, template in self.named_templates.items()]
+        return {name: (template, stored.get(name)) for name, template in by_name(self.templates).items()}
 
-    @cached_property
-    def old_templates(self) -> list[Template]:
-        return self.kind.templates_of(self.old or {})
+    @property
+    def pairs(self) -> list[tuple[Template, Template | None]]:
+        return [*self.named_pairs().values()]
 
     @property
     def is_child(self) -> bool:
@@ -105,14 +105,17 @@ class Review:
     def warn(self, warning: str) -> None:
         _note(self.decision.warnings, warning)
 
+    def refuse(self, refusal: Refusal) -> None:
+        _note(self.decision.refusals, refusal)
+
     def attempt(self, step: Callable[P, object], *args: P.args, **kwargs: P.kwargs) -> None:
         """Run one step and note its refusal, so that the user learns of every fault at once."""
         try:
             step(*args, **kwargs)
         except Refused as refused:
-            _note(self.decision.refusals, refused.refusal)
+            self.refuse(refused.refusal)
         except FieldError as error:
-            _note(self.decision.refusals, Refusal.of(error))
+            self.refuse(Refusal.of(error))
 
 
 def _note(notes: list[T], note: T) -> None:

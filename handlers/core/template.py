@@ -185,21 +185,22 @@ class Template:
 
     def read(self, quota: str) -> OwnedFields:
         # Loops, since each comprehension costs a call, and every template of every review comes this way.
-        resources, annotations, fields = [], {}, {}
+        resources, annotations, fields, is_charged = [], {}, {}, False
         for container in self.containers:
-            resources.append(container.read(quota))
+            resources.append(held := container.read(quota))
+            is_charged = is_charged or quota in held[0]
         for name in OWNED_ANNOTATIONS:
             if name in self.annotations:
                 annotations[name] = self.annotations[name]
         for name, keys in self.layout.fields.items():
             fields[name] = follow(self.node.data, keys)
-        may_carry = annotations or self.always_carries or any(quota in limits for limits, _ in resources)
+        may_carry = annotations or self.always_carries or is_charged
         return OwnedFields(resources, annotations, fields, self.carried_record() if may_carry else None)
 
     def carried_record(self) -> str | None:
         for container in self.containers:
             for variable in reversed(items(container.node.data, "env")):  # the last of a name wins
-                if isinstance(variable, dict) and variable.get("name") == RECORD_ENV:
+                if type(variable) is dict and variable.get("name") == RECORD_ENV:
                     return text(variable, "value")
         return None
 

@@ -19,7 +19,7 @@ def apply(review: Review) -> None:
         for template in review.templates if review.kind.cluster and not review.is_child else ():
             review.attempt(_check_floor, review, template, None, arriving=True)
         return
-    if has_ended(old):
+    if old.get("spec") == review.object.get("spec") or has_ended(old):
         return
 
     elastic, guarded = bool(review.kind.elastic) and is_elastic(old), review.is_top_level

@@ -11,19 +11,29 @@ from handlers.core.template import by_name
 from handlers.kube.names import LAST_APPLIED
 from handlers.kube.unstructured import Json, dig, items, mapping, parse_object, text
 
+_LAST_APPLIED = ("metadata", "annotations", LAST_APPLIED)
 Place = tuple[str, str]
 """A template's name and a container's."""
 
 
-def dropped_from_manifest(review: Review) -> set[Place]:
+def dropped_from_manifest(review: Review) -> dict[str, set[str]]:
+    """The containers, by their template's name."""
+    by_template: dict[str, set[str]] = {}
+    for template, container in _dropped(review):
+        by_template.setdefault(template, set()).add(container)
+    return by_template
+
+
+def _dropped(review: Review) -> set[Place]:
     dropped: set[Place] = set()
-    before, after = (text(o, "metadata", "annotations", LAST_APPLIED) for o in (review.old, review.object))
+    before, after = text(review.old, *_LAST_APPLIED), text(review.object, *_LAST_APPLIED)
     if before and after and before != after and (manifest := parse_object(after)):
         dropped |= _asking(review, parse_object(before)) - _asking(review, manifest)
 
     manager = review.request.field_manager
-    owned_before, owned_now = _applied(review.old).get(manager), _applied(review.object)
-    if owned_before and manager in owned_now and owned_before != owned_now[manager]:
+    owned_now = _applied(review.object)
+    owned_before = _applied(review.old).get(manager) if manager in owned_now else None
+    if owned_before and owned_before != owned_now[manager]:
         dropped |= _asking(review, _as_map(owned_before)).difference(
             *(_asking(review, _as_map(fields)) for fields in owned_now.values())
         )

@@ -39,6 +39,8 @@ class Change:
     def __init__(self, review: Review, template: Template, before: Template | None, taken_out: set[str]) -> None:
         quota = review.settings.quota_resource
         self._review, self.template, self.before, self._taken_out = review, template, before, taken_out
+        if taken_out:
+            self._taken_out = taken_out & {container.name for container in template.containers}
         self._is_pod = review.kind.stage == "pod"
         self.found = template.read(quota)
         self.stored = before.read(quota) if before else OwnedFields([], {}, {})
@@ -55,6 +57,12 @@ class Change:
     def request_changed(self) -> bool:
         return self._as_stored is None
 
+    @property
+    def is_written_whole(self) -> bool:
+        """Whether nothing is left of our annotations or the charge, as when a manifest replaces the template."""
+        quota = self._review.settings.quota_resource
+        return not self.found.annotations and not any(quota in held.limits for held in self._held)
+
     @cached_property
     def intent(self) -> Intent:
         """Raises Refused."""
@@ -68,7 +76,7 @@ class Change:
         options = FROM_TEMPLATE if self._is_pod else CHILD if self._review.is_child else AS_WRITTEN
         if self.stored.annotations and RECORD not in self.stored.annotations:
             with suppress(Refused):
-                options = replace(options, hints={name: new.slices for name, new in self.intent.requests.items()})
+                options = options._replace(hints={name: new.slices for name, new in self.intent.requests.items()})
         try:
             return read_intent(self.before, self._review.context, options, self.stored)
         except Refused:
@@ -100,7 +108,8 @@ class Change:
         if not self._is_restated():
             return None
         resources = {c.name: held for c, held in zip(self.before.containers, stored.resources, strict=True)}
-        return replace(stored, resources=[resources.get(c.name, ({}, {})) for c in self.template.containers])
+        in_order = [resources.get(container.name, ({}, {})) for container in self.template.containers]
+        return OwnedFields(in_order, stored.annotations, stored.fields, stored.carried)
 
     def _options(self) -> ReadOptions:
         review, quota = self._review, self._review.settings.quota_resource
@@ -153,10 +162,7 @@ class Change:
 
 def template_changes(review: Review) -> list[Change]:
     dropped = dropped_from_manifest(review)
-    return [
-        Change(review, template, before, {c.name for c in template.containers if (name, c.name) in dropped})
-        for name, (template, before) in zip(review.named_templates, review.pairs, strict=True)
-    ]
+    return [Change(review, *pair, dropped.get(name, set())) for name, pair in review.named_pairs().items()]
 
 
 def _held(template: Template | None, owned: OwnedFields) -> list[_Held]:

@@ -6,7 +6,8 @@ from handlers.core.das_annotation import format_das_profiles
 from handlers.core.plan import Plan
 from handlers.core.refusal import Reason, Refused
 from handlers.core.review import Review
-from handlers.kube.names import QUEUE, WHOLE_GPU
+from handlers.core.template import Container
+from handlers.kube.names import GPU_MEMORY, QUEUE, WHOLE_GPU
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import mapping
 from handlers.rules.charge.change import Change, template_changes
@@ -39,16 +40,19 @@ def apply(review: Review) -> None:
             change.restore()
             if review.managed:
                 review.attempt(_report_uncharged, review, change, queue_label_toggled)
-        if change.stored.annotations:
+        if change.stored.annotations and not change.is_written_whole:
             _warn_of_hidden_removal(review, change)
 
 
 def _validate(review: Review, change: Change, afresh: bool) -> None:
     """A fault that was stored already must not block other updates."""
-    with suppress(Refused):
-        if change.before and not afresh:
-            change.before.validate(change.stored, review.context)
-        review.attempt(change.template.validate, change.found, review.context)
+    try:
+        change.template.validate(change.found, review.context)
+    except Refused as refused:
+        with suppress(Refused):
+            if change.before and not afresh:
+                change.before.validate(change.stored, review.context)
+            review.refuse(refused.refusal)
 
 
 def _give_back(review: Review, change: Change) -> None:
@@ -59,15 +63,11 @@ def _leave_to_pods(review: Review, change: Change, must_rewrite: bool) -> None:
     """A template that is charged already stays so until it is written whole, or its Pods roll anyway."""
     if must_rewrite and review.managed:
         check_pods(review, change.intent)
-    if change.stored.annotations and (change.found.annotations or _has_charge(review, change)):
+    if change.stored.annotations and not change.is_written_whole:
         if must_rewrite:
             _give_back(review, change)
         else:
             change.restore()
-
-
-def _has_charge(review: Review, change: Change) -> bool:
-    return any(review.settings.quota_resource in limits for limits, _ in change.found.resources)
 
 
 def _recharge(review: Review, change: Change, newly_queued: bool) -> None:
@@ -127,18 +127,21 @@ def _warn_of_hidden_removal(review: Review, change: Change) -> None:
     For Kubernetes' own kinds it puts back every key that its manifest still has, so one that is missing was deleted.
     """
     by_helm = review.request.field_manager.startswith("helm") and review.kind.group in ("apps", "batch")
-    had_whole = {c.name for c in change.before.containers if _has_whole_gpu(c.node.data)} if change.before else set()
     for container in change.template.containers:
-        if by_helm or (container.name not in had_whole and _has_whole_gpu(container.node.data)):
+        if by_helm or (_has_whole_gpu(container) and not _had_whole_gpu(change, container.name)):
             with suppress(Refused):
                 kept = change.intent.requests.get(container.name)
                 if kept and container.name not in change.intent.in_resources:
-                    resource = next(iter(kept.slices)).nvidia_resource
+                    resource = GPU_MEMORY if kept.memory else next(iter(kept.slices)).nvidia_resource
                     review.warn(
                         f"container {quoted(container.name)} still holds {format_das_profiles(kept.slices)}; "
                         f"if you meant to take that out, set {resource}: 0 in its limits"
                     )
 
 
-def _has_whole_gpu(container: object) -> bool:
-    return WHOLE_GPU in mapping(container, "resources", "limits")
+def _had_whole_gpu(change: Change, name: str) -> bool:
+    return any(c.name == name and _has_whole_gpu(c) for c in change.before.containers) if change.before else False
+
+
+def _has_whole_gpu(container: Container) -> bool:
+    return WHOLE_GPU in mapping(container.node.data, "resources", "limits")
