@@ -96,21 +96,21 @@ class Plan:
         record = format_record(self.record) if self.record else None
         if record:
             self.annotations[RECORD] = record
-        if self.is_pod or self.intent.charged_gb or len(found.resources) > len(self.intent.requests):
-            self._settle_zeros()
+        for wanted, resources in zip(self.resources, found.resources, strict=True):
+            for name in resources[0] | resources[1]:
+                if is_zero(resources, name):
+                    self._settle_zero(name, wanted, resources)
         carried = found.carried if self.is_pod else record if self.carries else None
         self.template.write(OwnedFields(self.resources, self.annotations, self.fields, carried), found)
 
-    def _settle_zeros(self) -> None:
+    def _settle_zero(self, name: str, wanted: Resources, found: Resources) -> None:
         """A LimitRange with a maximum refuses a Pod unless every container has the key, so zeros stay if they can."""
-        quota, scheduler = self._review.settings.quota_resource, self.fields.get(SCHEDULER)
-        keeps_slices = self.is_pod and not self._review.backend.reads_zero_as_one(scheduler)
-        for wanted, found in zip(self.resources, self.intent.found.resources, strict=True):
+        review = self._review
+        buys_slice = name != GPU_MEMORY and review.backend.reads_zero_as_one(self.fields.get(SCHEDULER))
+        stays = name == review.settings.quota_resource or (self.is_pod and not buys_slice)
+        if is_zero(wanted, name):  # and so is not replaced by a charge or a device
             for section, found_section in zip(wanted, found, strict=True):
-                for name, amount in found_section.items():
-                    if not is_zero(found, name):
-                        continue
-                    if name == quota or keeps_slices or (self.is_pod and name == GPU_MEMORY):
-                        section.setdefault(name, amount)
-                    elif is_zero(wanted, name):
-                        section.pop(name, None)
+                if stays and name in found_section:
+                    section[name] = found_section[name]
+                else:
+                    section.pop(name, None)

@@ -48,7 +48,9 @@ def without_zeros(resources: Json) -> Json:
 
 
 def is_zero(resources: Resources, name: str) -> bool:
-    return all(parse_quantity(section[name]) == 0 for section in resources if name in section)
+    """Also where it is absent."""
+    limits, requests = resources
+    return parse_quantity(limits.get(name, 0)) == 0 and parse_quantity(requests.get(name, 0)) == 0
 
 
 def _amount(container: Container, name: str, resources: Resources, parse: Callable[[object], int]) -> int:
