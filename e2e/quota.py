@@ -6,8 +6,17 @@ from tests.support.workloads import MEM
 
 def usage(cluster, cluster_queue):
     """GB reserved in a ClusterQueue."""
-    flavors = cluster.get(cluster_queue).get("status", {}).get("flavorsReservation", [])
-    return sum(int(r["total"]) for flavor in flavors for r in flavor["resources"] if r["name"] == MEM)
+    return sum(amounts.get(MEM, 0) for amounts in reserved(cluster, cluster_queue).values())
+
+
+def reserved(cluster, cluster_queue):
+    """By flavor, what a ClusterQueue has reserved other than CPU and memory. Zeros are left out."""
+    found = {}
+    for flavor in cluster.get(cluster_queue).get("status", {}).get("flavorsReservation", []):
+        for resource in flavor["resources"]:
+            if "/" in resource["name"] and resource["total"] != "0":
+                found.setdefault(flavor["name"], {})[resource["name"]] = int(resource["total"])
+    return found
 
 
 def workload_of(cluster, obj):
@@ -33,7 +42,7 @@ def why_waiting(cluster, obj):
     """Kueue's reason for not admitting a job, once it has one."""
 
     def reason():
-        reserved = condition(workload_of(cluster, obj), "QuotaReserved")
-        return reserved.get("status") == "False" and "insufficient" in reserved["message"] and reserved["message"]
+        quota = condition(workload_of(cluster, obj), "QuotaReserved")
+        return quota.get("status") == "False" and "insufficient" in quota["message"] and quota["message"]
 
     return eventually(reason)

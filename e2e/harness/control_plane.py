@@ -15,18 +15,19 @@ CONTROLLERS = (
     "job,cronjob,deployment,replicaset,statefulset,garbagecollector,podgc,namespace,serviceaccount,"
     "clusterrole-aggregation,resourceclaim-controller"
 )
+GATES = "--feature-gates=DRAPartitionableDevices=true"
 
 
 class ControlPlane:
     """`with ControlPlane() as plane:` gives `plane.cluster`, `plane.kubeconfig` and a scratch `plane.folder`.
 
-    `flags` are added to the API server's. A `bare` one is etcd and the API server alone, with no CRDs.
+    `flags` are added to the API server's. A `bare` one is etcd and the API server alone, with no CRDs or gates.
     """
 
     addresses = ("127.0.0.1",)  # the API server listens on the first
 
     def __init__(self, *flags, bare=False):
-        self._flags, self._bare = flags, bare
+        self._flags, self._bare = flags if bare else (GATES, *flags), bare
 
     def __enter__(self):
         with ExitStack() as self._stack:
@@ -116,6 +117,6 @@ class ControlPlane:
             "--kube-api-qps=500",
             "--kube-api-burst=1000",
         )
-        self._run("kube-scheduler", *flags)
+        self._run("kube-scheduler", *flags, GATES)
         manager = self._run("kube-controller-manager", *flags, *self._controller_manager_flags())
         manager.wait_until(lambda: self.cluster.get("ServiceAccount", "default", "default"))

@@ -198,13 +198,23 @@ def queue(cluster, namespace, quota, name="queue", **spec):
     shared = f"{namespace}-{secrets.token_hex(2)}"
     flavor = {"name": shared, "resources": [{"name": k, "nominalQuota": v} for k, v in quotas.items()]}
     groups = [{"coveredResources": list(quotas), "flavors": [flavor]}]
+    with (
+        cluster.temporary({"apiVersion": API, "kind": "ResourceFlavor", "metadata": {"name": shared}}),
+        queue_with(cluster, namespace, name, shared, **{"resourceGroups": groups} | spec) as cluster_queue,
+    ):
+        yield cluster_queue
+
+
+@contextmanager
+def queue_with(cluster, namespace, name, shared=None, **spec):
+    """A ClusterQueue called `shared` with this spec, which it gives, and a LocalQueue called `name`."""
+    shared = shared or f"{namespace}-{name}"
     with cluster.temporary(
-        {"apiVersion": API, "kind": "ResourceFlavor", "metadata": {"name": shared}},
         {
             "apiVersion": API,
             "kind": "ClusterQueue",
             "metadata": {"name": shared},
-            "spec": {"namespaceSelector": {}, "resourceGroups": groups} | spec,
+            "spec": {"namespaceSelector": {}} | spec,
         },
         {
             "apiVersion": API,
@@ -212,7 +222,7 @@ def queue(cluster, namespace, quota, name="queue", **spec):
             "metadata": {"name": name, "namespace": namespace},
             "spec": {"clusterQueue": shared},
         },
-    ) as (_, cluster_queue, local_queue):
+    ) as (cluster_queue, local_queue):
         if cluster.find("MutatingWebhookConfiguration", MUTATING):  # Kueue has seen it once it has a status
             eventually(lambda: cluster.get(local_queue).get("status", {}).get("conditions"))
         yield cluster_queue

@@ -89,10 +89,13 @@ class Server(Process):
             connection.close()
 
 
+def shipped_rules(backend):
+    return [rule for file in ROLES[backend] for rule in yaml.safe_load((CONFIG / file).read_text())["rules"]]
+
+
 def shipped_kubeconfig(cluster, backend="das"):
     """The kubeconfig of an account with just the ClusterRoles that are shipped for this back end."""
-    rules = [rule for file in ROLES[backend] for rule in yaml.safe_load((CONFIG / file).read_text())["rules"]]
-    return cluster.kubeconfig_for("kueue-system", f"slicetoll-{backend}", rules)
+    return cluster.kubeconfig_for("kueue-system", f"slicetoll-{backend}", shipped_rules(backend))
 
 
 @contextmanager

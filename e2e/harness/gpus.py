@@ -1,0 +1,119 @@
+"""Hand-made Nodes whose cards kube-scheduler can cut, and queues that hold those cards.
+
+A card is published as NVIDIA's DRA driver does with DynamicMIG on Kubernetes 1.34: one ResourceSlice with a device for
+each placement of each profile, sorted by name, that all draw on the card's counters. A device's attributes tell its
+profile and its card, and not its place on the card.
+
+DAS's scheduler does not run here. For the DAS back end a Node only offers plenty of each of its profiles as
+`mig.das.com/` resources, so a Pod is bound to a Node that has its profile, and takes no place on a card.
+"""
+
+import uuid
+from typing import NamedTuple
+
+from e2e.harness.kueue import API, QUOTA, queue_with
+from tests.support.gpu_nodes import DRIVER, device, gpu_labels, resource_slice
+from tests.support.layouts import SEVEN_UNITS
+
+PRODUCT = "nvidia.com/gpu.product"
+WHOLE_GPU = "nvidia.com/gpu"
+COMPUTE, PAIRS, QUADS = (f"slicetoll.io/compute{suffix}" for suffix in ("", "-pairs", "-quads"))
+
+
+class Model(NamedTuple):
+    flavor: str
+    product: str
+    card: str
+    """Its name in the settings."""
+    gb: int
+    mib: int
+
+    @property
+    def profiles(self):
+        return {f"{shape.compute}g.{self.gb * shape.width // 8}gb": shape for shape in SEVEN_UNITS}
+
+    def quota(self, cards):
+        """All four quotas of so many cards."""
+        return {QUOTA: self.gb * cards, COMPUTE: 7 * cards, PAIRS: 3 * cards, QUADS: cards}
+
+
+A100 = Model("a100", "NVIDIA-A100-SXM4-40GB", "a100-40gb", 40, 40960)
+H100 = Model("h100", "NVIDIA-H100-80GB-HBM3", "h100-80gb", 80, 81559)
+MODELS = {model.product: model.card for model in (A100, H100)}
+"""For `gpus.models`."""
+
+DEVICE_CLASS = {
+    "apiVersion": "resource.k8s.io/v1",
+    "kind": "DeviceClass",
+    "metadata": {"name": "mig.nvidia.com"},
+    "spec": {"selectors": [{"cel": {"expression": f"device.driver == '{DRIVER}'"}}]},
+}
+
+
+def gpu_node(name, model, cards):
+    """The Node, and a ResourceSlice for each card."""
+    room = {"cpu": "256", "memory": "1Ti", "pods": "250", QUOTA: str(model.gb * cards), WHOLE_GPU: str(cards)}
+    room |= {f"mig.das.com/{profile}": str(7 * cards) for profile in model.profiles}
+    labels = gpu_labels(str(cards), str(model.mib), product=model.product) | {"nvidia.com/mig.capable": "true"}
+    node = {
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {"name": name, "labels": labels | {"kubernetes.io/hostname": name}},
+        "status": {"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]},
+    }
+    return [node, *(_card(name, model, index, cards) for index in range(cards))]
+
+
+def _card(node, model, index, cards):
+    def memory(shape):
+        return f"{model.mib // 8 * shape.width}Mi"
+
+    def counters(shape, start):
+        amounts = {"memory": memory(shape), "multiprocessors": 14 * shape.compute}
+        amounts |= {f"memory-slice-{unit}": 1 for unit in range(start, start + shape.width)}
+        return {name: {"value": str(amount)} for name, amount in amounts.items()}
+
+    counter_set = f"gpu-{index}-counter-set"
+    parent = {"productName": model.product, "parentUUID": f"GPU-{uuid.uuid5(uuid.NAMESPACE_DNS, f'{index}.{node}')}"}
+    devices = [
+        device(f"gpu-{index}-mig-{name.replace('.', '')}-{start}", memory(shape), type="mig", profile=name, **parent)
+        | {"consumesCounters": [{"counterSet": counter_set, "counters": counters(shape, start)}]}
+        for name, shape in model.profiles.items()
+        for start in shape.starts
+    ]
+    devices.sort(key=lambda each: each["name"])
+    shared = [{"name": counter_set, "counters": counters(SEVEN_UNITS[-1], 0)}]
+    return resource_slice(devices, shared, node, of=cards) | {"metadata": {"name": f"{node}-gpu-{index}"}}
+
+
+def flavor(model):
+    spec = {"nodeLabels": {PRODUCT: model.product}}
+    return {"apiVersion": API, "kind": "ResourceFlavor", "metadata": {"name": model.flavor}, "spec": spec}
+
+
+def gpu_nodes(cluster, models=(A100, H100), nodes=1, cards=2):
+    """`with gpu_nodes(cluster):` the cluster has the Nodes `a100-0` and `h100-0`, their flavors and the DeviceClass."""
+    made = [each for model in models for n in range(nodes) for each in gpu_node(f"{model.flavor}-{n}", model, cards)]
+    return cluster.temporary(DEVICE_CLASS, *made, *map(flavor, models))
+
+
+def resource_groups(quotas):
+    """For a ClusterQueue, from `{model: {resource: amount}}`. CPU and memory are plentiful."""
+    plenty = {"cpu": 1000, "memory": "10Ti"}
+    flavors = [
+        {"name": model.flavor, "resources": [{"name": k, "nominalQuota": v} for k, v in (plenty | quota).items()]}
+        for model, quota in quotas.items()
+    ]
+    return [{"coveredResources": [each["name"] for each in flavors[0]["resources"]], "flavors": flavors}]
+
+
+def gpu_queue(cluster, namespace, quotas, name="queue", **spec):
+    """As `harness.kueue.queue`, with the models' flavors."""
+    return queue_with(cluster, namespace, name, resourceGroups=resource_groups(quotas), **spec)
+
+
+def devices_of(cluster, pod):
+    """The names of the devices that a Pod's claims hold, such as `gpu-0-mig-3g40gb-4`."""
+    names = [status["resourceClaimName"] for status in pod["status"].get("resourceClaimStatuses", [])]
+    claims = [cluster.get("ResourceClaim", name, pod["metadata"]["namespace"]) for name in names]
+    return [result["device"] for claim in claims for result in claim["status"]["allocation"]["devices"]["results"]]
