@@ -29,6 +29,10 @@ class Context(BaseContext):
         _check(settings)
         allowed = (_profile(name, ("allowedProfiles", index)) for index, name in enumerate(settings.allowed_profiles))
         models = {name: _card(card, ("gpus", "models", name)) for name, card in settings.gpus.models.items()}
+        for name, card in models.items() if settings.gpus.charge_whole else ():
+            if card.compute not in (4, 7):
+                cause = "lacks the profile that fills the card, such as 7g.80gb, which gpus.chargeWhole counts by"
+                raise SettingsError(("gpus", "models", name), cause)
         backend = BACKENDS[settings.backend](settings)
         super().__init__(settings, facts, registry(settings), backend, models, frozenset(allowed))
 

@@ -7,6 +7,7 @@ from typing import Any
 from handlers.core.facts import Source
 from handlers.core.kind import Kind
 from handlers.core.review import Review
+from handlers.kube.names import ROLE_HASH
 from handlers.kube.objects import controller_of
 from handlers.kube.unstructured import Json, mapping, text
 
@@ -26,7 +27,7 @@ def _source(name: str, group: str, version: str, plural: str) -> Source[Json]:
 
 def _essentials(obj: Json) -> Json:
     metadata = mapping(obj, "metadata")
-    annotations = {k: v for k, v in mapping(metadata, "annotations").items() if "slicetoll.io/" in k}
+    annotations = {k: v for k, v in mapping(metadata, "annotations").items() if "slicetoll.io/" in k or k == ROLE_HASH}
     kept = {key: metadata.get(key) for key in ("uid", "labels", "ownerReferences")} | {"annotations": annotations}
     return {"metadata": kept, "spec": obj.get("spec")}
 

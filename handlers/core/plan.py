@@ -2,7 +2,7 @@
 
 from handlers.core.arithmetic import charges
 from handlers.core.intent import Intent
-from handlers.core.record import Record, format_record
+from handlers.core.record import Record, format_record, parse_record
 from handlers.core.resources import is_zero
 from handlers.core.review import Review
 from handlers.core.template import OwnedFields, Resources
@@ -100,8 +100,19 @@ class Plan:
             for name in resources[0] | resources[1]:
                 if is_zero(resources, name):
                     self._settle_zero(name, wanted, resources)
-        carried = found.carried if self.is_pod else record if self.carries else None
+        keeps_env = self.is_pod and not self._carries_other_slices()
+        carried = found.carried if keeps_env else record if self.carries else None
         self.template.write(OwnedFields(self.resources, self.annotations, self.fields, carried), found)
+
+    def _carries_other_slices(self) -> bool:
+        """Whether a new Pod's environment was copied from elsewhere. Its Workload would be counted by that."""
+        if self.intent.found.carried is None or self._review.old is not None:
+            return False
+        try:
+            carried = parse_record(self.intent.found.carried).containers
+        except ValueError:
+            return True
+        return any(carried.get(name) != request for name, request in self.intent.requests.items())
 
     def _settle_zero(self, name: str, wanted: Resources, found: Resources) -> None:
         """A LimitRange with a maximum refuses a Pod unless every container has the key, so zeros stay if they can."""

@@ -185,16 +185,16 @@ class Template:
 
     def read(self, quota: str) -> OwnedFields:
         # Loops, since each comprehension costs a call, and every template of every review comes this way.
-        resources, annotations, fields, is_charged = [], {}, {}, False
+        resources, annotations, fields, holds_ours = [], {}, {}, False
         for container in self.containers:
             resources.append(held := container.read(quota))
-            is_charged = is_charged or quota in held[0]
+            holds_ours = holds_ours or any(held)
         for name in OWNED_ANNOTATIONS:
             if name in self.annotations:
                 annotations[name] = self.annotations[name]
         for name, keys in self.layout.fields.items():
             fields[name] = follow(self.node.data, keys)
-        may_carry = annotations or self.always_carries or is_charged
+        may_carry = annotations or self.always_carries or holds_ours
         return OwnedFields(resources, annotations, fields, self.carried_record() if may_carry else None)
 
     def carried_record(self) -> str | None:

@@ -33,7 +33,9 @@ RESTORED = ("PyTorchJob", "MPIJob", "RayCluster", "RayJob", "RayService", "Spark
 
 def not_ours(value):
     if isinstance(value, list):
-        return [not_ours(item) for item in value if "SLICETOLL_REQUEST" not in str(item)]
+        return [
+            not_ours(item) for item in value if not (isinstance(item, dict) and item.get("name") == "SLICETOLL_REQUEST")
+        ]
     if isinstance(value, dict):
         kept = {k: not_ours(v) for k, v in value.items() if k not in OURS and "mig" not in k}
         return {k: v for k, v in kept.items() if v not in ({}, [])}

@@ -42,3 +42,9 @@ def holder(obj, path):
     for key in path:
         obj = obj.setdefault(key, {})
     return obj
+
+
+def covering(name, *resources, flavors=("any",)):
+    """A LocalQueue, and a ClusterQueue that has quota for these resources."""
+    group = {"coveredResources": ["cpu", *resources], "flavors": [{"name": flavor} for flavor in flavors]}
+    return [kueue("LocalQueue", name, clusterQueue=name), kueue("ClusterQueue", name, resourceGroups=[group])]

@@ -68,8 +68,9 @@ class Counter:
     def _cards(self, pod_set: Template) -> list[Card]:
         """Those that the pod set could land on, by its own affinity and the queue's flavors."""
         review, models = self._review, reachable_models(pod_set, self._review.context)
-        flavors = self._queue.whole_gpu_flavors if review.facts is not None else ()
-        labels = [review.facts.get(RESOURCE_FLAVOR, "", flavor) for flavor in flavors if review.facts is not None]
+        if review.facts is None or not self._queue.whole_gpu_flavors:  # Kueue may be told to ignore whole GPUs
+            return [*models.values()]
+        labels = [review.facts.get(RESOURCE_FLAVOR, "", flavor) for flavor in self._queue.whole_gpu_flavors]
         named = {text(each, review.settings.gpus.node_label) for each in labels}
         return [card for name, card in models.items() if name in named or "" in named]
 
