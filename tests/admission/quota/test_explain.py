@@ -1,0 +1,140 @@
+"""The sentences for a trace. The messages are Kueue's own; e2e/test_explain.py has them from Kueue itself."""
+
+import pytest
+from click.testing import CliRunner
+
+from admission.cli import main
+from admission.quota.explain.story import explain
+from admission.quota.explain.trace import Trace
+from handlers import Context
+from tests.support.admit import admit
+from tests.support.workloads import MEM, QUEUE, make, template
+
+CONTEXT = Context()
+JOB = admit(make("Job", template("3g.40gb")))
+JOB["metadata"]["namespace"] = "vision"
+LOCAL = {"metadata": {"name": "queue"}, "spec": {"clusterQueue": "pool"}}
+NO_GPUS = (
+    f"insufficient quota for {MEM} in flavor cpu-only, previously considered podsets requests (0)"
+    " + current podset request (80) > maximum capacity (0)"
+)
+
+
+def workload(name="job-test", count=2, conditions=(), **status):
+    listed = [dict(zip(("type", "status", "reason", "message"), each, strict=False)) for each in conditions]
+    return {
+        "metadata": {"name": name, "namespace": "vision"},
+        "spec": {"queueName": "queue", "podSets": [{"name": "main", "count": count}]},
+        "status": {"conditions": listed} | status,
+    }
+
+
+def admitted(*args, queue="pool", **more):
+    assigned = {"name": "main", "count": 2, "flavors": {MEM: "h100"}, "resourceUsage": {MEM: "80"}}
+    admission = {"clusterQueue": queue, "podSetAssignments": [assigned]}
+    return workload(*args, **{"conditions": [("Admitted", "True")], "admission": admission} | more)
+
+
+def waiting(*reasons, conditions=()):
+    message = "couldn't assign flavors to pod set main: " + ", ".join(reasons)
+    return workload(conditions=[("QuotaReserved", "False", "Pending", message), *conditions])
+
+
+def short(resource, amount):
+    return f"insufficient unused quota for {resource} in flavor h100, {amount} more needed"
+
+
+def pod(created="2026-01-01T00:00:05Z", status=None, **spec):
+    return {"metadata": {"name": "p", "creationTimestamp": created}, "spec": spec, "status": status or {}}
+
+
+def told(*workloads, subject=JOB, **seen):
+    return "\n".join(explain(Trace(CONTEXT, subject, **{"workloads": workloads, "local_queues": [LOCAL]} | seen)))
+
+
+@pytest.mark.parametrize(
+    ("reasons", "sentence"),
+    [
+        ([NO_GPUS, short(MEM, 30), short("slicetoll.io/compute-pairs", 1)], "The flavor h100 is short of 30 GB."),
+        ([short("slicetoll.io/compute-quads", 1)], "short of 1 place for a slice of 4 or more compute units."),
+        ([short("cpu", "1500m"), short("memory", "2Gi")], "short of 1.5 of cpu and 2Gi of memory."),
+        (
+            [NO_GPUS, "flavor a100 doesn't match node affinity"],
+            "has 3g.40gb and that it may run on. Kueue ruled out a100.",
+        ),
+        ([NO_GPUS], f"There is no quota at all for {MEM} in ClusterQueue pool."),
+        (["resource mig.das.com/3g.40gb unavailable in ClusterQueue"], "to resources.excludeResourcePrefixes"),
+        (["something new"], "Kueue says: couldn't assign flavors to pod set main: something new."),
+    ],
+)
+def test_kueues_reasons_are_put_in_plain_words(reasons, sentence):
+    assert sentence in told(waiting(*reasons))
+
+
+def test_holders_count_what_they_hold_now_in_this_cohort():
+    others = [
+        admitted("resized", 1),
+        admitted("whole", queue="sibling"),
+        admitted("ended", reclaimablePods=[{"name": "main", "count": 2}]),
+        admitted("finished", conditions=[("Finished", "True")]),
+        admitted("elsewhere", queue="stranger"),
+    ]
+    cohorts = {"pool": "x", "sibling": "x", "stranger": "y"}
+    queues = [{"metadata": {"name": name}, "spec": {"cohortName": cohort}} for name, cohort in cohorts.items()]
+    story = told(waiting(short(MEM, 30)), other_workloads=others, cluster_queues=queues)
+    assert "It is held by Workload vision/whole (80 GB) and Workload vision/resized (40 GB).\n" in story
+
+
+def test_a_preempted_workload_says_so_and_why_it_still_waits():
+    history = [("Evicted", "True", "Preempted", "Preempted to..."), ("Preempted", "True", "InCohortReclamation")]
+    story = told(waiting(short(MEM, 30), conditions=history))
+    assert "preempted, since it was using quota that another team needed back.\nIt waits for quota" in story
+
+
+def test_of_several_workloads_one_that_waits_is_explained():
+    assert "Of its 2 Workloads, Kueue has admitted 1." in told(admitted(), waiting(short(MEM, 30)))
+
+
+@pytest.mark.parametrize(
+    ("one", "sentence"),
+    [
+        (pod(schedulerName="das-scheduler"), "waiting for the scheduler das-scheduler"),
+        (
+            pod(nodeName="n", status={"containerStatuses": [{"state": {"waiting": {"reason": "ImagePullBackOff"}}}]}),
+            "a container does not start: ImagePullBackOff.",
+        ),
+        (pod(nodeName="n", status={"phase": "Running"}), "Nothing is stuck."),
+    ],
+)
+def test_an_admitted_pod_is_followed_until_it_runs(one, sentence):
+    assert sentence in told(admitted(), pods=[one])
+
+
+@pytest.mark.parametrize(("second", "is_current"), [(4, False), (6, True)])
+def test_a_refusal_is_forgotten_once_a_pod_has_been_made(second, is_current):
+    event = {"lastTimestamp": f"2026-01-01T00:00:0{second}Z", "message": "Error creating: exceeded quota"}
+    story = told(admitted(), pods=[pod(nodeName="n")], refusals=[event])
+    assert ("Its Pods are refused: exceeded quota." in story) == is_current
+
+
+@pytest.mark.parametrize(
+    ("metadata", "hint"),
+    [
+        ({"labels": {"kueue.k8s.io/queue-name": "queue"}}, "Its label kueue.k8s.io/queue-name is misspelt."),
+        ({"labels": {}, "annotations": {QUEUE: "queue"}}, "counts only among the object's own labels."),
+    ],
+)
+def test_a_queue_label_that_kueue_does_not_see_is_pointed_out(metadata, hint):
+    assert hint in told(subject=JOB | {"metadata": JOB["metadata"] | metadata})
+
+
+def test_what_the_account_cannot_see_is_never_taken_for_absent():
+    story = told(workloads=None, local_queues=None)
+    assert "this account cannot see what Kueue has decided" in story
+    assert "cannot see its Pods" in told(admitted())
+
+
+@pytest.mark.parametrize("target", [[], ["train"], ["job/"], ["job/a", "job/b"]])
+def test_one_kind_and_one_name_are_needed(target):
+    result = CliRunner().invoke(main, ["explain", *target, "--kubeconfig=absent"])
+    assert (result.exit_code, "as in: explain job/train" in result.stderr) == (2, True)

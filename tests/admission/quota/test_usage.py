@@ -1,0 +1,81 @@
+"""From Kueue's objects to the table, with no cluster."""
+
+from admission.quota.terminal import answer
+from admission.quota.usage.report import Outside, Tally, Team, Waiting, rows_by_team
+from admission.quota.usage.table import as_table
+from handlers import Context
+from tests.support.admit import admit
+from tests.support.workloads import MEM, container, make, template
+
+COMPUTE = "slicetoll.io/compute"
+
+
+def flavors(key, **amounts):
+    """Each amount is (GB, compute)."""
+    return [
+        {"name": name, "resources": [{"name": MEM, key: str(gb)}, {"name": COMPUTE, key: str(compute)}]}
+        for name, (gb, compute) in amounts.items()
+    ]
+
+
+def local_queue(namespace, target, **used):
+    status = {"flavorsReservation": flavors("total", **used)}
+    return {"metadata": {"namespace": namespace}, "spec": {"clusterQueue": target}, "status": status}
+
+
+def cluster_queue(name, borrowed=(0, 0), **quotas):
+    spec = {"resourceGroups": [{"flavors": flavors("nominalQuota", **quotas)}]}
+    status = {"flavorsReservation": flavors("borrowed", h100=borrowed)}
+    return {"metadata": {"name": name}, "spec": spec, "status": status}
+
+
+def test_the_table_has_a_row_for_each_team_and_flavor_with_gpus(capsys):
+    local = [
+        local_queue("vision", "vision", h100=(80, 7), a100=(5, 1)),
+        local_queue("vision", "vision", h100=(120, 9)),
+        local_queue("a", "pool", h100=(1000, 70)),
+        local_queue("b", "pool"),
+    ]
+    queues = [
+        cluster_queue("vision", (40, 2), cpu=(0, 0), a100=(80, 14), h100=(160, 14)),
+        cluster_queue("pool", h100=("2k", 175)),
+    ]
+    rows = rows_by_team(local, queues, MEM)
+    teams = [Team(name, rows[name], Waiting(2, 60) if name == "vision" else Waiting()) for name in rows]
+    answer(as_table([*teams, Team("web", [], None, Outside(1, 10, 1))]), [])
+    assert capsys.readouterr().out.splitlines() == [
+        "TEAM    FLAVOR         GB              COMPUTE  BORROWED  WAITING",
+        "a       h100 *  1000/2000  █████░░░░░   70/175  -         -",
+        "b       h100 *     0/2000  ░░░░░░░░░░    0/175  -         -",
+        "vision  a100         5/80  █░░░░░░░░░     1/14  -         2 (60 GB)",
+        "        h100      200/160  ██████████    16/14  40 GB",
+        "web     -                                                 ?",
+        "* Other teams use this ClusterQueue too. Its quota, and what it borrows, are theirs as well.",
+        "Outside any queue, web holds 10 GB and 1 compute unit in 1 Pod.",
+    ]
+
+
+def test_only_workloads_that_would_take_quota_wait():
+    pod = template(container({MEM: 10}), initContainers=[container({MEM: 30}, "init")], overhead={MEM: "5"})
+
+    def workload(status=None, **spec):
+        head = {"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": "Workload", "metadata": {"namespace": "a"}}
+        return head | {"spec": {"podSets": [{"name": "main", "count": 2, "template": pod}]} | spec, "status": status}
+
+    tally = Tally(Context())
+    for each in (
+        workload(),
+        workload({"resourceRequests": [{"name": "main", "resources": {MEM: "1k"}}]}),
+        workload(active=False),
+        workload({"admission": {"clusterQueue": "a"}}),
+        workload({"conditions": [{"type": "Finished", "status": "True"}]}),
+    ):
+        tally.add_workload(each)
+    assert tally.waiting == {"a": Waiting(2, 1070)}
+
+
+def test_a_pod_outside_any_queue_holds_its_slices_though_it_is_not_charged():
+    tally = Tally(Context())
+    for asks in ({"3g.40gb": 2}, {"nvidia.com/gpu": 1}):
+        tally.add_unqueued_pod(admit(make("Pod", template(asks), queue=None)))
+    assert tally.outside == {"": Outside(1, 80, 6)}
