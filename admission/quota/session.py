@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
-from admission.cluster.client import Api, ApiError, connect
+from admission.cluster.client import ApiError, connect
 from admission.cluster.reader import Forbidden, Reader
 from admission.doctor.findings import Status
-from admission.doctor.target import installed_settings
+from admission.doctor.installation import installed_settings
 from admission.documents.manifests import printable
 from admission.errors import InputError
 from admission.settings import load_settings
@@ -45,19 +45,18 @@ async def open_session(config: Path | None, kubeconfig: Path | None, context: st
     """Turns a call that fails into an InputError."""
     given = load_settings(config) if config else None
     async with connect(kubeconfig, context) as api:
+        reader = Reader(api)
         try:
-            settings, notes = (given, []) if given else await _installed(api)
-            yield Session(Reader(api), Context(settings), notes)
+            settings, notes = (given, []) if given else await _installed(reader)
+            yield Session(reader, Context(settings), notes)
         except ApiError as error:
             cause = str(error) if isinstance(error, Forbidden) else f"cannot read the cluster: {error}"
             raise InputError(printable(cause)) from None
 
 
-async def _installed(api: Api) -> tuple[Settings, list[str]]:
+async def _installed(reader: Reader) -> tuple[Settings, list[str]]:
     try:
-        settings, source = await installed_settings(api)
-    except ApiError as error:
-        if error.status != 403:
-            raise
+        settings, source = await installed_settings(reader)
+    except Forbidden:
         return Settings(), ["this account cannot read slicetoll's settings, so the defaults are assumed; see --config"]
     return settings, [] if source.status is Status.OK else [source.summary]

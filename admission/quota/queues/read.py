@@ -1,10 +1,7 @@
 """Read what `slicetoll queues` needs."""
 
-from contextlib import suppress
-
-import yaml
-
-from admission.cluster.reader import CLUSTER_QUEUES, CONFIG_MAPS, NAMESPACES, NODES, RESOURCE_SLICES, Forbidden
+from admission.cluster.reader import CLUSTER_QUEUES, NAMESPACES, NODES, RESOURCE_SLICES
+from admission.doctor.installation import installed_kueue
 from admission.documents.manifests import printable
 from admission.errors import InputError
 from admission.quota.queues.flavors import Inventory, take_inventory
@@ -62,8 +59,5 @@ async def _absent_namespaces(session: Session, shares: Shares) -> list[str]:
 
 async def _excluded_prefixes(session: Session) -> tuple[str, ...]:
     """Nothing where Kueue's Configuration cannot be had: covering a resource that it ignores does no harm."""
-    with suppress(Forbidden, yaml.YAMLError):
-        config_map = await session.reader.get(CONFIG_MAPS, "kueue-manager-config", "kueue-system")
-        configuration = yaml.safe_load(text(config_map, "data", "controller_manager_config.yaml"))
-        return tuple(map(str, items(configuration, "resources", "excludeResourcePrefixes")))
-    return ()
+    kueue, _ = await installed_kueue(session.reader)
+    return tuple(kueue.excluded_prefixes) if kueue else ()
