@@ -58,6 +58,8 @@ def _make(cgroup):
     for name in ("cpuset.cpus", "cpuset.mems"):  # a new cpuset is empty, and takes no process
         if (cgroup / name).exists():
             (cgroup / name).write_text((cgroup.parent / name).read_text())
+    if (cgroup / "cpu.shares").exists():  # or on a busy machine the whole cluster gets the time of one process
+        (cgroup / "cpu.shares").write_text(str(8 * 1024))
 
 
 def _remove(cgroup):
