@@ -21,7 +21,7 @@ def workloads(target: Target) -> Iterator[Finding]:
     context = target.context
     reviewed = [obj for obj in target.workloads if not target.is_exempt(obj)]
     stranded = {title(obj): cause for obj in reviewed if (cause := _other_settings(obj, context))}
-    queued = [obj for obj in reviewed if target.is_in_scope(namespace_of(obj)) and is_queued(obj, context)]
+    queued = [obj for obj in reviewed if target.manages(namespace_of(obj)) and is_queued(obj, context)]
     uncharged = [title(obj) for obj in queued if title(obj) not in stranded and is_uncharged(obj, context)]
     left = [title(obj) for obj in target.workloads if target.is_exempt(obj) and _records(obj, context)]
     if uncharged:
@@ -76,7 +76,7 @@ def counts(target: Target) -> Iterator[Finding]:
     waiting = [each for each in target.snapshot.list(WORKLOADS) if _is_waiting(each) and not target.is_exempt(each)]
     if not waiting or not target.queues:
         return
-    if stale := [title(each) for each in waiting if decide(each, each, target.context).patch]:
+    if stale := [title(each) for each in waiting if decide(each, each, target.context, namespace_of(each)).patch]:
         yield fault(
             f"{len(stale)} of {len(waiting)} waiting Workloads were counted before their ClusterQueue or the settings"
             " changed, so they may pass a cap or never be admitted",

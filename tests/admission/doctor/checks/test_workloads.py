@@ -41,10 +41,11 @@ def test_a_change_of_back_end_strands_just_those_whose_pods_are_refused():
 
 def test_a_waiting_workload_is_out_of_date_once_its_queue_covers_more_or_less():
     spec = {"queueName": "queue", "podSets": [{"name": "main", "template": pods_of(admit(make("Job")))[0]}]}
-    before, after = queues(), queues(covered=(MEM, "slicetoll.io/compute"))
-    old, new = (stored(admit(thing(KUEUE, "Workload", "job", spec=spec), facts=each)) for each in (before, after))
+    workload, covered = thing(KUEUE, "Workload", "job", spec=spec), [[MEM], [MEM, "slicetoll.io/compute"]]
+    old, new = (stored(admit(workload, facts=queues(covered=each)), "team") for each in covered)
+    before, after = (queues(covered=each, namespace="team") for each in covered)
     assert passes(workloads.counts(target(old, *before)))
     assert passes(workloads.counts(target(new, *after)))
-    assert only("FAULT", workloads.counts(target(old, *after))).details == ["Workload default/job"]
-    assert only("FAULT", workloads.counts(target(new, *before))).details == ["Workload default/job"]
+    assert only("FAULT", workloads.counts(target(old, *after))).details == ["Workload team/job"]
+    assert only("FAULT", workloads.counts(target(new, *before))).details == ["Workload team/job"]
     assert not [*workloads.counts(target(old | {"status": {"admission": {"clusterQueue": "queue"}}}, *after))]
