@@ -17,6 +17,7 @@ from e2e.harness.tools import PACKAGES, tool
 from e2e.node import cache, debian, images, sandbox
 from e2e.node.names import ROOT
 
+SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 LOGS = ROOT / ".cache/node-logs"
 # Program -> the Debian package that has it.
 PREREQUISITES = {"buildah": "buildah", "ip": "iproute2", "unshare": "util-linux", "setpriv": "util-linux"}
@@ -81,11 +82,17 @@ def run(pytest_args):
     return status
 
 
+def interrupt(*_):
+    for number in SIGNALS:  # a second one would cut the cleaning up short
+        signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
 def main():
     if reason := obstacle():
         sys.exit(f"Error: make e2e-node cannot run: {reason}")
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.default_int_handler)
+    for number in SIGNALS:
+        signal.signal(number, interrupt)
     cache.FOLDER.mkdir(parents=True, exist_ok=True)
     with (cache.FOLDER / "lock").open("w") as lock:
         try:
