@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 import sys
 from pathlib import Path
 
@@ -10,42 +9,13 @@ import pytest
 import yaml
 
 from admission.cli import main
-from admission.registration.webhooks import configuration
 from admission.server import metrics
-from admission.settings import parse_settings
 from e2e.harness import ApiError, Cluster, eventually, install_crds, schemaless_crd, tool
-from handlers import Context, Settings
+from e2e.rendering import ROOT, chart, load, run, webhooks_for
+from handlers import Settings
 from handlers.backends.claims import PREFIX, probe
 
-ROOT = Path(__file__).parents[1]
 CONFIG = ROOT / "config"
-TRAINER = {"apiVersion": "example.com/v1", "kind": "Trainer", "plural": "trainers", "templates": ["spec.pod"]}
-
-
-def run(program, *args, stdin=None):
-    done = subprocess.run([program, *args], cwd=ROOT, input=stdin, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-def load(text):
-    return [document for document in yaml.load_all(text, yaml.CSafeLoader) if document]
-
-
-def chart(namespace="gpu", **values):
-    values = yaml.safe_dump({"image": "example.com/slicetoll:1"} | values)
-    flags = [f"--namespace={namespace}", "--kube-version=1.34.3", "--values=-"]
-    return load(run(tool("helm"), "template", "slicetoll", "config/chart", *flags, stdin=values))
-
-
-def webhooks_for(settings, namespace="gpu", kueue_namespace="kueue-system"):
-    context = Context(parse_settings(yaml.safe_dump(settings)))
-    return configuration(context, namespace=namespace, kueue_namespace=kueue_namespace)
-
-
-def the(kind, objects):
-    (found,) = (obj for obj in objects if obj["kind"] == kind)
-    return found
 
 
 def test_the_generated_files_are_current(tmp_path, monkeypatch):
@@ -89,56 +59,6 @@ def test_every_container_passes_flags_that_its_command_takes():
         parsed = main.get_command(None, name).make_context(name, flags).params
         listening = {parsed[flag] for flag in ("port", "probe_port") if flag in parsed}
         assert {port["containerPort"] for port in container.get("ports", ())} == listening
-
-
-HARMLESS = {
-    "allowedProfiles": ["1g.5gb"],
-    "das": {"schedulerName": "a", "runtimeClassName": "b", "requestDevices": True},
-    "dra": {"deviceClassName": "c", "driver": "d"},
-    "resize": {"onRestart": "deny"},
-}
-
-
-@pytest.mark.parametrize(
-    ("settings", "namespace", "kueue_namespace"),
-    [
-        ({}, "gpu", "kueue-system"),
-        ({"mode": "audit", **HARMLESS}, "queueing", "queueing"),
-        ({"backend": "dra", **HARMLESS}, "kueue-system", "a"),
-        ({"backend": "dra", "mode": "audit"}, "kube-system", "kueue-system"),
-    ],
-)
-def test_the_chart_registers_what_slicetoll_manifests_prints(settings, namespace, kueue_namespace):
-    objects = chart(namespace, settings=settings, kueueNamespace=kueue_namespace)
-    assert the("MutatingWebhookConfiguration", objects) == webhooks_for(settings, namespace, kueue_namespace)
-    assert yaml.safe_load(the("ConfigMap", objects)["data"]["settings.yaml"]) == settings
-    assert any(obj["kind"] == "ValidatingAdmissionPolicy" for obj in objects) == ("backend" in settings)
-
-
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {"kinds": [TRAINER]},
-        {"quotaResource": "example.com/mem"},
-        {"multiKueue": {"enabled": False}},
-        {"resize": {"autoElastic": True}},
-        {"backend": "dra", "dra": {"priceUserTemplates": True}},
-    ],
-)
-def test_the_chart_asks_for_the_webhooks_that_it_cannot_work_out(settings):
-    with pytest.raises(AssertionError, match="cannot work out the webhooks"):
-        chart(settings=settings)
-    given = webhooks_for(settings)
-    assert the("MutatingWebhookConfiguration", chart(settings=settings, webhooks=yaml.safe_dump(given))) == given
-
-
-@pytest.mark.parametrize(
-    "values",
-    [{"namespace": "other"}, *({"settings": s} for s in ({"mode": "audit"}, {"backend": "dra"}, {"kinds": [TRAINER]}))],
-)
-def test_the_chart_refuses_webhooks_that_were_printed_for_other_values(values):
-    with pytest.raises(AssertionError, match="webhooks is for another"):
-        chart(**values, webhooks=yaml.safe_dump(webhooks_for({})))
 
 
 @pytest.mark.local
