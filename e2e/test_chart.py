@@ -95,8 +95,10 @@ def test_the_chart_registers_what_slicetoll_manifests_prints(settings, namespace
 
 
 def test_the_chart_asks_for_the_webhooks_that_it_cannot_work_out():
-    for settings in ASKED_FOR.values():
-        assert webhooks_for(settings)["webhooks"] != webhooks_for({})["webhooks"]
+    with_all = webhooks_for(merged(*ASKED_FOR.values()))["webhooks"]
+    for key in ASKED_FOR:
+        others = (settings for name, settings in ASKED_FOR.items() if name != key)
+        assert webhooks_for(merged(*others))["webhooks"] != with_all, key
     with pytest.raises(AssertionError, match=f"cannot work out the webhooks for {', '.join(sorted(ASKED_FOR))};"):
         chart(settings=merged(*ASKED_FOR.values()))
 

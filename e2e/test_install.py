@@ -4,6 +4,7 @@ The API server, the Deployment controller, kubectl and the server that answers a
 what a control plane on loopback lacks: the kubelet, cert-manager and kube-proxy.
 """
 
+import json
 import os
 import subprocess
 import sys
@@ -19,11 +20,12 @@ from e2e.harness import ApiError, Process, eventually, free_port, install_crds, 
 from e2e.harness.kueue import QUOTA
 from e2e.harness.pki import write_certificate
 from e2e.harness.server import SLICETOLL
+from e2e.rendering import ROOT, webhooks_for
+from handlers.kube.names import LAST_APPLIED
 from tests.support.gpu_nodes import gpu_labels
 
 pytestmark = pytest.mark.local
 
-ROOT = Path(__file__).parents[1]
 NAMESPACE = "queueing"  # not the default, so that a name that was not replaced shows
 LABELS = {"app.kubernetes.io/name": "kueue", "control-plane": "controller-manager"}
 KUEUE = {
@@ -248,15 +250,32 @@ def test_an_upgrade_that_cannot_go_through_leaves_what_ran_before(site, cluster,
     assert (site.pod(), site.webhooks()) == before
     assert site.mounted_settings() == {"allowedProfiles": ["1g.5gb"]}
     eventually(site.rolled_out)
+    assert (
+        "caBundle"
+        not in cluster.get("MutatingWebhookConfiguration", "slicetoll")["metadata"]["annotations"][LAST_APPLIED]
+    )
 
-    # The first release's rollback was this alone. With no cert-manager at work, a bundle that is lost stays lost.
+    # The first release's rollback noted the bundles as applied. With no cert-manager at work, a lost one stays lost.
     stored = site.folder / "stored.yaml"
-    stored.write_text(yaml.safe_dump({**cluster.get("MutatingWebhookConfiguration", "slicetoll")}))
+    stored.write_text(json.dumps(cluster.get("MutatingWebhookConfiguration", "slicetoll")))
     cluster.kubectl("replace", "-f", stored)
     monkeypatch.setattr(site, "_cert_manager", lambda: None)
     cluster.patch(KUEUE, {"spec": {"progressDeadlineSeconds": 600}})
-    site.install({"allowedProfiles": ["1g.5gb"]}, COMPONENTS="no-advertise", TIMEOUT=20)
-    assert site.webhooks() == before[1]
+    site.install({"unqueued": "warn", "managedNamespaceSelector": {"matchLabels": {"a": "b"}}}, TIMEOUT=20)
+    assert len(json.dumps(site.webhooks())) > 2**18  # more than `kubectl apply` can note
+    assert {each["clientConfig"].get("caBundle") for each in site.webhooks()} == {
+        before[1][0]["clientConfig"]["caBundle"]
+    }
+
+    # The first release installs by `kubectl apply`, and must be left with nothing that it does not list.
+    fewer = webhooks_for({}, NAMESPACE, NAMESPACE)
+    del fewer["webhooks"][0]["matchConditions"][0]
+    stored.write_text(json.dumps(fewer))
+    cluster.kubectl("apply", "-f", stored)
+    assert [each["matchConditions"] for each in site.webhooks()] == [
+        each["matchConditions"] for each in fewer["webhooks"]
+    ]
+    assert all("caBundle" in each["clientConfig"] for each in site.webhooks())
 
 
 @pytest.mark.parametrize("fault", ["image", "network"])

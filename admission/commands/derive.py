@@ -7,9 +7,12 @@ import msgspec
 
 from admission.advertise.plan import is_needed, read_node
 from admission.documents.manifests import dump
+from admission.registration.webhooks import configuration
 from admission.settings import config_option
 from handlers import Context, Settings
 from handlers.backends import BACKENDS
+from handlers.kube.names import LAST_APPLIED
+from handlers.kube.unstructured import items, text
 
 
 @click.group()
@@ -49,6 +52,29 @@ def kinds_role(settings: Settings, name: str, account: str, namespace: str) -> N
     }
     if rules:
         click.echo(dump([role, binding]), nl=False)
+
+
+@main.command()
+@config_option
+@click.option("--name", required=True)
+@click.option("--namespace", required=True)
+def registration(settings: Settings, name: str, namespace: str) -> None:
+    """Print the MutatingWebhookConfiguration to take the place of the one whose JSON, if any, is on standard input."""
+    stored = msgspec.json.decode(sys.stdin.read().strip() or "{}")
+    document = configuration(Context(settings), name=name, namespace=namespace, kueue_namespace=namespace)
+    webhooks = document["webhooks"]
+    # Without it, reviews would fail until cert-manager has been round.
+    if bundle := max((text(each, "clientConfig", "caBundle") for each in items(stored, "webhooks")), default=""):
+        for webhook in webhooks:
+            webhook["clientConfig"]["caBundle"] = bundle
+    # Names are all that a later `kubectl apply`, such as an older release's, needs to drop what it does not list.
+    names = [
+        {"name": webhook["name"], "matchConditions": [{"name": each["name"]} for each in webhook["matchConditions"]]}
+        for webhook in webhooks
+    ]
+    applied = msgspec.json.encode(document | {"webhooks": names}).decode()
+    document["metadata"]["annotations"][LAST_APPLIED] = applied
+    click.echo(dump([document]), nl=False)
 
 
 @main.command()

@@ -96,6 +96,19 @@ choose_components() {
   if has prometheus "$COMPONENTS"; then components+=" prometheus"; fi
 }
 
+# register [FLAG]: a merge patch swaps the whole list. A server-side apply cannot drop a webhook whose CA bundle
+# cert-manager owns, and a client-side one keeps a copy in an annotation, which has too little room for some settings.
+register() {
+  local stored
+  stored=$(kubectl get "$webhooks" --ignore-not-found --output json)
+  derive registration --name "${webhooks#*/}" --namespace "$KUEUE_NAMESPACE" <<<"$stored" >"$work/webhooks.yaml"
+  if [[ -n $stored ]]; then
+    kubectl patch "$webhooks" --type merge --patch-file "$work/webhooks.yaml" "$@"
+  else
+    kubectl create -f "$work/webhooks.yaml" "$@"
+  fi
+}
+
 render() {
   local checksum
   pull_secrets=$(field "$kueue" $pod.imagePullSecrets)
@@ -109,8 +122,6 @@ render() {
     >"$work/config/kinds.yaml"
   build settings.yaml,kinds.yaml >"$work/settings.yaml"
 
-  "$PYTHON" -m admission manifests --config "$settings" --name "${webhooks#*/}" --namespace "$KUEUE_NAMESPACE" \
-    --kueue-namespace "$KUEUE_NAMESPACE" >"$work/webhooks.yaml"
   build base ${dra:+"$dra"} | localize "$account" >"$work/base.yaml"
   localize "$KUEUE_DEPLOYMENT" <"$config/sidecar/sidecar.yaml" >"$work/sidecar.yaml"
   if [[ -n $components ]]; then
@@ -119,16 +130,7 @@ render() {
     apply --dry-run=server -f "$work/components.yaml" >/dev/null
   fi
   apply --dry-run=server -f "$work/settings.yaml" -f "$work/base.yaml" -f "$work/sidecar.yaml" >/dev/null
-  kubectl apply --dry-run=server -f "$work/webhooks.yaml" >/dev/null
-}
-
-# `kubectl replace` records all that it sends as applied, and the next `kubectl apply` would then delete the CA bundles.
-disown_ca_bundles() {
-  local applied
-  applied=$(field "$webhooks" '.metadata.annotations.kubectl\.kubernetes\.io/last-applied-configuration')
-  [[ $applied == *'"caBundle"'* ]] || return 0
-  kubectl apply view-last-applied "$webhooks" | sed '/^    caBundle: /d' >"$work/applied.yaml"
-  kubectl apply set-last-applied -f "$work/applied.yaml" >/dev/null
+  register --dry-run=server >/dev/null
 }
 
 # Only slicetoll, refusing or warning, would repeat this Pod's unreadable profile.
@@ -155,8 +157,8 @@ undo() {
   fi
   say "The upgrade failed; putting back what ran before"
   if [[ -s $work/old-webhooks.yaml ]]; then
-    kubectl replace -f "$work/old-webhooks.yaml"
-    disown_ca_bundles
+    # Not `kubectl replace`, which notes the CA bundles as applied, so that a later `kubectl apply` deletes them.
+    kubectl patch "$webhooks" --type merge --patch-file "$work/old-webhooks.yaml"
   else
     command kubectl delete "$webhooks" --ignore-not-found
   fi
@@ -197,9 +199,7 @@ say "Adding the sidecar to $kueue"
 apply -f "$work/sidecar.yaml"
 kubectl rollout status "$kueue" --timeout="${TIMEOUT}s"
 say "Registering the webhooks"
-disown_ca_bundles
-# On the client side: a server-side apply cannot drop a webhook whose CA bundle cert-manager owns.
-kubectl apply -f "$work/webhooks.yaml"
+register
 wait_for_an_answer
 unfinished=
 
