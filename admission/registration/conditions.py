@@ -57,6 +57,10 @@ def match_conditions(
             "not-kueues-update": any_of([_CREATE, f"!({_is_kueue(kueue_namespace)})", *_restores_ours(kind)]),
             "is-our-business": f"{_CREATE} ? {on_create} : {on_update}",
         }
+        if settings.unqueued != "allow":
+            conditions["is-our-business"] = (
+                f"{_has_slices(kind, settings, 'object')} || ({conditions['is-our-business']})"
+            )
     conditions = {"not-being-deleted": "!oldObject.?metadata.?deletionTimestamp.hasValue()", **conditions}
     return [{"name": name, "expression": expression} for name, expression in conditions.items()]
 
@@ -98,15 +102,14 @@ def _of_pods(kind: Kind, settings: Settings) -> dict[str, str]:
 
 
 def _on_create(kind: Kind, settings: Settings, in_scope: bool) -> str:
-    has_slices = _has_slices(kind, settings, "object")
-    terms = [has_slices] if settings.unqueued != "allow" else []
     if not in_scope or kind.stage == "unqueued":
-        return any_of(terms)
+        return "false"
     managed = "true" if settings.manage_jobs_without_queue_name else _queued("object")
     routed = _queued("object") if kind.managed_by and settings.multi_kueue.enabled else None
     if routed == managed or (kind.elastic and settings.resize.auto_elastic):
-        return any_of([managed, *terms])
-    return any_of([*filter(None, [routed]), *(terms or [f"{managed} && {has_slices}"])])
+        return managed
+    charged = [f"{managed} && {_has_slices(kind, settings, 'object')}"] if settings.unqueued == "allow" else []
+    return any_of([*filter(None, [routed]), *charged])
 
 
 def _on_update(kind: Kind, settings: Settings, in_scope: bool) -> str:
@@ -114,8 +117,6 @@ def _on_update(kind: Kind, settings: Settings, in_scope: bool) -> str:
     terms = [_any_value(kind, "oldObject", pattern) for pattern in _annotation_patterns(kind)]
     if not terms and kind.parts:  # too irregular to look into
         terms.append(_differs(("spec",)))
-    if settings.unqueued != "allow":
-        terms.append(_has_slices(kind, settings, "object"))
     if in_scope and kind.stage != "unqueued":
         managed = "true" if settings.manage_jobs_without_queue_name else any_of(map(_queued, _BOTH))
         if not kind.suspend and not kind.managed_by:  # no rule but the charge applies
