@@ -102,7 +102,8 @@ def _templates(obj: Json, context: Context) -> list[Template]:
 def _intent(obj: Json, template: Template, context: Context) -> Intent | None:
     kind = context.kinds.of(obj)
     stage = kind.stage if kind else ""
-    options = new_pod_options(obj) if stage == "pod" else FROM_TEMPLATE if stage == "reservation" else CHILD
+    is_derived = stage == "reservation" or context.kinds.of(controller_of(obj)) is not None
+    options = new_pod_options(obj) if stage == "pod" else FROM_TEMPLATE if is_derived else CHILD
     try:
         return read_intent(template, context, options)
     except Refused:

@@ -43,7 +43,9 @@ def review(request: Request, context: Context, facts: Facts | None = None) -> De
         decision.refusals.append(Refusal(Reason.MALFORMED, "spec", "holds invalid Unicode", "correct it"))
 
     if decision.refusals:
-        return Decision(refusals=decision.refusals) if enforced else _audited(decision)
+        return (
+            Decision(refusals=decision.refusals) if enforced else _audited(decision, keeps_charge and bool(request.old))
+        )
     return decision if enforced or keeps_charge else _audited(decision)
 
 
@@ -95,14 +97,15 @@ def _stems_from_a_charge(current: Review) -> bool:
     return (is_derived or current.is_counted_from_template) and any(map(is_charged, current.templates))
 
 
-def _audited(decision: Decision) -> Decision:
+def _audited(decision: Decision, keeps_patch: bool = False) -> Decision:
     warnings = [f"audit: would be refused: {refusal}" for refusal in decision.refusals]
     if decision.patch and not warnings:
         paths = ", ".join(ascii(operation["path"])[1:-1] for operation in decision.patch[:3])
         more = len(decision.patch) - 3
         warnings = [f"audit: would be patched at {paths}" + (f" and {more} more" if more > 0 else "")]
     audited = Decision(refusals=decision.refusals) if decision.refusals else decision
-    return Decision(warnings=warnings + [f"audit: {warning}" for warning in decision.warnings], audited=audited)
+    warnings += [f"audit: {warning}" for warning in decision.warnings]
+    return Decision(decision.patch if keeps_patch else [], warnings=warnings, audited=audited)
 
 
 def _copy(value: Any) -> Any:

@@ -20,6 +20,7 @@ from handlers.core.template import Container, Template
 from handlers.gpu.fallback import MOST_DEVICES
 from handlers.gpu.request import SliceRequest
 from handlers.kube.names import DAS_PROFILES, SCHEDULER
+from handlers.kube.patch import MOST_ITEMS, TooMany
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json, dig, items, text
 
@@ -41,6 +42,8 @@ class Dra(Backend):
 
     def complete(self, plan: Plan, review: Review) -> None:
         template, requests = plan.template, plan.intent.requests
+        if len(items(template.pod_spec, "resourceClaims")) > MOST_ITEMS:
+            raise TooMany(template.node.path(*template.layout.spec, "resourceClaims"), MOST_ITEMS, "entries")
         for container in template.containers:
             if not (request := requests.get(container.name)):
                 continue

@@ -78,7 +78,7 @@ def read_intent(
         limits, requests = resources
         if not limits and not requests:
             continue
-        if options.ignores_zeros:
+        if options.is_pod:
             limits, requests = resources = without_zeros(limits), without_zeros(requests)
         names = [name for name in limits | requests if name != quota]
         if (charge := requests.get(quota, limits.get(quota))) and (gb := parse_whole(charge)):
@@ -96,21 +96,21 @@ def read_intent(
     elif DAS_PROFILES in annotations:
         wanted = _with_das_annotation(intent, annotations[DAS_PROFILES], options)
 
-    by_memory = False
     for name, request in wanted.items():
-        slices = {profile: n for profile, n in request.slices.items() if n} if 0 in request.slices.values() else None
-        if request.memory:
+        if request.memory and options.chooses_again:
+            intent.requests[name] = SliceRequest({}, (), request.memory)
+        elif request.memory:
             fallbacks = request.fallbacks if context.backend.has_fallbacks else ()
             intent.requests[name] = SliceRequest(request.slices, fallbacks, request.memory)
-            by_memory = by_memory or not request.slices
-        elif slices := request.slices if slices is None else slices:
-            intent.requests[name] = SliceRequest(slices)
+        elif any(request.slices.values()):
+            intent.requests[name] = SliceRequest({profile: n for profile, n in request.slices.items() if n})
     if intent.requests:
         _check(intent)
         if context.backend.has_fallbacks:
             _add_fallbacks(intent, options)
-        if by_memory:
-            choose_profiles(template, intent.requests, context)
+        for request in intent.requests.values():
+            if not request.slices:
+                choose_profiles(template, intent.requests, context)  # for all that have none
     return intent
 
 
@@ -150,7 +150,7 @@ def _with_record(intent: Intent, text: object, context: BaseContext, options: Re
     wanted = {name: request for name, request in recorded.items() if name in present}
     for name, written in intent.in_resources.items():
         was = wanted.get(name)
-        is_our_choice = options.ignores_zeros and was and written.slices == was.slices  # a Pod's devices
+        is_our_choice = options.is_pod and was and written.slices == was.slices  # a Pod's devices
         if was and was.memory and (written.memory == was.memory or is_our_choice):
             continue  # the profile that was chosen for it stays, whatever the settings say now
         if was and not was.memory and written.slices and name in options.merging and not present[name].one_resource:
@@ -170,7 +170,7 @@ def _with_das_annotation(intent: Intent, annotation: object, options: ReadOption
         return written  # the annotation is about to be replaced
     if not annotated or not containers:
         return written
-    if options.ignores_zeros and summed_slices(written) == annotated:
+    if options.is_pod and summed_slices(written) == annotated:
         return written  # a Pod with all its devices: any other charge is for its init containers
 
     attributed = attribute(annotated, others, options.hints)
@@ -218,7 +218,8 @@ def _check(intent: Intent) -> None:
 def _add_fallbacks(intent: Intent, options: ReadOptions) -> None:
     if lists := intent.template.fallback_lists:
         if lists is not intent.template.inherited:
-            lists.check(set(intent.requests))
+            awaited = intent.record.containers.keys() if intent.record and options.record_wins else ()
+            lists.check({*intent.requests, *awaited})
         for name, annotation in lists.for_containers(list(intent.requests)).items():
             request = intent.requests[name]
             if request.memory:

@@ -15,8 +15,10 @@ from handlers.kube.unstructured import Json
 def _put(wanted: Json, found: Json, name: str, amount: int) -> None:
     if name in found and parse_whole(found[name]) == amount:
         wanted[name] = found[name]  # an equal amount keeps its spelling: the API server writes 1000 as "1k"
+    elif name == GPU_MEMORY and parse_whole(format_bytes(amount)) == amount:  # the API server takes no fraction
+        wanted[name] = format_bytes(amount)
     else:
-        wanted[name] = format_bytes(amount) if name == GPU_MEMORY else str(amount)
+        wanted[name] = str(amount)
 
 
 class Plan:

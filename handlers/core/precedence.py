@@ -28,11 +28,14 @@ class ReadOptions(NamedTuple):
 
     derived: bool = False
     """It was copied from a charged template, and cannot see the fallbacks of the workload around that."""
-    ignores_zeros: bool = False
+    is_pod: bool = False
+    """Or is read as one: its zeros ask for nothing, and its devices may be our own."""
     record_wins: bool = False
     """Provided that a charge or a claim stands behind the record."""
     awaits_charge: bool = False
     """Another webhook has yet to add the containers' resources, so the record wins without them."""
+    chooses_again: bool = False
+    """The profiles on record for a request by memory no longer hold."""
     taken_out: frozenset[str] = frozenset()
     """Containers whose request an update has removed."""
     merging: frozenset[str] = frozenset()
@@ -45,9 +48,9 @@ class ReadOptions(NamedTuple):
 
 AS_WRITTEN = ReadOptions()
 CHILD = ReadOptions(derived=True)
-OWN_POD = ReadOptions(derived=True, ignores_zeros=True)
-FROM_TEMPLATE = ReadOptions(derived=True, ignores_zeros=True, record_wins=True)
-_SPARK_POD = ReadOptions(derived=True, ignores_zeros=True, record_wins=True, awaits_charge=True)
+OWN_POD = ReadOptions(derived=True, is_pod=True)
+FROM_TEMPLATE = ReadOptions(derived=True, is_pod=True, record_wins=True)
+_SPARK_POD = ReadOptions(derived=True, is_pod=True, record_wins=True, awaits_charge=True)
 
 
 def is_from_template(pod: Json) -> bool:

@@ -48,15 +48,18 @@ STATEFUL_SET = Kind(
 )
 
 
-class _ScheduledJob(Template):
+class InJobTemplate(Template):
+    """The pod template of a Job that is yet to be made, and may have a queue of its own."""
+
     __slots__ = ()
 
     @property
     def queue(self) -> str:
-        return text(self.workload.data, "spec", "jobTemplate", "metadata", "labels", QUEUE) or super().queue
+        job = self.layout.spec[:-3]  # less spec.template.spec
+        return text(self.node.data, *job, "metadata", "labels", QUEUE) or super().queue
 
 
-_JOB_TEMPLATE = PodTemplates("spec.jobTemplate.spec", "template", name="main", count=job_pods, view=_ScheduledJob)
+_JOB_TEMPLATE = PodTemplates("spec", "jobTemplate.spec.template", name="main", count=lambda _: None, view=InJobTemplate)
 _ON_EVERY_NODE = PodTemplates("spec", "template", name="main", count=lambda _: None)
 UNKNOWN_TO_KUEUE = (
     Kind("batch/v1", "CronJob", "cronjobs", (_JOB_TEMPLATE,), stage="unqueued"),

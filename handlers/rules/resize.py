@@ -64,7 +64,7 @@ def _uses(template: Template) -> object:
         requests = parse_record(text(template.annotations, RECORD)).containers
     except ValueError:
         requests = {}
-    return resources_of(template), requests
+    return resources_of(template), {name: request.alternatives for name, request in requests.items()}
 
 
 def _refuse_growth(review: Review, template: Template, elastic: bool) -> None:

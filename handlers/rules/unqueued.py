@@ -71,4 +71,6 @@ def _is_new(review: Review, template: Template, before: Template | None) -> bool
 def _has_queued_parent(review: Review) -> bool:
     if review.facts is None:  # with no cluster to ask, Kueue's marks are taken at their word
         return review.in_scope and (review.is_counted_from_template or review.is_child)
+    if review.kind.stage == "pod" and not review.is_counted_from_template:
+        return False  # such as the executors that a queued Job's own Pod starts
     return any(queued_ancestors(review))

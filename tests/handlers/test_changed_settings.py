@@ -133,3 +133,23 @@ def test_a_charged_deployment_becomes_as_written_when_it_is_replaced_or_its_requ
         manifest = make("Deployment", template(slices))
         assert admit(applied(manifest, stored), stored, **PODS)["spec"] == manifest["spec"]
     assert summary(pods_of(manifest)[0]) == NO_GPU
+
+
+def test_an_audit_that_would_refuse_a_change_keeps_the_old_slices_and_says_so():
+    stored = admit(applied(make("Deployment")))
+    kept = admit(applied(make("Deployment", template("big")), stored), stored, mode="audit")
+    assert kept["spec"] == stored["spec"]
+    assert kept.warnings[-1] == "audit: pod set 'main' keeps the slices that it was charged for"
+
+
+def test_under_another_quota_resource_a_new_slice_is_not_charged_beside_the_old_charge():
+    stored, how = admit(applied(make("Deployment"))), {"quotaResource": "example.com/vram"}
+    manifest = make("Deployment", template("3g.20gb"))
+    assert "SettingsChanged" in refusal(applied(manifest, stored), stored, **how)
+    assert admit(manifest, stored, **how)["spec"] == admit(manifest, **how)["spec"]
+
+
+def test_an_edited_export_gets_its_new_slice_with_charge_deployments_pods():
+    export = admit(make("Deployment"))
+    pods_of(export)[0]["spec"]["containers"][0]["resources"]["limits"]["nvidia.com/mig-3g.20gb"] = "1"
+    assert admit(export, **PODS)["spec"] == make("Deployment", template("3g.20gb"))["spec"]

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from handlers.core.intent import Intent, read_intent
+from handlers.core.models import reachable_models, serving_models
 from handlers.core.precedence import AS_WRITTEN, CHILD, FROM_TEMPLATE, ReadOptions, is_being_suspended
 from handlers.core.refusal import Refused
 from handlers.core.review import Review
@@ -51,6 +52,8 @@ class Change:
             and self.found.carried == self.stored.carried
             and _equal(self._held, self._was_held)
         )
+        self.has_left_its_models = self._has_left_its_models()
+        """Whether a new selector or affinity rules out every model that has the stored slices."""
         self._as_stored = self._fields_as_stored()
 
     @property
@@ -91,23 +94,47 @@ class Change:
             keys = (*self.template.layout.metadata, "annotations")
             self.template.node.update(keys, self.before.own_fallbacks, self.template.own_fallbacks)
 
+    def revert(self) -> None:
+        """Put the stored request back, whatever has been sent or written since."""
+        self.template.write(self._stored_in_order(), self.template.read(self._review.settings.quota_resource))
+
     def _fields_as_stored(self) -> OwnedFields | None:
+        """What to write to leave the template as it was stored. None if its request has changed."""
         found, stored = self.found, self.stored
         if self._is_kueues_restore:
             return replace(found, annotations=stored.annotations)
-        # This needs no parsing, so it holds for a stored request that we would refuse today.
-        untouched = found.annotations == stored.annotations and _equal(self._held, self._was_held)
-        if untouched and self._held and self._review.backend.has_fallbacks:
-            untouched = _lists(self.template) == _lists(self.before)
+        if self.has_left_its_models:
+            return None
         if not stored.annotations and not self._is_pod:  # never charged, so nothing of ours to put back or take out
-            return found if untouched else None
-        if (self._is_pod and self._taken_out) or not self.before or _counter(self.template) != _counter(self.before):
+            return found if self._is_untouched() else None
+        if not self.before or _counter(self.template) != _counter(self.before) or (self._is_pod and self._taken_out):
             return None
-        if untouched and not self._taken_out and (found.fields, found.carried) == (stored.fields, stored.carried):
+        has_our_fields = (found.fields, found.carried) == (stored.fields, stored.carried)
+        if has_our_fields and not self._taken_out and self._is_untouched():
             return found
-        if not self._is_restated():
-            return None
-        resources = {c.name: held for c, held in zip(self.before.containers, stored.resources, strict=True)}
+        return self._stored_in_order() if self._is_restated() else None
+
+    def _is_untouched(self) -> bool:
+        """This needs no parsing, so it holds for a stored request that we would refuse today."""
+        if self.found.annotations != self.stored.annotations or not _equal(self._held, self._was_held):
+            return False
+        return not (self._held and self._review.backend.has_fallbacks) or _lists(self.template) == _lists(self.before)
+
+    def _has_left_its_models(self) -> bool:
+        context, template, before = self._review.context, self.template, self.before
+        if not context.models or self._is_pod or not before or template.is_admitted or before.is_admitted:
+            return False
+        models = reachable_models(template, context)
+        if models.keys() == reachable_models(before, context).keys():
+            return False
+        with suppress(Refused):
+            requests = read_intent(before, context, CHILD, self.stored).requests
+            return bool(requests) and not serving_models(models, [*requests.values()])
+        return False
+
+    def _stored_in_order(self) -> OwnedFields:
+        stored, before = self.stored, self.before.containers if self.before else []
+        resources = {container.name: held for container, held in zip(before, stored.resources, strict=True)}
         in_order = [resources.get(container.name, ({}, {})) for container in self.template.containers]
         return OwnedFields(in_order, stored.annotations, stored.fields, stored.carried)
 
@@ -123,7 +150,8 @@ class Change:
         erased = all(self.stored.annotations.get(key) == value for key, value in self.found.annotations.items())
         return ReadOptions(
             derived=derived,
-            ignores_zeros=self._is_pod,
+            is_pod=self._is_pod,
+            chooses_again=self.has_left_its_models,
             taken_out=frozenset(gone | self._taken_out),
             # A patch that replaces the limits, and does not merge into them, leaves no charge there.
             merging=frozenset(held.name for held in self._held if merges and quota in held.limits),

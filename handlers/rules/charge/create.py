@@ -4,10 +4,10 @@ from handlers.core.intent import Intent, read_intent
 from handlers.core.precedence import AS_WRITTEN, CHILD
 from handlers.core.review import Review
 from handlers.core.template import Template
-from handlers.kube.names import MULTIKUEUE_ORIGIN, PREBUILT_WORKLOAD
+from handlers.kube.names import MULTIKUEUE_ORIGIN, PREBUILT_WORKLOAD, RECORD
 from handlers.kube.unstructured import mapping
 from handlers.rules.charge.offered import check_offered
-from handlers.rules.charge.rewrite import drop_unbacked_annotation, is_unbacked, plan_charge
+from handlers.rules.charge.rewrite import drop_unbacked_annotation, is_unbacked, plan_charge, plan_uncharge
 
 
 def apply(review: Review) -> None:
@@ -20,12 +20,16 @@ def apply(review: Review) -> None:
 def _create(review: Review, template: Template, is_child: bool) -> None:
     found = template.read(review.settings.quota_resource)
     template.validate(found, review.context)
+    if is_child and found.carried is not None and RECORD not in found.annotations:
+        return  # a TrainJob's JobSet: the runtime has merged its own resources in, and each Pod goes by the record
     intent = read_intent(template, review.context, CHILD if is_child else AS_WRITTEN, found)
     if is_child and intent.requests and is_unbacked(review, intent):
         drop_unbacked_annotation(review, intent)
         return
     if review.charges_pods_instead:
         check_pods(review, intent)
+        if intent.record and intent.in_resources:  # an export that was edited: its Pods would go by the record
+            plan_uncharge(review, intent).commit()
         return
     check_offered(review, intent)
     if not _is_workers_copy(review, intent):

@@ -24,7 +24,7 @@ def check_offered(review: Review, intent: Intent, old: Intent | None = None) -> 
         if context.models and not (old and old.requests == intent.requests):
             check_served(intent.template, intent.requests, context)
     except Refused:
-        if not _profiles(intent) <= _profiles_of_parents(review, intent):
+        if not _is_parents_request(review, intent):
             raise
 
 
@@ -32,12 +32,17 @@ def _profiles(intent: Intent) -> set[Profile]:
     return {profile for request in intent.requests.values() for profile in request.profiles}
 
 
-def _profiles_of_parents(review: Review, intent: Intent) -> set[Profile]:
+def _is_parents_request(review: Review, intent: Intent) -> bool:
+    """Whether a queued parent had these profiles when it was checked: it is charged, or stays as written."""
     if review.facts is None:  # with no cluster to ask, a controller's Pod is taken at its word
-        return _profiles(intent) if review.is_child and intent.record and not intent.in_resources else set()
-    found: set[Profile] = set()
+        return review.is_child and bool(intent.record) and not intent.in_resources
+    wanted = _profiles(intent)
     for kind, owner in queued_ancestors(review):
         for template in kind.templates_of(owner):
             with suppress(Refused):
-                found |= _profiles(read_intent(template, review.context, CHILD))
-    return found
+                parent = read_intent(template, review.context, CHILD)
+                if parent.is_charged(1) or (kind.workload_per_pod and review.settings.charge_deployments == "pods"):
+                    wanted -= _profiles(parent)
+            if not wanted:
+                return True
+    return False

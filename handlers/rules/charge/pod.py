@@ -2,15 +2,21 @@
 
 from handlers.core.intent import Intent, read_intent
 from handlers.core.precedence import is_from_template, new_pod_options
-from handlers.core.refusal import Reason, Refused, settings_changed
+from handlers.core.refusal import Reason, Refused
+from handlers.core.resources import without_zeros
 from handlers.core.review import Review
-from handlers.kube.names import GPU_MEMORY
-from handlers.kube.quantity import parse_whole
+from handlers.kube.names import GPU_MEMORY, NVIDIA_SLICE, RECORD
 from handlers.kube.quoting import quoted
-from handlers.kube.unstructured import Json, items, mapping
+from handlers.kube.unstructured import Json, items
 from handlers.rules.charge.change import Change, template_changes
 from handlers.rules.charge.offered import check_offered
-from handlers.rules.charge.rewrite import drop_unbacked_annotation, is_unbacked, plan_charge, warn_of_bare_charge
+from handlers.rules.charge.rewrite import (
+    check_quota_resource,
+    drop_unbacked_annotation,
+    is_unbacked,
+    plan_charge,
+    warn_of_bare_charge,
+)
 
 
 def apply(review: Review) -> None:
@@ -25,7 +31,7 @@ def apply(review: Review) -> None:
 def _create(review: Review, intent: Intent) -> None:
     pod, from_template = intent.template, is_from_template(review.object)
     if not intent.requests or (from_template and is_unbacked(review, intent)):
-        _check_quota_resource(review, intent)
+        check_quota_resource(review, pod, intent.requests)
         warn_of_bare_charge(review, intent)
         drop_unbacked_annotation(review, intent)
         return
@@ -36,6 +42,7 @@ def _create(review: Review, intent: Intent) -> None:
         return
     if from_template:
         _check_paid(review, intent)
+        _warn_of_overruled(review, intent)
         if not intent.in_resources:
             review.backend.check_stored(intent)
     check_offered(review, intent)
@@ -57,7 +64,7 @@ def _check_paid(review: Review, intent: Intent) -> None:
                     Reason.NOT_CHARGED,
                     container.path(),
                     "asks for a slice that the Pod's template does not, so Kueue has not counted it",
-                    "ask for it in the workload, or stop the LimitRange or webhook that adds it",
+                    "ask for it in the workload, or stop the LimitRange, TrainingRuntime or webhook that adds it",
                 )
     if (owed := review.backend.unpaid_gb(review, intent)) > intent.total_charged_gb:
         raise Refused(
@@ -68,15 +75,15 @@ def _check_paid(review: Review, intent: Intent) -> None:
         )
 
 
-def _check_quota_resource(review: Review, intent: Intent) -> None:
-    """The record does not name the quota resource, but an earlier one shows by its amount."""
-    most = sum(request.gb for request in intent.requests.values())
-    for container in intent.template.containers:
-        if request := intent.requests.get(container.name):
-            for name, amount in mapping(container.node.data, "resources", "limits").items():
-                if "/" in name and request.gb <= (parse_whole(amount) or 0) <= most:
-                    now = f"quotaResource is now {review.settings.quota_resource}"
-                    raise settings_changed(container.path("limits", name), f"in {quoted(name)}", now)
+def _warn_of_overruled(review: Review, intent: Intent) -> None:
+    for container, (limits, _) in zip(intent.template.containers, intent.found.resources, strict=True):
+        if container.name in intent.requests and container.name not in intent.in_resources:
+            for name in without_zeros(limits):
+                if name.startswith(NVIDIA_SLICE):
+                    review.warn(
+                        f"container {quoted(container.name)} gets the slices that it was charged for, and not "
+                        f"{quoted(name)}; to ask for that, take the charge and the annotation {RECORD} out"
+                    )
 
 
 def _keep_tolerations(review: Review, intent: Intent) -> None:

@@ -2,10 +2,15 @@
 
 from handlers.core.intent import Intent
 from handlers.core.plan import Plan
-from handlers.core.refusal import Reason, Refused
+from handlers.core.refusal import Reason, Refused, settings_changed
 from handlers.core.review import Review
+from handlers.core.template import Template
+from handlers.gpu.profile import is_slice
+from handlers.gpu.request import SliceRequests
 from handlers.kube.names import DAS_PROFILES, GPU_MEMORY
+from handlers.kube.quantity import parse_whole
 from handlers.kube.quoting import quoted
+from handlers.kube.unstructured import mapping
 
 
 def plan_charge(review: Review, intent: Intent) -> Plan:
@@ -59,6 +64,17 @@ def warn_of_bare_charge(review: Review, intent: Intent) -> None:
             f"container {quoted(name)} holds {intent.charged_gb[name]} of {review.settings.quota_resource} but gets "
             "no GPU; to get one, put a slice such as nvidia.com/mig-1g.10gb: 1 in its limits"
         )
+
+
+def check_quota_resource(review: Review, template: Template, recorded: SliceRequests) -> None:
+    """For a record with no charge. It does not name the quota resource, but an earlier one shows by its amount."""
+    most = sum(request.gb for request in recorded.values())
+    for container in template.containers:
+        if request := recorded.get(container.name):
+            for name, amount in mapping(container.node.data, container.resources, "limits").items():
+                if "/" in name and not is_slice(name) and request.gb <= (parse_whole(amount) or 0) <= most:
+                    now = f"quotaResource is now {review.settings.quota_resource}"
+                    raise settings_changed(container.path("limits", name), f"in {quoted(name)}", now)
 
 
 def is_unbacked(review: Review, intent: Intent) -> bool:

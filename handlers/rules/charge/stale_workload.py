@@ -20,7 +20,7 @@ from handlers.rules.charge.change import Change
 def keep_workload_true(review: Review, change: Change, plan: Plan) -> None:
     """`plan` has been committed."""
     new, old, kind = plan.intent, change.old_intent, review.kind
-    if not review.was_managed or not review.is_top_level or not old or new.requests == old.requests:
+    if not review.was_managed or not review.is_top_level or not old or _slices(new) == _slices(old):
         return
     again = f"delete the {kind.name} and create it again"
     if kind.suspend and change.leaves_containers_alone:
@@ -34,6 +34,10 @@ def keep_workload_true(review: Review, change: Change, plan: Plan) -> None:
         ):
             steps = ["scale to 0"] * is_running + [f"delete Workload {name}"] * bool(name)
             _check_covered(review, new, old, f"{', '.join(steps)} and apply the change then; or {again}")
+
+
+def _slices(intent: Intent) -> object:
+    return {name: request.alternatives for name, request in intent.requests.items()}
 
 
 def _check_covered(review: Review, new: Intent, old: Intent, remedy: str) -> None:

@@ -3,17 +3,20 @@
 from contextlib import suppress
 
 from handlers.core.das_annotation import format_das_profiles
+from handlers.core.facts import CLUSTER_QUEUE, LOCAL_QUEUE
+from handlers.core.intent import Intent
 from handlers.core.plan import Plan
 from handlers.core.refusal import Reason, Refused
 from handlers.core.review import Review
 from handlers.core.template import Container
 from handlers.kube.names import GPU_MEMORY, QUEUE, WHOLE_GPU
+from handlers.kube.objects import queue_of
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import mapping
 from handlers.rules.charge.change import Change, template_changes
 from handlers.rules.charge.create import check_pods
 from handlers.rules.charge.offered import check_offered
-from handlers.rules.charge.rewrite import plan_charge, plan_uncharge
+from handlers.rules.charge.rewrite import check_quota_resource, plan_charge, plan_uncharge
 from handlers.rules.charge.stale_workload import keep_workload_true
 
 
@@ -42,6 +45,11 @@ def apply(review: Review) -> None:
                 review.attempt(_report_uncharged, review, change, queue_label_toggled)
         if change.stored.annotations and not change.is_written_whole:
             _warn_of_hidden_removal(review, change)
+    if review.decision.refusals and review.settings.mode == "audit":  # it will be stored all the same
+        for change in changes:
+            if change.stored.annotations and change.request_changed:
+                change.revert()
+                review.warn(f"pod set {quoted(change.template.name)} keeps the slices that it was charged for")
 
 
 def _validate(review: Review, change: Change, afresh: bool) -> None:
@@ -76,7 +84,9 @@ def _recharge(review: Review, change: Change, newly_queued: bool) -> None:
         change.restore()
         return
     intent = change.intent
-    check_offered(review, intent, old if change.stored.annotations else None)
+    if old and old.record and not old.charged_gb:
+        check_quota_resource(review, change.template, old.requests)
+    check_offered(review, intent, old if change.stored.annotations and not change.has_left_its_models else None)
     plan = plan_charge(review, intent)
     _commit(review, change, plan)
     keep_workload_true(review, change, plan)
@@ -111,14 +121,31 @@ def _report_uncharged(review: Review, change: Change, newly_queued: bool) -> Non
     if _is_charged(review, change, newly_queued):
         return
     name, old = quoted(change.template.name), change.old_intent
-    if newly_queued and not (old and old.requests.keys() <= old.under_nvidia_names):
+    if newly_queued and old:
+        check_offered(review, old)
+    is_unseen = newly_queued and not (old and old.requests.keys() <= old.under_nvidia_names)
+    if is_unseen or (old and review.queue != queue_of(review.old or {}) and _would_pass_for_no_gb(review, old)):
         raise Refused(
             Reason.NOT_CHARGED,
             review.root.path("metadata", "labels", QUEUE),
-            f"pod set {name} asks for slices that Kueue would not see, and its template cannot change",
+            f"pod set {name} asks for slices that Kueue would not see as GB, and its template cannot change",
             f"create the {review.kind.name} again with the label",
         )
     review.warn(f"the slices of pod set {name} are not charged; create the {review.kind.name} again to charge them")
+
+
+def _would_pass_for_no_gb(review: Review, uncharged: Intent) -> bool:
+    """A queue that caps a profile beside its quota in GB would admit that profile by its name alone."""
+    facts = review.facts
+    if (
+        facts is None
+        or not review.queue
+        or not (name := facts.get(LOCAL_QUEUE, review.request.namespace, review.queue))
+    ):
+        return False
+    covered = queue.covered if (queue := facts.get(CLUSTER_QUEUE, "", name)) else frozenset()
+    profiles = (profile for request in uncharged.requests.values() for profile in request.slices)
+    return review.settings.quota_resource in covered and any(p.nvidia_resource in covered for p in profiles)
 
 
 def _warn_of_hidden_removal(review: Review, change: Change) -> None:
@@ -127,20 +154,18 @@ def _warn_of_hidden_removal(review: Review, change: Change) -> None:
     For Kubernetes' own kinds it puts back every key that its manifest still has, so one that is missing was deleted.
     """
     by_helm = review.request.field_manager.startswith("helm") and review.kind.group in ("apps", "batch")
-    for container in change.template.containers:
-        if by_helm or (_has_whole_gpu(container) and not _had_whole_gpu(change, container.name)):
-            with suppress(Refused):
-                kept = change.intent.requests.get(container.name)
-                if kept and container.name not in change.intent.in_resources:
-                    resource = GPU_MEMORY if kept.memory else next(iter(kept.slices)).nvidia_resource
-                    review.warn(
-                        f"container {quoted(container.name)} still holds {format_das_profiles(kept.slices)}; "
-                        f"if you meant to take that out, set {resource}: 0 in its limits"
-                    )
-
-
-def _had_whole_gpu(change: Change, name: str) -> bool:
-    return any(c.name == name and _has_whole_gpu(c) for c in change.before.containers) if change.before else False
+    had_whole = {c.name for c in change.before.containers if _has_whole_gpu(c)} if change.before else set()
+    suspects = [
+        c.name for c in change.template.containers if by_helm or (_has_whole_gpu(c) and c.name not in had_whole)
+    ]
+    with suppress(Refused):
+        for name in suspects:
+            if (kept := change.intent.requests.get(name)) and name not in change.intent.in_resources:
+                resource = GPU_MEMORY if kept.memory else next(iter(kept.slices)).nvidia_resource
+                review.warn(
+                    f"container {quoted(name)} still holds {format_das_profiles(kept.slices)}; "
+                    f"if you meant to take that out, set {resource}: 0 in its limits"
+                )
 
 
 def _has_whole_gpu(container: Container) -> bool:

@@ -101,7 +101,7 @@ def test_it_can_be_changed_swapped_for_a_profile_and_taken_out(kind):
     assert {summary(pod) for pod in pods_of(bare)} == {NO_GPU}
 
 
-@pytest.mark.parametrize("memory", ["18Gi", "9.62Gi", "512Mi"])
+@pytest.mark.parametrize("memory", ["18Gi", "9.5Gi", "512Mi", "10329396347"])
 def test_it_comes_back_as_it_was_written_when_the_queue_label_goes(memory):
     stored = admit(make("Deployment", template({MEMORY: memory})), **on(*BOTH))
     unqueued = clone(stored)
@@ -148,3 +148,21 @@ def test_the_record_is_still_version_1_with_one_more_key():
 )
 def test_bad_input_is_refused_with_an_example(pod, how, message):
     assert message in refusal(make("Job", pod), **how)
+
+
+def test_a_new_selector_is_checked_against_the_models_and_chooses_again_if_it_must():
+    def pinned(slices, card, stored=None):
+        return applied(make("Deployment", template(slices, nodeSelector={LABEL: card})), stored)
+
+    stored = admit(pinned("3g.40gb", "H100-80GB"), **on(*BOTH))
+    assert "NoModel" in refusal(pinned("3g.40gb", "A100-40GB", stored), stored, **on(*BOTH))
+    stored = admit(pinned({MEMORY: "18Gi"}, "H100-80GB"), **on(*BOTH))
+    moved = admit(pinned({MEMORY: "18Gi"}, "A100-40GB", stored), stored, **on(*BOTH))
+    assert [summary(pods_of(each)[0])[1] for each in (stored, moved)] == ["1g.20gb:1", "3g.20gb:1"]
+    assert judge(moved, stored, **on(*BOTH)).patch == []
+
+
+def test_another_amount_that_gives_the_same_slice_restarts_nothing():
+    stored = admit(make("PyTorchJob", template({MEMORY: "18Gi"})), **on(*BOTH))
+    updated = admit(make("PyTorchJob", template({MEMORY: "17Gi"})), stored, **on(*BOTH))
+    assert (pods_of(updated)[0]["spec"], updated.warnings) == (pods_of(stored)[0]["spec"], [])

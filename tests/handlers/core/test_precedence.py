@@ -179,3 +179,22 @@ def test_a_record_keeps_a_pods_fallbacks_against_a_default():
     made = through_limit_range(pod, {SMALL: "1"}, backend="dra")
     assert alternatives(made) == [[("3g.40gb", 1), ("2g.20gb", 1)]]
     assert annotations_of(made)[RECORD] == annotations_of(pod)[RECORD]
+
+
+def test_a_train_jobs_job_set_is_not_charged_for_the_runtimes_slice_when_kueue_manages_all(how):
+    node = pods_of(admit(make("TrainJob", template("1g.10gb")), **how))[0]
+    node["spec"]["containers"][0]["resources"]["limits"]["nvidia.com/mig-7g.80gb"] = "1"
+    job_set = make("JobSet", node, queue=None)
+    owner = {"apiVersion": "trainer.kubeflow.org/v1alpha1", "kind": "TrainJob", "controller": True}
+    job_set["metadata"]["ownerReferences"] = [owner]
+    how = how | {"manageJobsWithoutQueueName": True}
+    stored = admit(admit(job_set, **how), job_set, **how)
+    pod = admit(child_pod(pods_of(stored)[0]), **how)
+    assert delivered(pod) == {"node": {"1g.10gb": 1}}
+    assert "gets the slices that it was charged for, and not 'nvidia.com/mig-7g.80gb'" in pod.warnings[0]
+
+
+def test_a_late_sidecars_own_fallbacks_do_not_get_the_pod_refused():
+    pod = template("1g.5gb", container("1g.10gb", "model"), annotations={"fallback.slicetoll.io/model": "2g.20gb"})
+    made = with_late_containers(pod_of("SparkApplication", pod, {"backend": "dra"}), backend="dra")
+    assert alternatives(made) == [[("1g.5gb", 1)], [("1g.10gb", 1), ("2g.20gb", 1)]]

@@ -129,3 +129,16 @@ def test_a_cron_job_or_daemon_set_is_told_on_submitting_too():
     cron["spec"]["jobTemplate"]["metadata"] = {"labels": {QUEUE: "queue"}}
     assert judge(cron, **DENY).allowed
     assert admit(owned_by(make("Job"), with_uid(cron)), **DENY)["spec"] == admit(make("Job"))["spec"]
+
+
+def test_a_pod_that_a_queued_jobs_own_pod_starts_is_not_queued():
+    job = with_uid(make("Job", template(None)))
+    driver = owned_by(with_uid(child_pod(template(None)), "2"), job)
+    assert "Unqueued" in refusal(owned_by(make("Pod", queue=None), driver), facts=[job, driver], **DENY)
+
+
+def test_a_job_set_whose_jobs_are_each_queued_passes():
+    job_set = make("JobSet", queue=None)
+    for job in job_set["spec"]["replicatedJobs"]:
+        job["template"]["metadata"] = {"labels": {QUEUE: "queue"}}
+    assert judge(job_set, facts=[], **DENY).allowed

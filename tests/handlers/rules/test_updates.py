@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.admit import admit, applied, clone, judge, refusal
+from tests.support.queues import kueue
 from tests.support.workloads import (
     CASES,
     MEM,
@@ -313,3 +314,16 @@ def test_one_that_has_a_workload_may_change_only_to_what_that_workload_holds(kin
     for larger in ("3g.40gb", "3g.20gb"):
         assert "cannot hold the new ones; scale to 0" in refusal(make(kind, template(larger)), stored)
     assert "Kueue goes on counting the old slices" in admit(make(kind, template("1g.10gb")), stored).warnings[0]
+
+
+def test_a_job_cannot_join_a_queue_with_a_profile_that_is_not_offered_or_that_the_queue_would_admit_for_no_gb():
+    raw = make("Job", template("7g.80gb"), queue=None)
+    queued = labelled(raw, **{QUEUE: "queue"})
+    assert "ProfileNotAllowed" in refusal(queued, raw, allowedProfiles=["1g.10gb"])
+
+    def covering(*names):
+        groups = [{"coveredResources": [*names]}]
+        return [kueue("LocalQueue", "queue", clusterQueue="q"), kueue("ClusterQueue", "q", resourceGroups=groups)]
+
+    assert "would not see as GB" in refusal(queued, raw, facts=covering(MEM, "nvidia.com/mig-7g.80gb"))
+    assert judge(queued, raw, facts=covering("nvidia.com/mig-7g.80gb")).allowed
