@@ -6,19 +6,14 @@ from pathlib import Path
 
 import click
 
-from admission.commands.options import context_option, kubeconfig_option
+from admission.commands.options import context_option, installed_config_option, kubeconfig_option
 from admission.doctor.findings import Report, is_healthy, lines
 from admission.settings import load_settings
 from handlers import Settings
 
 
 @click.command()
-@click.option(
-    "--config",
-    type=click.Path(path_type=Path, readable=False),
-    metavar="FILE",
-    help="The settings file. Without one, the installed settings, or else the defaults.",
-)
+@installed_config_option
 @kubeconfig_option
 @context_option
 @click.option("--namespace", "-n", default="default", show_default=True, help="Where to make dry runs.")

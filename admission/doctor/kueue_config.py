@@ -27,11 +27,12 @@ class KueueConfig:
     def where(self) -> str:
         return f"ConfigMap {self.namespace}/{self.name}"
 
-    def edit(self, change: str) -> str:
-        """A remedy that changes it."""
+    @property
+    def remedy(self) -> str:
+        """For lines that belong in it."""
         if self.by_operator:
             return f"use `oc edit kueue cluster` until the operator writes this to {self.where}:"
-        return f"{change} in {self.where}, and restart Kueue:"
+        return f"set this in {self.where}, and restart Kueue:"
 
     @cached_property
     def frameworks(self) -> list[str]:
@@ -50,12 +51,7 @@ class KueueConfig:
 
     @cached_property
     def requirements(self) -> list[Json]:
-        labels = mapping(self.selector, "matchLabels")
-        expressions = items(self.selector, "matchExpressions")
-        return [{"key": key, "operator": "In", "values": [value]} for key, value in labels.items()] + [
-            {"key": text(each, "key"), "operator": text(each, "operator"), "values": items(each, "values")}
-            for each in expressions
-        ]
+        return requirements_of(self.selector)
 
     def selects(self, namespace_labels: Json) -> bool:
         return matches(namespace_labels, self.requirements)
@@ -84,6 +80,15 @@ class KueueConfig:
     def blocks(self, resource: str, covered: frozenset[str]) -> bool:
         """Whether asking for the resource keeps a Workload out of a ClusterQueue that covers these."""
         return not self.ignores_undeclared and not self.counted_as(resource) <= covered
+
+
+def requirements_of(selector: Json) -> list[Json]:
+    """A label selector as one list of expressions."""
+    labels = [{"key": k, "operator": "In", "values": [value]} for k, value in mapping(selector, "matchLabels").items()]
+    return labels + [
+        {"key": text(each, "key"), "operator": text(each, "operator"), "values": items(each, "values")}
+        for each in items(selector, "matchExpressions")
+    ]
 
 
 def framework_of(kind: Kind) -> str:

@@ -30,6 +30,8 @@ class Queue:
     flavors: tuple[Flavor, ...]
     local_queues: tuple[tuple[str, str], ...]
     """Each by its namespace and name."""
+    namespace_selector: Json | None
+    """None selects no namespace."""
     dispatches: bool
     """Whether MultiKueue runs its jobs on workers."""
     inactive: str
@@ -58,7 +60,8 @@ def read_queues(snapshot: Snapshot) -> list[Queue]:
         quotas = [each for group in items(queue, "spec", "resourceGroups") for each in items(group, "flavors")]
         used = tuple(_flavor(each, flavors.get(text(each, "name"), {}), can_borrow) for each in quotas)
         dispatches = not dispatchers.isdisjoint(digest.checks)
-        return Queue(name, digest.covered, used, tuple(local_queues[name]), dispatches, _inactive(queue))
+        selector = dig(queue, "spec", "namespaceSelector")
+        return Queue(name, digest.covered, used, tuple(local_queues[name]), selector, dispatches, _inactive(queue))
 
     return [read(queue) for queue in cluster_queues]
 

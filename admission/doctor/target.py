@@ -14,7 +14,7 @@ from admission.doctor.gpu_nodes import Node, read_nodes
 from admission.doctor.kueue_config import KueueConfig
 from admission.doctor.queues import Queue, read_queues
 from admission.doctor.registration import Registration
-from admission.doctor.snapshot import WEBHOOK_CONFIGURATIONS, Snapshot, namespace_of, uid_of
+from admission.doctor.snapshot import WEBHOOK_CONFIGURATIONS, Snapshot, labels_of, name_of, namespace_of, uid_of
 from admission.registration.webhooks import spared_namespaces
 from handlers import Context, Settings, StaticFacts
 from handlers.core.scope import is_in_scope
@@ -57,6 +57,11 @@ class Target:
         return frozenset(filter(context.is_allowed, offered)) if context.models else context.allowed_profiles or None
 
     # Namespaces.
+
+    @cached_property
+    def namespaces(self) -> dict[str, Json]:
+        """The labels of each."""
+        return {name_of(each): labels_of(each) for each in self.snapshot.list(NAMESPACES)}
 
     @cached_property
     def unreviewed(self) -> frozenset[str]:

@@ -48,7 +48,7 @@ def queues(name="queue", covered=(MEM,), flavors=("any",), quota=80, namespace="
     if dispatches:
         spec["admissionChecksStrategy"] = {"admissionChecks": [{"name": name}]}
         made.append(thing(KUEUE, "AdmissionCheck", name, spec={"controllerName": MULTIKUEUE}))
-    return [thing(KUEUE, "ClusterQueue", name, spec={"resourceGroups": [group]} | spec), *made]
+    return [thing(KUEUE, "ClusterQueue", name, spec={"namespaceSelector": {}, "resourceGroups": [group]} | spec), *made]
 
 
 def stored(obj, namespace="default", owner=None):

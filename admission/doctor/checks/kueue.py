@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from admission.cluster.reader import NAMESPACES
 from admission.doctor.findings import Finding, counted, fault, ok, some
 from admission.doctor.kueue_config import KueueConfig, framework_of
 from admission.doctor.owners import Owners
-from admission.doctor.snapshot import labels_of, name_of, namespace_of, title
+from admission.doctor.snapshot import namespace_of, title
 from admission.doctor.target import Target, nested
 from handlers import Kind, holds_slices
 from handlers.core.scope import is_managed
@@ -14,7 +13,7 @@ from handlers.kube.names import NAMESPACE_NAME
 from handlers.kube.selectors import matches
 from handlers.kube.unstructured import Json, items
 
-_NEW = "any new one"
+_NEW = "any new namespace"
 
 
 def devices(target: Target) -> Iterator[Finding]:
@@ -53,7 +52,7 @@ def _gating(target: Target, kueue: KueueConfig, prefix: str) -> Finding:
             gaps[queue.name] = missing
     if target.gpu_queues and not gaps:
         return ok(f"every ClusterQueue with quota for slices covers {prefix}*")
-    summary = f"Kueue would gate Pods and Deployments for ever, for asking for {prefix}*"
+    summary = f"Kueue would gate Pods and Deployments for ever, since they ask for {prefix}*"
     details = [f"ClusterQueue {name} does not cover {some(missing)}" for name, missing in gaps.items()]
     if kueue.by_operator:
         names = sorted({name for missing in gaps.values() for name in missing} or known or {f"{prefix}<profile>"})
@@ -61,7 +60,7 @@ def _gating(target: Target, kueue: KueueConfig, prefix: str) -> Finding:
         quotas = [{"name": name, "nominalQuota": 9999} for name in names]
         return fault(summary, remedy, details, {"coveredResources": names, "flavors": [{"resources": quotas}]})
     snippet = nested("resources.excludeResourcePrefixes", [*kueue.excluded_prefixes, prefix])
-    return fault(summary, kueue.edit("set this"), details, snippet)
+    return fault(summary, kueue.remedy, details, snippet)
 
 
 def scope(target: Target) -> Iterator[Finding]:
@@ -87,7 +86,7 @@ def _namespaces(target: Target, kueue: KueueConfig) -> Iterator[Finding]:
     """Two selectors can be spelt differently, so they are tried on the namespaces that exist or are likely to."""
     ours = target.settings.managed_namespace_selector.requirements
     named = [name for r in (*ours, *kueue.requirements) if r["key"] == NAMESPACE_NAME for name in items(r, "values")]
-    existing = {name_of(each): labels_of(each) for each in target.snapshot.list(NAMESPACES)}
+    existing = target.namespaces
     namespaces: dict[str, Json] = existing | {name: {} for name in (*named, _NEW) if name not in existing}
     only: dict[bool, list[str]] = {True: [], False: []}
     for name, labels in namespaces.items():
@@ -95,10 +94,10 @@ def _namespaces(target: Target, kueue: KueueConfig) -> Iterator[Finding]:
         if name not in target.unreviewed and (by_kueue := kueue.selects(labels)) != matches(labels, ours):
             only[by_kueue].append(str(name))
     effects = {
-        True: "Kueue queues jobs that slicetoll does not charge",
-        False: "slicetoll takes jobs for queued that Kueue lets run",
+        True: "managed by Kueue alone, so queued jobs are not charged",
+        False: "managed by slicetoll alone, so labelled jobs escape quota",
     }
-    if details := [f"{effects[by_kueue]}: {some(names, 10)}" for by_kueue, names in only.items() if names]:
+    if details := [f"{some(names, 10)}: {effects[by_kueue]}" for by_kueue, names in only.items() if names]:
         yield fault(
             "Kueue and slicetoll manage different namespaces",
             "set Kueue's selector in slicetoll's settings, and install again:",
@@ -127,7 +126,7 @@ def integrations(target: Target) -> Iterator[Finding]:
         off = sorted(set(escaping.values()))
         yield fault(
             f"Kueue has {some(off)} off, so no quota counts the slices of {counted(len(escaping), 'queued workload')}",
-            kueue.edit("set this, and then create each again,"),
+            f"{kueue.remedy.removesuffix(':')}; then create each workload again:",
             sorted(escaping),
             nested("integrations.frameworks", [*kueue.frameworks, *off]),
         )

@@ -112,7 +112,7 @@ def _defeated(target: Target, resource_quota: Json) -> Iterator[Finding]:
         idle = [name for name in idle if replacement(name)[0] not in caps]
     if not idle:
         return
-    summary = f"{title(resource_quota)} caps nothing by {some(idle)}, which Pods do not keep"
+    summary = f"{title(resource_quota)} stops nothing with its cap on {some(idle)}, which Pods do not keep"
     instead = dict(map(replacement, idle))
     if backend.uses_claims:
         quotas = [{"name": name, "nominalQuota": amount} for name, amount in instead.items()]
@@ -120,4 +120,4 @@ def _defeated(target: Target, resource_quota: Json) -> Iterator[Finding]:
         yield fault(summary, f"take that out, and {_IN_CLUSTER_QUEUE}", snippet=snippet)
     else:
         hard = {f"requests.{name}": amount for name, amount in instead.items()}
-        yield fault(summary, "cap what they do keep:", snippet={"spec": {"hard": hard}})
+        yield fault(summary, "put this cap in its place:", snippet={"spec": {"hard": hard}})

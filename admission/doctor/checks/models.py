@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from admission.doctor.checks.nodes import ADVERTISE
-from admission.doctor.findings import Finding, counted, fault, ok, some, warning
+from admission.doctor.findings import Finding, fault, ok, some, warning
 from admission.doctor.gpu_nodes import Node
 from admission.doctor.queues import Flavor, Queue
 from admission.doctor.target import Target, nested
@@ -91,7 +91,7 @@ def flavors(target: Target) -> Iterator[Finding]:
     found = (finding for pair in used for judge in (_model, _nodes) for finding in judge(target, *pair))
     findings = [*{finding.summary: finding for finding in found}.values()]  # queues share flavors
     names = sorted({flavor.name for _, flavor in used})
-    yield from findings or [ok(f"nothing is wrong with {counted(len(names), 'flavor')} for slices: {some(names)}")]
+    yield from findings or [ok(f"the flavors with quota for slices fit the Nodes and the settings: {some(names)}")]
 
 
 def _model(target: Target, queue: Queue, flavor: Flavor) -> Iterator[Finding]:

@@ -8,7 +8,7 @@ from admission.doctor.snapshot import NAME_POLICY, POLICIES, POLICY_BINDINGS, cl
 from admission.doctor.target import Target
 from handlers.core.backend import RequiredClass
 
-ADVERTISE = "run `slicetoll advertise`: install with `make install COMPONENTS=advertise`, or give the chart"
+ADVERTISE = "have `slicetoll advertise` run, with `make install COMPONENTS=advertise` or this value of the chart:"
 
 
 def nodes(target: Target) -> Iterator[Finding]:

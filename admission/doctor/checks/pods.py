@@ -56,7 +56,7 @@ def pods(target: Target) -> Iterator[Finding]:
     if unqueued:
         yield _unqueued(target, sorted(unqueued))
     if not (unadmitted or overdrawn or unqueued):
-        yield ok(f"an admitted Workload counts every Pod that holds a slice, of {len(holding)}")
+        yield ok(f"admitted Workloads count every slice that is held, by {counted(len(holding), 'Pod')}")
 
 
 def _unqueued(target: Target, listed: list[str]) -> Finding:

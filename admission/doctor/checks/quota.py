@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 from admission.doctor.findings import Finding, fault, ok, some, warning
+from admission.doctor.kueue_config import requirements_of
 from admission.doctor.queues import Queue
 from admission.doctor.target import Target, nested
 from handlers.kube.names import NVIDIA_SLICE
+from handlers.kube.selectors import matches
 
 _PRINT = "`slicetoll queues --team NAMESPACE=SHARE` prints queues that fit the GPUs"
 
@@ -46,7 +48,7 @@ def _ignored(target: Target) -> Iterator[Finding]:
         if kept == kueue.excluded_prefixes:
             yield fault(summary, f"take it out of resources.transformations in {kueue.where}, and restart Kueue")
         else:
-            yield fault(summary, kueue.edit("set this"), snippet=nested("resources.excludeResourcePrefixes", kept))
+            yield fault(summary, kueue.remedy, snippet=nested("resources.excludeResourcePrefixes", kept))
 
 
 def _why_closed(target: Target, queue: Queue) -> str:
@@ -54,6 +56,11 @@ def _why_closed(target: Target, queue: Queue) -> str:
         return queue.inactive
     if not queue.flavors_with(target.quota_names):
         return "its quota is 0, and it can borrow none"
-    if not any(target.manages(namespace) for namespace, _ in queue.local_queues):
+    if not (namespaces := [namespace for namespace, _ in queue.local_queues if target.manages(namespace)]):
         return "no LocalQueue in a managed namespace points to it"
+    if queue.namespace_selector is None:
+        return "it has no namespaceSelector, which selects none; `namespaceSelector: {}` selects all"
+    requirements = requirements_of(queue.namespace_selector)
+    if requirements and not any(matches(target.namespaces.get(name, {}), requirements) for name in namespaces):
+        return f"its namespaceSelector leaves out every namespace with a LocalQueue for it: {some(namespaces)}"
     return ""

@@ -45,7 +45,7 @@ def integrations(manager: Target, worker: Target) -> Iterator[Finding]:
     if off := [name for name in manager.kueue.frameworks if name not in worker.kueue.frameworks]:
         yield warning(
             f"Kueue has {some(off)} off here and on in the manager, so such jobs cannot be dispatched",
-            worker.kueue.edit("set this"),
+            worker.kueue.remedy,
             snippet=nested("integrations.frameworks", [*worker.kueue.frameworks, *off]),
         )
 

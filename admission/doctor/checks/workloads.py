@@ -93,4 +93,5 @@ def is_true(workload: Json, condition: str) -> bool:
 
 
 def _is_waiting(workload: Json) -> bool:
-    return not dig(workload, "status", "admission") and not is_true(workload, "Finished")
+    is_over = is_true(workload, "Finished") or dig(workload, "spec", "active") is False
+    return not is_over and not dig(workload, "status", "admission")

@@ -78,19 +78,22 @@ def test_both_must_manage_jobs_without_a_queue_or_neither(in_kueue):
 
 @pytest.mark.parametrize(
     ("selector", "named"),
-    [(all_but("kube-system", "not-made-yet"), "not-made-yet"), ({"matchLabels": {"gpu": "true"}}, "web, any new one")],
+    [
+        (all_but("kube-system", "not-made-yet"), "not-made-yet"),
+        ({"matchLabels": {"gpu": "true"}}, "web, any new namespace"),
+    ],
 )
 def test_namespaces_that_kueue_leaves_out_are_named_with_the_selector_to_copy(selector, named):
     objects = namespace("vision", gpu="true"), namespace("web"), namespace("kube-system")
     configuration = {"managedJobsNamespaceSelector": selector}
     finding = only("FAULT", kueue.scope(target(*objects, kueue=configuration)))
-    assert finding.details == [f"slicetoll takes jobs for queued that Kueue lets run: {named}"]
+    assert finding.details == [f"{named}: managed by slicetoll alone, so labelled jobs escape quota"]
     assert passes(kueue.scope(target(*objects, kueue=configuration, **finding.snippet)))
 
 
 def test_a_namespace_that_kueue_alone_manages_is_a_fault_unless_it_is_exempt():
     finding = only("FAULT", kueue.scope(target(namespace("web"), managedNamespaceSelector=all_but("web"))))
-    assert finding.details == ["Kueue queues jobs that slicetoll does not charge: web"]
+    assert finding.details == ["web: managed by Kueue alone, so queued jobs are not charged"]
     assert passes(kueue.scope(target(namespace("web"), exemptNamespaces=["web"])))
 
 

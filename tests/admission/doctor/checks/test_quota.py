@@ -2,7 +2,7 @@ import pytest
 
 from admission.doctor.checks.quota import quota
 from admission.doctor.findings import Status
-from tests.support.doctor import (
+from tests.support.doctor import (, thing
     only,
     passes,
     queues,
@@ -30,6 +30,8 @@ def inactive():
     [
         (inactive(), "FlavorNotFound"),
         (queues(quota=0), "its quota is 0"),
+        (queues(namespaceSelector=None), "no namespaceSelector"),
+        (queues(namespaceSelector={"matchLabels": {"team": "a"}}), "namespaceSelector leaves out"),
         (queues()[:1], "no LocalQueue"),
         (queues(namespace="kube-system"), "no LocalQueue in a managed namespace"),
     ],
@@ -37,6 +39,11 @@ def inactive():
 def test_a_queue_that_can_admit_nothing_is_a_fault_if_there_is_no_other(objects, cause):
     assert cause in only("FAULT", quota(target(*objects))).details[0]
     assert cause in only("WARNING", quota(target(*objects, *queues("other")))).details[0]
+
+
+def test_a_queue_may_select_its_namespaces():
+    labelled = thing("v1", "Namespace", "default", labels={"team": "a"})
+    assert passes(quota(target(labelled, *queues(namespaceSelector={"matchLabels": {"team": "a"}}))))
 
 
 def test_a_queue_may_live_on_what_it_borrows():
