@@ -2,11 +2,12 @@ import pytest
 
 from admission.doctor.checks.quota import quota
 from admission.doctor.findings import Status
-from tests.support.doctor import (, thing
+from tests.support.doctor import (
     only,
     passes,
     queues,
     target,
+    thing,
 )
 from tests.support.workloads import MEM
 
