@@ -1,1 +1,1 @@
-"""Tests against a real API server, and the benchmarks. docs/testing.md says how to run them."""
+"""Tests against a real API server, and the benchmarks. docs/development.md says how to run them."""

@@ -1,4 +1,4 @@
-"""Fixtures for tests against a real API server. docs/testing.md describes the ways to run them.
+"""Fixtures for tests against a real API server. docs/development.md describes the ways to run them.
 
     from e2e.harness import ApiError, eventually, install_crds, schemaless_crd, tool
 

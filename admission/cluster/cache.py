@@ -1,4 +1,4 @@
-"""The cluster as a review sees it. docs/cluster-facts.md says how fresh its answers are."""
+"""The cluster as a review sees it. docs/operations.md says how fresh its answers are."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable

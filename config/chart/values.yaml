@@ -2,7 +2,7 @@
 image: ""
 imagePullSecrets: []
 
-# The content of the settings file: see docs/settings.md.
+# The content of the settings file: see docs/reference.md.
 settings: {}
 
 # The output of `slicetoll manifests`, through --set-file. The chart asks for it when the settings

@@ -1,3 +1,3 @@
-# The defaults. docs/settings.md lists every key.
+# The defaults. docs/reference.md lists every key.
 apiVersion: slicetoll.io/v1alpha1
 kind: Configuration

@@ -80,7 +80,7 @@ def test_a_file_that_cannot_be_read_is_named(tmp_path):
 
 
 def test_the_manual_shows_every_key_with_its_default():
-    page = (Path(__file__).parents[2] / "docs/settings.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference.md").read_text()
     shown = yaml.safe_load(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
     assert shown == msgspec.json.decode(msgspec.json.encode(Settings()))
 
