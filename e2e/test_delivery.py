@@ -266,3 +266,15 @@ class TestUnderKueue:
         eventually(lambda: apply(larger))
         eventually(lambda: apply(make("StatefulSet", template("3g.40gb"), replicas=1)))
         eventually(lambda: usage(cluster, queue) == 40)
+
+    @pytest.mark.parametrize(("kind", "gb"), [("StatefulSet", 10), ("LeaderWorkerSet", 15), ("Job", 10)])
+    def test_a_default_of_0_for_the_quota_resource_is_not_what_kueue_counts(
+        self, cluster, namespace, make_queue, limit_range, kind, gb
+    ):
+        queue = make_queue(200)
+        limit_range(default={MEM: "0"})
+        job = cluster.create(make(kind), namespace)
+        eventually(lambda: usage(cluster, queue) == gb)
+        if kind != "LeaderWorkerSet":  # its operator does not run here
+            eventually(lambda: any("schedulingGates" not in pod["spec"] for pod in cluster.list("Pod", namespace)))
+        assert is_admitted(cluster, job)

@@ -19,6 +19,20 @@ def apply(review: Review) -> None:
     for pod_set in review.templates:
         review.attempt(_reserve, review, pod_set, counter, taken)
     taken.write()
+    owner = review.context.kinds.of(next(iter(items(review.object, "metadata", "ownerReferences")), None))
+    for pod_set in review.templates if owner and owner.keeps_workload else ():
+        _request_charge(pod_set, review.settings.quota_resource)
+
+
+def _request_charge(pod_set: Template, quota: str) -> None:
+    """These kinds may hold their charge in limits alone, and Kueue would count a LimitRange's default request instead.
+
+    Kueue never compares their containers with the Workload's.
+    """
+    for container in pod_set.containers:
+        limits, requests = container.read(quota)
+        if quota in limits and quota not in requests:
+            container.node.update(("resources", "requests"), {quota: limits[quota]})
 
 
 def _reserve(review: Review, pod_set: Template, counter: overhead.Counter, taken: TakenClaims) -> None:
