@@ -28,7 +28,7 @@ HARMLESS = {
     "das": {"schedulerName": "a", "runtimeClassName": "", "requestDevices": False, "replaceSchedulers": ["b"]},
     "dra": {"deviceClassName": "c", "driver": "d"},
     "resize": {"onRestart": "deny"},
-    "gpus": {"nodeLabel": "card", "models": {"A": "a100-40gb", "B": {"1g.10gb": "9.5Gi"}}},
+    "gpus": {"nodeLabel": "card", "models": {"A": "a100-40gb", "B": {"7g.80gb": "79Gi"}}},
 }
 WORKED_OUT = {
     "mode": {"mode": "audit"},

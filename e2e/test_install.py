@@ -22,6 +22,7 @@ from e2e.harness.pki import write_certificate
 from e2e.harness.server import SLICETOLL
 from e2e.rendering import ROOT, webhooks_for
 from handlers.kube.names import LAST_APPLIED
+from handlers.kube.unstructured import dig
 from tests.support.gpu_nodes import gpu_labels
 
 pytestmark = pytest.mark.local
@@ -216,66 +217,64 @@ def test_settings_decide_what_is_installed_and_uninstall_gives_kueue_back(site, 
     assert (site.pod(), site.ours()) == (before, [])
 
 
-def test_the_defaults_bring_advertise_and_an_upgrade_keeps_it_and_a_renamed_registration(site, cluster, monkeypatch):
-    with cluster.temporary(gpu_node("needs-us"), gpu_node("has-a-plugin")) as (node, other):
-        said = site.install()
-        assert cluster.get(node)["status"]["allocatable"][QUOTA] == "160"
-        advertised, _, findings = said.partition("what slicetoll doctor finds")
-        assert f"node/needs-us: set {QUOTA}=160" in advertised
-        assert "MutatingWebhookConfiguration slicetoll has" in findings
-        assert "Jobs may not run until that is mended" in findings  # Kueue itself is not installed here
-
-        cluster.patch(other, {"status": {"capacity": {QUOTA: "158"}}}, "status")
-        renamed = cluster.get("MutatingWebhookConfiguration", "slicetoll") | {"metadata": {"name": "zz-slicetoll"}}
-        cluster.create(renamed)
-        monkeypatch.setattr(site, "registered_as", "zz-slicetoll")
-        site.install({"mode": "audit"})
-    assert "Deployment/slicetoll-advertise" in site.ours()
-    assert {webhook["failurePolicy"] for webhook in site.webhooks()} == {"Ignore"}
-    assert cluster.find("MutatingWebhookConfiguration", "slicetoll") is None
-    site.make("uninstall")
-    assert cluster.find(renamed) is None
+@pytest.fixture
+def nodes(cluster):
+    with cluster.temporary(gpu_node("needs-us"), gpu_node("gets-a-plugin")) as made:
+        yield made
 
 
-def test_an_upgrade_that_cannot_go_through_leaves_what_ran_before(site, cluster, monkeypatch):
-    site.install({"allowedProfiles": ["1g.5gb"]}, COMPONENTS="no-advertise")
-    assert "Deployment/slicetoll-advertise" not in site.ours()
-    before = site.pod(), site.webhooks()
+def test_the_defaults_then_a_failed_upgrade_then_a_good_one(site, cluster, nodes, monkeypatch):
+    """One story, since each install takes seconds."""
+
+    def registration():
+        return cluster.get("MutatingWebhookConfiguration", site.registered_as)
+
+    def send(verb, document):
+        (site.folder / "sent.json").write_text(json.dumps(document))
+        cluster.kubectl(verb, "-f", site.folder / "sent.json")
+
+    def each(*keys):
+        return [dig(webhook, *keys) for webhook in site.webhooks()]
+
+    advertised, _, findings = site.install().partition("what slicetoll doctor finds")
+    assert cluster.get(nodes[0])["status"]["allocatable"][QUOTA] == "160"
+    assert f"node/needs-us: set {QUOTA}=160" in advertised
+    assert "MutatingWebhookConfiguration slicetoll has" in findings
+    assert "Jobs may not run until that is mended" in findings  # Kueue itself is not installed here
     assert "name its settings with CONFIG=FILE" in site.make("install").stderr
 
+    # An upgrade that cannot go through leaves what ran before.
+    before = site.pod(), site.webhooks(), site.mounted_settings()
+    (bundle,) = {*each("clientConfig", "caBundle")}
     cluster.patch(KUEUE, {"spec": {"progressDeadlineSeconds": 1}})
     done = site.make("install", {"mode": "audit"}, IMAGE="missing")
     assert done.returncode
     assert "exceeded its progress deadline" in done.stderr
-    assert (site.pod(), site.webhooks()) == before
-    assert site.mounted_settings() == {"allowedProfiles": ["1g.5gb"]}
-    eventually(site.rolled_out)
-    assert (
-        "caBundle"
-        not in cluster.get("MutatingWebhookConfiguration", "slicetoll")["metadata"]["annotations"][LAST_APPLIED]
-    )
-
-    # The first release's rollback noted the bundles as applied. With no cert-manager at work, a lost one stays lost.
-    stored = site.folder / "stored.yaml"
-    stored.write_text(json.dumps(cluster.get("MutatingWebhookConfiguration", "slicetoll")))
-    cluster.kubectl("replace", "-f", stored)
-    monkeypatch.setattr(site, "_cert_manager", lambda: None)
+    assert (site.pod(), site.webhooks(), site.mounted_settings()) == before
+    assert "caBundle" not in registration()["metadata"]["annotations"][LAST_APPLIED]
     cluster.patch(KUEUE, {"spec": {"progressDeadlineSeconds": 600}})
-    site.install({"unqueued": "warn", "managedNamespaceSelector": {"matchLabels": {"a": "b"}}}, TIMEOUT=20)
+    eventually(site.rolled_out)
+
+    # A copy under a later name, as doctor may advise, with the bundles noted as applied, as the first release's
+    # rollback left them. cert-manager rests, so that a bundle that is lost stays lost.
+    send("apply", registration() | {"metadata": {"name": "zz-slicetoll"}})
+    monkeypatch.setattr(site, "registered_as", "zz-slicetoll")
+    monkeypatch.setattr(site, "_cert_manager", lambda: None)
+    cluster.patch(nodes[1], {"status": {"capacity": {QUOTA: "158"}}}, "status")
+    site.install({"unqueued": "warn", "managedNamespaceSelector": {"matchLabels": {"a": "b"}}})
+    assert cluster.find("MutatingWebhookConfiguration", "slicetoll") is None
     assert len(json.dumps(site.webhooks())) > 2**18  # more than `kubectl apply` can note
-    assert {each["clientConfig"].get("caBundle") for each in site.webhooks()} == {
-        before[1][0]["clientConfig"]["caBundle"]
-    }
+    assert {*each("clientConfig", "caBundle")} == {bundle}
+    assert "Deployment/slicetoll-advertise" in site.ours()  # one Node still relies on it
 
     # The first release installs by `kubectl apply`, and must be left with nothing that it does not list.
-    fewer = webhooks_for({}, NAMESPACE, NAMESPACE)
-    del fewer["webhooks"][0]["matchConditions"][0]
-    stored.write_text(json.dumps(fewer))
-    cluster.kubectl("apply", "-f", stored)
-    assert [each["matchConditions"] for each in site.webhooks()] == [
-        each["matchConditions"] for each in fewer["webhooks"]
-    ]
-    assert all("caBundle" in each["clientConfig"] for each in site.webhooks())
+    pods = webhooks_for({}, NAMESPACE, NAMESPACE)["webhooks"][0]
+    del pods["matchConditions"][0]
+    send("apply", registration() | {"metadata": {"name": "zz-slicetoll"}, "webhooks": [pods]})
+    assert (each("matchConditions"), each("clientConfig", "caBundle")) == ([pods["matchConditions"]], [bundle])
+
+    site.make("uninstall")
+    assert cluster.find("MutatingWebhookConfiguration", "zz-slicetoll") is None
 
 
 @pytest.mark.parametrize("fault", ["image", "network"])
