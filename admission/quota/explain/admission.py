@@ -46,6 +46,8 @@ def place(workloads: Sequence[Json]) -> str:
 
 def _without_quota(trace: Trace, workload: Json) -> Verdict:
     name, state = text(workload, "spec", "queueName"), condition(workload, "QuotaReserved")
+    if state.get("reason") == "OnHold":
+        return Verdict([f"It does not ask for quota at the moment{because(state)}."])
     if not name:
         return queue.without_workload(trace)
     if verdict := (

@@ -15,8 +15,11 @@ from handlers.kube.unstructured import dig, mapping, text
 
 def without_workload(trace: Trace) -> Verdict:
     name = next(filter(None, map(queue_of, (trace.subject, *trace.owners))), "")
-    if trace.subject["kind"] == "CronJob" and not trace.pods:
-        return Verdict(["None of its Jobs exists at the moment, and only those are queued."])
+    if job_template := mapping(trace.subject, "spec", "jobTemplate"):  # a CronJob's own labels reach no Job
+        if not (name := queue_of(job_template)):
+            return Verdict(["Its Jobs are in no queue."], f"{_label_it(trace, [])}, under spec.jobTemplate.metadata")
+        if not trace.pods and trace.workloads is not None:
+            return unusable_queue(trace, name) or Verdict(["None of its Jobs is waiting or running at the moment."])
     if not name:
         return _unqueued(trace)
     if verdict := pods.refused(trace) or unusable_queue(trace, name):

@@ -28,7 +28,8 @@ def _verdict(trace: Trace) -> Verdict:
         return Verdict(["It is being deleted."])
     if has_ended(trace.subject) or (workloads and not live and not pods.refused(trace)):
         last = condition(workloads[-1], "Finished") if workloads else {}
-        return Verdict([f"It has ended{admission.because(last)}. It holds no quota."])
+        what = "It has ended" if has_ended(trace.subject) else "Its last Workload has finished"
+        return Verdict([f"{what}{admission.because(last)}. It holds no quota."])
     if not live:
         return queue.without_workload(trace)
     waiting = [each for each in live if not is_true(each, "Admitted") or is_true(each, "Evicted")]

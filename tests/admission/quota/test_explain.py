@@ -138,3 +138,13 @@ def test_what_the_account_cannot_see_is_never_taken_for_absent():
 def test_one_kind_and_one_name_are_needed(target):
     result = CliRunner().invoke(main, ["explain", *target, "--kubeconfig=absent"])
     assert (result.exit_code, "as in: explain job/train" in result.stderr) == (2, True)
+
+
+def test_a_cron_job_is_queued_by_the_label_of_its_jobs():
+    def cron_job(labels):
+        spec = {"jobTemplate": {"metadata": {"labels": labels}}}
+        return {"apiVersion": "batch/v1", "kind": "CronJob", "metadata": JOB["metadata"], "spec": spec}
+
+    assert f"{QUEUE}: queue, under spec.jobTemplate.metadata" in told(subject=cron_job({}))
+    assert "Did you mean queue?" in told(subject=cron_job({QUEUE: "qeue"}))
+    assert told(subject=cron_job({QUEUE: "queue"})).endswith("Nothing is stuck.")
