@@ -10,25 +10,21 @@ import pytest
 
 from e2e.commands import run, tenant_kubeconfig
 from e2e.harness import eventually, tool
+from e2e.harness.gpus import A100, COMPUTE, DEVICE_CLASS, H100, MODELS, PRODUCT
 from e2e.harness.kueue import queue as queue_in
-from e2e.harness.server import unregistered
 from e2e.quota import is_admitted, workload_of
-from tests.support.gpu_nodes import DRIVER, labelled_node, resource_slice, static_mig
+from tests.support.gpu_nodes import labelled_node, resource_slice, static_mig
 from tests.support.queues import kueue as kueue_object
 from tests.support.workloads import CASES, MEM, MULTIKUEUE, QUEUE, make, template
 
 pytestmark = [pytest.mark.local, pytest.mark.usefixtures("kueue", "server")]
 
-A100, H100 = "NVIDIA-A100-SXM4-40GB", "NVIDIA-H100-80GB-HBM3"
-PRODUCT, COMPUTE = "nvidia.com/gpu.product", "slicetoll.io/compute"
-SETTINGS = {"backend": "dra", "gpus": {"models": {A100: "a100-40gb", H100: "h100-80gb"}}}
+SETTINGS = {"backend": "dra", "gpus": {"models": MODELS}}
 
 
 @pytest.fixture(scope="module")
-def server(cluster, slicetoll):
-    spec = {"selectors": [{"cel": {"expression": f"device.driver == '{DRIVER}'"}}]}
-    mig = {"apiVersion": "resource.k8s.io/v1", "kind": "DeviceClass", "metadata": {"name": "mig.nvidia.com"}}
-    with cluster.temporary(mig | {"spec": spec}), slicetoll(SETTINGS):
+def server(request, cluster, slicetoll):
+    with cluster.temporary(DEVICE_CLASS), slicetoll(getattr(request, "param", SETTINGS)):
         yield
 
 
@@ -36,7 +32,7 @@ def server(cluster, slicetoll):
 def node(cluster, namespace):
     """An H100 with a single 3g.40gb."""
     devices = [static_mig(0, 0, "3g.40gb", "40448Mi")]
-    with cluster.temporary(labelled_node(namespace, H100, 1), resource_slice(devices, node=namespace)):
+    with cluster.temporary(labelled_node(namespace, H100.product, 1), resource_slice(devices, node=namespace)):
         yield
 
 
@@ -76,7 +72,9 @@ def job(name="test", slices="3g.40gb", queue="queue", parallelism=1, **spec):
 
 
 def on_model(cluster, queue, model):
-    cluster.patch(cluster.get("ResourceFlavor", queue["metadata"]["name"]), {"spec": {"nodeLabels": {PRODUCT: model}}})
+    cluster.patch(
+        cluster.get("ResourceFlavor", queue["metadata"]["name"]), {"spec": {"nodeLabels": {PRODUCT: model.product}}}
+    )
 
 
 def test_no_queue_or_a_misspelt_one(cluster, namespace, make_queue, says):
@@ -101,6 +99,8 @@ def test_over_quota_by_how_much_and_who_holds_it(cluster, namespace, make_queue,
         f"Job {namespace}/second asks for 1 Pod with 3g.40gb: 40 GB and 3 compute units in all.",
         f"is short of 20 GB. It is held by Job {namespace}/first (80 GB).",
     )
+    cluster.create(job("equal"), namespace)
+    says("job/equal", "is short of 20 GB")
     cluster.create(job("huge", parallelism=3), namespace)
     says("job/huge", "can ever give, even by borrowing: at most 100 GB")
     make_queue(100, "idle")
@@ -129,20 +129,22 @@ def test_a_borrower_is_seen_by_the_administrator_alone(cluster, namespace, make_
             return teams[namespace]["waiting"] == {"workloads": 1, "gb": 40}
 
         eventually(borrowed, interval=0.5)
-        print(admin("usage", "-A").stdout)
 
 
 def test_no_flavor_has_a_model_with_the_profile(cluster, namespace, make_queue, says):
     on_model(cluster, make_queue(80), A100)
     cluster.create(job(), namespace)
-    says("job/test", "has a GPU model that has 3g.40gb", "ask for a profile of those models")
+    says("job/test", "has a GPU model with 3g.40gb", "ask for a profile of those models")
 
 
-def test_admitted_to_a_model_without_the_profile(cluster, namespace, make_queue, says, slicetoll):
+@pytest.mark.parametrize("server", [{"backend": "dra"}], indirect=True, ids=["no-models"])
+def test_admitted_to_a_model_without_the_profile(cluster, namespace, make_queue, says):
     on_model(cluster, make_queue(80), A100)
-    with cluster.temporary(labelled_node(namespace, A100)), unregistered(cluster), slicetoll({"backend": "dra"}, "old"):
+    with cluster.temporary(labelled_node(namespace, A100.product)):
         cluster.create(job(), namespace)
-        says("job/test", "Kueue has admitted it", f"({A100}) has 3g.40gb, so it can never run", "one of 7g.40gb")
+        says(
+            "job/test", "Kueue has admitted it", f"({A100.product}) has 3g.40gb, so it can never run", "one of 7g.40gb"
+        )
 
 
 def test_waiting_on_a_worker_cluster(cluster, namespace, make_queue, says):
@@ -190,7 +192,7 @@ def test_admitted_with_no_free_placement_and_then_placed(cluster, namespace, mak
         assert (row.split()[2:], last) == (cells, outside)
 
     cluster.delete(outsider, gracePeriodSeconds=0)
-    says("job/test", f"Its 1 Pod is on {namespace}", "The devices are gpu-0-mig-0", "Nothing is stuck.")
+    says("job/test", f"Its Pod is placed on {namespace}", "The devices are gpu-0-mig-0", "Nothing is stuck.")
     pod, *_ = cluster.list("Pod", namespace)
     workload = workload_of(cluster, cluster.get("Job", "test", namespace))
     for target in (f"po/{pod['metadata']['name']}", f"workloads.kueue.x-k8s.io/{workload['metadata']['name']}"):

@@ -6,7 +6,7 @@ from admission.quota.explain import queue, shortage
 from admission.quota.explain.request import missing_profile
 from admission.quota.explain.trace import Trace, Verdict
 from admission.quota.wording import listed
-from admission.quota.workloads import by_name, condition, is_true, name_of, namespace_of
+from admission.quota.workloads import by_name, condition, is_true, is_waiting, name_of, namespace_of
 from handlers.kube.names import MULTIKUEUE
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
@@ -50,21 +50,42 @@ def _without_quota(trace: Trace, workload: Json) -> Verdict:
         return Verdict([f"It does not ask for quota at the moment{because(state)}."])
     if not name:
         return queue.without_workload(trace)
-    if verdict := (
-        queue.unusable_queue(trace, name)
-        or missing_profile(trace, trace.context.models, "in slicetoll's settings")
-        or shortage.of(trace, workload)
-    ):
+    if verdict := queue.unusable_queue(trace, name) or missing_profile(trace, trace.context.models, "in the settings"):
         return verdict
-    if not because(state) or state.get("reason") == "PendingEvaluation":
+    if not (tried := _tried_in_its_place(trace, workload)):
         return Verdict(
             [f"It is in the queue {name}, and Kueue has not tried it yet."],
             "wait for the workloads ahead of it; if there are none, see whether Kueue runs",
         )
-    return Verdict(
-        [f"It waits in the queue {name}. Kueue says{because(state)}."],
+    return shortage.of(trace, tried) or Verdict(
+        [f"It waits in the queue {name}. Kueue says{because(condition(tried, 'QuotaReserved'))}."],
         "mend what Kueue names, or show this to an administrator",
     )
+
+
+def _tried_in_its_place(trace: Trace, workload: Json) -> Json | None:
+    """Of equal Workloads in a queue, Kueue tries only the first, and writes its reasons on that one alone."""
+    shape = _shape(workload)
+    tried = [
+        each
+        for each in (workload, *trace.other_workloads)
+        if is_waiting(each) and "couldn't assign flavors" in because(condition(each, "QuotaReserved"))
+        if _shape(each) == shape
+    ]
+    state = condition(workload, "QuotaReserved")
+    own = workload if because(state) and state.get("reason") != "PendingEvaluation" else None
+    return min(tried, key=lambda each: text(each, "metadata", "creationTimestamp"), default=own)
+
+
+def _shape(workload: Json) -> list[object]:
+    shape = [namespace_of(workload), dig(workload, "spec", "queueName"), dig(workload, "spec", "priority")]
+    for pod_set in items(workload, "spec", "podSets"):
+        spec = mapping(pod_set, "template", "spec")
+        containers = (*items(spec, "initContainers"), *items(spec, "containers"))
+        shape += [pod_set.get("count"), *(dig(each, "resources", "requests") for each in containers)]
+        shape += [dig(each, "resources", "limits") for each in containers]
+        shape += [spec.get(key) for key in ("nodeSelector", "affinity", "tolerations", "overhead", "resourceClaims")]
+    return shape
 
 
 def _checks(trace: Trace, workload: Json) -> Verdict:

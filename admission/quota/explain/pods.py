@@ -51,8 +51,9 @@ def refused(trace: Trace) -> Verdict | None:
     is_complete = len(pods) >= sum(each.count or 0 for each in asking(trace))
     if time_of(event) < newest or (time_of(event) == newest and is_complete):
         return None
+    cause = text(event, "message").removeprefix("(combined from similar events): ").removeprefix("Error creating: ")
     return Verdict(
-        [f"Its Pods are refused: {text(event, 'message').removeprefix('Error creating: ').rstrip('.')}."],
+        [f"Its Pods are refused: {cause.rstrip('.')}."],
         "mend what the refusal names; the controller then tries again",
     )
 
@@ -87,6 +88,7 @@ def _unschedulable(trace: Trace, pod: Json, subject: str) -> Verdict:
         verdict.remedy += "; an administrator can prevent this with: slicetoll queues --settings"
         return verdict
     said = text(condition(pod, "PodScheduled"), "message").partition(" preemption: ")[0].rstrip(".,")
+    said = said.removesuffix(". still not schedulable")
     sentences = [f"{subject} without a free placement. The scheduler says: {said}."]
     quota = trace.context.settings.quota_resource
     if f"Insufficient {quota}" in said and not any(dig(node, "status", "allocatable", quota) for node in trace.nodes):
@@ -132,7 +134,10 @@ _STAGES: tuple[tuple[Callable[[Json], object], Callable[[Trace, Json, str], Verd
 def _placed(trace: Trace, pods: list[Json]) -> Verdict:
     nodes = listed(sorted({text(pod, "spec", "nodeName") for pod in pods}))
     running = sum(text(pod, "status", "phase") == "Running" for pod in pods)
-    told = f"Its {counted(len(pods), 'Pod')} {_are(len(pods))} on {nodes}, and {running} {_are(running)} running."
+    progress = f", and {running} {_are(running)} running" if running else ""
+    told = f"Its {counted(len(pods), 'Pod') if len(pods) > 1 else 'Pod'} {_are(len(pods))} placed on {nodes}{progress}."
+    if running < len(pods):
+        told += " If one does not start soon, `kubectl describe pod` says why."
     claims = [claim for pod in pods for claim in _claims(trace, pod)]
     results = [each for claim in claims for each in items(claim, "status", "allocation", "devices", "results")]
     devices = [f"The devices are {listed(text(each, 'device') for each in results)}."] if results else []

@@ -69,7 +69,7 @@ def _unqueued(trace: Trace) -> Verdict:
         told += f" Its label {near[0]} is misspelt."
     elif QUEUE in annotations or QUEUE in mapping(subject, "spec", "template", "metadata", "labels"):
         told += " That name counts only among the object's own labels."
-    return Verdict([told, *verdict.sentences], _label_it(trace, []) + f"; also {verdict.remedy}" * bool(verdict.remedy))
+    return Verdict([told, *verdict.sentences], _label_it(trace, []))
 
 
 def _label_it(trace: Trace, near: list[str]) -> str:

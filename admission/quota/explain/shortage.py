@@ -64,7 +64,7 @@ def of(trace: Trace, workload: Json) -> Verdict | None:
         return Verdict([told], "add the toleration, if those Nodes are meant for you")
     if other_models := _OTHER_MODEL.findall(message):
         profiles = listed(dict.fromkeys(name for each in asking(trace) for name in each.slices))
-        needs = f"a GPU model that has {profiles} and that it may run on" if profiles else "Nodes that it may run on"
+        needs = f"a GPU model with {profiles} that it may use" if profiles else "Nodes that it may use"
         return Verdict(
             [f"No flavor of {where} has {needs}. Kueue ruled out {listed(dict.fromkeys(other_models))}."],
             "ask for a profile of those models, look over its node selector and affinity, or use another queue",

@@ -31,7 +31,7 @@ def settings_notes(inventory: Inventory, context: Context) -> Iterator[str]:
     if unlisted := sorted(inventory.models.keys() - context.models.keys()):
         yield f"gpus.models lacks {listed(unlisted)}, so a job may be admitted to a model without its profile; {remedy}"
     if (models := _offered_both_ways(inventory)) and not context.settings.gpus.charge_whole:
-        yield f"{listed(models)} is offered whole and in slices, and counts twice without gpus.chargeWhole; {remedy}"
+        yield f"without gpus.chargeWhole, each {listed(models)} counts twice, whole and in slices; {remedy}"
 
 
 def _offered_both_ways(inventory: Inventory) -> list[str]:

@@ -60,7 +60,7 @@ def told(*workloads, subject=JOB, **seen):
         ([short("cpu", "1500m"), short("memory", "2Gi")], "short of 1.5 of cpu and 2Gi of memory."),
         (
             [NO_GPUS, "flavor a100 doesn't match node affinity"],
-            "has 3g.40gb and that it may run on. Kueue ruled out a100.",
+            "with 3g.40gb that it may use. Kueue ruled out a100.",
         ),
         ([NO_GPUS], f"There is no quota at all for {MEM} in ClusterQueue pool."),
         (["resource mig.das.com/3g.40gb unavailable in ClusterQueue"], "to resources.excludeResourcePrefixes"),
@@ -89,6 +89,18 @@ def test_a_preempted_workload_says_so_and_why_it_still_waits():
     history = [("Evicted", "True", "Preempted", "Preempted to..."), ("Preempted", "True", "InCohortReclamation")]
     story = told(waiting(short(MEM, 30), conditions=history))
     assert "preempted, since it was using quota that another team needed back.\nIt waits for quota" in story
+
+
+@pytest.mark.parametrize(("count", "sentence"), [(2, "short of 30 GB"), (3, "Kueue has not tried it yet")])
+def test_a_workload_that_kueue_passes_over_has_the_reasons_of_an_equal_one(count, sentence):
+    assert sentence in told(workload("later", count), other_workloads=[waiting(short(MEM, 30))])
+
+
+def test_a_dispatched_workload_names_its_workers():
+    check = {"name": "multikueue", "state": "Pending"}
+    offered = admitted(conditions=[], admissionChecks=[check], nominatedClusterNames=["east", "west"])
+    assert "through MultiKueue. It has been offered to east and west." in told(offered)
+    assert "handed it to the worker cluster east." in told(admitted(clusterName="east"), pods=[])
 
 
 def test_of_several_workloads_one_that_waits_is_explained():
