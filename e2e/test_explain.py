@@ -203,7 +203,7 @@ def test_admitted_with_no_free_placement_and_then_placed(cluster, namespace, mak
 
 def test_every_kind_is_followed_to_its_workload(cluster, namespace, make_queue, says, tenant):
     make_queue(1)
-    kinds = [kind for kind in CASES if kind not in ("MPIJob-v1", "TrainJob")]
+    kinds = [kind for kind in CASES if kind != "MPIJob-v1"]
     for kind in kinds:
         cluster.create(make(kind, name=kind.lower()), namespace)
     job_template = {key: job()[key] for key in ("metadata", "spec")}

@@ -1,5 +1,6 @@
 """What an object asks for, and whether a GPU model has it."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 from admission.quota.explain.trace import Trace, Verdict
@@ -31,7 +32,11 @@ def asked_for(trace: Trace) -> str:
     counts = [1 if each.count is None else each.count for each in sets]
     gb = sum(count * max(each.gb, total_gb(_slices(each))) for count, each in zip(counts, sets, strict=True))
     compute = sum(count * each.compute for count, each in zip(counts, sets, strict=True))
-    return f"{title} asks for {listed(map(_described, sets))}: {gb} GB and {counted(compute, 'compute unit')} in all."
+    alike: Counter[str] = Counter()
+    for count, each in zip(counts, sets, strict=True):
+        alike[_described(each)] += count
+    parts = (f"{counted(count, 'Pod')} with {slices}" + " each" * (count != 1) for slices, count in alike.items())
+    return f"{title} asks for {listed(parts)}: {gb} GB and {counted(compute, 'compute unit')} in all."
 
 
 def missing_profile(trace: Trace, models: Mapping[str, Card], where: str) -> Verdict | None:
@@ -58,5 +63,4 @@ def _slices(pod_set: PodSet) -> dict[Profile, int]:
 def _described(pod_set: PodSet) -> str:
     slices = " + ".join(name if count == 1 else f"{count} x {name}" for name, count in pod_set.slices.items())
     notes = [f"for {size}" for size in pod_set.memory.values()] + [f"or {each}" for each in pod_set.fallbacks.values()]
-    pods = "Pods" if pod_set.count is None else counted(pod_set.count, "Pod")
-    return f"{pods} with {slices}" + (f" ({', '.join(notes)})" if notes else "") + " each" * (pod_set.count != 1)
+    return f"{slices} ({', '.join(notes)})" if notes else slices

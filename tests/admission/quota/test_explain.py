@@ -8,7 +8,7 @@ from admission.quota.explain.story import explain
 from admission.quota.explain.trace import Trace
 from handlers import Context
 from tests.support.admit import admit
-from tests.support.workloads import MEM, QUEUE, make, template
+from tests.support.workloads import FALLBACK, MEM, QUEUE, make, template
 
 CONTEXT = Context()
 JOB = admit(make("Job", template("3g.40gb")))
@@ -69,6 +69,12 @@ def told(*workloads, subject=JOB, **seen):
 )
 def test_kueues_reasons_are_put_in_plain_words(reasons, sentence):
     assert sentence in told(waiting(*reasons))
+
+
+def test_the_request_is_told_with_equal_pods_together():
+    pod = template({"1g.10gb": 2}, annotations={FALLBACK: "3g.40gb"})
+    asked = told(subject=admit(make("PyTorchJob", pod), backend="dra")).splitlines()[0]
+    assert asked.endswith("asks for 3 Pods with 2 x 1g.10gb (or 3g.40gb) each: 120 GB and 9 compute units in all.")
 
 
 def test_holders_count_what_they_hold_now_in_this_cohort():
