@@ -1,7 +1,10 @@
 """The manual says what the code does. e2e/test_getting_started.py runs its walk-through."""
 
 import doctest
+import os
 import re
+import subprocess
+import sysconfig
 from pathlib import Path
 
 import click
@@ -72,6 +75,13 @@ def test_the_reference_has_a_commands_flags_and_no_others(name):
     flags = {flag for parameter in parameters for flag in parameter.opts if flag.startswith("--")}
     listed = set(re.findall(r"`(--[\w-]+)", section("reference.md", f"`slicetoll {name}`")))
     assert flags - {"--config", "--kubeconfig", "--context"} <= listed <= flags
+
+
+@pytest.mark.parametrize("page", ["requesting.md", "updates.md"])
+def test_the_examples_of_preview_print_what_they_show(page):
+    ((command, shown),) = re.findall(r"```console\n\$ (.*?[^|])\n(.*?)```", (DOCS / page).read_text(), re.S)
+    env = os.environ | {"PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])}
+    assert subprocess.check_output(command, shell=True, cwd=ROOT, env=env, stderr=subprocess.STDOUT, text=True) == shown
 
 
 def test_the_embedding_example_runs():
