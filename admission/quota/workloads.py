@@ -8,6 +8,7 @@ from handlers import Context, pod_sets
 from handlers.core.arithmetic import peak
 from handlers.gpu.profile import parse_profile, total_gb
 from handlers.kube.names import KUEUE, POD_SET
+from handlers.kube.objects import condition, is_true, name_of
 from handlers.kube.quantity import parse_quantity, parse_whole
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
@@ -16,22 +17,6 @@ UNQUEUED_PODS = {
     "fieldSelector": "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed",
 }
 """The query for Pods that are on a Node without Kueue having admitted them."""
-
-
-def name_of(obj: Json) -> str:
-    return text(obj, "metadata", "name")
-
-
-def namespace_of(obj: Json) -> str:
-    return text(obj, "metadata", "namespace")
-
-
-def condition(obj: Json, name: str) -> Json:
-    return next((each for each in items(obj, "status", "conditions") if dig(each, "type") == name), {})
-
-
-def is_true(obj: Json, name: str) -> bool:
-    return condition(obj, name).get("status") == "True"
 
 
 def is_waiting(workload: Json) -> bool:

@@ -37,3 +37,23 @@ def has_ended(obj: Json) -> bool:
 def last_applied(obj: Any) -> Json:
     """The manifest of the last client-side apply, or nothing."""
     return parse_object(text(obj, "metadata", "annotations", LAST_APPLIED))
+
+
+def name_of(obj: Json) -> str:
+    return text(obj, "metadata", "name")
+
+
+def namespace_of(obj: Json) -> str:
+    return text(obj, "metadata", "namespace")
+
+
+def uid_of(obj: Json) -> str:
+    return text(obj, "metadata", "uid")
+
+
+def condition(obj: Json, name: str) -> Json:
+    return next((each for each in items(obj, "status", "conditions") if dig(each, "type") == name), {})
+
+
+def is_true(obj: Json, name: str) -> bool:
+    return condition(obj, name).get("status") == "True"

@@ -6,8 +6,9 @@ from admission.quota.explain import queue, shortage
 from admission.quota.explain.request import missing_profile
 from admission.quota.explain.trace import Trace, Verdict
 from admission.quota.wording import listed
-from admission.quota.workloads import by_name, condition, is_true, is_waiting, name_of, namespace_of
+from admission.quota.workloads import by_name, is_waiting
 from handlers.kube.names import MULTIKUEUE
+from handlers.kube.objects import condition, is_true, name_of, namespace_of
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
 

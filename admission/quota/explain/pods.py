@@ -7,10 +7,10 @@ from admission.quota.explain.request import asking, missing_profile
 from admission.quota.explain.trace import Trace, Verdict
 from admission.quota.products import card_name
 from admission.quota.wording import counted, listed
-from admission.quota.workloads import by_name, condition, held_by_pod, name_of, namespace_of
+from admission.quota.workloads import by_name, held_by_pod
 from handlers.gpu.cards import CARDS, Card
 from handlers.kube.names import DEFAULT_SCHEDULER, ELASTIC, KUEUE
-from handlers.kube.objects import has_ended
+from handlers.kube.objects import condition, has_ended, name_of, namespace_of
 from handlers.kube.unstructured import Json, dig, items, text
 
 _GATES = {

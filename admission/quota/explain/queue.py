@@ -6,9 +6,9 @@ from admission.quota.explain import pods
 from admission.quota.explain.request import asking
 from admission.quota.explain.trace import Trace, Verdict
 from admission.quota.wording import listed
-from admission.quota.workloads import by_name, condition, name_of, namespace_of
+from admission.quota.workloads import by_name
 from handlers.kube.names import QUEUE
-from handlers.kube.objects import queue_of
+from handlers.kube.objects import condition, name_of, namespace_of, queue_of
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import dig, mapping, text
 

@@ -15,7 +15,8 @@ from admission.errors import InputError
 from admission.quota.explain.pods import is_unschedulable
 from admission.quota.explain.trace import Trace
 from admission.quota.session import Session
-from admission.quota.workloads import UNQUEUED_PODS, is_true, is_waiting, name_of
+from admission.quota.workloads import UNQUEUED_PODS, is_waiting
+from handlers.kube.objects import is_true, name_of, uid_of
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json, items, text
 
@@ -36,7 +37,7 @@ async def read_trace(session: Session, word: str, name: str, namespace: str) -> 
         trace.workloads, makers = [subject], await family.parents(subject)
     elif workloads is not None:
         # A Pod or a child job shares the Workload of an owner.
-        above = {_uid(owner) for owner in trace.owners}
+        above = {uid_of(owner) for owner in trace.owners}
         shared = [each for each in workloads if above & {reference["uid"] for reference in _references(each)}]
         trace.workloads = await family.below(makers, workloads) or shared
     trace.pods = None if pods is None else await family.below(makers, pods)
@@ -84,10 +85,10 @@ class _Family:
         return [found for reference in _references(obj) if (found := await self._find(reference))]
 
     async def owners(self, obj: Json) -> list[Json]:
-        found = {_uid(obj): obj}
+        found = {uid_of(obj): obj}
         for each in (pending := [obj]):
-            new = [parent for parent in await self.parents(each) if _uid(parent) not in found]
-            found |= {_uid(parent): parent for parent in new}
+            new = [parent for parent in await self.parents(each) if uid_of(parent) not in found]
+            found |= {uid_of(parent): parent for parent in new}
             pending += new
         return list(found.values())[1:]
 
@@ -95,15 +96,15 @@ class _Family:
         return [obj for obj in objects if await self._descends(makers, obj)]
 
     async def leads_to(self, makers: Sequence[Json], reference: Json) -> bool:
-        if text(reference, "uid") in map(_uid, makers):
+        if text(reference, "uid") in map(uid_of, makers):
             return True
         return (found := await self._find(reference)) is not None and await self._descends(makers, found)
 
     async def _descends(self, makers: Sequence[Json], obj: Json) -> bool:
         # By reference, since an owner's kind may be one that the account cannot list.
         line = [obj, *await self.owners(obj)]
-        uids = {_uid(obj), *(reference["uid"] for each in line for reference in _references(each))}
-        return not uids.isdisjoint(map(_uid, makers))
+        uids = {uid_of(obj), *(reference["uid"] for each in line for reference in _references(each))}
+        return not uids.isdisjoint(map(uid_of, makers))
 
     async def _find(self, reference: Json) -> Json | None:
         api_version, kind = key = text(reference, "apiVersion"), text(reference, "kind")
@@ -111,12 +112,8 @@ class _Family:
             reader = self._session.reader
             served = next((each for each in await kinds_in(reader, api_version or "v1") if each.kind == kind), None)
             found = await self._session.optional(reader.list(served.resource, self._namespace)) if served else ()
-            self._by_kind[key] = {_uid(each): each for each in found or ()}
+            self._by_kind[key] = {uid_of(each): each for each in found or ()}
         return self._by_kind[key].get(text(reference, "uid"))
-
-
-def _uid(obj: Json) -> str:
-    return text(obj, "metadata", "uid")
 
 
 def _references(obj: Json) -> list[Json]:

@@ -3,23 +3,26 @@
 from collections import Counter
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from admission.quota.explain.trace import Trace, Verdict
 from admission.quota.wording import counted, listed
-from admission.quota.workloads import name_of, namespace_of
-from handlers import PodSet, pod_sets
+from handlers import Context, PodSet, pod_sets
+from handlers.backends import BACKENDS
 from handlers.gpu.cards import Card
 from handlers.gpu.fallback import parse_fallbacks
 from handlers.gpu.models import nearest
 from handlers.gpu.profile import Profile, parse_profile, total_gb
-from handlers.kube.names import GPU_MEMORY
-from handlers.kube.unstructured import Json
+from handlers.kube.names import GPU_MEMORY, RECORD
+from handlers.kube.objects import name_of, namespace_of
+from handlers.kube.unstructured import Json, parse_object
 
 
 def asking(trace: Trace) -> list[PodSet]:
     """The pod sets with slices. For a kind that we cannot read, such as a CronJob, those of what it has made."""
     made: list[Json] = [*(trace.workloads or ())[:1], *trace.owners[:1], *(trace.pods or ())[:1]]
     for obj in (trace.subject, *made):
-        if found := [each for each in pod_sets(obj, trace.context) if each.slices]:
+        if found := [each for each in pod_sets(obj, _able_to_read(obj, trace.context)) if each.slices]:
             return found
     return []
 
@@ -54,6 +57,17 @@ def missing_profile(trace: Trace, models: Mapping[str, Card], where: str) -> Ver
             f"delete it, and create it again with one of {near}, or with a size in {GPU_MEMORY}",
         )
     return None
+
+
+def _able_to_read(obj: Json, context: Context) -> Context:
+    """A tenant has only the default settings. A record with fallbacks shows that the real back end offers them."""
+    kind = context.kinds.of(obj)
+    for template in kind.templates_of(obj) if kind and not context.backend.has_fallbacks else ():
+        record = template.read(context.settings.quota_resource).annotations.get(RECORD) or template.carried_record()
+        if parse_object(record or "").get("fallbacks"):
+            backend = next(name for name, each in BACKENDS.items() if each.has_fallbacks)
+            return Context(replace(context.settings, backend=backend))
+    return context
 
 
 def _slices(pod_set: PodSet) -> dict[Profile, int]:

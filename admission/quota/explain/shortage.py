@@ -13,10 +13,10 @@ from typing import NamedTuple
 from admission.quota.explain.request import asking
 from admission.quota.explain.trace import Trace, Verdict
 from admission.quota.wording import counted, listed
-from admission.quota.workloads import by_name, cohort_of, condition, name_of, namespace_of, reserved
+from admission.quota.workloads import by_name, cohort_of, reserved
 from handlers.gpu.compute import COMPUTE_RESOURCES
 from handlers.kube.names import DAS_SLICE
-from handlers.kube.objects import controller_of
+from handlers.kube.objects import condition, controller_of, name_of, namespace_of
 from handlers.kube.quantity import format_bytes, parse_quantity
 from handlers.kube.unstructured import Json, items, text
 

@@ -10,8 +10,7 @@ from admission.quota.explain import admission, pods, queue
 from admission.quota.explain.request import asked_for
 from admission.quota.explain.trace import Trace, Verdict
 from admission.quota.wording import counted
-from admission.quota.workloads import condition, is_true
-from handlers.kube.objects import has_ended
+from handlers.kube.objects import condition, has_ended, is_true
 from handlers.kube.unstructured import Json, dig, text
 
 

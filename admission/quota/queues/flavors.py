@@ -17,6 +17,7 @@ from handlers import Context
 from handlers.gpu.cards import CARDS, Card
 from handlers.gpu.compute import COMPUTE_RESOURCES
 from handlers.kube.names import DAS_SLICE, NVIDIA_SLICE, WHOLE_GPU
+from handlers.kube.objects import name_of
 from handlers.kube.quantity import parse_quantity
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
@@ -69,7 +70,7 @@ class _Grouping:
     def of(self, nodes: Sequence[Json]) -> Inventory:
         label, plain = self._settings.gpus.node_label, Flavor("cpu-only")
         by_model: dict[str, list[Json]] = defaultdict(list)
-        for node in sorted(nodes, key=_name):
+        for node in sorted(nodes, key=name_of):
             gpus, model = self._gpus(node), text(node, "metadata", "labels", label)
             is_cordoned = dig(node, "spec", "unschedulable")
             if not (model or gpus.product or gpus.cards or self._allocatable(node)[WHOLE_GPU]):
@@ -134,7 +135,7 @@ class _Grouping:
 
     def _gpus(self, node: Json) -> Gpus:
         labelled = from_labels(mapping(node, "metadata", "labels"))
-        published = self._resource_slices.get(_name(node))
+        published = self._resource_slices.get(name_of(node))
         if not published or (labelled.cards and not self._context.backend.uses_claims):
             return labelled
         gpus = from_resource_slices(published, self._settings.dra.driver)
@@ -152,11 +153,7 @@ class _Grouping:
         )
 
     def _note(self, node: Json, note: str) -> None:
-        self._noted[note].append(_name(node))
-
-
-def _name(node: Json) -> str:
-    return text(node, "metadata", "name")
+        self._noted[note].append(name_of(node))
 
 
 def _taints(node: Json) -> set[Taint]:

@@ -10,8 +10,9 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct, field
 
 from admission.quota.queues.shares import COMPUTE
-from admission.quota.workloads import by_name, held_by_pod, is_waiting, namespace_of, requested
+from admission.quota.workloads import by_name, held_by_pod, is_waiting, requested
 from handlers import Context
+from handlers.kube.objects import namespace_of
 from handlers.kube.quantity import parse_whole
 from handlers.kube.unstructured import Json, items, text
 

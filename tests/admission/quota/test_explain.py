@@ -71,7 +71,7 @@ def test_kueues_reasons_are_put_in_plain_words(reasons, sentence):
     assert sentence in told(waiting(*reasons))
 
 
-def test_the_request_is_told_with_equal_pods_together():
+def test_the_request_is_told_with_its_fallbacks_though_the_settings_are_unknown():
     pod = template({"1g.10gb": 2}, annotations={FALLBACK: "3g.40gb"})
     asked = told(subject=admit(make("PyTorchJob", pod), backend="dra")).splitlines()[0]
     assert asked.endswith("asks for 3 Pods with 2 x 1g.10gb (or 3g.40gb) each: 120 GB and 9 compute units in all.")
