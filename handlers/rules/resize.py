@@ -10,6 +10,9 @@ from handlers.kube.objects import has_ended, is_elastic
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import text
 
+# MultiKueue passes a higher count on to a worker's copy of these. Of other kinds it passes on only the Workload.
+_GROWS_ON_A_WORKER = ("Job", "RayCluster")
+
 
 def apply(review: Review) -> None:
     if not review.kind.suspend or not review.managed:
@@ -84,14 +87,17 @@ def _check_restart(review: Review, change: Difference, elastic: bool) -> None:
             f"KubeRay does not resize the cluster of a running {kind.name}: its quota changes, but its Pods stay"
         )
     dispatched = kind.is_dispatched(review.object)
-    if elastic:  # Kueue then compares only the names, but MultiKueue restarts the job for a new count too
+    if elastic:  # Kueue then compares only the names, but MultiKueue restarts the job for a lower count too
         change = Difference(change.counts if dispatched else {}, added=change.added, removed=change.removed)
     policy = review.settings.resize.on_restart
     if change.verdict is Verdict.UNCHANGED or policy == "allow":
         return
+    if elastic and change.verdict is Verdict.UPSIZED and all(new > old for old, new in change.counts.values()):
+        _warn_of_growth_on_a_worker(review)
+        return
 
     if dispatched and change.verdict is not Verdict.RESHAPED:
-        remedy = "MultiKueue cannot resize a job in place, so wait until it ends or submit the change as a new job"
+        remedy = "MultiKueue cannot make this change in place, so wait until it ends or submit the change as a new job"
     elif kind.elastic and change.verdict is not Verdict.RESHAPED:
         remedy = f'to resize in place, create it with the annotation {ELASTIC}: "true"'
     elif elastic:
@@ -103,3 +109,12 @@ def _check_restart(review: Review, change: Difference, elastic: bool) -> None:
     if policy == "deny":
         raise Refused(Reason.RESTART, "spec", cause, remedy)
     review.warn(f"{cause}; {remedy}")
+
+
+def _warn_of_growth_on_a_worker(review: Review) -> None:
+    """This update restarts nothing, so no policy refuses it."""
+    name = review.kind.name
+    effect = "grows in place" if name in _GROWS_ON_A_WORKER else "takes more quota but gets no more Pods"
+    review.warn(
+        f"under MultiKueue this {name} {effect}, and Kueue will stop and requeue it if a count is lowered again"
+    )

@@ -157,7 +157,7 @@ def test_auto_elastic_skips_what_kueue_cannot_resize(manifest):
 
 
 @pytest.mark.parametrize(("kind", "count"), [("Job", {"parallelism": 1}), ("RayCluster", {})])
-def test_a_new_count_restarts_even_an_elastic_job_that_multikueue_dispatches(kind, count):
+def test_a_lower_count_restarts_even_an_elastic_job_that_multikueue_dispatches(kind, count):
     def warnings(queue):
         stored = admit(make(kind, queue=queue, annotations={ELASTIC: "true"}), facts=CLUSTER)
         smaller = clone(stored)
@@ -167,7 +167,21 @@ def test_a_new_count_restarts_even_an_elastic_job_that_multikueue_dispatches(kin
     assert warnings("local") == []
     (warning,) = warnings("remote")
     assert "Kueue will stop and requeue" in warning
-    assert "MultiKueue cannot resize a job in place" in warning
+    assert "MultiKueue cannot make this change in place" in warning
+
+
+@pytest.mark.parametrize(
+    ("kind", "effect"), [("Job", "grows in place"), ("RayCluster", "grows in place"), ("RayService", "no more Pods")]
+)
+def test_a_higher_count_under_multikueue_is_never_refused_and_warns_of_the_way_back(kind, effect):
+    stored = admit(make(kind, queue="remote", annotations={ELASTIC: "true"}), facts=CLUSTER)
+    larger = clone(stored)
+    spec = larger["spec"].get("rayClusterConfig", larger["spec"])
+    spec.update(parallelism=3) if kind == "Job" else spec["workerGroupSpecs"][0].update(replicas=3)
+    (warning,) = admit(larger, stored, facts=CLUSTER, **DENY).warnings
+    assert effect in warning
+    assert "will stop and requeue it if a count is lowered" in warning
+    assert "Restart" in refusal(stored, larger, facts=CLUSTER, **DENY)
 
 
 def running(manifest, **how):
