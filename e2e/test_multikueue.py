@@ -1,0 +1,330 @@
+"""Jobs that a real MultiKueue manager sends to a real worker. No kubelet and no operator runs: tests stand in."""
+
+import os
+import re
+import secrets
+from datetime import UTC, datetime
+
+import pytest
+
+from e2e.harness import ApiError, eventually
+from e2e.harness.doctor import doctor
+from e2e.harness.kueue import API
+from e2e.harness.multikueue import page_file, run_fleet
+from e2e.quota import condition, workload_of
+from tests.support import gpu_nodes
+from tests.support.doctor import das_node
+from tests.support.queues import FIELDS, holder, kueue
+from tests.support.workloads import (
+    ELASTIC,
+    MEM,
+    MULTIKUEUE,
+    annotations_of,
+    child_pod,
+    gpu_limits,
+    make,
+    pods_of,
+    template,
+)
+
+pytestmark = [pytest.mark.kueue, pytest.mark.local]
+
+COMPUTE, MODEL = "slicetoll.io/compute", "nvidia.com/gpu.product"
+A100, H100 = "NVIDIA-A100-SXM4-80GB", "NVIDIA-H100-80GB-HBM3"
+TRAINER = {"apiVersion": "example.com/v1", "kind": "Trainer"}
+POD_COUNTS = {"Job": 2, "MPIJob": 3, "JobSet": 4, "Trainer": 2, "Pod": 1, "Deployment": 2}
+
+
+@pytest.fixture(scope="module")
+def fleet():
+    """The worker has a Node with slices enough for every test, since no kubelet lets go of a Pod."""
+    node = das_node("n", H100, "h100-80gb")
+    node["status"]["allocatable"] |= {"cpu": "256", "memory": "1Ti", "pods": "250"}
+    devices = [
+        gpu_nodes.device(f"{profile.replace('.', '-')}-{index}", "1Gi", type="mig", profile=profile)
+        for profile in ("1g.10gb", "2g.20gb", "3g.40gb", "7g.80gb")
+        for index in range(32)
+    ]
+    mig = {"apiVersion": "resource.k8s.io/v1", "kind": "DeviceClass", "metadata": {"name": "mig.nvidia.com"}}
+    with run_fleet(os.environ["SLICETOLL_E2E_KUEUE"]) as fleet:
+        for obj in (node, mig | {"spec": {}}, gpu_nodes.resource_slice(devices) | {"metadata": {"name": "gpus"}}):
+            fleet.worker.create(obj)
+        yield fleet
+
+
+@pytest.fixture
+def team(fleet):
+    """The name of a namespace that both clusters have, each with a LocalQueue "queue" for the page's ClusterQueue."""
+    name = f"team-{secrets.token_hex(4)}"
+    for cluster in (fleet.manager, fleet.worker):
+        cluster.ensure_namespace(name)
+        queue = cluster.create(kueue("LocalQueue", "queue", clusterQueue="gpus"), name)
+        eventually(lambda c=cluster, q=queue: condition(c.get(q), "Active").get("status") == "True")
+    yield name
+    for kind in ("StatefulSet", *reversed(POD_COUNTS)):  # owners first; the next test needs the quota
+        for job in fleet.manager.list(kind, name):
+            fleet.manager.delete(job)
+    eventually(lambda: not fleet.manager.list("Workload", name) + fleet.worker.list("Workload", name), timeout=120)
+
+
+def held(fleet, namespace, queue="queue"):
+    """GB and compute units that a LocalQueue holds, on the manager and on the worker."""
+
+    def on(cluster):
+        flavors = cluster.get("LocalQueue", queue, namespace)["status"].get("flavorsReservation", [])
+        totals = [(each["name"], each["total"]) for flavor in flavors for each in flavor["resources"]]
+        return tuple(sum(int(total) for name, total in totals if name == wanted) for wanted in (MEM, COMPUTE))
+
+    return [on(fleet.manager), on(fleet.worker)]
+
+
+def wait_until_both_hold(fleet, namespace, gb, compute, queue="queue"):
+    def check():
+        assert held(fleet, namespace, queue) == [(gb, compute)] * 2
+        return True
+
+    eventually(check)
+
+
+def dispatched(fleet, namespace, count=1):
+    """The manager's Workloads once all are admitted, having checked that the worker's are equal to them."""
+
+    def admitted():
+        found = [
+            w for w in fleet.manager.list("Workload", namespace) if condition(w, "Admitted").get("status") == "True"
+        ]
+        return len(found) == count and found
+
+    workloads = eventually(admitted)
+    for workload in workloads:
+        copy = fleet.worker.get(workload)
+        assert (workload["status"]["clusterName"], copy["spec"]) == ("worker-1", workload["spec"])
+        assert not workload["status"].get("schedulingStats", {}).get("evictions")
+    return workloads
+
+
+def models_of(workload):
+    """The GPU models that each pod set may run on."""
+    affinities = (each["template"]["spec"]["affinity"]["nodeAffinity"] for each in workload["spec"]["podSets"])
+    terms = (each["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"] for each in affinities)
+    return [[e["values"] for term in each for e in term["matchExpressions"] if e["key"] == MODEL] for each in terms]
+
+
+def slices_of(worker, pod):
+    """The profiles of the devices that the scheduler allocated to a Pod, or that it asks of DAS's device plugin."""
+    if not pod["spec"].get("resourceClaims"):
+        assert pod["spec"]["schedulerName"] == "das-scheduler"
+        limits = gpu_limits(pod).items()
+        return [name.split("/")[1] for name, n in limits if name.startswith("mig.das.com/") for _ in range(int(n))]
+    assert pod["spec"].get("nodeName") == "n"
+    (status,) = pod["status"]["resourceClaimStatuses"]
+    claim = worker.get("ResourceClaim", status["resourceClaimName"], pod["metadata"]["namespace"])
+    results = claim["status"]["allocation"]["devices"]["results"]
+    return [result["device"].rpartition("-")[0].replace("-", ".") for result in results]
+
+
+def wait_for_pods(fleet, namespace, count, profile):
+    """The worker's Pods, once each is free to start with one slice of this profile."""
+
+    def pods():
+        found = fleet.worker.list("Pod", namespace)
+        assert not any(pod["spec"].get("schedulingGates") for pod in found)
+        assert [slices_of(fleet.worker, pod) for pod in found] == [[profile]] * count
+        return found
+
+    return eventually(pods)
+
+
+def submit(manager, namespace, kind, pod):
+    if kind != "Trainer":
+        return manager.create(make(kind, pod), namespace)
+    trainer = manager.create(make("Job") | TRAINER | {"spec": {"workers": [{"template": pod}]}}, namespace)
+    owner = TRAINER | {"name": "test", "uid": trainer["metadata"]["uid"], "controller": True}
+    pod_set = {"name": "main", "count": 2, "template": trainer["spec"]["workers"][0]["template"]}
+    workload = {"apiVersion": API, "kind": "Workload", "metadata": {"name": "test", "ownerReferences": [owner]}}
+    manager.create(
+        workload | {"spec": {"queueName": "queue", "podSets": [pod_set]}}, namespace
+    )  # as its operator would
+    return trainer
+
+
+def operate(worker, job, workload):
+    """Do what a worker's operator would: make the Pods of a job, from its templates as Kueue has started them."""
+
+    def started():
+        copy = worker.get(job)
+        if copy["kind"] == "Trainer":
+            return [copy["spec"]["workers"][0]["template"]]
+        assert not holder(copy, FIELDS[copy["kind"]][0])["suspend"]
+        return pods_of(copy)
+
+    owner = {key: job[key] for key in ("apiVersion", "kind")} | {"name": "test", "controller": True}
+    owner["uid"] = eventually(lambda: worker.get(job))["metadata"]["uid"]
+    for stored, pod_set in zip(eventually(started), workload["spec"]["podSets"], strict=True):
+        for index in range(pod_set["count"]):
+            pod = child_pod(stored, admitted=False)
+            pod["metadata"] |= {"name": f"{pod_set['name']}-{index}", "ownerReferences": [owner]}
+            worker.create(pod, job["metadata"]["namespace"])
+
+
+def finish(fleet, job, pods):
+    """End a job as its Pods or its operator would, on the worker. A Deployment never ends, so its user deletes it."""
+    now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    done = {"status": "True", "reason": "Done", "message": "", "lastTransitionTime": now}
+    if job["kind"] == "Deployment":
+        fleet.manager.delete(job)
+    elif job["kind"] in ("Job", "Pod"):
+        for pod in pods:
+            fleet.worker.patch(pod, {"status": {"phase": "Succeeded"}}, "status")
+    elif job["kind"] == "Trainer":
+        workload = fleet.worker.get("Workload", "test", job["metadata"]["namespace"])
+        add = {"op": "add", "path": "/status/conditions/-", "value": done | {"type": "Finished"}}
+        fleet.worker.patch(workload, [add], "status")
+    else:
+        ended = {"MPIJob": "Succeeded", "JobSet": "Completed"}[job["kind"]]
+        fleet.worker.patch(job, {"status": {"conditions": [done | {"type": ended}]}}, "status")
+
+
+def managed_by(job):
+    return holder(job, FIELDS.get(job["kind"], FIELDS["Job"])[0]).get("managedBy")
+
+
+@pytest.fixture(scope="class", params=["das", "dra"])
+def differing_servers(request, fleet):
+    """The manager lists GPU models that the worker does not, and the worker refuses slices outside a queue."""
+    both = page_file("in-house-settings.yaml") | {"backend": request.param, "resize": {"autoElastic": True}}
+    models = {A100: "a100-80gb", H100: "h100-80gb", "NVIDIA-A30": "a30-24gb"}
+    with fleet.slicetoll(both, manager={"gpus": {"models": models}}, worker={"unqueued": "deny"}):
+        yield
+
+
+@pytest.mark.usefixtures("differing_servers")
+class TestDispatch:
+    @pytest.mark.parametrize("kind", POD_COUNTS)
+    def test_a_job_counts_the_same_on_both_gets_its_slices_and_frees_its_quota(self, fleet, team, kind):
+        count, is_pods = POD_COUNTS[kind], kind in ("Pod", "Deployment")
+        job = submit(fleet.manager, team, kind, template("2g.20gb"))
+        workloads = dispatched(fleet, team, count if is_pods else 1)
+        assert all(models == [[A100, H100]] for workload in workloads for models in models_of(workload))
+        wait_until_both_hold(fleet, team, 20 * count, 2 * count)
+
+        if kind in ("MPIJob", "JobSet", "Trainer"):
+            operate(fleet.worker, job, *workloads)
+        pods = wait_for_pods(fleet, team, count, "2g.20gb")
+        on_manager = [bool(pod["spec"]["schedulingGates"]) for pod in fleet.manager.list("Pod", team)]
+        assert on_manager == [True] * count * is_pods
+        if not is_pods:
+            assert (managed_by(job), managed_by(fleet.worker.get(job))) == (MULTIKUEUE, None)
+        assert dispatched(fleet, team, len(workloads))  # still, now that the worker has seen the job itself
+
+        finish(fleet, job, pods)
+        wait_until_both_hold(fleet, team, 0, 0)
+        if kind != "Deployment":
+            assert condition(fleet.manager.get(*workloads), "Finished")["status"] == "True"
+
+    def test_a_job_submitted_while_its_queue_is_on_hold_runs_afterwards(self, fleet, team):
+        queue = fleet.manager.patch(fleet.manager.get("LocalQueue", "queue", team), {"spec": {"stopPolicy": "Hold"}})
+        eventually(lambda: condition(fleet.manager.get(queue), "Active")["status"] == "False")
+        job = fleet.manager.create(make("Job", template("3g.40gb")), team)
+        workload = workload_of(fleet.manager, job)
+        eventually(lambda: condition(fleet.manager.get(workload), "QuotaReserved").get("status") == "False")
+        assert (managed_by(job), fleet.worker.list("Workload", team)) == (MULTIKUEUE, [])
+
+        fleet.manager.patch(queue, {"spec": {"stopPolicy": "None"}})
+        dispatched(fleet, team)
+        wait_until_both_hold(fleet, team, 80, 6)
+        wait_for_pods(fleet, team, 2, "3g.40gb")
+
+    @pytest.mark.parametrize("kind", ["Job", "Pod", "Deployment"])
+    def test_the_manager_chooses_the_slice_for_a_request_by_memory(self, fleet, team, kind):
+        """A 3g.40gb has 39.5 GiB on an H100 and less on an A100, so the worker alone would choose that profile."""
+        count = POD_COUNTS[kind]
+        fleet.manager.create(make(kind, template({"slicetoll.io/gpu-memory": "39.4Gi"})), team)
+        dispatched(fleet, team, 1 if kind == "Job" else count)
+        wait_for_pods(fleet, team, count, "7g.80gb")
+        wait_until_both_hold(fleet, team, 80 * count, 7 * count)
+
+    def test_a_stateful_set_counts_its_compute_on_both(self, fleet, team):
+        """Kueue leaves the record out of its Workload, and the worker has no owner to read it from."""
+        fleet.manager.create(make("StatefulSet", template("3g.40gb"), podManagementPolicy="Parallel"), team)
+        assert models_of(*dispatched(fleet, team)) == [[[A100, H100]]]
+        wait_until_both_hold(fleet, team, 80, 6)
+        wait_for_pods(fleet, team, 2, "3g.40gb")
+
+    def test_a_worker_does_not_admit_a_job_for_a_model_that_it_lacks(self, fleet, team):
+        workload = workload_of(fleet.manager, fleet.manager.create(make("Job", template("1g.6gb")), team))
+        reserved = eventually(lambda: condition(fleet.worker.get(workload), "QuotaReserved"))
+        assert (reserved["status"], "doesn't match node affinity" in reserved["message"]) == ("False", True)
+        eventually(lambda: held(fleet, team) == [(12, 2), (0, 0)])
+
+    def test_the_worker_still_refuses_a_pod_outside_a_queue(self, fleet, team):
+        with pytest.raises(ApiError, match="outside any queue"):
+            fleet.worker.create(make("Pod", template("2g.20gb"), queue=None), team)
+
+    def test_auto_elastic_leaves_a_job_alone_on_both_clusters(self, fleet, team):
+        job = fleet.manager.create(make("Job", template("1g.10gb")), team)
+        dispatched(fleet, team)
+        assert [ELASTIC in annotations_of(each) for each in (job, fleet.worker.get(job))] == [False, False]
+        assert ELASTIC in annotations_of(fleet.worker.create(make("Job", name="own", pod=template(None)), team))
+
+    def test_an_elastic_job_grows_in_place_and_loses_its_pods_when_it_shrinks(self, fleet, team):
+        def running():
+            pods = fleet.worker.list("Pod", team)
+            return {pod["metadata"]["uid"] for pod in pods if "deletionTimestamp" not in pod["metadata"]}
+
+        job = fleet.manager.create(make("Job", template("1g.10gb"), annotations={ELASTIC: "true"}, completions=9), team)
+        wait_for_pods(fleet, team, 2, "1g.10gb")
+        eventually(lambda: fleet.manager.get(job)["spec"]["suspend"] is False)
+        first = running()
+
+        (warning,) = fleet.manager.patch(job, {"spec": {"parallelism": 3}}).warnings
+        assert "grows in place" in warning
+        wait_for_pods(fleet, team, 3, "1g.10gb")
+        wait_until_both_hold(fleet, team, 30, 3)
+        second = running()
+        assert first < second
+
+        (warning,) = fleet.manager.patch(job, {"spec": {"parallelism": 2}}).warnings
+        assert warning.startswith("Kueue will stop and requeue this Job")
+        eventually(lambda: not running() & second)  # whether new ones follow depends on a race within Kueue
+
+
+def test_the_pages_job_runs_as_it_says(fleet):
+    with fleet.slicetoll():
+        assert "the settings that must agree with the manager's do" in fleet.follow("Check the two against each other")
+        assert "worker-1" in fleet.follow("Run a job")
+        wait_until_both_hold(fleet, "vision", 80, 6, "fleet")
+        job = page_file("job.yaml")
+        finish(fleet, job, wait_for_pods(fleet, "vision", 2, "3g.40gb"))
+        eventually(lambda: condition(fleet.manager.get(job), "Complete"))
+        wait_until_both_hold(fleet, "vision", 0, 0, "fleet")
+        assert fleet.manager.list("Pod", "vision") == []
+
+
+def doctor_on(fleet):
+    return doctor(fleet.manager, None, f"--worker={fleet.worker.kubeconfig}")
+
+
+class TestTraps:
+    """What the page says goes wrong when the clusters differ, and that doctor names the cause."""
+
+    def test_a_profile_that_the_worker_refuses_holds_quota_on_both(self, fleet, team):
+        with fleet.slicetoll(worker={"allowedProfiles": ["1g.10gb"]}):
+            workload = workload_of(fleet.manager, fleet.manager.create(make("Job", template("3g.40gb")), team))
+            eventually(lambda: re.search(f"{team}.*ProfileNotAllowed", fleet.kueue.log))
+            wait_until_both_hold(fleet, team, 80, 6)
+            (check,) = fleet.manager.get(workload)["status"]["admissionChecks"]
+            assert (check["state"], check["message"], fleet.worker.list("Job", team)) == ("Pending", "", [])
+            assert re.search(r"FAULT .* would refuse profiles .* 3g.40gb", doctor_on(fleet)["workers"])
+
+    def test_a_pod_goes_out_of_sync_if_only_the_worker_requests_devices(self, fleet, team):
+        with fleet.slicetoll(manager={"das": {"requestDevices": False}}):
+            fleet.manager.create(make("Pod", template("3g.40gb")), team)
+            eventually(lambda: "out of sync" in str(fleet.manager.list("Event", team)))
+            assert "das.requestDevices: true here, false on the manager" in doctor_on(fleet)["workers"]
+
+    def test_a_manager_without_the_runtime_class_rejects_pods(self, fleet, team):
+        with fleet.slicetoll(manager={"das": {"runtimeClassName": "absent"}}):
+            with pytest.raises(ApiError, match='RuntimeClass "absent" not found'):
+                fleet.manager.create(make("Pod", template("3g.40gb")), team)
+            assert "this MultiKueue manager rejects Pods" in doctor_on(fleet)["class"]
