@@ -5,7 +5,7 @@ import yaml
 
 from e2e.commands import applied_queues, run
 from e2e.conftest import KUEUE_PROGRAM
-from e2e.harness import eventually
+from e2e.harness import eventually, gpus
 from e2e.harness.kueue import run_kueue
 from e2e.quota import condition, is_admitted, why_waiting, workload_of
 from tests.support.gpu_nodes import labelled_node
@@ -70,3 +70,13 @@ def test_work_is_admitted_on_the_right_flavor(cluster, slicetoll, nodes, exclude
         assert "compute-quads" in why_waiting(cluster, submit("Job", "no-room", "4g.40gb", parallelism=1))
         assert flavors(submit("Job", "reclaims", "7g.80gb", speech, parallelism=1)) == {H100.lower()}
         assert condition(workload_of(cluster, borrower), "Preempted")["reason"] == "InCohortReclamation"
+
+
+def test_on_dra_the_cards_are_counted_from_resource_slices(cluster, namespace, tmp_path):
+    node, *resource_slices = gpus.gpu_node("dra", gpus.H100, 3)
+    node["metadata"]["labels"] = {gpus.PRODUCT: H100}
+    (tmp_path / "settings").write_text("backend: dra")
+    with cluster.temporary(node, *resource_slices):
+        printed = run(cluster.kubeconfig, "queues", f"--team={namespace}", f"--config={tmp_path}/settings").stdout
+    assert f"#   {namespace}: 3 cards, 240 GB, 21 compute units\n" in printed
+    cluster.kubectl("apply", "--dry-run=server", "-f", "-", stdin=printed)

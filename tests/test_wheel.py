@@ -43,3 +43,8 @@ def test_it_previews(slicetoll):
 def test_it_serves(slicetoll):
     with Server(command=[*slicetoll, *SERVE[SERVE.index("serve") :]]) as server:
         assert {"gpu.das.openshift.io/mem": "10"} in [op.get("value") for op in server.post(review_of(job())).patch]
+
+
+def test_it_installs_the_kubectl_plugin(slicetoll):
+    plugin = [*slicetoll[:-1], slicetoll[-1].replace("bin/slicetoll", "bin/kubectl-slicetoll")]
+    assert subprocess.check_output([*plugin, "usage", "--help"], text=True).startswith("Usage: kubectl slicetoll usage")
