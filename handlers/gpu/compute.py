@@ -7,6 +7,8 @@ What fits on the cards is always within the four. The converse has two exception
 and where a card's profile names are rounded, the spare GB of six or more cards add up to a slice that has no place.
 """
 
+from functools import lru_cache
+
 from handlers.gpu.request import Measure
 
 COMPUTE_RESOURCES = {"slicetoll.io/compute": 1, "slicetoll.io/compute-pairs": 2, "slicetoll.io/compute-quads": 4}
@@ -19,7 +21,7 @@ def compute_resources(units: int) -> dict[str, int]:
 
 
 def _measure(size: int) -> Measure:
-    return lambda profile: profile.compute // size
+    return lru_cache(maxsize=512)(lambda profile: profile.compute // size)
 
 
 COMPUTE_MEASURES = {name: _measure(size) for name, size in COMPUTE_RESOURCES.items()}

@@ -45,7 +45,12 @@ class SliceRequest:
 
     def worst(self, measure: Measure) -> int:
         """The most that any alternative counts."""
-        return max(sum(measure(profile) * count for profile, count in each.items()) for each in self.alternatives)
+        most = 0
+        for profile, count in self.slices.items():
+            most += measure(profile) * count
+        for choice in self.fallbacks:
+            most = max(most, measure(choice.profile) * choice.devices)
+        return most
 
 
 SliceRequests = dict[str, SliceRequest]

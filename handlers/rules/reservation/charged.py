@@ -22,13 +22,14 @@ MOST_OWNERS = 32
 
 def charged_requests(review: Review, pod_set: Template) -> SliceRequests:
     """Kueue counts slices under NVIDIA's names by itself, so those are left out."""
-    found = pod_set.read(review.settings.quota_resource)
-    if not any(review.settings.quota_resource in limits | requests for limits, requests in found.resources):
+    quota = review.settings.quota_resource
+    found = pod_set.read(quota)
+    if not any(quota in limits or quota in requests for limits, requests in found.resources):
         return {}
     with suppress(Refused):  # the job was stored as it is, so it is not refused now
         intent = read_intent(pod_set, review.context, FROM_TEMPLATE, found)
         if intent.requests:
-            plain = intent.under_nvidia_names
+            plain = intent.under_nvidia_names if intent.in_resources else ()
             return {name: request for name, request in intent.requests.items() if name not in plain}
     if template := _template_in_owner(review, pod_set.name):
         with suppress(Refused):

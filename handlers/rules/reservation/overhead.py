@@ -1,6 +1,6 @@
 """What a pod set's overhead counts. A resource that the ClusterQueue does not cover would keep the Workload out."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from handlers.core.arithmetic import peak
 from handlers.core.facts import CLUSTER_QUEUE, LOCAL_QUEUE, RESOURCE_FLAVOR, RUNTIME_CLASS, ClusterQueue
@@ -14,7 +14,7 @@ from handlers.gpu.profile import Profile, parse_profile
 from handlers.gpu.request import Measure, SliceRequest, SliceRequests
 from handlers.kube.names import NVIDIA_SLICE, WHOLE_GPU
 from handlers.kube.quantity import parse_whole
-from handlers.kube.unstructured import mapping, text
+from handlers.kube.unstructured import Json, mapping, text
 
 _NO_QUEUE = ClusterQueue((), frozenset(), ())
 
@@ -36,28 +36,19 @@ class Counter:
             return _NO_QUEUE
         return review.facts.get(CLUSTER_QUEUE, "", target) or _NO_QUEUE
 
-    @cached_property
-    def _measures(self) -> dict[str, Measure]:
-        measures: dict[str, Measure] = {}
-        for name in sorted(self._queue.covered):
-            if name in COMPUTE_MEASURES:
-                measures[name] = COMPUTE_MEASURES[name]
-            elif name.startswith(NVIDIA_SLICE) and (profile := parse_profile(name.removeprefix(NVIDIA_SLICE))):
-                measures[name] = _is(profile)
-        return measures
-
     @property
     def counts_slices(self) -> bool:
         """Whether the queue has quota for more of a slice than its GB."""
-        return bool(self._measures)
+        return bool(_measures(self._queue.covered))
 
     def amounts(self, pod_set: Template, requests: SliceRequests, claims: list[SliceRequest]) -> dict[str, int]:
         """For one Pod, beyond what its containers say. `requests` are charged in GB already, and `claims` are not."""
         review, quota = self._review, self._review.settings.quota_resource
         amounts = {quota: sum(claim.gb for claim in claims)}
-        for name, measure in self._measures.items() if requests or claims else ():
-            of_claims = sum(claim.worst(measure) for claim in claims)
-            amounts[name] = review.backend.pod_total(pod_set.containers, requests, measure) + of_claims
+        for name, measure in _measures(self._queue.covered).items() if requests or claims else ():
+            amounts[name] = review.backend.pod_total(pod_set.containers, requests, measure)
+            for claim in claims:
+                amounts[name] += claim.worst(measure)
         if review.settings.gpus.charge_whole and (count := _whole_gpus(pod_set)):
             cards = [card for card in self._cards(pod_set) if can_serve(card, [*requests.values(), *claims])]
             offers = [{quota: card.gb} | compute_resources(card.compute) for card in cards]
@@ -77,14 +68,27 @@ class Counter:
 
 def write(review: Review, pod_set: Template, amounts: dict[str, int]) -> None:
     """Replace what we counted before, and keep the rest."""
-    quota, found = review.settings.quota_resource, mapping(pod_set.pod_spec, "overhead")
+    quota, spec = review.settings.quota_resource, pod_set.pod_spec
+    found = mapping(spec, "overhead")
     ours = [name for name in found if name == quota or name in COMPUTE_MEASURES or name.startswith(NVIDIA_SLICE)]
-    wanted = {name: found[name] if parse_whole(found.get(name)) == n else str(n) for name, n in amounts.items()}
-    runtime = text(pod_set.pod_spec, "runtimeClassName")
+    wanted: Json = {name: str(amount) for name, amount in amounts.items()}
+    wanted |= {name: found[name] for name in ours if name in amounts and parse_whole(found[name]) == amounts[name]}
+    runtime = text(spec, "runtimeClassName")
     if wanted and not found and runtime and review.facts is not None:
         # Kueue adds the runtime's overhead only to a pod set that has none.
         wanted = (review.facts.get(RUNTIME_CLASS, "", runtime) or {}) | wanted
     pod_set.node.update((*pod_set.layout.spec, "overhead"), wanted, ours)
+
+
+@lru_cache(maxsize=64)
+def _measures(covered: frozenset[str]) -> dict[str, Measure]:
+    measures: dict[str, Measure] = {}
+    for name in covered:
+        if name in COMPUTE_MEASURES:
+            measures[name] = COMPUTE_MEASURES[name]
+        elif name.startswith(NVIDIA_SLICE) and (profile := parse_profile(name.removeprefix(NVIDIA_SLICE))):
+            measures[name] = _is(profile)
+    return measures
 
 
 def _is(wanted: Profile) -> Measure:

@@ -65,7 +65,7 @@ def _require(pod_set: Template, key: str, operator: str, values: list[str]) -> N
         return other.get("operator") == operator and all(value in more for value in fewer)
 
     keys = (*pod_set.layout.spec, *NODE_SELECTOR_TERMS)
-    if not (terms := pod_set.node.find((*keys, "*"))):
+    if not (terms := pod_set.node.find((*keys, "*")) if "affinity" in pod_set.pod_spec else []):
         pod_set.node.set(keys, [{"matchExpressions": [expression()]}])
     for term in terms:
         if not any(map(is_as_narrow, expressions_on(term.data, key))):
