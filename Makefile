@@ -5,7 +5,7 @@ READY := $(VENV)/.ready
 DOCKER ?= docker
 IMAGE ?= slicetoll:dev
 
-.PHONY: help setup demo test lint unit e2e e2e-kind e2e-node bench soak fuzz lock generate image install uninstall
+.PHONY: help setup demo test lint unit e2e e2e-kind e2e-node bench bench-placement soak fuzz lock generate image install uninstall
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -17,7 +17,7 @@ $(READY): pyproject.toml requirements.lock
 	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dev]'
 	touch $@
 
-demo: setup ## Send config/samples to a real server on loopback and show what changed
+demo: setup ## Follow a Job through a real API server and scheduler on loopback
 	$(BIN)/python -m e2e.demo
 
 test: lint ## Run every check and every test
@@ -43,6 +43,9 @@ e2e-node: setup ## Run the e2e tests on a kubelet in namespaces of its own (need
 
 bench: setup ## Measure the server against a bare Starlette floor (ARGS=--help)
 	$(BIN)/python -m e2e.bench $(ARGS)
+
+bench-placement: setup ## Measure how many admitted Pods are placed (needs Kueue's program; ARGS=--help)
+	$(BIN)/python -m e2e.bench.placement $(ARGS)
 
 soak: setup ## Run the long soak through a real API server
 	$(BIN)/pytest e2e/test_soak.py --soak-requests 10000

@@ -1,110 +1,131 @@
-"""`make demo`: send config/samples to the real `slicetoll serve` over HTTPS, and show what changed."""
+"""Follow two Jobs through a real API server and scheduler on loopback, and through Kueue if it is given."""
 
-import base64
-import json
 import os
-import ssl
-import sys
-import uuid
-from contextlib import ExitStack, closing
-from copy import deepcopy
-from http.client import HTTPSConnection
+import signal
+import subprocess
+import textwrap
+from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from rich.text import Text
+import click
+import pytest
+import yaml
 
-from admission.documents import manifests
-from admission.preview import render
-from admission.preview.simulation import Simulation
-from admission.preview.terminal import show
-from admission.settings import load_settings
+from e2e.harness import ControlPlane, eventually, run_slicetoll
+from e2e.harness.gpus import A100, DEVICE_CLASS, H100, devices_of, gpu_node
+from e2e.harness.kueue import run_kueue
 from e2e.harness.server import SLICETOLL
-from e2e.stand_in import stand_in
-from handlers import Decision
-from tests.support.process import Process
+from e2e.quota import why_waiting
+from tests.support.workloads import RECORD
 
 SAMPLES = Path(os.path.relpath(Path(__file__).parent.parent / "config/samples"))
+SETTINGS, TRAIN, EMBED = SAMPLES / "settings/demo.yaml", SAMPLES / "demo/train.yaml", SAMPLES / "demo/embed.yaml"
+TEAM = "default"
+WIDTH = 116
 
 
-class Webhook(Process):
-    """`slicetoll serve` with a certificate of its own, called as the API server calls it."""
-
-    def __init__(self, settings_file, folder, cluster):
-        self.settings, self._cluster = load_settings(settings_file), cluster
-        flags = ["--listen=127.0.0.1", "--port=0", f"--config={settings_file}", f"--kubeconfig={folder}/kubeconfig"]
-        log_file = folder / f"{settings_file.stem}.log"
-        super().__init__([*SLICETOLL, "serve", *flags], log_file, env={"TMPDIR": str(folder)})
-
-    def logged(self, field):
-        def find():
-            entries = (json.loads(line) for line in self.log.split("\n")[:-1] if line.startswith("{"))
-            return next((entry[field] for entry in entries if field in entry), None)
-
-        return self.wait_until(find)
-
-    def decide(self, obj, old, context, namespace):
-        request = {"uid": str(uuid.uuid4()), "namespace": namespace, "object": obj, "oldObject": old}
-        review = {
-            "apiVersion": "admission.k8s.io/v1",
-            "kind": "AdmissionReview",
-            "request": request | {"operation": "UPDATE" if old else "CREATE"},
-        }
-        known = len(self._cluster)
-        response = self._post(context.kinds.of(obj).route, review)["response"]
-        if not response["allowed"]:
-            sys.exit(f"{render.title(obj)} was refused: {response['status']['message']}")
-        patch = json.loads(base64.b64decode(response.get("patch", "")) or "[]")
-        return Decision(patch, warnings=response.get("warnings", []), prerequisites=self._cluster[known:])
-
-    def _post(self, route, body):
-        self.logged("backend")  # the last line of its start-up
-        trust = ssl.create_default_context(cafile=self.logged("ca_file"))
-        with closing(HTTPSConnection("127.0.0.1", self.logged("port"), context=trust, timeout=60)) as connection:
-            connection.request("POST", route, json.dumps(body), {"Content-Type": "application/json"})
-            reply = connection.getresponse()
-            if reply.status != 200:
-                sys.exit(f"POST {route} gave {reply.status}: {reply.read().decode()}")
-            return json.load(reply)
+def say(text):
+    click.secho("\n" + textwrap.fill(text, WIDTH), bold=True)
 
 
-def read(*paths):
-    return manifests.read([str(SAMPLES / path) for path in paths], print)
+def show(text):
+    for line in text.splitlines():
+        click.echo(textwrap.fill(line, WIDTH, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False))
 
 
-def scene(heading, webhook, manifests, stored=()):
-    address = f"Sent to https://127.0.0.1:{webhook.logged('port')}, verified against the CA that it made."
-    outcomes = Simulation(webhook.settings, manifests, stored, decide=webhook.decide).run()
-    intro = [Text(), Text(f" {heading} ", "bold reverse"), Text(address, "dim"), Text()]
-    show([*intro, *render.report(outcomes)], sys.stdout)
+def slicetoll(*args):
+    command = [*SLICETOLL, *map(str, args), f"--config={SETTINGS}"]
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
-def main():
-    samples, ray = read(".", "in-house"), read("raycluster.yaml")
-    smaller = deepcopy(ray)
-    smaller[0].object["spec"]["workerGroupSpecs"][0]["replicas"] = 2
-    cluster = [sample.object for sample in samples if sample.object["apiVersion"].startswith("kueue.")]
+def apply(cluster, file):
+    show(f"$ kubectl apply -f {file}\n{cluster.kubectl('apply', '-f', file).stdout}")
+    return cluster.get("Job", file.stem, TEAM)
 
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(TemporaryDirectory(prefix="slicetoll-demo-")))
-        stack.enter_context(stand_in(cluster, folder / "kubeconfig"))
-        das, dra = (
-            stack.enter_context(Webhook(SAMPLES / "settings" / name, folder, cluster))
-            for name in ("in-house.yaml", "dra.yaml")
-        )
-        intro = (
-            "Starting `slicetoll serve` on loopback, once for each back end. There is no cluster here:",
-            "a small stand-in for the API server gives it the samples' queues, and takes what it creates.",
-        )
-        show(map(Text, intro), sys.stdout)
-        scene("Slices become quota, and a MultiKueue queue sets managedBy", das, samples)
-        scene("A resize: the RayCluster goes from 4 workers to 2", das, smaller, stored=ray)
-        scene("Fallbacks, with `backend: dra`", dra, read("dra"))
+
+def show_stored(job):
+    template = job["spec"]["template"]
+    ((name, amount),) = template["spec"]["containers"][0]["resources"]["limits"].items()
+    show(f"limits:      {name}: {amount}\nannotations: {RECORD}: {template['metadata']['annotations'][RECORD]}")
+
+
+def bound_pods(cluster, count):
+    def find():
+        pods = [pod for pod in cluster.list("Pod", TEAM) if pod["spec"].get("nodeName")]
+        return len(pods) == count and pods
+
+    return eventually(find, timeout=120)
+
+
+def like_train(name, profile):
+    return yaml.safe_load(TRAIN.read_text().replace("name: train", f"name: {name}").replace("3g.40gb", profile))
+
+
+def tell(cluster, has_kueue):
+    access = f"--kubeconfig={cluster.kubeconfig}"
+    if has_kueue:
+        say("The administrator makes Kueue's queues from the cards.")
+        applied = cluster.kubectl("apply", "-f-", stdin=slicetoll("queues", f"--team={TEAM}", access))
+        show(f"$ slicetoll queues --team {TEAM} | kubectl apply -f -\n{applied.stdout}")
+
+    say("A Job asks for two Pods, each with nvidia.com/mig-3g.40gb: a slice that only the H100 has.")
+    train = apply(cluster, TRAIN)
+    say("slicetoll has stored it with a charge in GB, which is what Kueue counts, and a record of the request.")
+    show_stored(train)
+    bound_pods(cluster, 2)
+
+    say("Another Job asks for slicetoll.io/gpu-memory: 18Gi, and is given each model's smallest slice with that much.")
+    show_stored(apply(cluster, EMBED))
+
+    say("Each Pod trades its charge for a claim. The first Job fills the H100, so the second gets the A100.")
+    rows = [
+        (pod["spec"]["nodeName"], *devices_of(cluster, pod), pod["metadata"]["name"]) for pod in bound_pods(cluster, 4)
+    ]
     show(
-        [Text(), Text(f"Try your own manifests: {os.path.relpath(sys.prefix)}/bin/slicetoll preview -f FILE")],
-        sys.stdout,
+        "\n".join(f"{pod:14}{node:9}{device}" for node, device, pod in [("NODE", "SLICE", "POD"), *sorted(rows)[::-1]])
     )
+
+    say("A Job with a mistake, 2g.18gb, would wait for ever. It is refused at once.")
+    refused = cluster.kubectl("create", "-f-", stdin=like_train("mistake", "2g.18gb"), check=False)
+    if not refused.returncode:
+        raise click.ClickException("the Job with a mistake was not refused")
+    show(refused.stderr.partition("denied the request: ")[2] or refused.stderr)
+
+    if has_kueue:
+        say("The next Job for 3g.40gb waits, and its owner can ask why.")
+        why_waiting(cluster, cluster.create(like_train("next", "3g.40gb"), TEAM))
+        show(f"$ slicetoll explain job/next\n{slicetoll('explain', 'job/next', access)}")
+    else:
+        say("Kueue is not running, so no quota was enforced. To see the next Job wait, name Kueue's program in")
+        show("SLICETOLL_E2E_KUEUE, and the folder of its and the workloads' CRDs in SLICETOLL_E2E_CRDS.")
+
+
+@click.command(help=__doc__)
+@click.option("--kueue", envvar="SLICETOLL_E2E_KUEUE", type=click.Path(exists=True, dir_okay=False, resolve_path=True))
+def main(kueue):
+    if kueue and not os.environ.get("SLICETOLL_E2E_CRDS"):
+        raise click.UsageError("Kueue needs its CRDs: name their folder in SLICETOLL_E2E_CRDS")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that what was started is stopped
+    programs = f"a real API server, scheduler{', Kueue' * bool(kueue)} and slicetoll"
+    click.echo(f"Starting {programs} on loopback. The first time, this downloads Kubernetes.")
+    with ExitStack() as stack:
+        try:
+            cluster = stack.enter_context(ControlPlane()).cluster
+        except pytest.skip.Exception:
+            say("This platform has no build of the control plane, so here is what slicetoll would do, offline.")
+            arguments = "preview", "-o", "table", "-f", SAMPLES / "demo"
+            click.echo(f"$ slicetoll {' '.join(map(str, arguments))} --config {SETTINGS}\n{slicetoll(*arguments)}")
+            return
+        if kueue:
+            stack.enter_context(run_kueue(cluster, kueue))
+        stack.enter_context(run_slicetoll(cluster, yaml.safe_load(SETTINGS.read_text())))
+        for obj in (DEVICE_CLASS, *gpu_node("a100", A100, 1), *gpu_node("h100", H100, 1)):
+            cluster.create(obj)
+        click.echo(
+            "Two hand-made Nodes have an A100 (40 GB) and an H100 (80 GB). Pods are placed there, and never run."
+        )
+        tell(cluster, bool(kueue))
 
 
 if __name__ == "__main__":
-    main()
+    main(prog_name="make demo")

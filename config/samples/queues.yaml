@@ -1,4 +1,5 @@
-# One quota for every slice size: 160 GB of GPU memory, which is two 80 GB cards.
+# One quota for every slice size. These are two 80 GB cards: each holds 80 GB, and 7, 3 and 1 of the compute resources,
+# which keep out what would fit by memory alone. `slicetoll queues` prints queues for the cards that a cluster has.
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: ResourceFlavor
 metadata:
@@ -11,13 +12,22 @@ metadata:
 spec:
   namespaceSelector: {}
   resourceGroups:
-  - coveredResources: [cpu, memory, gpu.das.openshift.io/mem]
+  - coveredResources:
+    - cpu
+    - memory
+    - gpu.das.openshift.io/mem
+    - slicetoll.io/compute
+    - slicetoll.io/compute-pairs
+    - slicetoll.io/compute-quads
     flavors:
     - name: mig
       resources:
       - {name: cpu, nominalQuota: 32}
       - {name: memory, nominalQuota: 128Gi}
       - {name: gpu.das.openshift.io/mem, nominalQuota: 160}
+      - {name: slicetoll.io/compute, nominalQuota: 14}
+      - {name: slicetoll.io/compute-pairs, nominalQuota: 6}
+      - {name: slicetoll.io/compute-quads, nominalQuota: 2}
 ---
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: LocalQueue
