@@ -9,7 +9,7 @@ from handlers.core.template import Template
 from handlers.kube.names import DEFAULT_QUEUE, QUEUE
 from handlers.kube.objects import controller_of
 from handlers.kube.quantity import by_value
-from handlers.kube.unstructured import items
+from handlers.kube.unstructured import items, text
 
 
 def apply(review: Review) -> None:
@@ -71,6 +71,13 @@ def _is_new(review: Review, template: Template, before: Template | None) -> bool
 def _has_queued_parent(review: Review) -> bool:
     if review.facts is None:  # with no cluster to ask, Kueue's marks are taken at their word
         return review.in_scope and (review.is_counted_from_template or review.is_child)
-    if review.kind.stage == "pod" and not review.is_counted_from_template:
+    if review.kind.stage == "pod" and not review.is_counted_from_template and not _has_in_house_owner(review):
         return False  # such as the executors that a queued Job's own Pod starts
     return any(queued_ancestors(review))
+
+
+def _has_in_house_owner(review: Review) -> bool:
+    """Its operator starts the job in Kueue's place, and need not put Kueue's labels on the Pods."""
+    owner = controller_of(review.object)
+    named = text(owner, "apiVersion"), text(owner, "kind")
+    return any((kind.api_version, kind.kind) == named for kind in review.settings.kinds)

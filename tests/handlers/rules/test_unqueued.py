@@ -142,3 +142,13 @@ def test_a_job_set_whose_jobs_are_each_queued_passes():
     for job in job_set["spec"]["replicatedJobs"]:
         job["template"]["metadata"] = {"labels": {QUEUE: "queue"}}
     assert judge(job_set, facts=[], **DENY).allowed
+
+
+def test_the_pods_of_a_queued_in_house_job_need_none_of_kueues_labels():
+    head = {"apiVersion": "example.com/v1", "kind": "Trainer"}
+    settings = DENY | {"kinds": [head | {"plural": "trainers", "templates": ["spec.template"]}]}
+    trainer = with_uid(admit(make("Job") | head, **settings))
+    pod = owned_by(child_pod(trainer["spec"]["template"], admitted=False), trainer)
+    assert gpu_limits(admit(pod, facts=[trainer], **settings)) == {MEM: "5", "mig.das.com/1g.5gb": "1"}
+    del trainer["metadata"]["labels"][QUEUE]
+    assert "Unqueued" in refusal(pod, facts=[trainer], **settings)
