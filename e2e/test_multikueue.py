@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from e2e.commands import run
 from e2e.harness import ApiError, eventually
 from e2e.harness.doctor import doctor
 from e2e.harness.kueue import API
@@ -265,7 +266,7 @@ class TestDispatch:
         job = fleet.manager.create(make("Job", template("1g.10gb")), team)
         dispatched(fleet, team)
         assert [ELASTIC in annotations_of(each) for each in (job, fleet.worker.get(job))] == [False, False]
-        assert ELASTIC in annotations_of(fleet.worker.create(make("Job", name="own", pod=template(None)), team))
+        assert ELASTIC in annotations_of(fleet.worker.create(make("Job", name="own"), team, dry_run=True))
 
     def test_an_elastic_job_grows_in_place_and_loses_its_pods_when_it_shrinks(self, fleet, team):
         def running():
@@ -328,3 +329,22 @@ class TestTraps:
             with pytest.raises(ApiError, match='RuntimeClass "absent" not found'):
                 fleet.manager.create(make("Pod", template("3g.40gb")), team)
             assert "this MultiKueue manager rejects Pods" in doctor_on(fleet)["class"]
+
+
+def test_explain_follows_a_job_to_its_worker(fleet, team):
+    def says(cluster, sentence, target="job/test"):
+        told = run(cluster.kubeconfig, "explain", target, "-n", team).stdout
+        assert sentence in told, told
+        return told
+
+    queue = fleet.worker.get("LocalQueue", "queue", team)
+    fleet.worker.patch(queue, {"spec": {"stopPolicy": "Hold"}})
+    eventually(lambda: condition(fleet.worker.get(queue), "Active")["status"] == "False")
+    with fleet.slicetoll():
+        fleet.manager.create(make("Job", template("3g.40gb"), parallelism=1), team)
+        eventually(lambda: says(fleet.manager, "through MultiKueue. It has been offered to worker-1."), interval=0.5)
+        advised = re.search(r"explain (workload/\S+)", says(fleet.manager, "ask each worker"))[1]
+        eventually(lambda: says(fleet.worker, "admits nothing", advised), interval=0.5)  # the Job is not there yet
+        fleet.worker.patch(queue, {"spec": {"stopPolicy": "None"}})
+        eventually(lambda: says(fleet.manager, "handed it to the worker cluster worker-1."), interval=0.5)
+        eventually(lambda: says(fleet.worker, "Kueue has admitted it in ClusterQueue gpus"), interval=0.5)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from admission.quota.explain import queue, shortage
 from admission.quota.explain.request import missing_profile
 from admission.quota.explain.trace import Trace, Verdict
-from admission.quota.wording import listed
 from admission.quota.workloads import by_name, is_waiting
+from admission.wording import listed
 from handlers.kube.names import MULTIKUEUE
 from handlers.kube.objects import condition, is_true, name_of, namespace_of
 from handlers.kube.unstructured import Json, dig, items, mapping, text
@@ -102,8 +102,9 @@ def _checks(trace: Trace, workload: Json) -> Verdict:
         said = [f"The check {each['name']} says{because(each)}." for each in pending if because(each)]
         return Verdict(
             [*sentences, f"It waits for a worker cluster to admit it through MultiKueue.{offered}", *said],
-            "run this again with --context for each worker. If it is on none of them, the worker is not connected"
-            " or has refused it, which only Kueue's log on this cluster shows",
+            f"ask each worker: slicetoll explain workload/{name_of(workload)} -n {namespace_of(workload)}"
+            " --context WORKER. If none has it or all is well there, a worker is not connected or has refused the"
+            " job, which only Kueue's log on this cluster shows",
         )
     sentences += [f"It waits for the admission check {e['name']}, which is {e['state']}{because(e)}." for e in pending]
     if not pending:
