@@ -1,7 +1,7 @@
 """What a check finds, and the report that lists it."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
@@ -49,15 +49,6 @@ def unchecked(summary: str, remedy: str, details: Sequence[str] = (), snippet: J
 
 def fault(summary: str, remedy: str, details: Sequence[str] = (), snippet: Json | None = None) -> Finding:
     return Finding(Status.FAULT, summary, remedy, details, snippet)
-
-
-def some(names: Iterable[str], most: int = 3) -> str:
-    listed = list(names)
-    return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def is_healthy(report: Report) -> bool:

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from admission.cluster.reader import NODES, RESOURCE_SLICES
-from admission.doctor.snapshot import Snapshot, labels_of, name_of
+from admission.doctor.snapshot import Snapshot
 from handlers import Context
 from handlers.gpu.profile import Profile, parse_profile
+from handlers.kube.objects import labels_of, name_of
 from handlers.kube.quantity import parse_quantity
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 

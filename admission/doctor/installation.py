@@ -7,10 +7,11 @@ from admission.cluster.reader import CONFIG_MAPS, Reader, Resource
 from admission.doctor.findings import Finding, fault, ok, unchecked
 from admission.doctor.kueue_config import KueueConfig, parse_configuration
 from admission.doctor.registration import Registration
-from admission.doctor.snapshot import WEBHOOK_CONFIGURATIONS, name_of
+from admission.doctor.snapshot import WEBHOOK_CONFIGURATIONS
 from admission.documents.kubectl_yaml import Fault
 from admission.settings import parse_settings
 from handlers import Settings
+from handlers.kube.objects import name_of
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
 _SERVICES, _DEPLOYMENTS = Resource.of("v1", "services"), Resource.of("apps/v1", "deployments")

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from admission.doctor.snapshot import Snapshot, uid_of
-from handlers.kube.objects import controller_of
+from admission.doctor.snapshot import Snapshot
+from handlers.kube.objects import controller_of, uid_of
 from handlers.kube.unstructured import Json, text
 
 

@@ -4,10 +4,11 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from admission.cluster.reader import ADMISSION_CHECKS, CLUSTER_QUEUES, LOCAL_QUEUES, RESOURCE_FLAVORS
-from admission.doctor.snapshot import Snapshot, name_of, namespace_of
+from admission.doctor.snapshot import Snapshot
 from handlers.core.facts import ADMISSION_CHECK, CLUSTER_QUEUE, LOCAL_QUEUE, RESOURCE_FLAVOR
 from handlers.gpu.compute import COMPUTE_RESOURCES
 from handlers.kube.names import MULTIKUEUE, NVIDIA_SLICE
+from handlers.kube.objects import name_of, namespace_of
 from handlers.kube.quantity import parse_quantity
 from handlers.kube.unstructured import Json, dig, items, text
 

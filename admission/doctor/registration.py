@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from admission.doctor.snapshot import name_of
 from admission.registration.webhooks import KUEUE_NAMESPACE
+from handlers.kube.objects import name_of
 from handlers.kube.unstructured import Json, items, mapping, text
 
 

@@ -6,7 +6,8 @@ from typing import Protocol
 from admission.cluster.client import ApiError
 from admission.cluster.reader import Resource
 from handlers.core.backend import RequiredClass
-from handlers.kube.unstructured import Json, mapping, text
+from handlers.kube.objects import name_of, namespace_of
+from handlers.kube.unstructured import Json
 
 _ADMISSION = "admissionregistration.k8s.io/v1"
 WEBHOOK_CONFIGURATIONS = Resource.of(_ADMISSION, "mutatingwebhookconfigurations")
@@ -49,22 +50,6 @@ class Snapshot:
 
     def find(self, collection: Collection, name: str) -> Json | None:
         return next((obj for obj in self.list(collection) if name_of(obj) == name), None)
-
-
-def name_of(obj: Json) -> str:
-    return text(obj, "metadata", "name")
-
-
-def namespace_of(obj: Json) -> str:
-    return text(obj, "metadata", "namespace")
-
-
-def uid_of(obj: Json) -> str:
-    return text(obj, "metadata", "uid")
-
-
-def labels_of(obj: Json) -> Json:
-    return mapping(obj, "metadata", "labels")
 
 
 def title(obj: Json) -> str:

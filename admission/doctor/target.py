@@ -14,12 +14,12 @@ from admission.doctor.gpu_nodes import Node, read_nodes
 from admission.doctor.kueue_config import KueueConfig
 from admission.doctor.queues import Queue, read_queues
 from admission.doctor.registration import Registration
-from admission.doctor.snapshot import WEBHOOK_CONFIGURATIONS, Snapshot, labels_of, name_of, namespace_of, uid_of
+from admission.doctor.snapshot import WEBHOOK_CONFIGURATIONS, Snapshot
 from admission.registration.webhooks import spared_namespaces
 from handlers import Context, Settings, StaticFacts
 from handlers.core.scope import is_in_scope
 from handlers.gpu.profile import Profile
-from handlers.kube.objects import has_ended
+from handlers.kube.objects import has_ended, labels_of, name_of, namespace_of, uid_of
 from handlers.kube.unstructured import Json, dig
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from handlers.kube.names import ELASTIC, LAST_APPLIED, QUEUE
-from handlers.kube.unstructured import Json, dig, items, parse_object, text
+from handlers.kube.unstructured import Json, dig, items, mapping, parse_object, text
 
 _ENDED = ("Complete", "Completed", "Succeeded", "Failed", "COMPLETED", "FAILED")
 
@@ -49,6 +49,10 @@ def namespace_of(obj: Json) -> str:
 
 def uid_of(obj: Json) -> str:
     return text(obj, "metadata", "uid")
+
+
+def labels_of(obj: Json) -> Json:
+    return mapping(obj, "metadata", "labels")
 
 
 def condition(obj: Json, name: str) -> Json:

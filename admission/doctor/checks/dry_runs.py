@@ -9,12 +9,12 @@ from admission.cluster.reader import LOCAL_QUEUES, Reader
 from admission.cluster.templates import lacks_prioritized_list
 from admission.doctor.checks.nodes import refuses_pods
 from admission.doctor.findings import Finding, fault, ok, unchecked, warning
-from admission.doctor.snapshot import namespace_of
 from admission.doctor.target import Target
 from handlers import Context, decide, pod_sets
 from handlers.backends import claims
 from handlers.gpu.profile import Profile
 from handlers.kube.names import ELASTIC, QUEUE
+from handlers.kube.objects import namespace_of
 from handlers.kube.unstructured import Json, items
 
 _NAME = "doctor-of-slicetoll"  # clear of the prefix that our policy reserves

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 
-from admission.doctor.findings import Finding, counted, fault, ok, some
+from admission.doctor.findings import Finding, fault, ok
 from admission.doctor.kueue_config import KueueConfig, framework_of
 from admission.doctor.owners import Owners
-from admission.doctor.snapshot import namespace_of, title
+from admission.doctor.snapshot import title
 from admission.doctor.target import Target, nested
+from admission.wording import counted, listed
 from handlers import Kind, holds_slices
 from handlers.core.scope import is_managed
 from handlers.kube.names import NAMESPACE_NAME
+from handlers.kube.objects import namespace_of
 from handlers.kube.selectors import matches
 from handlers.kube.unstructured import Json, items
 
@@ -53,7 +55,7 @@ def _gating(target: Target, kueue: KueueConfig, prefix: str) -> Finding:
     if target.gpu_queues and not gaps:
         return ok(f"every ClusterQueue with quota for slices covers {prefix}*")
     summary = f"Kueue would gate Pods and Deployments for ever, since they ask for {prefix}*"
-    details = [f"ClusterQueue {name} does not cover {some(missing)}" for name, missing in gaps.items()]
+    details = [f"ClusterQueue {name} does not cover {listed(missing)}" for name, missing in gaps.items()]
     if kueue.by_operator:
         names = sorted({name for missing in gaps.values() for name in missing} or known or {f"{prefix}<profile>"})
         remedy = "OpenShift's operator cannot exclude resources, so add these to each ClusterQueue's group for slices:"
@@ -97,7 +99,7 @@ def _namespaces(target: Target, kueue: KueueConfig) -> Iterator[Finding]:
         True: "managed by Kueue alone, so queued jobs are not charged",
         False: "managed by slicetoll alone, so labelled jobs escape quota",
     }
-    if details := [f"{some(names, 10)}: {effects[by_kueue]}" for by_kueue, names in only.items() if names]:
+    if details := [f"{listed(names, 10)}: {effects[by_kueue]}" for by_kueue, names in only.items() if names]:
         yield fault(
             "Kueue and slicetoll manage different namespaces",
             "set Kueue's selector in slicetoll's settings, and install again:",
@@ -123,9 +125,9 @@ def integrations(target: Target) -> Iterator[Finding]:
         if not any(is_managed(parent, settings) for parent in parents) and holds_slices(obj, target.context):
             escaping[title(obj)] = framework_of(kind)
     if escaping:
-        off = sorted(set(escaping.values()))
+        off, workloads = sorted(set(escaping.values())), counted(len(escaping), "queued workload")
         yield fault(
-            f"Kueue has {some(off)} off, so no quota counts the slices of {counted(len(escaping), 'queued workload')}",
+            f"Kueue has {listed(off)} off, so no quota counts the slices of {workloads}",
             f"{kueue.remedy.removesuffix(':')}; then create each workload again:",
             sorted(escaping),
             nested("integrations.frameworks", [*kueue.frameworks, *off]),

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 
-from admission.doctor.findings import Finding, fault, ok, some, warning
-from admission.doctor.snapshot import LIMIT_RANGES, RESOURCE_QUOTAS, namespace_of, title
+from admission.doctor.findings import Finding, fault, ok, warning
+from admission.doctor.kueue_config import framework_of
+from admission.doctor.snapshot import LIMIT_RANGES, RESOURCE_QUOTAS, title
 from admission.doctor.target import Target
+from admission.wording import listed
 from handlers.gpu.cards import GIB
 from handlers.gpu.profile import Profile, is_slice, parse_profile
+from handlers.kinds.spark import SPARK_APPLICATION
 from handlers.kube.names import GPU_MEMORY, NVIDIA_SLICE
+from handlers.kube.objects import namespace_of
 from handlers.kube.quantity import parse_quantity
 from handlers.kube.unstructured import Json, items, mapping
 
@@ -34,18 +38,18 @@ def _on_slices(target: Target, name: str, limit: Json) -> Iterator[Finding]:
     bounded, defaults = asked("min", "max"), asked("defaultRequest", "default")
     effects = []
     if given := sorted(key for key, amount in defaults.items() if parse_quantity(amount)):
-        effects.append(f"its default gives {some(given)} to containers that ask for none, behind Kueue's back")
+        effects.append(f"its default gives {listed(given)} to containers that ask for none, behind Kueue's back")
     # A bound refuses a container that lacks the key, so all depends on whether a default of 0 stays on the Pod.
     keeps_zeros = not backend.reads_zero_as_one(target.settings.das.scheduler_name)
     refusing = {key for key in bounded if key not in defaults or (key != GPU_MEMORY and not keeps_zeros)}
     refusing |= {key for key, amount in asked("min").items() if parse_quantity(amount)}
     if refusing:
-        effects.append(f"its bound on {some(sorted(refusing))} refuses Pods with slices, which do not keep that key")
+        effects.append(f"its bound on {listed(sorted(refusing))} refuses Pods with slices, which do not keep that key")
     if idle := sorted(asked("max").keys() - refusing):
-        effects.append(f"its max on {some(idle)} caps nothing, since Pods do not keep that request")
+        effects.append(f"its max on {listed(idle)} caps nothing, since Pods do not keep that request")
     if not effects:
         return
-    summary, remove = f"{name} does not work as written", f"take {some(sorted(bounded | defaults), 10)} out of it"
+    summary, remove = f"{name} does not work as written", f"take {listed(sorted(bounded | defaults), 10)} out of it"
     if not (most := max((_gb(key, amount) for key, amount in asked("max").items()), default=0)):
         yield fault(summary, remove + _or_allowed(asked("max")), effects)
         return
@@ -84,6 +88,12 @@ def _on_the_charge(target: Target, name: str, limit: Json) -> Iterator[Finding]:
             f"{name} caps {quota} only where Kueue admits a template: Pods and Deployments hold claims instead",
             f"to cap those too, cover {NVIDIA_SLICE}<profile> in the ClusterQueue, or set allowedProfiles",
         )
+    has_default = any(quota in mapping(limit, section) for section in ("default", "defaultRequest"))
+    if has_default and framework_of(SPARK_APPLICATION) in target.kueue_or_defaults.frameworks:
+        yield warning(
+            f"Kueue counts the default of {name} in place of the charge for a SparkApplication's gpu",
+            f"if Spark runs in that namespace, take {quota} out of the LimitRange",
+        )
 
 
 def resource_quotas(target: Target) -> Iterator[Finding]:
@@ -112,7 +122,7 @@ def _defeated(target: Target, resource_quota: Json) -> Iterator[Finding]:
         idle = [name for name in idle if replacement(name)[0] not in caps]
     if not idle:
         return
-    summary = f"{title(resource_quota)} stops nothing with its cap on {some(idle)}, which Pods do not keep"
+    summary = f"{title(resource_quota)} stops nothing with its cap on {listed(idle)}, which Pods do not keep"
     instead = dict(map(replacement, idle))
     if backend.uses_claims:
         quotas = [{"name": name, "nominalQuota": amount} for name, amount in instead.items()]

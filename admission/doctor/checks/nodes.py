@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from admission.doctor.checks.kueue import queues_pods
-from admission.doctor.findings import Finding, counted, fault, ok, some, warning
+from admission.doctor.findings import Finding, fault, ok, warning
 from admission.doctor.snapshot import NAME_POLICY, POLICIES, POLICY_BINDINGS, classes
 from admission.doctor.target import Target
+from admission.wording import counted, listed
 from handlers.core.backend import RequiredClass
 
 ADVERTISE = "have `slicetoll advertise` run, with `make install COMPONENTS=advertise` or this value of the chart:"
@@ -45,7 +46,7 @@ def _resources(target: Target) -> Iterator[Finding]:
         summary = f"no schedulable {which} offers {quota}, so Pods with slices stay Pending"
         yield fault(summary, ADVERTISE, _kept_here(target), advertise)
     elif lacking and target.gpu_nodes:
-        yield warning(f"some Nodes have slices but do not offer {quota}: {some(lacking)}", ADVERTISE, (), advertise)
+        yield warning(f"some Nodes have slices but do not offer {quota}: {listed(lacking)}", ADVERTISE, (), advertise)
     if not target.gpu_nodes:
         yield fault(
             f"no schedulable Node offers any {prefix}<profile>, so Pods with slices stay Pending",

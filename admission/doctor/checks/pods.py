@@ -8,17 +8,18 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from admission.cluster.reader import PODS, RESOURCE_CLAIMS, WORKLOADS
-from admission.doctor.checks.workloads import is_true
-from admission.doctor.findings import Finding, counted, fault, ok, unchecked, warning
+from admission.doctor.findings import Finding, fault, ok, unchecked, warning
 from admission.doctor.gpu_nodes import slice_devices
 from admission.doctor.owners import Owners
-from admission.doctor.snapshot import labels_of, name_of, namespace_of, title, uid_of
+from admission.doctor.snapshot import title
 from admission.doctor.target import Target, is_live
+from admission.wording import counted
 from handlers import holds_slices, pod_sets
 from handlers.core.owners import REPLICA_SET
 from handlers.core.scope import is_managed
 from handlers.gpu.profile import parse_profile
 from handlers.kube.names import KUEUE, POD_SET, QUEUE
+from handlers.kube.objects import is_true, labels_of, name_of, namespace_of, uid_of
 from handlers.kube.quantity import parse_whole
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 

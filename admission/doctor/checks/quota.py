@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from admission.doctor.findings import Finding, fault, ok, some, warning
+from admission.doctor.findings import Finding, fault, ok, warning
 from admission.doctor.kueue_config import requirements_of
 from admission.doctor.queues import Queue
 from admission.doctor.target import Target, nested
+from admission.wording import listed
 from handlers.kube.names import NVIDIA_SLICE
 from handlers.kube.selectors import matches
 
@@ -14,7 +15,7 @@ _PRINT = "`slicetoll queues --team NAMESPACE=SHARE` prints queues that fit the G
 
 def quota(target: Target) -> Iterator[Finding]:
     yield from _ignored(target)
-    names, covering, kueue = some(sorted(target.quota_names)), target.gpu_queues, target.kueue_or_defaults
+    names, covering, kueue = listed(sorted(target.quota_names)), target.gpu_queues, target.kueue_or_defaults
     remedy = f"add {names} to coveredResources, with a nominalQuota in GB; {_PRINT}"
     if not covering:
         effect = "no quota counts slices" if kueue.ignores_undeclared else "workloads with slices wait for ever"
@@ -24,18 +25,18 @@ def quota(target: Target) -> Iterator[Finding]:
     if len(closed) == len(covering):
         yield fault(f"no ClusterQueue that covers {names} can admit a job", f"mend one; {_PRINT}", closed)
         return
-    listed = some(queue.name for queue in covering)
-    yield ok(f"{names} is covered by {len(covering)} of {len(target.queues)} ClusterQueues: {listed}")
+    queue_names = listed(queue.name for queue in covering)
+    yield ok(f"{names} is covered by {len(covering)} of {len(target.queues)} ClusterQueues: {queue_names}")
     if closed:
         yield warning(f"some ClusterQueues that cover {names} can admit no job", "mend those that are in use", closed)
     others = [queue for queue in target.queues if not target.quota_names <= queue.covered]
     if kueue.ignores_undeclared and others:
         yield warning(
-            f"under IgnoreUndeclared, these admit any amount of slices: {some(queue.name for queue in others)}",
+            f"under IgnoreUndeclared, these admit any amount of slices: {listed(queue.name for queue in others)}",
             f"add {names} to their coveredResources, with a nominalQuota of 0 where no slices are wanted",
         )
     elif stranded := [queue.name for queue in others if any(name.startswith(NVIDIA_SLICE) for name in queue.covered)]:
-        yield warning(f"quota in {NVIDIA_SLICE}* alone admits no slices any more: {some(stranded)}", remedy)
+        yield warning(f"quota in {NVIDIA_SLICE}* alone admits no slices any more: {listed(stranded)}", remedy)
 
 
 def _ignored(target: Target) -> Iterator[Finding]:
@@ -44,7 +45,7 @@ def _ignored(target: Target) -> Iterator[Finding]:
     counted = {target.settings.quota_resource}.union(*(queue.counts for queue in target.gpu_queues))
     if ignored := sorted(name for name in counted if not kueue.counted_as(name)):
         kept = [prefix for prefix in kueue.excluded_prefixes if not any(name.startswith(prefix) for name in ignored)]
-        summary = f"Kueue is set to ignore {some(ignored)}, so quota in that holds nothing back"
+        summary = f"Kueue is set to ignore {listed(ignored)}, so quota in that holds nothing back"
         if kept == kueue.excluded_prefixes:
             yield fault(summary, f"take it out of resources.transformations in {kueue.where}, and restart Kueue")
         else:
@@ -62,5 +63,5 @@ def _why_closed(target: Target, queue: Queue) -> str:
         return "it has no namespaceSelector, which selects none; `namespaceSelector: {}` selects all"
     requirements = requirements_of(queue.namespace_selector)
     if requirements and not any(matches(target.namespaces.get(name, {}), requirements) for name in namespaces):
-        return f"its namespaceSelector leaves out every namespace with a LocalQueue for it: {some(namespaces)}"
+        return f"its namespaceSelector leaves out every namespace with a LocalQueue for it: {listed(namespaces)}"
     return ""

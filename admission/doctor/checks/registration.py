@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from admission.doctor.findings import Finding, fault, ok, some, warning
-from admission.doctor.snapshot import name_of
+from admission.doctor.findings import Finding, fault, ok, warning
 from admission.doctor.target import Target
 from admission.registration.webhooks import NAME, configuration
+from admission.wording import listed
+from handlers.kube.objects import name_of
 from handlers.kube.unstructured import Json, dig, text
 
 _REGISTER = "apply the output of `slicetoll manifests` for the server's settings"
@@ -23,7 +24,7 @@ def registered(target: Target) -> Iterator[Finding]:
         yield fault("slicetoll has no MutatingWebhookConfiguration", f"run `make install`, or {_REGISTER}")
     elif len(found.ours) > 1:
         yield fault(
-            f"slicetoll is registered more than once: {some(map(name_of, found.ours))}",
+            f"slicetoll is registered more than once: {listed(map(name_of, found.ours))}",
             "keep the one that sorts last, and `kubectl delete mutatingwebhookconfiguration` the rest",
         )
     else:
@@ -87,7 +88,7 @@ def alone(target: Target) -> Iterator[Finding]:
         return
     # An audit changes nothing, so it may run beside DAS.
     yield target.fault_unless_auditing(
-        f"the DAS webhook is registered too ({some(map(name_of, found.das))}), and rewrites the same requests",
+        f"the DAS webhook is registered too ({listed(map(name_of, found.das))}), and rewrites the same requests",
         "remove it before slicetoll enforces: see docs/migrating-from-das.md",
     )
 
@@ -98,4 +99,4 @@ def _route(webhook: Json) -> str:
 
 
 def _listed(names_by_cause: dict[str, list[str]]) -> list[str]:
-    return [f"{cause}: {some(names)}" for cause, names in names_by_cause.items() if names]
+    return [f"{cause}: {listed(names)}" for cause, names in names_by_cause.items() if names]

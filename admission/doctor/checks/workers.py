@@ -7,9 +7,10 @@ the job again and leaves the Workload alone. A worker that changes or refuses th
 import json
 from collections.abc import Iterator, Mapping
 
-from admission.doctor.findings import Finding, fault, ok, some, warning
+from admission.doctor.findings import Finding, fault, ok, warning
 from admission.doctor.queues import Queue
 from admission.doctor.target import Target, nested
+from admission.wording import listed
 from handlers.gpu.profile import Profile
 from handlers.kube.unstructured import Json
 
@@ -44,7 +45,7 @@ def integrations(manager: Target, worker: Target) -> Iterator[Finding]:
         return
     if off := [name for name in manager.kueue.frameworks if name not in worker.kueue.frameworks]:
         yield warning(
-            f"Kueue has {some(off)} off here and on in the manager, so such jobs cannot be dispatched",
+            f"Kueue has {listed(off)} off here and on in the manager, so such jobs cannot be dispatched",
             worker.kueue.remedy,
             snippet=nested("integrations.frameworks", [*worker.kueue.frameworks, *off]),
         )
@@ -86,7 +87,7 @@ def _coverage(manager: Target, worker: Target, sent: Queue, receiving: Queue) ->
         )
     if uncounted := sorted(receiving.counts - counted):
         yield warning(
-            f"ClusterQueue {receiving.name} has quota for {some(uncounted)}, which dispatched jobs pass uncounted",
+            f"ClusterQueue {receiving.name} has quota for {listed(uncounted)}, which dispatched jobs pass uncounted",
             f"a Workload is counted on the manager alone, so add these to its ClusterQueue {sent.name}:",
             snippet={"coveredResources": uncounted},
         )
@@ -105,7 +106,7 @@ def profiles(manager: Target, worker: Target) -> Iterator[Finding]:
         summary = f"it would refuse profiles that the manager accepts: {effect}"
         yield fault(summary, remedy, _names(refused), {"allowedProfiles": _names(accepted - refused)})
     elif kept_off := accepted - theirs:
-        yield ok(f"its flavors keep out the profiles that it would refuse: {some(_names(kept_off))}")
+        yield ok(f"its flavors keep out the profiles that it would refuse: {listed(_names(kept_off))}")
     else:
         yield ok("it accepts every profile that the manager does")
 
@@ -117,7 +118,7 @@ def unserved(manager: Target, workers: Mapping[str, Target]) -> Iterator[Finding
     lost = {profile for profile in accepted if not any(_can_be_admitted(manager, w, profile) for w in reached)}
     if reached and lost:
         yield fault(
-            f"no flavor of {some(workers)} is for a model on which the manager lets these profiles run",
+            f"no flavor of {listed(workers)} is for a model on which the manager lets these profiles run",
             "make the manager's gpus.models list the workers' models and no others, or name every worker",
             _names(lost),
         )
@@ -133,5 +134,5 @@ def _can_be_admitted(manager: Target, worker: Target, profile: Profile) -> bool:
     return any(label not in flavor.node_labels or flavor.node_labels[label] in serving for flavor in flavors)
 
 
-def _names(listed: frozenset[Profile] | set[Profile]) -> list[str]:
-    return [profile.name for profile in sorted(listed, key=lambda profile: (profile.gb, profile.name))]
+def _names(profiles: frozenset[Profile] | set[Profile]) -> list[str]:
+    return [profile.name for profile in sorted(profiles, key=lambda profile: (profile.gb, profile.name))]

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from admission.cluster.reader import WORKLOADS
-from admission.doctor.findings import Finding, counted, fault, ok, unchecked
-from admission.doctor.snapshot import namespace_of, title
+from admission.doctor.findings import Finding, fault, ok, unchecked
+from admission.doctor.snapshot import title
 from admission.doctor.target import Target
+from admission.wording import counted
 from handlers import Context, decide, is_queued, is_uncharged
 from handlers.core.intent import Intent, read_intent
 from handlers.core.precedence import CHILD
 from handlers.core.refusal import Refused
-from handlers.kube.objects import controller_of
-from handlers.kube.unstructured import Json, dig, items
+from handlers.kube.objects import controller_of, is_true, namespace_of
+from handlers.kube.unstructured import Json, dig
 
 _AGAIN = "delete each and create it again from its manifest"
 
@@ -73,7 +74,9 @@ def _other_settings(obj: Json, context: Context) -> str:
 
 def counts(target: Target) -> Iterator[Finding]:
     """A Workload is counted when it is written, so a change to its ClusterQueue or to gpus.models does not reach it."""
-    waiting = [each for each in target.snapshot.list(WORKLOADS) if _is_waiting(each) and not target.is_exempt(each)]
+    waiting = [
+        each for each in target.snapshot.list(WORKLOADS) if _is_yet_to_reserve(each) and not target.is_exempt(each)
+    ]
     if not waiting or not target.queues:
         return
     if stale := [title(each) for each in waiting if decide(each, each, target.context, namespace_of(each)).patch]:
@@ -87,11 +90,7 @@ def counts(target: Target) -> Iterator[Finding]:
         yield ok(f"the counts of {counted(len(waiting), 'waiting Workload')} are up to date")
 
 
-def is_true(workload: Json, condition: str) -> bool:
-    conditions = items(workload, "status", "conditions")
-    return any((dig(each, "type"), dig(each, "status")) == (condition, "True") for each in conditions)
-
-
-def _is_waiting(workload: Json) -> bool:
+def _is_yet_to_reserve(workload: Json) -> bool:
+    """Also one that is on hold, which will ask for quota with the counts that it has now."""
     is_over = is_true(workload, "Finished") or dig(workload, "spec", "active") is False
     return not is_over and not dig(workload, "status", "admission")

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from admission.quota.explain.request import asking
 from admission.quota.explain.trace import Trace, Verdict
-from admission.quota.wording import counted, listed
 from admission.quota.workloads import by_name, cohort_of, reserved
+from admission.wording import counted, listed
 from handlers.gpu.compute import COMPUTE_RESOURCES
 from handlers.kube.names import DAS_SLICE
 from handlers.kube.objects import condition, controller_of, name_of, namespace_of

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from admission.quota.explain import admission, pods, queue
 from admission.quota.explain.request import asked_for
 from admission.quota.explain.trace import Trace, Verdict
-from admission.quota.wording import counted
+from admission.wording import counted
 from handlers.kube.objects import condition, has_ended, is_true
 from handlers.kube.unstructured import Json, dig, text
 

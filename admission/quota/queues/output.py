@@ -7,7 +7,7 @@ from admission.quota.queues.flavors import Flavor, Inventory
 from admission.quota.queues.objects import Wanted, kueue_objects
 from admission.quota.queues.quotas import team_quotas
 from admission.quota.queues.shares import COMPUTE, divide_cards
-from admission.quota.wording import counted, listed
+from admission.wording import counted, listed
 from handlers import Context
 from handlers.kube.names import QUEUE, WHOLE_GPU
 
@@ -31,7 +31,7 @@ def settings_notes(inventory: Inventory, context: Context) -> Iterator[str]:
     if unlisted := sorted(inventory.models.keys() - context.models.keys()):
         yield f"gpus.models lacks {listed(unlisted)}, so a job may be admitted to a model without its profile; {remedy}"
     if (models := _offered_both_ways(inventory)) and not context.settings.gpus.charge_whole:
-        yield f"without gpus.chargeWhole, each {listed(models)} counts twice, whole and in slices; {remedy}"
+        yield f"without gpus.chargeWhole, the cards of {listed(models)} count twice, whole and in slices; {remedy}"
 
 
 def _offered_both_ways(inventory: Inventory) -> list[str]:

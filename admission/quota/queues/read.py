@@ -9,7 +9,7 @@ from admission.quota.queues.objects import KUEUE_API, Wanted
 from admission.quota.queues.output import queues_yaml, settings_notes, settings_yaml
 from admission.quota.queues.shares import Shares
 from admission.quota.session import Session
-from admission.quota.wording import listed
+from admission.wording import listed
 from handlers.kube.unstructured import items, text
 
 

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from admission.documents.manifests import printable
 from admission.quota.usage.report import Row, Team, Use
-from admission.quota.wording import counted
+from admission.wording import counted
 
 _BAR = 10
 

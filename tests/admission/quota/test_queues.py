@@ -99,7 +99,7 @@ def test_the_printed_settings_keep_a_table_of_ones_own_and_settle_every_note():
     first = Printed(nodes, config="gpus: {models: {Z900: {1g.6gb: 5Gi, 4g.24gb: null}}}")
     assert first.four(model="Z900") == [72, 12, 6, 3]
     assert "gpus.models lacks" in first.notes
-    assert "counts twice" in first.notes
+    assert "count twice" in first.notes
     assert yaml.safe_load(first.settings)["gpus"]["models"] == {
         f"{H100}-SHARED": "h100-80gb",
         "Z900": {"1g.6gb": "5Gi", "4g.24gb": None},

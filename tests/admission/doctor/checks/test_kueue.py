@@ -80,7 +80,7 @@ def test_both_must_manage_jobs_without_a_queue_or_neither(in_kueue):
     ("selector", "named"),
     [
         (all_but("kube-system", "not-made-yet"), "not-made-yet"),
-        ({"matchLabels": {"gpu": "true"}}, "web, any new namespace"),
+        ({"matchLabels": {"gpu": "true"}}, "web and any new namespace"),
     ],
 )
 def test_namespaces_that_kueue_leaves_out_are_named_with_the_selector_to_copy(selector, named):

@@ -24,7 +24,10 @@ def test_the_name_that_is_suggested_sorts_after_kueues():
 
 def test_two_registrations_are_a_fault():
     finding = judged(registration.registered, configuration(Context(), name="z"), configuration(Context()))
-    assert (finding.status, finding.summary) == (Status.FAULT, "slicetoll is registered more than once: slicetoll, z")
+    assert (finding.status, finding.summary) == (
+        Status.FAULT,
+        "slicetoll is registered more than once: slicetoll and z",
+    )
 
 
 def test_the_rules_are_judged_for_the_namespaces_that_are_in_use():
