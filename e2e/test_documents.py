@@ -36,7 +36,7 @@ FILES = {
         {"apiVersion": "example.com/v1", "kind": "ThingList", "items": [THING, {"metadata": {"name": "b"}}]}
     ),
     "json stream": JSON + JSON,
-    "windows": (HEAD + "spec: |\n  é\n  ü\n").replace("\n", "\r\n").encode("utf-8-sig"),
+    "windows": (HEAD + "spec: |\n  é\n  ü\n").replace("\n", "\r\n").encode("utf-16"),
     "byte order marks": f"\ufeff{HEAD}---\n\ufeff{HEAD}",
 }
 

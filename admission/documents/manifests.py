@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import webencodings
+
 from admission.documents import kubectl_yaml
 from admission.documents.kubectl_yaml import Fault
 from admission.errors import InputError
@@ -70,12 +72,12 @@ def read_bytes(path: Path) -> bytes:
 
 
 def decode(data: bytes) -> str:
-    """Raises Fault for anything but UTF-8."""
+    """UTF-8 or, as in kubectl, the UTF-16 that a byte order mark announces. Raises Fault."""
     try:
-        text = data.decode("utf-8-sig")
+        text, _ = webencodings.decode(data, "utf-8", "strict")
     except UnicodeDecodeError as error:
-        before = error.object[: error.start].decode()
-        cause = f"the byte {error.object[error.start]:#04x} is not UTF-8; save the file as UTF-8"
+        before = error.object[: error.start].decode(error.encoding)
+        cause = f"the byte {error.object[error.start]:#04x} is not {error.encoding.upper()}; save the file as UTF-8"
         raise Fault.at_index(before, len(before), cause) from None
     return text.replace("\n\ufeff", "\n")  # files joined with `cat` may each bring a byte order mark
 

@@ -30,7 +30,7 @@ def test_nothing_means_the_defaults(load, text):
     assert load(text) == load_settings(None) == Settings()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_values_reach_their_fields(load, encoding):
     settings = load(f"resize: {{autoElastic: yes}}\r\n{TRAINER}  templates: [spec.*.template]\n", encoding)
     assert settings.resize.auto_elastic is True
@@ -91,5 +91,5 @@ def test_reading_settings_loads_no_terminal_or_cluster_library():
 
 
 def test_a_file_that_is_not_utf_8_is_refused_with_the_remedy(load):
-    with pytest.raises(InputError, match=r":1:1: the byte 0xff is not UTF-8; save the file as UTF-8"):
-        load("\ufeffmode: audit", "utf-16-le")
+    with pytest.raises(InputError, match=r":1:18: the byte 0xe9 is not UTF-8; save the file as UTF-8"):
+        load("mode: audit # café", "latin-1")

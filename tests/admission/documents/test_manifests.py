@@ -82,7 +82,7 @@ def test_empty_documents_are_skipped_and_each_object_knows_its_line():
     assert [d.origin for d in manifests.parse(text.encode(), "f", pytest.fail)] == ["f:4", "f:8"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 @pytest.mark.parametrize("text", [f"{HEAD}note: |\n  é\n  ü", json.dumps({**THING, "note": "é\nü\n"}, indent="\t")])
 def test_encodings_and_line_ends_do_not_change_the_object(text, newline, encoding):
@@ -143,7 +143,7 @@ def test_a_forgotten_separator_is_read_as_kubectl_does_but_not_in_silence():
     [
         (f"{HEAD}a: é\n".encode("latin-1"), "f.yaml:3:4: the byte 0xe9 is not UTF-8"),
         (f"{HEAD}ü: ".encode("utf-8-sig") + b"\xe9", "f.yaml:3:4: the byte 0xe9 is not UTF-8"),
-        (f"\ufeff{HEAD}".encode("utf-16-le"), "f.yaml:1:1: the byte 0xff is not UTF-8"),
+        (f"\ufeff{HEAD}".encode("utf-16-be") + b"\xdc\x00", "f.yaml:3:1: the byte 0xdc is not UTF-16-BE"),
         (HEAD.encode("utf-16-be"), "f.yaml:1:1: the control character"),
         (json.dumps(THING).encode("utf-16-le"), "f.yaml:1:2: "),
     ],
