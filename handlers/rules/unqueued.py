@@ -71,13 +71,7 @@ def _is_new(review: Review, template: Template, before: Template | None) -> bool
 def _has_queued_parent(review: Review) -> bool:
     if review.facts is None:  # with no cluster to ask, Kueue's marks are taken at their word
         return review.in_scope and (review.is_counted_from_template or review.is_child)
-    if review.kind.stage == "pod" and not review.is_counted_from_template and not _has_in_house_owner(review):
+    is_started_by_pod = text(controller_of(review.object), "kind") == "Pod"
+    if review.kind.stage == "pod" and is_started_by_pod and not review.is_counted_from_template:
         return False  # such as the executors that a queued Job's own Pod starts
     return any(queued_ancestors(review))
-
-
-def _has_in_house_owner(review: Review) -> bool:
-    """Its operator starts the job in Kueue's place, and need not put Kueue's labels on the Pods."""
-    owner = controller_of(review.object)
-    named = text(owner, "apiVersion"), text(owner, "kind")
-    return any((kind.api_version, kind.kind) == named for kind in review.settings.kinds)
