@@ -31,7 +31,7 @@ def story(**env):
 
 def test_without_kueue_it_says_that_no_quota_was_enforced():
     tools.tool("kube-apiserver")  # skips where there is none
-    shown = story(SLICETOLL_E2E_KUEUE="")
+    shown = story(SLICETOLL_E2E_KUEUE="", SLICETOLL_E2E_CRDS="")  # as a newcomer runs it
     assert "Kueue is not running" in shown
     assert "explain" not in shown
 

@@ -36,8 +36,10 @@ NEEDS_KUEUE = ("slicetoll doctor", "slicetoll explain", "slicetoll usage")
 
 
 @pytest.fixture
-def site():
+def site(request, monkeypatch):
     """The page's cluster, with nothing in it that another test left."""
+    if not request.node.get_closest_marker("kueue"):  # upstream's CRDs take 15 s, and only Kueue needs them here
+        monkeypatch.delenv("SLICETOLL_E2E_CRDS", raising=False)
     with ControlPlane() as plane:
         devices = {profile.das_resource: "14" for profile in BUILT_IN["a100-40gb"].profiles if not profile.has_suffix}
         plane.cluster.create(labelled_node("gpu-1", labels=CARDS, offers=devices))

@@ -261,7 +261,7 @@ def test_the_defaults_then_a_failed_upgrade_then_a_good_one(site, cluster, nodes
     monkeypatch.setattr(site, "registered_as", "zz-slicetoll")
     monkeypatch.setattr(site, "_cert_manager", lambda: None)
     cluster.patch(nodes[1], {"status": {"capacity": {QUOTA: "158"}}}, "status")
-    site.install({"unqueued": "warn", "managedNamespaceSelector": {"matchLabels": {"a": "b"}}})
+    site.install({"unqueued": "warn", "managedNamespaceSelector": {"matchLabels": {"a": "b", "c": "d"}}})
     assert cluster.find("MutatingWebhookConfiguration", "slicetoll") is None
     assert len(json.dumps(site.webhooks())) > 2**18  # more than `kubectl apply` can note
     assert {*each("clientConfig", "caBundle")} == {bundle}
