@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from e2e.harness import ApiError, ControlPlane, eventually, run_slicetoll, tool
-from e2e.quota import is_admitted, usage, workload_of
+from e2e.quota import condition, is_admitted, usage, workload_of
 from tests.support.workloads import (
     MEM,
     NO_GPU,
@@ -210,19 +210,18 @@ class TestUnderKueue:
         queue, workloads = make_queue(200), set()
 
         def runs_with(profile, gb):
-            job = cluster.get(kind, "test", namespace)
-            assert is_admitted(cluster, job)
+            workload = workload_of(cluster, job)  # first: Kueue stops the job before it makes a new one
+            assert condition(workload, "Admitted").get("status") == "True"
             assert usage(cluster, queue) == 3 * gb
-            for stored in pods_of(job):
+            for stored in pods_of(cluster.get(job)):
                 assert "kueue.x-k8s.io/podset" in stored["metadata"]["labels"]
                 record = annotations_of(pod_of(cluster, namespace, stored)).get(RECORD)
                 assert (record and json.loads(record)["containers"]) == (profile and {"main": {profile: 1}})
-            return workload_of(cluster, job)["metadata"]["uid"]
+            return {workload["metadata"]["uid"]}
 
         for profile, gb in ((None, 0), ("3g.40gb", 40), ("1g.10gb", 10), ("3g.40gb", 40), ("4g.40gb", 40)):
             job = apply(make(kind, template(profile)))
-            eventually(lambda profile=profile, gb=gb: runs_with(profile, gb) not in workloads)
-            workloads.add(runs_with(profile, gb))
+            workloads |= eventually(lambda profile=profile, gb=gb, seen=workloads: runs_with(profile, gb) - seen)
 
         cluster.patch(workload_of(cluster, job), {"spec": {"active": False}})
         eventually(lambda: usage(cluster, queue) == 0)
@@ -245,7 +244,7 @@ class TestUnderKueue:
                 for job in jobs:
                     cluster.patch(workload_of(cluster, job), {"spec": {"active": active}})
                 eventually(lambda active=active: are_running() == {active})
-            assert usage(cluster, queue) == 45
+            eventually(lambda: usage(cluster, queue) == 45)
         finally:
             server.start()
 

@@ -266,28 +266,37 @@ class TestDispatch:
         job = fleet.manager.create(make("Job", template("1g.10gb")), team)
         dispatched(fleet, team)
         assert [ELASTIC in annotations_of(each) for each in (job, fleet.worker.get(job))] == [False, False]
-        assert ELASTIC in annotations_of(fleet.worker.create(make("Job", name="own"), team, dry_run=True))
+        assert ELASTIC in annotations_of(
+            fleet.worker.create(make("Job", template(None), name="own"), team, dry_run=True)
+        )
 
-    def test_an_elastic_job_grows_in_place_and_loses_its_pods_when_it_shrinks(self, fleet, team):
-        def running():
-            pods = fleet.worker.list("Pod", team)
-            return {pod["metadata"]["uid"] for pod in pods if "deletionTimestamp" not in pod["metadata"]}
-
-        job = fleet.manager.create(make("Job", template("1g.10gb"), annotations={ELASTIC: "true"}, completions=9), team)
-        wait_for_pods(fleet, team, 2, "1g.10gb")
-        eventually(lambda: fleet.manager.get(job)["spec"]["suspend"] is False)
-        first = running()
-
+    def test_an_elastic_job_grows_in_place(self, fleet, team):
+        job, first = start_elastic_job(fleet, team, 2)
         (warning,) = fleet.manager.patch(job, {"spec": {"parallelism": 3}}).warnings
         assert "grows in place" in warning
         wait_for_pods(fleet, team, 3, "1g.10gb")
         wait_until_both_hold(fleet, team, 30, 3)
-        second = running()
-        assert first < second
+        assert first < running(fleet, team)
 
+    def test_an_elastic_job_loses_its_pods_when_it_shrinks(self, fleet, team):
+        job, first = start_elastic_job(fleet, team, 3)
         (warning,) = fleet.manager.patch(job, {"spec": {"parallelism": 2}}).warnings
         assert warning.startswith("Kueue will stop and requeue this Job")
-        eventually(lambda: not running() & second)  # whether new ones follow depends on a race within Kueue
+        eventually(lambda: not running(fleet, team) & first)  # whether new ones follow depends on a race within Kueue
+
+
+def running(fleet, namespace):
+    pods = fleet.worker.list("Pod", namespace)
+    return {pod["metadata"]["uid"] for pod in pods if "deletionTimestamp" not in pod["metadata"]}
+
+
+def start_elastic_job(fleet, namespace, pods):
+    """Gives the manager's Job, and the UIDs of its Pods on the worker."""
+    job = make("Job", template("1g.10gb"), annotations={ELASTIC: "true"}, completions=9, parallelism=pods)
+    job = fleet.manager.create(job, namespace)
+    wait_for_pods(fleet, namespace, pods, "1g.10gb")
+    eventually(lambda: fleet.manager.get(job)["spec"]["suspend"] is False)
+    return job, running(fleet, namespace)
 
 
 def test_the_pages_job_runs_as_it_says(fleet):

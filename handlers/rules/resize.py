@@ -115,6 +115,4 @@ def _warn_of_growth_on_a_worker(review: Review) -> None:
     """This update restarts nothing, so no policy refuses it."""
     name = review.kind.name
     effect = "grows in place" if name in _GROWS_ON_A_WORKER else "takes more quota but gets no more Pods"
-    review.warn(
-        f"under MultiKueue this {name} {effect}, and Kueue will stop and requeue it if a count is lowered again"
-    )
+    review.warn(f"under MultiKueue this {name} {effect}, and Kueue may stop and requeue it if a count is lowered again")

@@ -10,7 +10,7 @@ from admission.quota.queues.output import queues_yaml, settings_notes, settings_
 from admission.quota.queues.shares import Shares
 from admission.quota.session import Session
 from admission.wording import listed
-from handlers.kube.unstructured import items, text
+from handlers.kube.unstructured import dig, items, text
 
 
 async def read_settings(session: Session) -> str:
@@ -48,6 +48,7 @@ async def _other_queues(session: Session, shares: Shares) -> list[str]:
         f"clusterqueue/{name}"
         for queue in await session.optional(session.reader.list(CLUSTER_QUEUES)) or ()
         if (name := text(queue, "metadata", "name")) not in shares
+        and not dig(queue, "metadata", "deletionTimestamp")
         and any(quota in items(group, "coveredResources") for group in items(queue, "spec", "resourceGroups"))
     ]
 

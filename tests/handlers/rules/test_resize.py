@@ -180,7 +180,7 @@ def test_a_higher_count_under_multikueue_is_never_refused_and_warns_of_the_way_b
     spec.update(parallelism=3) if kind == "Job" else spec["workerGroupSpecs"][0].update(replicas=3)
     (warning,) = admit(larger, stored, facts=CLUSTER, **DENY).warnings
     assert effect in warning
-    assert "will stop and requeue it if a count is lowered" in warning
+    assert "may stop and requeue it if a count is lowered" in warning
     assert "Restart" in refusal(stored, larger, facts=CLUSTER, **DENY)
 
 
