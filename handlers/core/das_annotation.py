@@ -26,20 +26,22 @@ def annotated_slices(template: Template, annotation: object) -> Slices:
     return slices
 
 
-def attribute(promised: Slices, paid: Mapping[str, int], hints: Mapping[str, Slices]) -> dict[str, Slices] | None:
+def attribute(
+    annotated: Slices, charged_gb: Mapping[str, int], hints: Mapping[str, Slices]
+) -> dict[str, Slices] | None:
     """The slices behind each container's charge, or None unless there is exactly one explanation.
 
     `hints` are the requests of an update, which settle the matter where they fit.
     """
     found = {}
-    for name, gb in paid.items():
+    for name, gb in charged_gb.items():
         hint = hints.get(name, {})
-        if total_gb(hint) == gb and hint.keys() <= promised.keys():
+        if total_gb(hint) == gb and hint.keys() <= annotated.keys():
             found[name] = hint
             continue
-        fits = [{p: gb // p.gb} for p, count in promised.items() if gb % p.gb == 0 and gb // p.gb <= count]
-        if len(promised) > 1 and gb == total_gb(promised):
-            fits.append(promised)
+        fits = [{p: gb // p.gb} for p, count in annotated.items() if gb % p.gb == 0 and gb // p.gb <= count]
+        if len(annotated) > 1 and gb == total_gb(annotated):
+            fits.append(annotated)
         if len(fits) != 1:
             return None
         found[name] = fits[0]
