@@ -282,7 +282,12 @@ class TestDispatch:
         job, first = start_elastic_job(fleet, team, 3)
         (warning,) = fleet.manager.patch(job, {"spec": {"parallelism": 2}}).warnings
         assert warning.startswith("Kueue will stop and requeue this Job")
-        eventually(lambda: not running(fleet, team) & first)  # whether new ones follow depends on a race within Kueue
+        eventually(lambda: not running(fleet, team) & first)
+
+        def is_reported_stuck():
+            return "submit it again" in run(fleet.worker.kubeconfig, "explain", "job/test", "-n", team).stdout
+
+        eventually(lambda: running(fleet, team) or is_reported_stuck(), interval=0.5)  # by a race within Kueue
 
 
 def running(fleet, namespace):

@@ -10,7 +10,8 @@ from admission.quota.explain import admission, pods, queue
 from admission.quota.explain.request import asked_for
 from admission.quota.explain.trace import Trace, Verdict
 from admission.wording import counted
-from handlers.kube.objects import condition, has_ended, is_true
+from handlers.kube.names import MULTIKUEUE_ORIGIN
+from handlers.kube.objects import condition, has_ended, is_true, labels_of
 from handlers.kube.unstructured import Json, dig, text
 
 
@@ -27,6 +28,12 @@ def _verdict(trace: Trace) -> Verdict:
         return Verdict(["It is being deleted."])
     if has_ended(trace.subject) or (workloads and not live and not pods.refused(trace)):
         last = condition(workloads[-1], "Finished") if workloads else {}
+        is_copy = MULTIKUEUE_ORIGIN in labels_of(trace.subject)
+        if is_copy and last.get("reason") == "OutOfSync" and not has_ended(trace.subject):
+            return Verdict(
+                ["This copy no longer matches its Workload, as after a scale-down, so Kueue has stopped it."],
+                "if that lasts, it holds the manager's quota for nothing: delete it there and submit it again",
+            )
         what = "It has ended" if has_ended(trace.subject) else "Its last Workload has finished"
         return Verdict([f"{what}{admission.because(last)}. It holds no quota."])
     if not live:

@@ -77,6 +77,13 @@ def test_the_request_is_told_with_its_fallbacks_though_the_settings_are_unknown(
     assert asked.endswith("asks for 3 Pods with 2 x 1g.10gb (or 3g.40gb) each: 120 GB and 9 compute units in all.")
 
 
+def test_a_workers_copy_that_is_out_of_sync_is_stuck():
+    finished = admitted(conditions=[("Finished", "True", "OutOfSync")])
+    copy = JOB | {"metadata": JOB["metadata"] | {"labels": {QUEUE: "queue", "kueue.x-k8s.io/multikueue-origin": "a"}}}
+    assert "delete it there and submit it again" in told(finished, subject=copy)
+    assert "Nothing is stuck" in told(finished)
+
+
 def test_holders_count_what_they_hold_now_in_this_cohort():
     others = [
         admitted("resized", 1),
