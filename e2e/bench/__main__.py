@@ -1,3 +1,4 @@
+import json
 import operator
 import shlex
 import sys
@@ -17,6 +18,7 @@ from e2e.bench import bodies, load, through
 from e2e.bench.contenders import CLIENT_CORE, Running, Started, on_core
 from e2e.harness import ControlPlane, install_crds
 from e2e.harness.crds import standard_crds
+from e2e.harness.gpus import MODELS
 from e2e.harness.pki import write_certificate
 from e2e.harness.server import SLICETOLL, shipped_kubeconfig
 
@@ -56,7 +58,7 @@ console = Console(width=140, markup=False, highlight=False)
     metavar="COMMAND",
     help="Another webhook, started afresh for each round on {port} with {cert} and {key}.",
 )
-@click.option("--cluster/--no-cluster", default=True, help="Also measure with a real API server.")
+@click.option("--cluster/--no-cluster", default=True, help="Also measure with a real API server, and GPU models.")
 @click.option("--creates", type=click.IntRange(2), default=100, show_default=True, help="Through the API server.")
 def main(reviews, rounds, seconds, urls, commands, cluster, creates):
     """Measure the server as shipped against a bare Starlette floor, in interleaved rounds.
@@ -66,6 +68,8 @@ def main(reviews, rounds, seconds, urls, commands, cluster, creates):
     ordinary = bodies.recorded(reviews) if reviews else bodies.generated()
     if not ordinary:
         raise click.UsageError(f"{reviews} holds no *.json file")
+    job = next((body for body in ordinary if body.kind == "Job"), bodies.generated()[0])
+    sent = [*ordinary, *bodies.children(job), *(body.update() for body in ordinary)]
     tenfold = bodies.tenfold()
     with ExitStack() as stack:
         pair = write_certificate(Path(stack.enter_context(TemporaryDirectory(prefix="slicetoll-bench-"))))
@@ -73,8 +77,10 @@ def main(reviews, rounds, seconds, urls, commands, cluster, creates):
         if cluster:
             api = stack.enter_context(ControlPlane(bare=True)).cluster
             install_crds(api, *standard_crds())
-            through.add_queues(api, [*ordinary, tenfold], stack)
-            own[ATTACHED] = [*SERVE, f"--kubeconfig={shipped_kubeconfig(api)}"]
+            through.add_queues(api, [*ordinary, job, tenfold], stack)
+            settings = pair[0].with_name("settings.yaml")
+            settings.write_text(json.dumps({"gpus": {"models": MODELS}}))
+            own[ATTACHED] = [*SERVE, f"--kubeconfig={shipped_kubeconfig(api)}", f"--config={settings}"]
         started = [stack.enter_context(Started(name, command, pair)) for name, command in own.items()]
         others = [
             Running(urlsplit(url).netloc, url.partition("#")[0], int(urlsplit(url).fragment or 0)) for url in urls
@@ -84,8 +90,6 @@ def main(reviews, rounds, seconds, urls, commands, cluster, creates):
 
         try:
             starts = {server.name: [server.time_start(ordinary[0]) for _ in range(3)] for server in started}
-            job = next((body for body in ordinary if body.kind == "Job"), bodies.generated()[0])
-            sent = [*ordinary, *bodies.children(job), *(body.update() for body in ordinary)]
             results, rss = run_rounds([*started, *others], sent, rounds, seconds)
             show_costs(results, rss)
             show_footprint(starts, rss)
@@ -121,8 +125,8 @@ def measure(server, body, seconds):
             result = load.measure(server.url(body.request["kind"]), body.data, seconds, server.cpu_time)
     except (load.Failed, OSError) as error:
         raise load.Failed(f"{server.name}, {body}: {error!r}") from None
-    # A Pod or a Workload made from a charged template may need no patch.
-    if server.name in MAX_RSS and not result.patched and body.kind not in ("Pod", "Workload"):
+    is_idle = (server.name, body.kind) == (ALONE, "Workload")  # it has no queue to count for, and no models
+    if server.name in MAX_RSS and not result.patched and not is_idle:
         raise load.Failed(f"{server.name}, {body}: no patch, so no work to measure")
     return result
 

@@ -64,7 +64,8 @@ def children(job):
     metadata = {"name": "bench", "namespace": namespace, "ownerReferences": [owner]}
     pod_metadata = template["metadata"] | metadata
     pod_metadata["labels"] = pod_metadata.get("labels", {}) | {POD_SET: "main"}
-    workload = {"queueName": "bench", "podSets": [{"name": "main", "count": 1, "template": template}]}
+    queue = stored["metadata"].get("labels", {}).get(QUEUE_LABEL, "")
+    workload = {"queueName": queue, "podSets": [{"name": "main", "count": 1, "template": template}]}
     return [
         _created("v1", "Pod", pod_metadata, template["spec"], "kube-controller-manager"),
         _created("kueue.x-k8s.io/v1beta2", "Workload", metadata, workload, "kueue"),

@@ -5,16 +5,18 @@ from time import perf_counter
 from e2e.bench.bodies import QUEUE_LABEL
 from e2e.bench.load import Failed
 from e2e.harness import run_slicetoll
+from e2e.harness.gpus import H100
 from e2e.harness.kueue import NAMESPACE as EXEMPT
 from e2e.harness.kueue import queue
 
 
 def add_queues(cluster, bodies, stack):
+    """With all four quotas, so that a Workload is counted in full."""
     labels = ((body.request["namespace"], body.request["object"]["metadata"].get("labels", {})) for body in bodies)
     for namespace, name in {(namespace, found.get(QUEUE_LABEL)) for namespace, found in labels}:
         if name:
             cluster.ensure_namespace(namespace)
-            stack.enter_context(queue(cluster, namespace, 80, name))
+            stack.enter_context(queue(cluster, namespace, H100.quota(1), name))
 
 
 def create_latencies(cluster, bodies, count):
