@@ -24,6 +24,11 @@ from handlers.kube.unstructured import Json, dig, items, mapping, text
 
 TIMEOUT = 30.0
 PAGE = 500
+FROM_WATCH_CACHE = {"resourceVersion": "1", "resourceVersionMatch": "NotOlderThan"}
+"""The query for a list that may be a moment old, and spares etcd. With version 0, it would not come in pages.
+
+The version of a quiet collection can expire between pages, which gives a 410.
+"""
 
 
 class ApiError(Exception):
@@ -86,9 +91,9 @@ class Api:
         while True:
             page = await self.request("GET", path, None, **query)
             yield page
-            query["continue"] = text(page, "metadata", "continue")
-            if not query["continue"]:
+            if not (token := text(page, "metadata", "continue")):
                 return
+            query = {key: value for key, value in query.items() if key not in FROM_WATCH_CACHE} | {"continue": token}
 
     async def list(self, path: str, **query: str) -> AsyncIterator[Json]:
         """Every object of a collection, each with its apiVersion and kind."""

@@ -9,6 +9,7 @@ from statistics import median
 
 import click
 
+from admission.cluster.client import FROM_WATCH_CACHE, PAGE
 from e2e.harness import ControlPlane, install_crds
 from e2e.harness.crds import standard_crds
 from e2e.harness.kueue import API
@@ -38,9 +39,9 @@ def run_usage(cluster, workloads):
 
 def list_only(cluster):
     """Wall seconds to fetch and parse the same pages: what no client can avoid."""
-    began, query = time.perf_counter(), {"limit": 500}
+    began, query = time.perf_counter(), {"limit": PAGE} | FROM_WATCH_CACHE
     while token := cluster.request("GET", f"/apis/{API}/workloads", **query)["metadata"].get("continue"):
-        query["continue"] = token
+        query = {"limit": PAGE, "continue": token}
     return time.perf_counter() - began
 
 

@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
+from http import HTTPStatus
 
-from admission.cluster.reader import CLUSTER_QUEUES, LOCAL_QUEUES, PODS, WORKLOADS
+from admission.cluster.client import FROM_WATCH_CACHE, ApiError
+from admission.cluster.reader import CLUSTER_QUEUES, LOCAL_QUEUES, PODS, WORKLOADS, Reader
 from admission.quota.session import Session
 from admission.quota.usage.report import Tally, Team, rows_by_team
 from admission.quota.workloads import UNQUEUED_PODS
@@ -16,7 +18,7 @@ async def read_usage(session: Session, namespace: str) -> list[Team]:
     local_queues = await reader.list(LOCAL_QUEUES, namespace)
     cluster_queues, has_workloads, has_pods = await asyncio.gather(
         optional(reader.list(CLUSTER_QUEUES)),
-        optional(_feed(reader.stream(WORKLOADS, namespace), tally.add_workload)),
+        optional(_count_waiting(reader, namespace, tally)),
         optional(_feed(reader.stream(PODS, namespace, **UNQUEUED_PODS), tally.add_unqueued_pod)),
     )
     rows = rows_by_team(local_queues, cluster_queues or (), session.context.settings.quota_resource)
@@ -26,6 +28,17 @@ async def read_usage(session: Session, namespace: str) -> list[Team]:
         )
         for name in sorted({*rows, *tally.waiting, *tally.outside})
     ]
+
+
+async def _count_waiting(reader: Reader, namespace: str, tally: Tally) -> bool:
+    """Reading Workloads from etcd takes the API server three times as long."""
+    try:
+        return await _feed(reader.stream(WORKLOADS, namespace, **FROM_WATCH_CACHE), tally.add_workload)
+    except ApiError as error:
+        if error.status != HTTPStatus.GONE:
+            raise
+    tally.waiting.clear()
+    return await _feed(reader.stream(WORKLOADS, namespace), tally.add_workload)
 
 
 async def _feed(objects: AsyncIterator[Json], add: Callable[[Json], None]) -> bool:
