@@ -123,6 +123,10 @@ def can_be_given(pod):
     return total + sum(gb_of(profile) * max(int(count), 0) for profile, count in entries)
 
 
+def maps_in(value):
+    return [(holder, key) for holder, key in places(value) if isinstance(holder, dict)]
+
+
 class Tenant(RuleBasedStateMachine):
     """Creates a workload, then edits and forges it in any order. Whatever is stored must be fully charged."""
 
@@ -177,7 +181,7 @@ class Tenant(RuleBasedStateMachine):
         if self.kind == "Pod" and self.how.get("backend") == "dra":
             return  # it has traded its charge for claims: test_dra.py follows it into the Workload
         for pod in pods_of(self.stored):
-            if "nvidia.com/mig-" in str(pod["spec"]):
+            if any(key.startswith("nvidia.com/mig-") and int(holder[key]) for holder, key in maps_in(pod["spec"])):
                 # Only a template that cannot change joins a queue uncharged, and Kueue sees its slices by name.
                 assert any("not charged" in w for w in admit(self.stored, self.stored, **self.how).warnings)
             elif judge(child_pod(pod), **self.how).allowed:
