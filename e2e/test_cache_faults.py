@@ -90,6 +90,8 @@ async def test_after_410_gone_a_missed_deletion_is_noticed(plane, team, monkeypa
     watch = client.Api.watch
 
     def too_late(self, path, limit, **query):
+        if not path.endswith("/localqueues"):
+            return watch(self, path, limit, **query)
         monkeypatch.setattr(client.Api, "watch", watch)
         plane.cluster.delete(team)
         plane.cluster.create(local_queue("default", "next", "gpus"))
