@@ -9,9 +9,9 @@ from handlers.core.refusal import Reason, Refusal
 from handlers.core.review import Request, Review
 from handlers.core.template import Template
 from handlers.kube.names import RECORD
-from handlers.kube.objects import controller_of, queue_of
+from handlers.kube.objects import controller_of, is_being_deleted, queue_of
 from handlers.kube.patch import TooMany
-from handlers.kube.unstructured import Json, dig
+from handlers.kube.unstructured import Json
 from handlers.rules import elastic, managed_by, pod_group, resize, unqueued
 from handlers.rules.charge import create, pod, update
 from handlers.rules.reservation import workload
@@ -25,7 +25,7 @@ def review(request: Request, context: Context, facts: Facts | None = None) -> De
     kind = context.kinds.of(request.object)
     if kind is None or request.namespace in context.settings.exempt_namespaces:
         return Decision()
-    if request.old and dig(request.old, "metadata", "deletionTimestamp"):  # nothing may stand in the way of deletion
+    if request.old and is_being_deleted(request.old):  # nothing may stand in the way of deletion
         return Decision()
     current = Review(request, kind, context, context.facts if facts is None else facts)
     decision, enforced = current.decision, context.settings.mode == "enforce"

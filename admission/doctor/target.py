@@ -19,7 +19,7 @@ from admission.registration.webhooks import spared_namespaces
 from handlers import Context, Settings, StaticFacts
 from handlers.core.scope import is_in_scope
 from handlers.gpu.profile import Profile
-from handlers.kube.objects import has_ended, labels_of, name_of, namespace_of, uid_of
+from handlers.kube.objects import has_ended, is_being_deleted, labels_of, name_of, namespace_of, uid_of
 from handlers.kube.unstructured import Json, dig
 
 
@@ -136,7 +136,7 @@ class Target:
 
 
 def is_live(obj: Json) -> bool:
-    return not dig(obj, "metadata", "deletionTimestamp") and not has_ended(obj)
+    return not is_being_deleted(obj) and not has_ended(obj)
 
 
 def nested(path: str, value: object) -> Json:

@@ -26,6 +26,10 @@ def is_elastic(obj: Json) -> bool:
     return text(obj, "metadata", "annotations", ELASTIC) == "true"
 
 
+def is_being_deleted(obj: Json) -> bool:
+    return bool(dig(obj, "metadata", "deletionTimestamp"))
+
+
 def has_ended(obj: Json) -> bool:
     """Pods tell by their phase, and most operators by a condition."""
     return any(dig(obj, "status", *keys) in _ENDED for keys in _STATE_FIELDS) or any(

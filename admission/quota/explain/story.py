@@ -11,8 +11,8 @@ from admission.quota.explain.request import asked_for
 from admission.quota.explain.trace import Trace, Verdict
 from admission.wording import counted
 from handlers.kube.names import MULTIKUEUE_ORIGIN
-from handlers.kube.objects import condition, has_ended, is_true, labels_of
-from handlers.kube.unstructured import Json, dig, text
+from handlers.kube.objects import condition, has_ended, is_being_deleted, is_true, labels_of
+from handlers.kube.unstructured import Json, text
 
 
 def explain(trace: Trace) -> list[str]:
@@ -24,18 +24,10 @@ def explain(trace: Trace) -> list[str]:
 def _verdict(trace: Trace) -> Verdict:
     workloads = sorted(trace.workloads or (), key=lambda each: text(each, "metadata", "creationTimestamp"))
     live = [each for each in workloads if not is_true(each, "Finished")]
-    if dig(trace.subject, "metadata", "deletionTimestamp"):
+    if is_being_deleted(trace.subject):
         return Verdict(["It is being deleted."])
     if has_ended(trace.subject) or (workloads and not live and not pods.refused(trace)):
-        last = condition(workloads[-1], "Finished") if workloads else {}
-        is_copy = MULTIKUEUE_ORIGIN in labels_of(trace.subject)
-        if is_copy and last.get("reason") == "OutOfSync" and not has_ended(trace.subject):
-            return Verdict(
-                ["This copy no longer matches its Workload, as after a scale-down, so Kueue has stopped it."],
-                "if that lasts, it holds the manager's quota for nothing: delete it there and submit it again",
-            )
-        what = "It has ended" if has_ended(trace.subject) else "Its last Workload has finished"
-        return Verdict([f"{what}{admission.because(last)}. It holds no quota."])
+        return _finished(trace.subject, condition(workloads[-1], "Finished") if workloads else {})
     if not live:
         return queue.without_workload(trace)
     waiting = [each for each in live if not is_true(each, "Admitted") or is_true(each, "Evicted")]
@@ -46,6 +38,18 @@ def _verdict(trace: Trace) -> Verdict:
         told = f"Of its {counted(len(live), 'Workload')}, Kueue has admitted {len(live) - len(waiting)}."
         verdict.sentences.insert(0, f"{told} This is about the oldest that waits.")
     return verdict
+
+
+def _finished(subject: Json, last: Json) -> Verdict:
+    """`last` is the condition Finished of its newest Workload."""
+    if has_ended(subject):
+        return Verdict([f"It has ended{admission.because(last)}. It holds no quota."])
+    if MULTIKUEUE_ORIGIN in labels_of(subject) and last.get("reason") == "OutOfSync":
+        return Verdict(
+            ["This copy no longer matches its Workload, as after a scale-down, so Kueue has stopped it."],
+            "if that lasts, it holds the manager's quota for nothing: delete it there and submit it again",
+        )
+    return Verdict([f"Its last Workload has finished{admission.because(last)}. It holds no quota."])
 
 
 def _admitted(trace: Trace, workloads: Sequence[Json]) -> Verdict:

@@ -17,7 +17,7 @@ from handlers import Context
 from handlers.gpu.cards import CARDS, Card
 from handlers.gpu.compute import COMPUTE_RESOURCES
 from handlers.kube.names import DAS_SLICE, NVIDIA_SLICE, WHOLE_GPU
-from handlers.kube.objects import name_of
+from handlers.kube.objects import labels_of, name_of
 from handlers.kube.quantity import parse_quantity
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
@@ -134,7 +134,7 @@ class _Grouping:
             flavor.fixed.update({self._settings.quota_resource if name == GB else name: n for name, n in amounts})
 
     def _gpus(self, node: Json) -> Gpus:
-        labelled = from_labels(mapping(node, "metadata", "labels"))
+        labelled = from_labels(labels_of(node))
         published = self._resource_slices.get(name_of(node))
         if not published or (labelled.cards and not self._context.backend.uses_claims):
             return labelled

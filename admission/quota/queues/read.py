@@ -10,7 +10,8 @@ from admission.quota.queues.output import queues_yaml, settings_notes, settings_
 from admission.quota.queues.shares import Shares
 from admission.quota.session import Session
 from admission.wording import listed
-from handlers.kube.unstructured import dig, items, text
+from handlers.kube.objects import is_being_deleted, name_of
+from handlers.kube.unstructured import items
 
 
 async def read_settings(session: Session) -> str:
@@ -47,15 +48,15 @@ async def _other_queues(session: Session, shares: Shares) -> list[str]:
     return [
         f"clusterqueue/{name}"
         for queue in await session.optional(session.reader.list(CLUSTER_QUEUES)) or ()
-        if (name := text(queue, "metadata", "name")) not in shares
-        and not dig(queue, "metadata", "deletionTimestamp")
+        if (name := name_of(queue)) not in shares
+        and not is_being_deleted(queue)
         and any(quota in items(group, "coveredResources") for group in items(queue, "spec", "resourceGroups"))
     ]
 
 
 async def _absent_namespaces(session: Session, shares: Shares) -> list[str]:
     found = await session.optional(session.reader.list(NAMESPACES))
-    return [] if found is None else sorted(shares.keys() - {text(each, "metadata", "name") for each in found})
+    return [] if found is None else sorted(shares.keys() - {name_of(each) for each in found})
 
 
 async def _excluded_prefixes(session: Session) -> tuple[str, ...]:
