@@ -8,11 +8,11 @@
 from handlers.context import Context
 from handlers.core.decision import Decision
 from handlers.core.facts import FactMissing, Facts, Source, StaticFacts
-from handlers.core.kind import Kind
-from handlers.core.podsets import Verdict
 from handlers.core.refusal import Reason, Refusal
-from handlers.core.review import Request
+from handlers.core.review.review import Request
 from handlers.core.settings import Settings, SettingsError
+from handlers.core.template.kind import Kind
+from handlers.core.template.podsets import Verdict
 from handlers.describe import Comparison, PodSet, compare, holds_slices, is_queued, is_uncharged, pod_sets
 from handlers.pipeline import decide, review
 

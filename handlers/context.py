@@ -6,8 +6,8 @@ from typing import Any
 
 from handlers.backends import BACKENDS
 from handlers.core import facts as sources
-from handlers.core.context import BaseContext
 from handlers.core.facts import Facts, Source
+from handlers.core.review.context import BaseContext
 from handlers.core.settings import Settings, SettingsError, SettingsKey
 from handlers.gpu.cards import CARDS, GIB, Card
 from handlers.gpu.compute import COMPUTE_RESOURCES

@@ -3,14 +3,14 @@
 from dataclasses import dataclass, field
 
 from handlers.context import Context
-from handlers.core import holding
-from handlers.core.intent import Intent, read_intent
-from handlers.core.models import reachable_models, serving_models
-from handlers.core.podsets import Verdict, difference
-from handlers.core.precedence import CHILD, FROM_TEMPLATE, new_pod_options
 from handlers.core.refusal import Refused
+from handlers.core.request import holding
+from handlers.core.request.intent import Intent, read_intent
+from handlers.core.request.models import reachable_models, serving_models
+from handlers.core.request.precedence import CHILD, FROM_TEMPLATE, new_pod_options
 from handlers.core.scope import is_in_scope, is_managed
-from handlers.core.template import Template
+from handlers.core.template.podsets import Verdict, difference
+from handlers.core.template.template import Template
 from handlers.gpu.fallback import format_fallbacks
 from handlers.kube.objects import controller_of
 from handlers.kube.quantity import format_bytes

@@ -6,8 +6,8 @@ from handlers.context import Context
 from handlers.core.decision import Decision
 from handlers.core.facts import Facts
 from handlers.core.refusal import Reason, Refusal
-from handlers.core.review import Request, Review
-from handlers.core.template import Template
+from handlers.core.review.review import Request, Review
+from handlers.core.template.template import Template
 from handlers.kube.names import RECORD
 from handlers.kube.objects import controller_of, is_being_deleted, queue_of
 from handlers.kube.patch import TooMany

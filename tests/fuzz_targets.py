@@ -14,8 +14,8 @@ from admission.preview.simulation import Simulation
 from admission.server import wire
 from admission.settings import parse_settings
 from handlers import Context, Settings, StaticFacts, review
-from handlers.core.das_annotation import parse_das_profiles
-from handlers.core.record import format_record, parse_record
+from handlers.core.request.das_annotation import parse_das_profiles
+from handlers.core.request.record import format_record, parse_record
 from handlers.gpu.fallback import format_fallbacks, parse_fallbacks
 from handlers.gpu.profile import parse_profile
 from handlers.kube.quantity import parse_quantity, parse_whole

@@ -13,7 +13,7 @@ from admission.doctor.snapshot import Snapshot
 from admission.doctor.target import Target
 from handlers import Context, Settings, holds_slices, pod_sets
 from handlers.core.facts import CLAIM_TEMPLATE
-from handlers.core.owners import REPLICA_SET
+from handlers.core.review.owners import REPLICA_SET
 from handlers.kube.names import QUEUE
 from handlers.kube.objects import has_ended, queue_of
 from handlers.kube.unstructured import Json, items

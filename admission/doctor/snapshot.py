@@ -5,7 +5,7 @@ from typing import Protocol
 
 from admission.cluster.client import ApiError
 from admission.cluster.reader import Resource
-from handlers.core.backend import RequiredClass
+from handlers.core.review.backend import RequiredClass
 from handlers.kube.objects import name_of, namespace_of
 from handlers.kube.unstructured import Json
 

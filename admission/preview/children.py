@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from handlers import Context, Facts, Source
-from handlers.core.template import Template
+from handlers.core.template.template import Template
 from handlers.kube.names import POD_SET, QUEUE
 from handlers.kube.objects import queue_of
 from handlers.kube.unstructured import Json, mapping, text

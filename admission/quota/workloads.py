@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from fractions import Fraction
 
 from handlers import Context, pod_sets
-from handlers.core.arithmetic import peak
+from handlers.core.template.arithmetic import peak
 from handlers.gpu.profile import parse_profile, total_gb
 from handlers.kube.names import KUEUE, POD_SET
 from handlers.kube.objects import condition, is_true, name_of

@@ -10,8 +10,8 @@ from collections.abc import Callable
 from admission.registration.cel import Pattern, any_of, differs_at, exists, literal, select
 from handlers import Kind, Settings
 from handlers.backends.claims import PREFIX
-from handlers.core.kind import PodTemplates
-from handlers.core.template import OWNED_ANNOTATIONS
+from handlers.core.template.kind import PodTemplates
+from handlers.core.template.template import OWNED_ANNOTATIONS
 from handlers.kube.names import (
     DAS_SLICE,
     DEFAULT_SCHEDULER,

@@ -8,14 +8,14 @@ one that was set aside. So where Pods request devices, an init container's slice
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from handlers.core.arithmetic import peak_slices, summed_slices
-from handlers.core.backend import Backend, RequiredClass
-from handlers.core.das_annotation import format_das_profiles
-from handlers.core.intent import Intent
-from handlers.core.plan import Plan
 from handlers.core.refusal import Reason, Refused, settings_changed
-from handlers.core.review import Review
-from handlers.core.template import Container
+from handlers.core.request.das_annotation import format_das_profiles
+from handlers.core.request.intent import Intent
+from handlers.core.review.backend import Backend, RequiredClass
+from handlers.core.review.plan import Plan
+from handlers.core.review.review import Review
+from handlers.core.template.arithmetic import peak_slices, summed_slices
+from handlers.core.template.template import Container
 from handlers.gpu.profile import Slices, total_gb
 from handlers.gpu.request import Measure, SliceRequests
 from handlers.kube.names import DAS_PROFILES, DAS_SLICE, DEFAULT_SCHEDULER, RUNTIME_CLASS, SCHEDULER

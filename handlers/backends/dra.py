@@ -9,14 +9,14 @@ from typing import Any, ClassVar
 
 from handlers.backends import claims
 from handlers.backends.claim_reader import read_choices
-from handlers.core.backend import Backend, RequiredClass
 from handlers.core.facts import CLAIM_TEMPLATE, Facts, Source
-from handlers.core.fallback_lists import FallbackLists
-from handlers.core.intent import Intent
-from handlers.core.plan import Plan
 from handlers.core.refusal import Reason, Refused, settings_changed
-from handlers.core.review import Review
-from handlers.core.template import Container, Template
+from handlers.core.request.intent import Intent
+from handlers.core.review.backend import Backend, RequiredClass
+from handlers.core.review.plan import Plan
+from handlers.core.review.review import Review
+from handlers.core.template.fallback_lists import FallbackLists
+from handlers.core.template.template import Container, Template
 from handlers.gpu.fallback import MOST_DEVICES
 from handlers.gpu.request import SliceRequest
 from handlers.kube.names import DAS_PROFILES, SCHEDULER

@@ -1,7 +1,7 @@
 """One handler per workload kind: where its templates, counts, suspend and managedBy are."""
 
-from handlers.core.kind import Registry
 from handlers.core.settings import Settings
+from handlers.core.template.kind import Registry
 from handlers.kinds.appwrapper import app_wrapper
 from handlers.kinds.builtin import DEPLOYMENT, JOB, POD, STATEFUL_SET, UNKNOWN_TO_KUEUE
 from handlers.kinds.in_house import in_house

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from handlers.core.kind import MOST_TEMPLATES, Kind, ManagedBy, PodTemplates, Registry, keys, replicas
-from handlers.core.template import Template
+from handlers.core.template.kind import MOST_TEMPLATES, Kind, ManagedBy, PodTemplates, Registry, keys, replicas
+from handlers.core.template.template import Template
 from handlers.kube.patch import Node, TooMany
 from handlers.kube.unstructured import Json, Keys, items, text
 

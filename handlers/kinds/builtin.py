@@ -2,8 +2,8 @@
 
 from hashlib import sha1
 
-from handlers.core.kind import Kind, ManagedBy, PodTemplates, keys, number, replicas
-from handlers.core.template import Template
+from handlers.core.template.kind import Kind, ManagedBy, PodTemplates, keys, number, replicas
+from handlers.core.template.template import Template
 from handlers.kube.names import QUEUE
 from handlers.kube.unstructured import Json, text
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from itertools import combinations
 
-from handlers.core.kind import Kind, ManagedBy, PodTemplates, keys, number
 from handlers.core.settings import InHouseKind, SettingsError
+from handlers.core.template.kind import Kind, ManagedBy, PodTemplates, keys, number
 from handlers.kube.patch import Node
 from handlers.kube.unstructured import text
 

@@ -1,4 +1,4 @@
-from handlers.core.kind import Kind, ManagedBy, PodTemplates, keys, named_by, product, replicas
+from handlers.core.template.kind import Kind, ManagedBy, PodTemplates, keys, named_by, product, replicas
 from handlers.kinds.builtin import InJobTemplate, job_pods
 from handlers.kube.unstructured import Json, mapping
 

@@ -1,7 +1,7 @@
 """The Training Operator's and the MPI Operator's kinds: a map of roles, each with a template."""
 
-from handlers.core.kind import Kind, ManagedBy, PodTemplates, keys, map_key, replicas
-from handlers.core.template import Template
+from handlers.core.template.kind import Kind, ManagedBy, PodTemplates, keys, map_key, replicas
+from handlers.core.template.template import Template
 
 
 class _TrainingOperatorMpi(Template):

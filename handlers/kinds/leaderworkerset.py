@@ -1,4 +1,4 @@
-from handlers.core.kind import Kind, PodTemplates, number, product, replicas
+from handlers.core.template.kind import Kind, PodTemplates, number, product, replicas
 from handlers.kube.patch import Node
 from handlers.kube.unstructured import Json, mapping
 

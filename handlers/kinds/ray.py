@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from handlers.core.kind import Kind, ManagedBy, Part, PodTemplates, keys, named_by, number, product
-from handlers.core.podsets import SUBMITTER
-from handlers.core.template import MAIN, Template
+from handlers.core.template.kind import Kind, ManagedBy, Part, PodTemplates, keys, named_by, number, product
+from handlers.core.template.podsets import SUBMITTER
+from handlers.core.template.template import MAIN, Template
 from handlers.kube.quantity import parse_quantity
 from handlers.kube.unstructured import Json, Keys, mapping
 

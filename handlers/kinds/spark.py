@@ -1,9 +1,9 @@
 """SparkApplication: each role names one GPU resource, and may add sidecars and init containers."""
 
-from handlers.core.context import BaseContext
-from handlers.core.kind import Kind, PodTemplates, keys, map_key, number
 from handlers.core.refusal import Reason, Refused
-from handlers.core.template import Container, Layout, OwnedFields, Resources, Template, containers_in, owned
+from handlers.core.review.context import BaseContext
+from handlers.core.template.kind import Kind, PodTemplates, keys, map_key, number
+from handlers.core.template.template import Container, Layout, OwnedFields, Resources, Template, containers_in, owned
 from handlers.kube.names import SCHEDULER
 from handlers.kube.patch import Node
 from handlers.kube.quantity import parse_whole

@@ -4,8 +4,8 @@ Annotations can reach its Pods only through the names of the runtime's jobs, whi
 The trainer's environment goes exactly where its resources go, so the record travels there.
 """
 
-from handlers.core.kind import Kind, ManagedBy, keys, number
-from handlers.core.template import Container, Layout, Template
+from handlers.core.template.kind import Kind, ManagedBy, keys, number
+from handlers.core.template.template import Container, Layout, Template
 from handlers.kube.names import WHOLE_GPU
 from handlers.kube.patch import Node
 from handlers.kube.unstructured import Keys, mapping, text

@@ -1,6 +1,6 @@
 """Kueue's own Workload, on which the reservation rule writes."""
 
-from handlers.core.kind import Kind, PodTemplates, named_by, number
+from handlers.core.template.kind import Kind, PodTemplates, named_by, number
 
 _POD_SETS = PodTemplates("spec.podSets.*", "template", name=named_by("name"), count=lambda s: number(s, "count"))
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from handlers.core.review import Review
-from handlers.core.template import Template, by_name
+from handlers.core.review.review import Review
+from handlers.core.template.template import Template, by_name
 from handlers.kube.names import ELASTIC, KUEUE, PREBUILT_WORKLOAD
 from handlers.kube.objects import is_elastic, last_applied
 from handlers.kube.unstructured import Json, Keys, content_hash, dig, items, mapping

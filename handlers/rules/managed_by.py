@@ -1,9 +1,9 @@
 """managedBy: hand a job to MultiKueue when its queue leads there, and keep the two in agreement."""
 
 from handlers.core.facts import ADMISSION_CHECK, CLUSTER_QUEUE, LOCAL_QUEUE, Facts
-from handlers.core.kind import ManagedBy
 from handlers.core.refusal import Reason, Refused
-from handlers.core.review import Review
+from handlers.core.review.review import Review
+from handlers.core.template.kind import ManagedBy
 from handlers.kube.names import MULTIKUEUE, QUEUE
 from handlers.kube.objects import queue_of
 from handlers.kube.quoting import quoted

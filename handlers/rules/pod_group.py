@@ -4,9 +4,9 @@ Kueue hashes a Pod's shape into a role once, before we run, and charges a whole 
 covers resources, but not the annotations that can raise a charge.
 """
 
-from handlers.core.intent import read_intent
-from handlers.core.precedence import new_pod_options
-from handlers.core.review import Review
+from handlers.core.request.intent import read_intent
+from handlers.core.request.precedence import new_pod_options
+from handlers.core.review.review import Review
 from handlers.kube.names import DAS_PROFILES, POD_GROUP, PREBUILT_WORKLOAD, RECORD, ROLE_HASH
 from handlers.kube.unstructured import content_hash, mapping, text
 

@@ -1,10 +1,10 @@
 """Resizes: say when an update will restart a job, and refuse growth that Kueue would not charge."""
 
-from handlers.core.podsets import SUBMITTER, Difference, Verdict, difference, resources_of
-from handlers.core.record import parse_record
 from handlers.core.refusal import Reason, Refused
-from handlers.core.review import Review
-from handlers.core.template import Template
+from handlers.core.request.record import parse_record
+from handlers.core.review.review import Review
+from handlers.core.template.podsets import SUBMITTER, Difference, Verdict, difference, resources_of
+from handlers.core.template.template import Template
 from handlers.kube.names import ELASTIC, RECORD
 from handlers.kube.objects import has_ended, is_elastic
 from handlers.kube.quoting import quoted

@@ -1,11 +1,11 @@
 """`unqueued`: warn of, or refuse, slices that are asked for outside any queue."""
 
 from handlers.core.facts import LOCAL_QUEUE
-from handlers.core.holding import holds_slices
-from handlers.core.owners import queued_ancestors
 from handlers.core.refusal import Reason, Refused
-from handlers.core.review import Review
-from handlers.core.template import Template
+from handlers.core.request.holding import holds_slices
+from handlers.core.review.owners import queued_ancestors
+from handlers.core.review.review import Review
+from handlers.core.template.template import Template
 from handlers.kube.names import DEFAULT_QUEUE, QUEUE
 from handlers.kube.objects import controller_of
 from handlers.kube.quantity import by_value

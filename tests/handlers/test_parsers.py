@@ -2,8 +2,8 @@ from fractions import Fraction
 
 import pytest
 
-from handlers.core.das_annotation import parse_das_profiles
-from handlers.core.record import Record, format_record, parse_record
+from handlers.core.request.das_annotation import parse_das_profiles
+from handlers.core.request.record import Record, format_record, parse_record
 from handlers.gpu.fallback import format_fallbacks, parse_fallbacks
 from handlers.gpu.profile import Profile, parse_profile
 from handlers.gpu.request import SliceRequest

@@ -15,7 +15,7 @@ from admission.doctor.snapshot import title
 from admission.doctor.target import Target, is_live
 from admission.wording import counted
 from handlers import holds_slices, pod_sets
-from handlers.core.owners import REPLICA_SET
+from handlers.core.review.owners import REPLICA_SET
 from handlers.core.scope import is_managed
 from handlers.gpu.profile import parse_profile
 from handlers.kube.names import KUEUE, POD_SET, QUEUE

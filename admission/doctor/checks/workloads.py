@@ -9,9 +9,9 @@ from admission.doctor.snapshot import title
 from admission.doctor.target import Target
 from admission.wording import counted
 from handlers import Context, decide, is_queued, is_uncharged
-from handlers.core.intent import Intent, read_intent
-from handlers.core.precedence import CHILD
 from handlers.core.refusal import Refused
+from handlers.core.request.intent import Intent, read_intent
+from handlers.core.request.precedence import CHILD
 from handlers.kube.objects import controller_of, is_true, namespace_of
 from handlers.kube.unstructured import Json, dig
 

@@ -6,8 +6,8 @@ trace is in what the API server and kubectl remember of the manifest.
 
 from typing import Any
 
-from handlers.core.review import Review
-from handlers.core.template import by_name
+from handlers.core.review.review import Review
+from handlers.core.template.template import by_name
 from handlers.kube.names import LAST_APPLIED
 from handlers.kube.unstructured import Json, dig, items, mapping, parse_object, text
 

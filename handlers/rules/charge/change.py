@@ -10,12 +10,12 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from handlers.core.intent import Intent, read_intent
-from handlers.core.models import reachable_models, serving_models
-from handlers.core.precedence import AS_WRITTEN, CHILD, FROM_TEMPLATE, ReadOptions, is_being_suspended
 from handlers.core.refusal import Refused
-from handlers.core.review import Review
-from handlers.core.template import OwnedFields, Template
+from handlers.core.request.intent import Intent, read_intent
+from handlers.core.request.models import reachable_models, serving_models
+from handlers.core.request.precedence import AS_WRITTEN, CHILD, FROM_TEMPLATE, ReadOptions, is_being_suspended
+from handlers.core.review.review import Review
+from handlers.core.template.template import OwnedFields, Template
 from handlers.kube.names import CONTAINER_FALLBACK, FALLBACK, RECORD
 from handlers.kube.quantity import by_value
 from handlers.kube.unstructured import Json

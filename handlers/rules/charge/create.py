@@ -1,9 +1,9 @@
 """A new workload is charged if Kueue manages it."""
 
-from handlers.core.intent import Intent, read_intent
-from handlers.core.precedence import AS_WRITTEN, CHILD
-from handlers.core.review import Review
-from handlers.core.template import Template
+from handlers.core.request.intent import Intent, read_intent
+from handlers.core.request.precedence import AS_WRITTEN, CHILD
+from handlers.core.review.review import Review
+from handlers.core.template.template import Template
 from handlers.kube.names import MULTIKUEUE_ORIGIN, PREBUILT_WORKLOAD, RECORD
 from handlers.kube.unstructured import mapping
 from handlers.rules.charge.offered import check_offered

@@ -2,12 +2,12 @@
 
 from contextlib import suppress
 
-from handlers.core.intent import Intent, read_intent
-from handlers.core.models import check_served
-from handlers.core.owners import queued_ancestors
-from handlers.core.precedence import CHILD
 from handlers.core.refusal import Refused
-from handlers.core.review import Review
+from handlers.core.request.intent import Intent, read_intent
+from handlers.core.request.models import check_served
+from handlers.core.request.precedence import CHILD
+from handlers.core.review.owners import queued_ancestors
+from handlers.core.review.review import Review
 from handlers.gpu.profile import Profile
 
 

@@ -1,10 +1,10 @@
 """A Pod is charged or completed once, when it is created. After that its slices are frozen."""
 
-from handlers.core.intent import Intent, read_intent
-from handlers.core.precedence import is_from_template, new_pod_options
 from handlers.core.refusal import Reason, Refused
-from handlers.core.resources import without_zeros
-from handlers.core.review import Review
+from handlers.core.request.intent import Intent, read_intent
+from handlers.core.request.precedence import is_from_template, new_pod_options
+from handlers.core.request.resources import without_zeros
+from handlers.core.review.review import Review
 from handlers.kube.names import GPU_MEMORY, NVIDIA_SLICE, RECORD
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json, items

@@ -1,10 +1,10 @@
 """Put the charge on one template, or take it off."""
 
-from handlers.core.intent import Intent
-from handlers.core.plan import Plan
 from handlers.core.refusal import Reason, Refused, settings_changed
-from handlers.core.review import Review
-from handlers.core.template import Template
+from handlers.core.request.intent import Intent
+from handlers.core.review.plan import Plan
+from handlers.core.review.review import Review
+from handlers.core.template.template import Template
 from handlers.gpu.profile import is_slice
 from handlers.gpu.request import SliceRequests
 from handlers.kube.names import DAS_PROFILES, GPU_MEMORY

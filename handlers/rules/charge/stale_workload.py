@@ -6,11 +6,11 @@ counting the old slices, on a model that may not have the new ones.
 """
 
 from handlers.core.facts import WORKLOAD
-from handlers.core.intent import Intent
-from handlers.core.models import serving_models
-from handlers.core.plan import Plan
 from handlers.core.refusal import Reason, Refused
-from handlers.core.review import Review
+from handlers.core.request.intent import Intent
+from handlers.core.request.models import serving_models
+from handlers.core.review.plan import Plan
+from handlers.core.review.review import Review
 from handlers.gpu.compute import COMPUTE_MEASURES
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import dig

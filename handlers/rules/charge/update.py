@@ -2,13 +2,13 @@
 
 from contextlib import suppress
 
-from handlers.core.das_annotation import format_das_profiles
 from handlers.core.facts import CLUSTER_QUEUE, LOCAL_QUEUE
-from handlers.core.intent import Intent
-from handlers.core.plan import Plan
 from handlers.core.refusal import Reason, Refused
-from handlers.core.review import Review
-from handlers.core.template import Container
+from handlers.core.request.das_annotation import format_das_profiles
+from handlers.core.request.intent import Intent
+from handlers.core.review.plan import Plan
+from handlers.core.review.review import Review
+from handlers.core.template.template import Container
 from handlers.kube.names import GPU_MEMORY, QUEUE, WHOLE_GPU
 from handlers.kube.objects import queue_of
 from handlers.kube.quoting import quoted

@@ -6,12 +6,12 @@ from a StatefulSet or from Pods, so where only an annotation tells, the Workload
 
 from contextlib import suppress
 
-from handlers.core.intent import read_intent
-from handlers.core.owners import is_same, read_owner
-from handlers.core.precedence import FROM_TEMPLATE
 from handlers.core.refusal import Reason, Refused
-from handlers.core.review import Review
-from handlers.core.template import Template, by_name
+from handlers.core.request.intent import read_intent
+from handlers.core.request.precedence import FROM_TEMPLATE
+from handlers.core.review.owners import is_same, read_owner
+from handlers.core.review.review import Review
+from handlers.core.template.template import Template, by_name
 from handlers.gpu.request import SliceRequests
 from handlers.kube.names import ROLE_HASH
 from handlers.kube.unstructured import items, text

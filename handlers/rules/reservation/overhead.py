@@ -2,11 +2,11 @@
 
 from functools import cached_property, lru_cache
 
-from handlers.core.arithmetic import peak
 from handlers.core.facts import CLUSTER_QUEUE, LOCAL_QUEUE, RESOURCE_FLAVOR, RUNTIME_CLASS, ClusterQueue
-from handlers.core.models import reachable_models
-from handlers.core.review import Review
-from handlers.core.template import Template
+from handlers.core.request.models import reachable_models
+from handlers.core.review.review import Review
+from handlers.core.template.arithmetic import peak
+from handlers.core.template.template import Template
 from handlers.gpu.cards import Card
 from handlers.gpu.compute import COMPUTE_MEASURES, compute_resources
 from handlers.gpu.models import can_serve

@@ -9,8 +9,8 @@ from typing import Annotated
 
 import msgspec
 
-from handlers.core.review import Review
-from handlers.core.template import Template
+from handlers.core.review.review import Review
+from handlers.core.template.template import Template
 from handlers.gpu.fallback import Choice
 from handlers.gpu.profile import parse_profile
 from handlers.gpu.request import SliceRequest

@@ -1,8 +1,8 @@
 """Write the affinity and the overhead of each pod set of a Workload."""
 
-from handlers.core.models import serving_models
-from handlers.core.review import Review
-from handlers.core.template import Template
+from handlers.core.request.models import serving_models
+from handlers.core.review.review import Review
+from handlers.core.template.template import Template
 from handlers.kube.names import MULTIKUEUE_ORIGIN
 from handlers.kube.selectors import NODE_SELECTOR_TERMS, expressions_on
 from handlers.kube.unstructured import Json, dig, items, mapping

@@ -1,6 +1,6 @@
 from handlers import Context, Settings, decide, pod_sets
 from handlers.backends import BACKENDS
-from handlers.core.backend import Backend
+from handlers.core.review.backend import Backend
 from tests.support.workloads import MEM, container, make, template
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from admission.cluster.reader import PODS, Forbidden
 from admission.doctor.checks.pods import pods
-from handlers.core.owners import REPLICA_SET
+from handlers.core.review.owners import REPLICA_SET
 from tests.support.admit import admit
 from tests.support.doctor import KUEUE, only, passes, stored, target, thing
 from tests.support.gpu_nodes import DRIVER, partitions, resource_slice

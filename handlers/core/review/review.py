@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ParamSpec, TypeVar
 
-from handlers.core.context import BaseContext
 from handlers.core.decision import Decision
 from handlers.core.facts import Facts
-from handlers.core.kind import Kind
 from handlers.core.refusal import Refusal, Refused
+from handlers.core.review.context import BaseContext
 from handlers.core.scope import is_in_scope, is_managed
-from handlers.core.template import Template, by_name
+from handlers.core.template.kind import Kind
+from handlers.core.template.template import Template, by_name
 from handlers.kube.names import MULTIKUEUE_ORIGIN, POD_SET, QUEUE, SUSPENDING_PARENT
 from handlers.kube.objects import controller_of
 from handlers.kube.patch import FieldError, Node

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from math import ceil
 
 from handlers.core.refusal import Reason, Refused
-from handlers.core.template import Container, Resources
+from handlers.core.template.template import Container, Resources
 from handlers.gpu.profile import MOST_SLICES, Slices, parse_profile
 from handlers.gpu.request import SliceRequest
 from handlers.kube.names import DAS_SLICE, GPU_MEMORY, NVIDIA_SLICE

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from handlers.core.fallback_lists import FallbackLists, find_lists
+from handlers.core.template.fallback_lists import FallbackLists, find_lists
 from handlers.gpu.profile import is_slice
 from handlers.kube.names import DAS_PROFILES, DAS_SLICE, GPU_MEMORY, NVIDIA_SLICE, POD_SET, QUEUE, RECORD, RECORD_ENV
 from handlers.kube.patch import Node
@@ -12,7 +12,7 @@ from handlers.kube.quantity import parse_quantity, parse_whole
 from handlers.kube.unstructured import Json, Keys, dig, follow, items, mapping, text
 
 if TYPE_CHECKING:
-    from handlers.core.context import BaseContext
+    from handlers.core.review.context import BaseContext
 
 MAIN, INIT, SIDECAR = "main", "init", "sidecar"
 OWNED_ANNOTATIONS = (RECORD, DAS_PROFILES)

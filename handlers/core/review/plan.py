@@ -1,11 +1,11 @@
 """What a template is to become. The charge rule starts a plan, and the back end completes it."""
 
-from handlers.core.arithmetic import charges
-from handlers.core.intent import Intent
-from handlers.core.record import Record, format_record, parse_record
-from handlers.core.resources import is_zero
-from handlers.core.review import Review
-from handlers.core.template import OwnedFields, Resources
+from handlers.core.request.intent import Intent
+from handlers.core.request.record import Record, format_record, parse_record
+from handlers.core.request.resources import is_zero
+from handlers.core.review.review import Review
+from handlers.core.template.arithmetic import charges
+from handlers.core.template.template import OwnedFields, Resources
 from handlers.gpu.request import SliceRequest
 from handlers.kube.names import DEFAULT_SCHEDULER, GPU_MEMORY, RECORD, RUNTIME_CLASS, SCHEDULER
 from handlers.kube.quantity import format_bytes, parse_whole

@@ -1,10 +1,10 @@
 """Whether a template or a Pod would be given a slice, in any form."""
 
-from handlers.core.context import BaseContext
-from handlers.core.intent import read_intent
-from handlers.core.precedence import OWN_POD
 from handlers.core.refusal import Refused
-from handlers.core.template import Template
+from handlers.core.request.intent import read_intent
+from handlers.core.request.precedence import OWN_POD
+from handlers.core.review.context import BaseContext
+from handlers.core.template.template import Template
 
 
 def holds_slices(template: Template, context: BaseContext) -> bool:

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from handlers.core.context import BaseContext
 from handlers.core.refusal import Reason, Refused
-from handlers.core.template import Template
+from handlers.core.review.context import BaseContext
+from handlers.core.template.template import Template
 from handlers.gpu.cards import GIB, Card
 from handlers.gpu.fallback import MOST_ALTERNATIVES, Choice
 from handlers.gpu.models import can_serve, cheapest, cost, nearest, sure_memory

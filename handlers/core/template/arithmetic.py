@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from handlers.core.template import INIT, MAIN, SIDECAR, Container
+from handlers.core.template.template import INIT, MAIN, SIDECAR, Container
 from handlers.gpu.profile import Profile, Slices
 from handlers.gpu.request import SliceRequests
 

@@ -16,7 +16,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
-from handlers.core.kind import Kind
+from handlers.core.template.kind import Kind
 from handlers.gpu.profile import Slices
 from handlers.kube.names import DAS_SLICE, GPU_MEMORY, LIMIT_RANGER, NVIDIA_SLICE, POD_SET, SPARK_ROLE
 from handlers.kube.objects import controller_of

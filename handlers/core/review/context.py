@@ -11,8 +11,8 @@ from handlers.gpu.cards import Card
 from handlers.gpu.profile import Profile
 
 if TYPE_CHECKING:
-    from handlers.core.backend import Backend
-    from handlers.core.kind import Registry
+    from handlers.core.review.backend import Backend
+    from handlers.core.template.kind import Registry
 
 
 @dataclass(eq=False)

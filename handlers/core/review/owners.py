@@ -5,8 +5,8 @@ from functools import cache
 from typing import Any
 
 from handlers.core.facts import Source
-from handlers.core.kind import Kind
-from handlers.core.review import Review
+from handlers.core.review.review import Review
+from handlers.core.template.kind import Kind
 from handlers.kube.names import ROLE_HASH
 from handlers.kube.objects import controller_of
 from handlers.kube.unstructured import Json, mapping, text

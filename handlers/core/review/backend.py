@@ -9,17 +9,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from handlers.core.arithmetic import summed_slices
 from handlers.core.facts import Source
 from handlers.core.settings import Settings
+from handlers.core.template.arithmetic import summed_slices
 from handlers.gpu.profile import Slices
 from handlers.gpu.request import Measure, SliceRequest, SliceRequests
 
 if TYPE_CHECKING:
-    from handlers.core.intent import Intent
-    from handlers.core.plan import Plan
-    from handlers.core.review import Review
-    from handlers.core.template import Container, Template
+    from handlers.core.request.intent import Intent
+    from handlers.core.review.plan import Plan
+    from handlers.core.review.review import Review
+    from handlers.core.template.template import Container, Template
 
 
 class RequiredClass(NamedTuple):

@@ -7,16 +7,16 @@ DAS's webhook wrote. `precedence` says which counts. The charge that a template 
 from collections import Counter
 from dataclasses import dataclass
 
-from handlers.core.arithmetic import first_payer, peak, peak_slices, summed_slices
-from handlers.core.context import BaseContext
-from handlers.core.das_annotation import annotated_slices, attribute
-from handlers.core.models import choose_profiles
-from handlers.core.precedence import AS_WRITTEN, ReadOptions
-from handlers.core.record import Record, parse_record
 from handlers.core.refusal import Reason, Refused
-from handlers.core.resources import is_zero, request_in_resources, without_zeros
+from handlers.core.request.das_annotation import annotated_slices, attribute
+from handlers.core.request.models import choose_profiles
+from handlers.core.request.precedence import AS_WRITTEN, ReadOptions
+from handlers.core.request.record import Record, parse_record
+from handlers.core.request.resources import is_zero, request_in_resources, without_zeros
+from handlers.core.review.context import BaseContext
 from handlers.core.settings import Das, Settings
-from handlers.core.template import OwnedFields, Template
+from handlers.core.template.arithmetic import first_payer, peak, peak_slices, summed_slices
+from handlers.core.template.template import OwnedFields, Template
 from handlers.gpu.fallback import EXAMPLE
 from handlers.gpu.profile import MOST_SLICES, Slices
 from handlers.gpu.request import SliceRequest, SliceRequests

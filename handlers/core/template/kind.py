@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
-from handlers.core.fallback_lists import find_lists
-from handlers.core.template import Layout, Template, containers_in
+from handlers.core.template.fallback_lists import find_lists
+from handlers.core.template.template import Layout, Template, containers_in
 from handlers.kube.names import MULTIKUEUE, RUNTIME_CLASS, SCHEDULER
 from handlers.kube.patch import Node, TooMany
 from handlers.kube.unstructured import Json, Keys, dig, text

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from handlers.core.refusal import Reason, Refused
-from handlers.core.template import Template
+from handlers.core.template.template import Template
 from handlers.gpu.profile import MOST_SLICES, Slices, parse_profile, total_gb
 from handlers.kube.names import DAS_PROFILES
 from handlers.kube.quoting import quoted

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from handlers.core.template import Template, by_name
+from handlers.core.template.template import Template, by_name
 from handlers.kube.quantity import by_value
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import dig, mapping

@@ -1,0 +1,1 @@
+"""What a template asks for, whose word counts, and what it costs."""
