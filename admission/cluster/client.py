@@ -55,6 +55,10 @@ class Reply(dict[str, Any]):
     warnings: Sequence[str] = ()
 
 
+class _Applied(dict[str, Any]):
+    """An object that is sent for server-side apply."""
+
+
 def path(api_version: str, plural: str, namespace: str = "", name: str = "", subresource: str = "") -> str:
     """The URL path of a collection or an object. A name that no object can have raises a 404 ApiError."""
     for step in (namespace, name):
@@ -109,6 +113,15 @@ class Api:
         """A map is a merge patch, a list is a JSON patch."""
         return await self.request("PATCH", path, patch, **_writing(dry_run))
 
+    async def apply(self, path: str, obj: Json, dry_run: bool = False) -> Reply:
+        """Server-side apply, which takes the fields over from whoever set them."""
+        return await self.request("PATCH", path, _Applied(obj), force="true", **_writing(dry_run))
+
+    async def delete(self, path: str, version: str, dry_run: bool = False) -> Reply:
+        """It fails with a conflict unless the object still has this resourceVersion."""
+        options = {"preconditions": {"resourceVersion": version}, "dryRun": ["All"] * dry_run}
+        return await self.request("DELETE", path, options)
+
     async def request(self, method: str, path: str, body: object = None, /, **query: str) -> Reply:
         async with self._call(method, path, body, query, TIMEOUT) as response:
             reply = Reply(mapping(orjson.loads(await response.read())))
@@ -162,7 +175,7 @@ class Api:
             "User-Agent": "slicetoll",
         }
         if method == "PATCH":
-            headers["Content-Type"] = f"application/{'merge' if isinstance(body, dict) else 'json'}-patch+json"
+            headers["Content-Type"] = _patch_type(body)
         if token := await self._credentials.get_api_key_with_prefix("BearerToken"):
             headers["Authorization"] = token.strip()
         response: aiohttp.ClientResponse = await self._session.request(
@@ -176,6 +189,12 @@ class Api:
             server_hostname=self._credentials.tls_server_name,
         )
         return response
+
+
+def _patch_type(body: object) -> str:
+    if isinstance(body, _Applied):
+        return "application/apply-patch+yaml"
+    return f"application/{'merge' if isinstance(body, dict) else 'json'}-patch+json"
 
 
 def _writing(dry_run: bool) -> dict[str, str]:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from time import monotonic
 from typing import Any, Generic, TypeVar
 
@@ -24,10 +25,41 @@ GRACE = 5.0
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True, eq=False)
+class Named(Source[T]):
+    """One object of a kind. A role that lists `resourceNames` is enough to watch it."""
+
+    namespace: str
+    name: str
+
+    @property
+    def key(self) -> Key:
+        return self.namespace, self.name
+
+
 def paths(source: Source[Any], namespace: str = "", name: str = "") -> list[str]:
     """Where a source's collection or object may be served, best version first."""
     versions = (f"{source.group}/{version}".lstrip("/") for version in source.versions)
     return [path(api_version, source.plural, namespace, name) for api_version in versions]
+
+
+def _collections(source: Source[Any]) -> list[str]:
+    return paths(source, source.namespace if isinstance(source, Named) else "")
+
+
+def _query(source: Source[Any]) -> dict[str, str]:
+    return {"fieldSelector": f"metadata.name={source.name}"} if isinstance(source, Named) else {}
+
+
+async def list_once(api: Api, source: Source[T]) -> dict[Key, T]:
+    """What a Reflector would hold. Raises ApiError."""
+    for collection in _collections(source):
+        try:
+            return {key_of(obj): source.digest(obj) async for obj in api.list(collection, **_query(source))}
+        except ApiError as error:
+            if not error.not_served:
+                raise
+    return {}
 
 
 class Reflector(Generic[T]):
@@ -47,7 +79,7 @@ class Reflector(Generic[T]):
         self.items: dict[Key, T] = {}
         self.current = False
         self._api, self._on_change = api, on_change
-        self._query = {"labelSelector": selector} if selector else {}
+        self._query = _query(source) | ({"labelSelector": selector} if selector else {})
         self._confirmed = monotonic()
         self._pauses = backoff()
         self._last_status: int | None = None
@@ -78,7 +110,7 @@ class Reflector(Generic[T]):
 
     async def _follow(self) -> None:
         self.current = False
-        for collection in paths(self.source):
+        for collection in _collections(self.source):
             try:
                 version = await self._list(collection)
             except ApiError as error:

@@ -1,0 +1,30 @@
+"""The controller's Prometheus metrics."""
+
+from importlib.metadata import version
+from platform import python_version
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Info, ProcessCollector, metrics
+
+metrics.disable_created_metrics()  # type: ignore[no-untyped-call]
+
+REGISTRY = CollectorRegistry()
+ProcessCollector(registry=REGISTRY)
+Info("slicetoll_build", "What is running.", registry=REGISTRY).info(
+    {"version": version("slicetoll"), "python": python_version()}
+)
+
+WRITES = Counter(
+    "slicetoll_controller_writes_total", "Writes to the API server.", ("reconciler", "outcome"), registry=REGISTRY
+)
+FAILING = Gauge(
+    "slicetoll_controller_failing_objects",
+    "Objects that the last pass could not bring in step.",
+    ("reconciler",),
+    registry=REGISTRY,
+)
+LAST_PASS = Gauge(
+    "slicetoll_controller_last_pass_timestamp_seconds",
+    "When a pass last ran to its end; 0 until one has.",
+    ("reconciler",),
+    registry=REGISTRY,
+)

@@ -1,0 +1,108 @@
+"""What a reconciler is: it reads what the watches hold, computes what should be there, and writes the difference.
+
+It has no loop, listing or logging of its own. runner.py gives it a Pass, and takes its Reports.
+"""
+
+import logging
+import socket
+from collections.abc import Awaitable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, Protocol, TypeVar
+
+from admission.cluster.client import Api, ApiError, path
+from admission.cluster.reflector import Key
+from admission.controller import metrics
+from handlers.core.facts import Source
+from handlers.kube.unstructured import Json
+
+T = TypeVar("T")
+
+_LONGEST_NOTE = 1024  # bytes, in an Event
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """What a pass found of one object, or did to it."""
+
+    summary: str
+    failed: bool = False
+    outdated: bool = False
+    """The object changed between the read and the write, so another pass is due."""
+
+
+@dataclass(frozen=True, slots=True)
+class Pass:
+    """The cluster as it was when one pass began, and the means to write to it."""
+
+    reconciler: str
+    api: Api
+    digests: Mapping[Source[Any], Mapping[Key, Any]]
+    dry_run: bool = False
+    earlier_events: frozenset[tuple[str, ...]] = frozenset()
+    events: set[tuple[str, ...]] = field(default_factory=set)
+
+    def items(self, source: Source[T]) -> Mapping[Key, T]:
+        """By namespace and name. A kind that the cluster does not serve has none."""
+        return self.digests[source]
+
+    async def patch(self, path: str, patch: Json | Sequence[Json], summary: str) -> Report:
+        return await self._write(self.api.patch(path, patch, self.dry_run), summary)
+
+    async def apply(self, path: str, obj: Json, summary: str) -> Report:
+        return await self._write(self.api.apply(path, obj, self.dry_run), summary)
+
+    async def delete(self, path: str, version: str, summary: str) -> Report:
+        return await self._write(self.api.delete(path, version, self.dry_run), summary)
+
+    async def event(self, regarding: Json, reason: str, note: str, *, warning: bool = False) -> None:
+        """Tell of something on an object, given by its `apiVersion`, `kind`, `name`, `uid` and any `namespace`.
+
+        What the pass before said too is not said again, so a lasting fault may be told in every pass.
+        """
+        said = (regarding["kind"], regarding.get("namespace", ""), regarding["name"], regarding["uid"], reason, note)
+        is_new = said not in self.earlier_events and said not in self.events
+        self.events.add(said)
+        if self.dry_run or not is_new:
+            return
+        event = {
+            "apiVersion": "events.k8s.io/v1",
+            "kind": "Event",
+            "metadata": {"generateName": "slicetoll-"},
+            "eventTime": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%fZ}",
+            "reportingController": "slicetoll.io/controller",
+            "reportingInstance": socket.gethostname(),
+            "action": "Reconcile",
+            "type": "Warning" if warning else "Normal",
+            "regarding": regarding,
+            "reason": reason,
+            "note": note.encode()[:_LONGEST_NOTE].decode(errors="ignore"),
+        }
+        events = path("events.k8s.io/v1", "events", regarding.get("namespace") or "default")
+        if (report := await self._write(self.api.create(events, event), reason)).failed:
+            log.warning("an Event was %s", report.summary, extra={"reconciler": self.reconciler})
+
+    async def _write(self, call: Awaitable[object], summary: str) -> Report:
+        try:
+            await call
+        except ApiError as error:
+            outdated = error.status in (404, 409) and not error.not_served
+            metrics.WRITES.labels(self.reconciler, "outdated" if outdated else "failed").inc()
+            return Report(f"not written: {error}", failed=True, outdated=outdated)
+        metrics.WRITES.labels(self.reconciler, "written").inc()
+        return Report(summary + " (dry run)" * self.dry_run)
+
+
+class Reconciler(Protocol):
+    @property
+    def name(self) -> str:
+        """For the log and the metrics."""
+
+    @property
+    def sources(self) -> Sequence[Source[Any]]:
+        """What it reads. Reconcilers that name the same Source object share one watch."""
+
+    async def reconcile(self, cluster: Pass) -> Mapping[str, Report]:
+        """By object, named as in `node/gpu-1` or `workload/team-a/train`."""

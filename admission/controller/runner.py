@@ -1,0 +1,109 @@
+"""Run reconcilers, once over lists or for good over shared watches.
+
+Each reconciler has a task of its own. It makes a pass when one of its sources has changed, and every RESYNC seconds
+besides, which retries failed writes and lets periods of grace run out. It makes none while one of its watches is not
+current, since what is missing from half a picture has not gone. Neither that nor an exception holds up the others.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from admission.cluster.client import Api, ApiError
+from admission.cluster.reflector import Key, Reflector, list_once
+from admission.controller import metrics
+from admission.controller.reconciler import Pass, Reconciler, Report
+from handlers.core.facts import Source
+
+RESYNC = 10.0
+_PAUSE = 0.25  # between passes, so that a burst of changes costs one
+_TRIES = 5
+
+log = logging.getLogger(__name__)
+
+
+async def once(api: Api, reconcilers: Sequence[Reconciler], dry_run: bool) -> dict[str, Report]:
+    """By object. Raises ApiError, with nothing more written, if a listing fails."""
+    reports: dict[str, Report] = {}
+    for reconciler in reconcilers:
+        done: dict[str, Report] = {}
+        events: set[tuple[str, ...]] = set()
+        for _ in range(_TRIES):
+            digests = {source: await list_once(api, source) for source in reconciler.sources}
+            cluster = Pass(reconciler.name, api, digests, dry_run, frozenset(events))
+            # What an earlier try wrote is told as written, and not as found in step.
+            done = dict(await reconciler.reconcile(cluster)) | {k: v for k, v in done.items() if not v.outdated}
+            events = cluster.events
+            if not any(report.outdated for report in done.values()):
+                break
+        reports |= done
+    return reports
+
+
+async def forever(
+    api: Api, reconcilers: Sequence[Reconciler], dry_run: bool, on_pass: Callable[[str], object] = lambda name: None
+) -> None:
+    """Until cancelled. `on_pass` is given a reconciler's name whenever a pass of it has run to its end."""
+    changed = {reconciler.name: asyncio.Event() for reconciler in reconcilers}
+
+    def wake(source: Source[Any], _: Key | None) -> None:
+        for reconciler in reconcilers:
+            if source in reconciler.sources:
+                changed[reconciler.name].set()
+
+    sources = {source for reconciler in reconcilers for source in reconciler.sources}
+    watches = {source: Reflector(api, source, partial(wake, source)) for source in sources}
+    async with asyncio.TaskGroup() as tasks:
+        for watch in watches.values():
+            tasks.create_task(watch.run())
+        for reconciler in reconcilers:
+            own = [watches[source] for source in reconciler.sources]
+            tasks.create_task(_repeat(api, reconciler, own, changed[reconciler.name], dry_run, on_pass))
+
+
+async def _repeat(
+    api: Api,
+    reconciler: Reconciler,
+    watches: list[Reflector[Any]],
+    changed: asyncio.Event,
+    dry_run: bool,
+    on_pass: Callable[[str], object],
+) -> None:
+    name = reconciler.name
+    last_pass = metrics.LAST_PASS.labels(name)
+    logged: Mapping[str, Report] = {}
+    events: set[tuple[str, ...]] = set()
+    while True:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(RESYNC):
+                await changed.wait()
+        changed.clear()
+        if not all(watch.current for watch in watches):
+            continue
+        cluster = Pass(name, api, {watch.source: dict(watch.items) for watch in watches}, dry_run, frozenset(events))
+        try:
+            reports = await reconciler.reconcile(cluster)
+        except Exception as error:
+            cause = {"cause": str(error)} if isinstance(error, ApiError) else {}
+            log.error("a pass failed", extra={"reconciler": name, **cause}, exc_info=not cause)
+            events |= cluster.events
+            await asyncio.sleep(RESYNC)
+            changed.set()
+            continue
+        _log_changes(name, reports, logged)
+        logged, events = reports, cluster.events
+        metrics.FAILING.labels(name).set(sum(report.failed and not report.outdated for report in reports.values()))
+        last_pass.set_to_current_time()
+        on_pass(name)
+        await asyncio.sleep(_PAUSE)
+
+
+def _log_changes(reconciler: str, reports: Mapping[str, Report], logged: Mapping[str, Report]) -> None:
+    for subject, report in reports.items():
+        if report != logged.get(subject) and not report.outdated:  # the watch brings the newer object
+            kind, _, name = subject.partition("/")
+            level = logging.WARNING if report.failed else logging.INFO
+            log.log(level, "%s", report.summary, extra={"reconciler": reconciler, kind: name})
