@@ -5,7 +5,7 @@ from pathlib import Path
 
 import yaml
 
-from admission.registration.webhooks import configuration
+from admission.desired.registration.webhooks import configuration
 from admission.settings import parse_settings
 from e2e.harness import tool
 from handlers import Context

@@ -16,7 +16,7 @@ from click.testing import CliRunner
 
 from admission.cluster import client
 from admission.commands.doctor import command
-from admission.registration.webhooks import configuration
+from admission.desired.registration.webhooks import configuration
 from e2e.harness import ApiError, ControlPlane, eventually, free_port, install_crds, run_slicetoll, schemaless_crd
 from e2e.harness.doctor import doctor
 from e2e.harness.kueue import MUTATING, config_map

@@ -6,8 +6,8 @@ import click
 import msgspec
 
 from admission.advertise.plan import is_needed, read_node
+from admission.desired.registration.webhooks import configuration
 from admission.documents.manifests import dump
-from admission.registration.webhooks import configuration
 from admission.settings import config_option
 from handlers import Context, Settings
 from handlers.backends import BACKENDS

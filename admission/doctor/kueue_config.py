@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from admission.desired.registration.webhooks import KUEUE_NAMESPACE
 from admission.documents import kubectl_yaml
-from admission.registration.webhooks import KUEUE_NAMESPACE
 from handlers import Kind
 from handlers.kube.names import NAMESPACE_NAME
 from handlers.kube.selectors import matches

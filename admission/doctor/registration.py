@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from admission.registration.webhooks import KUEUE_NAMESPACE
+from admission.desired.registration.webhooks import KUEUE_NAMESPACE
 from handlers.kube.objects import name_of
 from handlers.kube.unstructured import Json, items, mapping, text
 

@@ -8,11 +8,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from admission.desired.registration.webhooks import spared_namespaces
 from admission.documents.manifests import Document
 from admission.preview import children
 from admission.preview.apply import applied, is_stored, remembering
 from admission.preview.outcome import Charge, Outcome, patched
-from admission.registration.webhooks import spared_namespaces
 from handlers import Context, Decision, Settings, StaticFacts, compare, decide, is_queued, pod_sets
 from handlers.core.facts import CLUSTER_QUEUE, LOCAL_QUEUE, NAMESPACE, Source
 from handlers.core.scope import is_in_scope

@@ -1,6 +1,6 @@
+from admission.desired.registration.webhooks import configuration
 from admission.doctor.checks import registration
 from admission.doctor.findings import Status
-from admission.registration.webhooks import configuration
 from handlers import Context, Settings
 from tests.support.doctor import target, thing
 

@@ -5,7 +5,7 @@ from base64 import b64encode
 from collections import Counter
 from collections.abc import Iterator
 
-from admission.registration.conditions import match_conditions
+from admission.desired.registration.conditions import match_conditions
 from handlers import Context, Kind, Settings
 from handlers.kube.names import DEFAULT_SCHEDULER, NAMESPACE_NAME
 from handlers.kube.selectors import OPPOSITES

@@ -7,7 +7,7 @@ same on every back end. e2e/test_conditions.py checks that they let through all 
 
 from collections.abc import Callable
 
-from admission.registration.cel import Pattern, any_of, differs_at, exists, literal, select
+from admission.desired.registration.cel import Pattern, any_of, differs_at, exists, literal, select
 from handlers import Kind, Settings
 from handlers.backends.claims import PREFIX
 from handlers.core.template.kind import PodTemplates
