@@ -4,8 +4,11 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 DOCKER ?= docker
 IMAGE ?= slicetoll:dev
+WORKERS ?= 2
+# A file's tests share servers, so they stay on one worker. The slow folder goes first, and the quick one fills the gaps.
+PYTEST := $(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadfile --no-loadscope-reorder
 
-.PHONY: help setup demo test lint unit e2e e2e-kind e2e-node bench bench-placement soak fuzz lock generate image install uninstall
+.PHONY: help setup demo test unit-and-e2e lint unit e2e e2e-kind e2e-node bench bench-placement soak fuzz lock generate image install uninstall
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -20,8 +23,10 @@ $(READY): pyproject.toml requirements.lock
 demo: setup ## Follow a Job through a real API server and scheduler on loopback
 	$(BIN)/python -m e2e.demo
 
-test: lint ## Run every check and every test
-	$(BIN)/pytest
+test: lint unit-and-e2e ## Run every check and every test (WORKERS=2, ARGS for pytest)
+
+unit-and-e2e: setup
+	$(PYTEST) e2e tests $(ARGS)
 
 lint: setup ## Run ruff, mypy and the import contracts
 	$(BIN)/ruff check .
@@ -30,10 +35,10 @@ lint: setup ## Run ruff, mypy and the import contracts
 	$(BIN)/lint-imports
 
 unit: setup ## Run the tests that need no API server
-	$(BIN)/pytest tests
+	$(PYTEST) tests $(ARGS)
 
 e2e: setup ## Run the tests against a real API server
-	$(BIN)/pytest e2e
+	$(PYTEST) e2e $(ARGS)
 
 e2e-kind: setup ## Run the e2e tests on a kind cluster with cert-manager and Kueue (needs Docker)
 	PYTHON=$(BIN)/python e2e/kind.sh $(ARGS)

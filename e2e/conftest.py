@@ -82,7 +82,7 @@ def pytest_collection_modifyitems(config, items):
             if fixtures.intersection(item.fixturenames):
                 item.add_marker(marker)
     yield  # -k and -m choose first
-    left_out = config.stash[LEFT_OUT] = {}
+    left_out = config.stash[LEFT_OUT] = getattr(config, "workeroutput", {}).setdefault("left_out", {})
     for marker in MARKERS:
         if (marked := [item for item in items if item.get_closest_marker(marker)]) and not can_run(marker):
             left_out[marker] = len(marked)
@@ -90,9 +90,15 @@ def pytest_collection_modifyitems(config, items):
             items[:] = [item for item in items if not item.get_closest_marker(marker)]
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_testnodedown(node):
+    """With pytest-xdist, only the workers collect. Each has a control plane of its own."""
+    node.config.stash[LEFT_OUT] = getattr(node, "workeroutput", {}).get("left_out", {})
+
+
 def skipped_in_ci(config):
     reporter = config.pluginmanager.get_plugin("terminalreporter")
-    return os.environ.get("CI") == "true" and reporter.stats.get("skipped")
+    return os.environ.get("CI") == "true" and not hasattr(config, "workerinput") and reporter.stats.get("skipped")
 
 
 def pytest_sessionfinish(session):

@@ -1,11 +1,8 @@
 """The custom kinds that the tests create: upstream's definitions where given, else schemaless ones."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
-import yaml
-
+from e2e.harness.upstream import upstream
 from tests.support.process import eventually
 
 _KUEUE = "kueue.x-k8s.io", ("v1beta2", "v1beta1")
@@ -63,7 +60,8 @@ def standard_crds():
         for kind in kinds.split():
             crd = schemaless_crd(group, kind, versions, scope)
             crds[crd["metadata"]["name"]] = crd
-    for crd in _upstream_crds():
+    for crd in upstream("CustomResourceDefinition"):
+        crd["spec"].pop("conversion", None)  # it names a Service that is not here
         versions = crd["spec"]["versions"]
         if ours := crds.get(crd["metadata"]["name"]):  # MPIJob's two versions come from two projects
             known = {version["name"] for version in versions}
@@ -75,15 +73,6 @@ def standard_crds():
 def workload_crds():
     """Those that neither Kueue nor cert-manager brings."""
     return [crd for crd in standard_crds() if crd["spec"]["group"] not in (_KUEUE[0], "cert-manager.io")]
-
-
-def _upstream_crds():
-    if not (folder := os.environ.get("SLICETOLL_E2E_CRDS")):
-        return []
-    files = sorted(Path(folder).glob("*.yaml"))
-    assert files, f"SLICETOLL_E2E_CRDS: {folder} holds no *.yaml file"
-    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-    return [crd for file in files for crd in yaml.load_all(file.read_bytes(), loader) if crd]
 
 
 def install_crds(cluster, *crds):

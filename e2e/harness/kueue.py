@@ -10,6 +10,7 @@ import yaml
 
 from e2e.harness.cluster import ApiError
 from e2e.harness.pki import write_certificate
+from e2e.harness.upstream import upstream
 from tests.support.process import Process, eventually, free_port
 
 API = "kueue.x-k8s.io/v1beta2"
@@ -110,14 +111,16 @@ def config_map(settings):
     }
 
 
-def _binding():
-    return {
-        "apiVersion": "rbac.authorization.k8s.io/v1",
-        "kind": "ClusterRoleBinding",
-        "metadata": {"name": "e2e-kueue"},
-        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "cluster-admin"},
-        "subjects": [{"kind": "ServiceAccount", "namespace": NAMESPACE, "name": ACCOUNT}],
-    }
+def _roles():
+    """Kueue's own, if SLICETOLL_E2E_CRDS holds its release's manifest. Otherwise it is bound to cluster-admin."""
+    rbac, account = "rbac.authorization.k8s.io", {"kind": "ServiceAccount", "namespace": NAMESPACE, "name": ACCOUNT}
+    given = upstream("ClusterRole", "Role", "ClusterRoleBinding", "RoleBinding")
+    if bindings := [obj for obj in given if account in obj.get("subjects", ())]:
+        bound = {(binding["roleRef"]["kind"], binding["roleRef"]["name"]) for binding in bindings}
+        return [obj for obj in given if (obj["kind"], obj["metadata"]["name"]) in bound] + bindings
+    role = {"apiGroup": rbac, "kind": "ClusterRole", "name": "cluster-admin"}
+    head = {"apiVersion": f"{rbac}/v1", "kind": "ClusterRoleBinding", "metadata": {"name": "e2e-kueue"}}
+    return [head | {"roleRef": role, "subjects": [account]}]
 
 
 @contextmanager
@@ -146,7 +149,7 @@ def registered(cluster, configuration, pair, client_config):
             stack.callback(cluster.patch, crd, {"spec": {"conversion": None}})
         mutating = _configuration("Mutating", "mutate", trusted)
         validating = _configuration("Validating", "validate", trusted)
-        with cluster.temporary(_binding(), config_map(configuration), secret, validating, mutating):
+        with cluster.temporary(*_roles(), config_map(configuration), secret, validating, mutating):
             yield
 
 

@@ -7,6 +7,8 @@ import subprocess
 import time
 from pathlib import Path
 
+_PORT_LOCKS, _MOST_PORT_LOCKS = [], 64
+
 
 def eventually(check, timeout=60, interval=0.05):
     """Call `check` until it gives something true, and give that. A failed assertion counts as not yet."""
@@ -24,14 +26,22 @@ def eventually(check, timeout=60, interval=0.05):
 
 
 def free_port():
-    """Below the ephemeral range, so that no outgoing connection takes the port of a server that restarts."""
+    """Below the ephemeral range, so that no outgoing connection takes the port of a server that restarts.
+
+    Until its server listens, the TCP port looks free to other test processes. So the UDP port of the same number is
+    held as a lock, for the latest few.
+    """
     while True:
         port = random.SystemRandom().randrange(15_000, 32_000)
-        with socket.socket() as probe:
+        with socket.socket(type=socket.SOCK_DGRAM) as lock, socket.socket() as probe:
             try:
+                lock.bind(("127.0.0.1", port))
                 probe.bind(("127.0.0.1", port))
             except OSError:
                 continue
+            _PORT_LOCKS.append(lock.detach())
+        if len(_PORT_LOCKS) > _MOST_PORT_LOCKS:
+            os.close(_PORT_LOCKS.pop(0))
         return port
 
 
