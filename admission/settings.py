@@ -11,8 +11,9 @@ from msgspec import inspect
 
 from admission.documents import kubectl_yaml
 from admission.documents.kubectl_yaml import Fault
-from admission.documents.manifests import decode, printable, read_bytes
+from admission.documents.manifests import decode, read_bytes
 from admission.errors import InputError
+from admission.output.wording import printable
 from handlers import Context, Settings, SettingsError
 from handlers.core.settings import SettingsKey
 from handlers.kube.quoting import quoted

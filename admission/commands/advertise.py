@@ -9,8 +9,8 @@ import click
 
 from admission import logs
 from admission.commands.options import context_option, kubeconfig_option
-from admission.documents.manifests import printable
 from admission.errors import InputError
+from admission.output.wording import printable
 from admission.settings import config_option
 from handlers import Context, Settings
 

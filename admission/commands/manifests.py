@@ -8,9 +8,10 @@ import click
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 
-from admission.desired.registration.webhooks import KUEUE_NAMESPACE, NAME, configuration
+from admission.desired.registration.webhooks import NAME, configuration
 from admission.documents.manifests import dump
 from admission.errors import InputError
+from admission.inventory.registration import KUEUE_NAMESPACE
 from admission.settings import config_option
 from handlers import Context, Settings
 from handlers.kube.quoting import quoted

@@ -8,10 +8,11 @@ import click
 
 from admission.documents import manifests
 from admission.errors import InputError
+from admission.output.terminal import show, write
+from admission.output.wording import printable
 from admission.preview import formats, render
 from admission.preview.outcome import Outcome
 from admission.preview.simulation import Simulation
-from admission.preview.terminal import show, write
 from admission.settings import config_option
 from handlers import Settings
 
@@ -63,7 +64,7 @@ def command(
 def _read(sources: Sequence[str], flag: str, recursive: bool) -> list[manifests.Document]:
     found = manifests.read(sources, lambda message: show([render.warning(message)], sys.stderr), recursive)
     if sources and not found:
-        raise InputError(manifests.printable(f"{flag} {' '.join(sources)}: there are no objects in it"))
+        raise InputError(printable(f"{flag} {' '.join(sources)}: there are no objects in it"))
     return found
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from admission.commands.options import context_option, installed_config_option, kubeconfig_option
-from admission.quota.terminal import answer
+from admission.output.terminal import answer
 from handlers.kube.quoting import quoted
 
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
@@ -67,7 +67,7 @@ def command(
     if not shares and not print_settings:
         raise click.UsageError("name each team's namespace and share, as in --team vision=2 --team speech=1")
     from admission.quota.queues.read import read_queues, read_settings  # `slicetoll --help` imports every command
-    from admission.quota.session import open_session
+    from admission.session import open_session
 
     async def run() -> None:
         async with open_session(config, kubeconfig, context) as session:

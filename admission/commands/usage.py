@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from admission.commands.options import context_option, installed_config_option, kubeconfig_option, namespace_option
-from admission.quota.terminal import answer
+from admission.output.terminal import answer
 from admission.quota.usage.table import as_json, as_table
 
 
@@ -26,8 +26,8 @@ def command(
     context: str | None,
 ) -> None:
     """Show who holds how much of the GPU quota, and who waits."""
-    from admission.quota.session import open_session  # `slicetoll --help` imports every command
     from admission.quota.usage.read import read_usage
+    from admission.session import open_session  # `slicetoll --help` imports every command
 
     async def run() -> None:
         async with open_session(config, kubeconfig, context) as session:

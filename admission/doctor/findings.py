@@ -8,7 +8,7 @@ from enum import Enum
 import click
 
 from admission.documents.kubectl_yaml import emit
-from admission.documents.manifests import printable
+from admission.output.wording import printable
 from handlers.kube.unstructured import Json
 
 

@@ -7,8 +7,8 @@ from admission.cluster import reader as kinds
 from admission.cluster.client import ApiError
 from admission.cluster.reader import Readable, Reader, Resource
 from admission.doctor import snapshot
-from admission.doctor.findings import Report, ok, unchecked
-from admission.doctor.installation import installed_kueue, installed_settings
+from admission.doctor.checks import installation
+from admission.doctor.findings import Report, ok
 from admission.doctor.snapshot import Snapshot
 from admission.doctor.target import Target
 from handlers import Context, Settings, holds_slices, pod_sets
@@ -26,12 +26,9 @@ async def read_target(
     reader: Reader, given: Settings | None = None, *, workloads: bool = True
 ) -> tuple[Target, Report]:
     """With the findings that say where the settings and Kueue's configuration came from."""
-    try:
-        settings, source = (given, ok("from --config")) if given else await installed_settings(reader)
-    except ApiError as error:
-        settings, source = Settings(), unchecked(f"going by the defaults: {error}", "name the settings with --config")
+    settings, source = (given, ok("from --config")) if given else await installation.settings(reader)
     context = Context(settings)
-    kueue, kueues_source = await installed_kueue(reader)
+    kueue, kueues_source = await installation.kueue(reader)
     found = await _read(reader, _setup(context))
     if required := context.backend.required_class:
         found |= await _read_one(reader, snapshot.classes(required), required.name)
@@ -46,7 +43,7 @@ async def read_target(
 
 def _setup(context: Context) -> list[Readable]:
     setup: list[Readable] = [
-        snapshot.WEBHOOK_CONFIGURATIONS,
+        kinds.WEBHOOK_CONFIGURATIONS,
         snapshot.LIMIT_RANGES,
         snapshot.RESOURCE_QUOTAS,
         kinds.NAMESPACES,

@@ -12,8 +12,8 @@ from admission.doctor.checks.pods import pods
 from admission.doctor.findings import Finding, Report, Status, ok, unchecked, warning
 from admission.doctor.read import read_target
 from admission.doctor.target import Target
-from admission.documents.manifests import printable
 from admission.errors import InputError
+from admission.output.wording import printable
 from handlers import Settings
 from handlers.kube.quoting import quoted
 

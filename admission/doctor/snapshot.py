@@ -10,7 +10,6 @@ from handlers.kube.objects import name_of, namespace_of
 from handlers.kube.unstructured import Json
 
 _ADMISSION = "admissionregistration.k8s.io/v1"
-WEBHOOK_CONFIGURATIONS = Resource.of(_ADMISSION, "mutatingwebhookconfigurations")
 POLICIES = Resource.of(_ADMISSION, "validatingadmissionpolicies")
 POLICY_BINDINGS = Resource.of(_ADMISSION, "validatingadmissionpolicybindings")
 LIMIT_RANGES = Resource.of("v1", "limitranges")

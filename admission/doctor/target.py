@@ -8,14 +8,14 @@ from typing import Any
 import msgspec
 
 from admission.cluster.client import ApiError
-from admission.cluster.reader import NAMESPACES
+from admission.cluster.reader import NAMESPACES, WEBHOOK_CONFIGURATIONS
 from admission.desired.registration.webhooks import spared_namespaces
 from admission.doctor.findings import Finding, fault, warning
 from admission.doctor.gpu_nodes import Node, read_nodes
-from admission.doctor.kueue_config import KueueConfig
 from admission.doctor.queues import Queue, read_queues
-from admission.doctor.registration import Registration
-from admission.doctor.snapshot import WEBHOOK_CONFIGURATIONS, Snapshot
+from admission.doctor.snapshot import Snapshot
+from admission.inventory.kueue_config import KueueConfig
+from admission.inventory.registration import Registration
 from handlers import Context, Settings, StaticFacts
 from handlers.core.scope import is_in_scope
 from handlers.gpu.profile import Profile

@@ -15,6 +15,7 @@ import webencodings
 from admission.documents import kubectl_yaml
 from admission.documents.kubectl_yaml import Fault
 from admission.errors import InputError
+from admission.output.wording import printable
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json
 
@@ -80,11 +81,6 @@ def decode(data: bytes) -> str:
         cause = f"the byte {error.object[error.start]:#04x} is not {error.encoding.upper()}; save the file as UTF-8"
         raise Fault.at_index(before, len(before), cause) from None
     return text.replace("\n\ufeff", "\n")  # files joined with `cat` may each bring a byte order mark
-
-
-def printable(text: str) -> str:
-    """`text` with what a terminal would act on written as escapes."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def _unreadable(path: Path, error: OSError) -> InputError:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich.table import Table
 from rich.text import Text
 
-from admission.documents.manifests import printable
+from admission.output.wording import printable
 from admission.preview.diff import changes
 from admission.preview.outcome import Charge, Outcome
 from handlers import Comparison, PodSet

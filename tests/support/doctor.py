@@ -6,9 +6,9 @@ from collections import defaultdict
 import msgspec
 
 from admission.doctor.findings import Status
-from admission.doctor.kueue_config import KueueConfig
 from admission.doctor.snapshot import Snapshot
 from admission.doctor.target import Target
+from admission.inventory.kueue_config import KueueConfig
 from handlers import Settings
 from handlers.gpu.cards import CARDS
 from tests.support.workloads import MEM, MULTIKUEUE

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from admission.desired.registration.conditions import match_conditions
+from admission.inventory.registration import KUEUE_NAMESPACE
 from handlers import Context, Kind, Settings
 from handlers.kube.names import DEFAULT_SCHEDULER, NAMESPACE_NAME
 from handlers.kube.selectors import OPPOSITES
@@ -13,7 +14,6 @@ from handlers.kube.unstructured import Json
 
 NAME = "slicetoll"
 """Configurations run in the order of their names. This one follows Kueue's, which adds the default queue."""
-KUEUE_NAMESPACE = "kueue-system"
 GENERATED_FOR = "slicetoll.io/generated-for"
 """The annotation by which the chart knows whether webhooks that it is given fit its values."""
 

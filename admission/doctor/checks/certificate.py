@@ -12,9 +12,9 @@ from cryptography import x509
 from admission.cluster.reader import Reader, Resource
 from admission.doctor import trust
 from admission.doctor.findings import Finding, fault, unchecked
-from admission.doctor.installation import mounted
-from admission.doctor.registration import Registration
 from admission.doctor.target import Target
+from admission.installation import mounted
+from admission.inventory.registration import Registration
 from handlers.kube.unstructured import text
 from tls.pair import BadPair, load_pair
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from admission.doctor.findings import Finding, fault, ok
-from admission.doctor.kueue_config import KueueConfig, framework_of
 from admission.doctor.owners import Owners
 from admission.doctor.snapshot import title
 from admission.doctor.target import Target, nested
-from admission.wording import counted, listed
+from admission.inventory.kueue_config import KueueConfig, framework_of
+from admission.output.wording import counted, listed
 from handlers import Kind, holds_slices
 from handlers.core.scope import is_managed
 from handlers.kube.names import NAMESPACE_NAME

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from admission.doctor.findings import Finding, fault, ok, warning
-from admission.doctor.kueue_config import framework_of
 from admission.doctor.snapshot import LIMIT_RANGES, RESOURCE_QUOTAS, title
 from admission.doctor.target import Target
-from admission.wording import listed
+from admission.inventory.kueue_config import framework_of
+from admission.output.wording import listed
 from handlers.gpu.cards import GIB
 from handlers.gpu.profile import Profile, is_slice, parse_profile
 from handlers.kinds.spark import SPARK_APPLICATION

@@ -8,7 +8,7 @@ from admission.doctor.findings import Finding, fault, ok, warning
 from admission.doctor.gpu_nodes import Node
 from admission.doctor.queues import Flavor, Queue
 from admission.doctor.target import Target, nested
-from admission.wording import listed
+from admission.output.wording import listed
 from handlers.gpu.cards import CARDS
 from handlers.gpu.profile import Profile
 from handlers.kube.names import NVIDIA_SLICE

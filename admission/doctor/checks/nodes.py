@@ -6,7 +6,7 @@ from admission.doctor.checks.kueue import queues_pods
 from admission.doctor.findings import Finding, fault, ok, warning
 from admission.doctor.snapshot import NAME_POLICY, POLICIES, POLICY_BINDINGS, classes
 from admission.doctor.target import Target
-from admission.wording import counted, listed
+from admission.output.wording import counted, listed
 from handlers.core.review.backend import RequiredClass
 
 ADVERTISE = "have `slicetoll advertise` run, with `make install COMPONENTS=advertise` or this value of the chart:"

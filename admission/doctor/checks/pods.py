@@ -13,7 +13,7 @@ from admission.doctor.gpu_nodes import slice_devices
 from admission.doctor.owners import Owners
 from admission.doctor.snapshot import title
 from admission.doctor.target import Target, is_live
-from admission.wording import counted
+from admission.output.wording import counted
 from handlers import holds_slices, pod_sets
 from handlers.core.review.owners import REPLICA_SET
 from handlers.core.scope import is_managed

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from admission.doctor.findings import Finding, fault, ok, warning
-from admission.doctor.kueue_config import requirements_of
 from admission.doctor.queues import Queue
 from admission.doctor.target import Target, nested
-from admission.wording import listed
+from admission.inventory.kueue_config import requirements_of
+from admission.output.wording import listed
 from handlers.kube.names import NVIDIA_SLICE
 from handlers.kube.selectors import matches
 

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from admission.desired.registration.webhooks import NAME, configuration
 from admission.doctor.findings import Finding, fault, ok, warning
 from admission.doctor.target import Target
-from admission.wording import listed
+from admission.output.wording import listed
 from handlers.kube.objects import name_of
 from handlers.kube.unstructured import Json, dig, text
 

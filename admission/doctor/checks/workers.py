@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from admission.doctor.findings import Finding, fault, ok, warning
 from admission.doctor.queues import Queue
 from admission.doctor.target import Target, nested
-from admission.wording import listed
+from admission.output.wording import listed
 from handlers.gpu.profile import Profile
 from handlers.kube.unstructured import Json
 

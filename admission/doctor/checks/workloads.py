@@ -7,7 +7,7 @@ from admission.cluster.reader import WORKLOADS
 from admission.doctor.findings import Finding, fault, ok, unchecked
 from admission.doctor.snapshot import title
 from admission.doctor.target import Target
-from admission.wording import counted
+from admission.output.wording import counted
 from handlers import Context, decide, is_queued, is_uncharged
 from handlers.core.refusal import Refused
 from handlers.core.request.intent import Intent, read_intent

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from admission.inventory.workloads import by_name, is_waiting
+from admission.output.wording import listed
 from admission.quota.explain import queue, shortage
 from admission.quota.explain.request import missing_profile
 from admission.quota.explain.trace import Trace, Verdict
-from admission.quota.workloads import by_name, is_waiting
-from admission.wording import listed
 from handlers.kube.names import MULTIKUEUE
 from handlers.kube.objects import condition, is_true, name_of, namespace_of
 from handlers.kube.unstructured import Json, dig, items, mapping, text

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Callable
 
+from admission.inventory.products import card_name
+from admission.inventory.workloads import by_name, held_by_pod
+from admission.output.wording import counted, listed
 from admission.quota.explain.request import asking, missing_profile
 from admission.quota.explain.trace import Trace, Verdict
-from admission.quota.products import card_name
-from admission.quota.workloads import by_name, held_by_pod
-from admission.wording import counted, listed
 from handlers.gpu.cards import CARDS, Card
 from handlers.kube.names import DEFAULT_SCHEDULER, ELASTIC, KUEUE
 from handlers.kube.objects import condition, has_ended, name_of, namespace_of

@@ -10,12 +10,12 @@ from difflib import get_close_matches
 
 from admission.cluster import reader as kinds
 from admission.cluster.discovery import find_kinds, kinds_in
-from admission.documents.manifests import printable
 from admission.errors import InputError
+from admission.inventory.workloads import UNQUEUED_PODS, is_waiting
+from admission.output.wording import printable
 from admission.quota.explain.pods import is_unschedulable
 from admission.quota.explain.trace import Trace
-from admission.quota.session import Session
-from admission.quota.workloads import UNQUEUED_PODS, is_waiting
+from admission.session import Session
 from handlers.kube.objects import is_true, name_of, uid_of
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json, items, text

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
+from admission.output.wording import counted, listed
 from admission.quota.explain.trace import Trace, Verdict
-from admission.wording import counted, listed
 from handlers import Context, PodSet, pod_sets
 from handlers.backends import BACKENDS
 from handlers.gpu.cards import Card

@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
+from admission.inventory.workloads import by_name, cohort_of, reserved
+from admission.output.wording import counted, listed
 from admission.quota.explain.request import asking
 from admission.quota.explain.trace import Trace, Verdict
-from admission.quota.workloads import by_name, cohort_of, reserved
-from admission.wording import counted, listed
 from handlers.gpu.compute import COMPUTE_RESOURCES
 from handlers.kube.names import DAS_SLICE
 from handlers.kube.objects import condition, controller_of, name_of, namespace_of

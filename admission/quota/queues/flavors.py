@@ -10,9 +10,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from admission.advertise.amount import GB, MIG_CAPABLE
-from admission.quota.products import card_name
+from admission.inventory.products import card_name
+from admission.output.wording import listed
 from admission.quota.queues.gpus import Gpus, from_labels, from_resource_slices
-from admission.wording import listed
 from handlers import Context
 from handlers.gpu.cards import CARDS, Card
 from handlers.gpu.compute import COMPUTE_RESOURCES

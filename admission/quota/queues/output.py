@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from admission.documents.manifests import dump
+from admission.output.wording import counted, listed
 from admission.quota.queues.flavors import Flavor, Inventory
 from admission.quota.queues.objects import Wanted, kueue_objects
 from admission.quota.queues.quotas import team_quotas
 from admission.quota.queues.shares import COMPUTE, divide_cards
-from admission.wording import counted, listed
 from handlers import Context
 from handlers.kube.names import QUEUE, WHOLE_GPU
 

@@ -1,15 +1,15 @@
 """Read what `slicetoll queues` needs."""
 
+from admission.cluster.client import ApiError
 from admission.cluster.reader import CLUSTER_QUEUES, NAMESPACES, NODES, RESOURCE_SLICES
-from admission.doctor.installation import installed_kueue
-from admission.documents.manifests import printable
 from admission.errors import InputError
+from admission.installation import installed_kueue
+from admission.output.wording import listed, printable
 from admission.quota.queues.flavors import Inventory, take_inventory
 from admission.quota.queues.objects import KUEUE_API, Wanted
 from admission.quota.queues.output import queues_yaml, settings_notes, settings_yaml
 from admission.quota.queues.shares import Shares
-from admission.quota.session import Session
-from admission.wording import listed
+from admission.session import Session
 from handlers.kube.objects import is_being_deleted, name_of
 from handlers.kube.unstructured import items
 
@@ -61,5 +61,8 @@ async def _absent_namespaces(session: Session, shares: Shares) -> list[str]:
 
 async def _excluded_prefixes(session: Session) -> tuple[str, ...]:
     """Nothing where Kueue's Configuration cannot be had: covering a resource that it ignores does no harm."""
-    kueue, _ = await installed_kueue(session.reader)
+    try:
+        kueue = (await installed_kueue(session.reader)).config
+    except ApiError:
+        return ()
     return tuple(kueue.excluded_prefixes) if kueue else ()

@@ -6,9 +6,9 @@ from http import HTTPStatus
 
 from admission.cluster.client import FROM_WATCH_CACHE, ApiError
 from admission.cluster.reader import CLUSTER_QUEUES, LOCAL_QUEUES, PODS, WORKLOADS, Reader
-from admission.quota.session import Session
+from admission.inventory.workloads import UNQUEUED_PODS
 from admission.quota.usage.report import Tally, Team, rows_by_team
-from admission.quota.workloads import UNQUEUED_PODS
+from admission.session import Session
 from handlers.kube.unstructured import Json
 
 

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct, field
 
+from admission.inventory.workloads import by_name, held_by_pod, is_waiting, requested
 from admission.quota.queues.shares import COMPUTE
-from admission.quota.workloads import by_name, held_by_pod, is_waiting, requested
 from handlers import Context
 from handlers.kube.objects import namespace_of
 from handlers.kube.quantity import parse_whole

@@ -8,9 +8,8 @@ import msgspec
 from rich.table import Column, Table
 from rich.text import Text
 
-from admission.documents.manifests import printable
+from admission.output.wording import counted, printable
 from admission.quota.usage.report import Row, Team, Use
-from admission.wording import counted
 
 _BAR = 10
 

@@ -1,6 +1,6 @@
 """From Kueue's objects to the table, with no cluster."""
 
-from admission.quota.terminal import answer
+from admission.output.terminal import answer
 from admission.quota.usage.report import Outside, Tally, Team, Waiting, rows_by_team
 from admission.quota.usage.table import as_table
 from handlers import Context

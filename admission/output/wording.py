@@ -13,3 +13,8 @@ def listed(parts: Iterable[str], most: int = 4) -> str:
     if len(every) > most:
         every = [*every[:most], f"{len(every) - most} more"]
     return " and ".join(filter(None, [", ".join(every[:-1]), *every[-1:]]))
+
+
+def printable(text: str) -> str:
+    """`text` with what a terminal would act on written as escapes."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -8,10 +8,9 @@ from typing import TypeVar
 
 from admission.cluster.client import ApiError, connect
 from admission.cluster.reader import Forbidden, Reader
-from admission.doctor.findings import Status
-from admission.doctor.installation import installed_settings
-from admission.documents.manifests import printable
 from admission.errors import InputError
+from admission.installation import installed_settings
+from admission.output.wording import printable
 from admission.settings import load_settings
 from handlers import Context, Settings
 
@@ -56,7 +55,7 @@ async def open_session(config: Path | None, kubeconfig: Path | None, context: st
 
 async def _installed(reader: Reader) -> tuple[Settings, list[str]]:
     try:
-        settings, source = await installed_settings(reader)
+        found = await installed_settings(reader)
     except Forbidden:
         return Settings(), ["this account cannot read slicetoll's settings, so the defaults are assumed; see --config"]
-    return settings, [] if source.status is Status.OK else [source.summary]
+    return found.settings or Settings(), [found.source] * found.is_broken

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from admission.desired.registration.webhooks import KUEUE_NAMESPACE
 from handlers.kube.objects import name_of
 from handlers.kube.unstructured import Json, items, mapping, text
+
+KUEUE_NAMESPACE = "kueue-system"
 
 
 class Registration:

@@ -1,6 +1,6 @@
 import pytest
 
-from admission.quota.products import card_name
+from admission.inventory.products import card_name
 
 
 @pytest.mark.parametrize(

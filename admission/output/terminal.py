@@ -1,6 +1,7 @@
 """Write to a terminal or a pipe."""
 
 import os
+import sys
 from collections.abc import Iterable
 from io import StringIO
 from typing import TextIO
@@ -10,6 +11,16 @@ from rich.table import Table
 from rich.text import Text
 
 from admission.errors import InputError
+from admission.output.wording import printable
+
+
+def answer(content: str | Iterable[Text | Table], remarks: Iterable[str]) -> None:
+    """An answer goes to standard output, and the remarks on it to standard error."""
+    if isinstance(content, str):
+        write(content, sys.stdout)
+    else:
+        show(content, sys.stdout)
+    write("".join(f"Note: {printable(remark)}\n" for remark in remarks), sys.stderr)
 
 
 def show(parts: Iterable[Text | Table], stream: TextIO | None) -> None:

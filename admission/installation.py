@@ -1,14 +1,12 @@
 """Where slicetoll and Kueue are installed in a cluster, and the configuration that each one mounts."""
 
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from admission.cluster.client import ApiError
-from admission.cluster.reader import CONFIG_MAPS, Reader, Resource
-from admission.doctor.findings import Finding, fault, ok, unchecked
-from admission.doctor.kueue_config import KueueConfig, parse_configuration
-from admission.doctor.registration import Registration
-from admission.doctor.snapshot import WEBHOOK_CONFIGURATIONS
+from admission.cluster.reader import CONFIG_MAPS, WEBHOOK_CONFIGURATIONS, Reader, Resource
 from admission.documents.kubectl_yaml import Fault
+from admission.inventory.kueue_config import KueueConfig, parse_configuration
+from admission.inventory.registration import Registration
 from admission.settings import parse_settings
 from handlers import Settings
 from handlers.kube.objects import name_of
@@ -19,7 +17,26 @@ _SETTINGS_KEY = "settings.yaml"
 _SHIPPED = {"configMap": "slicetoll-settings", "secret": "slicetoll-tls"}
 _KUEUE_DEPLOYMENT, _KUEUE_CONFIG_MAP = "kueue-controller-manager", "kueue-manager-config"
 _OPENSHIFT_NAMESPACE = "openshift-kueue-operator"
-_WITHOUT_IT = "what Kueue manages and counts is not checked"
+
+
+@dataclass(frozen=True, slots=True)
+class InstalledSettings:
+    settings: Settings | None
+    """None if there are none, or they cannot be used."""
+    source: str
+    """Where they come from, or why the defaults stand in."""
+    is_broken: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class InstalledKueue:
+    where: str
+    """The ConfigMap that should hold its Configuration."""
+    config: KueueConfig | None = None
+    fault: Fault | None = None
+    is_absent: bool = False
+    hosts_slicetoll: bool = False
+    """Whether slicetoll runs in Kueue's Deployment, or is not installed yet."""
 
 
 async def mounted(reader: Reader, found: Registration, source: str) -> str:
@@ -34,60 +51,39 @@ async def mounted(reader: Reader, found: Registration, source: str) -> str:
     return _source_name(pod, mounts, source) or _SHIPPED[source]
 
 
-async def installed_settings(reader: Reader) -> tuple[Settings, Finding]:
+async def installed_settings(reader: Reader) -> InstalledSettings:
     found = Registration(await reader.list(WEBHOOK_CONFIGURATIONS))
     name = await mounted(reader, found, "configMap")
     where = f"ConfigMap {found.namespace}/{name}"
     config_map = await reader.get(CONFIG_MAPS, name, found.namespace)
     if (content := dig(config_map, "data", _SETTINGS_KEY)) is None:
-        return Settings(), ok(f"the defaults: there is no {where} with a {_SETTINGS_KEY}")
+        return InstalledSettings(None, f"the defaults: there is no {where} with a {_SETTINGS_KEY}")
     try:
-        return parse_settings(content), ok(f"from {where}")
+        return InstalledSettings(parse_settings(content), f"from {where}")
     except Fault as error:
-        return Settings(), fault(
-            f"going by the defaults, since {where} cannot be used: {_SETTINGS_KEY}:{error}",
-            "mend the settings, try them with `slicetoll serve --check --config FILE`, and install again",
-        )
+        cause = f"going by the defaults, since {where} cannot be used: {_SETTINGS_KEY}:{error}"
+        return InstalledSettings(None, cause, is_broken=True)
 
 
-async def installed_kueue(reader: Reader) -> tuple[KueueConfig | None, Finding]:
-    try:
-        return await _installed_kueue(reader)
-    except ApiError as error:
-        return None, unchecked(f"{_WITHOUT_IT}: {error}", "use an account that can read Kueue's ConfigMap")
-
-
-async def _installed_kueue(reader: Reader) -> tuple[KueueConfig | None, Finding]:
+async def installed_kueue(reader: Reader) -> InstalledKueue:
     found = Registration(await reader.list(WEBHOOK_CONFIGURATIONS))
     namespace = found.kueue_namespace
     named = (each for each in await reader.list(_DEPLOYMENTS, namespace) if name_of(each) == _KUEUE_DEPLOYMENT)
     deployment = await _behind(reader, found.kueue_service) or next(named, {})
-    name, arguments = _kueues_config_map(_pod_spec(deployment))
+    name, arguments, image = _kueues_config_map(_pod_spec(deployment))
     where = f"ConfigMap {namespace}/{name}"
     files = mapping(await reader.get(CONFIG_MAPS, name, namespace), "data")
     try:
         data = next(filter(None, map(parse_configuration, files.values())), None)
     except Fault as error:
-        return None, fault(f"{where} is not YAML: {error}", "mend it, or Kueue will not start again")
-    if data is None and not found.kueues and not deployment:
-        return None, fault("Kueue is not installed, so no job is queued", "install Kueue")
+        return InstalledKueue(where, fault=error)
     if data is None:
-        return None, unchecked(
-            f"{_WITHOUT_IT}: there is no {where} with a Configuration",
-            f"keep a copy of the file that Kueue runs with in {where}",
-        )
+        return InstalledKueue(where, is_absent=not found.kueues and not deployment)
     owners = (text(owner, "apiVersion") for owner in items(deployment, "metadata", "ownerReferences"))
     by_operator = namespace == _OPENSHIFT_NAMESPACE or any(".openshift.io/" in owner for owner in owners)
-    config = KueueConfig(data, namespace, name, arguments, by_operator)
-    if not by_operator:
-        return config, ok(f"from {where}")
-    if found.ours and await _behind(reader, found.service) != deployment:
-        return config, ok(f"from {where}, which OpenShift's Kueue operator writes")
-    return config, fault(
-        "OpenShift's Kueue operator runs Kueue, and removes any sidecar from its Deployment",
-        "install slicetoll with the chart in config/chart, not with `make install`, and give it these values:",
-        snippet={"kueueNamespace": namespace},
-    )
+    config = KueueConfig(data, namespace, name, arguments, image, by_operator)
+    hosts_slicetoll = not found.ours or await _behind(reader, found.service) == deployment
+    return InstalledKueue(where, config, hosts_slicetoll=hosts_slicetoll)
 
 
 async def _behind(reader: Reader, service: Json) -> Json | None:
@@ -100,16 +96,16 @@ async def _behind(reader: Reader, service: Json) -> Json | None:
     return None
 
 
-def _kueues_config_map(pod: Json) -> tuple[str, list[str]]:
-    """The name of the ConfigMap that holds the file in Kueue's `--config`, and Kueue's arguments."""
+def _kueues_config_map(pod: Json) -> tuple[str, list[str], str]:
+    """The name of the ConfigMap that holds the file in Kueue's `--config`, and Kueue's arguments and image."""
     for container in items(pod, "containers"):
         arguments = [*items(container, "command"), *items(container, "args")]
         words = [word for argument in arguments for word in argument.split("=", 1)]
         if "--config" in words[:-1] and "serve" not in words:  # our sidecar has that flag too
             file = PurePosixPath("/", words[words.index("--config") + 1])
             mounts = [mount for mount in items(container, "volumeMounts") if file.is_relative_to(mount["mountPath"])]
-            return _source_name(pod, mounts, "configMap") or _KUEUE_CONFIG_MAP, arguments
-    return _KUEUE_CONFIG_MAP, []
+            return _source_name(pod, mounts, "configMap") or _KUEUE_CONFIG_MAP, arguments, text(container, "image")
+    return _KUEUE_CONFIG_MAP, [], ""
 
 
 def _pod_spec(deployment: Json | None) -> Json:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from admission.desired.registration.webhooks import KUEUE_NAMESPACE
 from admission.documents import kubectl_yaml
+from admission.inventory.registration import KUEUE_NAMESPACE
 from handlers import Kind
 from handlers.kube.names import NAMESPACE_NAME
 from handlers.kube.selectors import matches
@@ -20,6 +20,7 @@ class KueueConfig:
     """Of its ConfigMap."""
     arguments: Sequence[str] = ()
     """Of Kueue's container."""
+    image: str = ""
     by_operator: bool = False
     """Whether OpenShift's Kueue operator writes it, and undoes any edit."""
 
@@ -70,12 +71,11 @@ class KueueConfig:
 
     def counted_as(self, resource: str) -> set[str]:
         """The names under which Kueue holds a resource against quota: none if it ignores it."""
-        if resource.startswith(tuple(self.excluded_prefixes)):
-            return set()
+        itself = set() if resource.startswith(tuple(self.excluded_prefixes)) else {resource}
         for rule in items(self.data, "resources", "transformations"):
-            if dig(rule, "input") == resource:
-                return {*mapping(rule, "outputs")} | (set() if dig(rule, "strategy") == "Replace" else {resource})
-        return {resource}
+            if dig(rule, "input") == resource:  # from Kueue 0.20, even if it is excluded
+                return {*mapping(rule, "outputs")} | (set() if dig(rule, "strategy") == "Replace" else itself)
+        return itself
 
     def blocks(self, resource: str, covered: frozenset[str]) -> bool:
         """Whether asking for the resource keeps a Workload out of a ClusterQueue that covers these."""

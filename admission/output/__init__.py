@@ -1,0 +1,1 @@
+"""Sentences, and how they reach a terminal or a pipe."""
