@@ -34,7 +34,7 @@ def requested(workload: Json, resource: str, context: Context) -> int:
     for pod_set in kind.templates_of(workload) if kind else ():
         amounts = {}
         for container in pod_set.containers:
-            limits, requests = (mapping(container.node.data, "resources", key) for key in ("limits", "requests"))
+            limits, requests = (mapping(container.cursor.data, "resources", key) for key in ("limits", "requests"))
             amounts[container.name] = parse_whole((limits | requests).get(resource)) or 0
         overhead = parse_whole(dig(pod_set.pod_spec, "overhead", resource)) or 0
         total += (peak(pod_set.containers, amounts) + overhead) * (pod_set.count or 0)

@@ -51,7 +51,7 @@ class WithOwner:
 
 
 def _pod_spec(template: Template, quota: str) -> Json:
-    spec = mapping(template.node.data, *template.layout.spec)
+    spec = mapping(template.cursor.data, *template.layout.spec)
     if "containers" in spec:
         return spec
     # TrainJob and SparkApplication have no pod spec: their operators build one.

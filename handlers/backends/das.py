@@ -56,7 +56,7 @@ class Das(Backend):
 
     def check_stored(self, intent: Intent) -> None:
         if intent.record and any(request.fallbacks for request in intent.record.containers.values()):
-            raise settings_changed(intent.template.node.path("spec"), "for the DRA back end", "backend is now das")
+            raise settings_changed(intent.template.cursor.path("spec"), "for the DRA back end", "backend is now das")
 
     def can_replace(self, field: str, value: Any) -> bool:
         if field == SCHEDULER and (value == DEFAULT_SCHEDULER or value in self.settings.das.replace_schedulers):

@@ -38,12 +38,12 @@ class Dra(Backend):
 
     def check_stored(self, intent: Intent) -> None:
         if intent.record and (SCHEDULER in intent.record.written or DAS_PROFILES in intent.found.annotations):
-            raise settings_changed(intent.template.node.path("spec"), "for the DAS back end", "backend is now dra")
+            raise settings_changed(intent.template.cursor.path("spec"), "for the DAS back end", "backend is now dra")
 
     def complete(self, plan: Plan, review: Review) -> None:
         template, requests = plan.template, plan.intent.requests
         if len(items(template.pod_spec, "resourceClaims")) > MOST_ITEMS:
-            raise TooMany(template.node.path(*template.layout.spec, "resourceClaims"), MOST_ITEMS, "entries")
+            raise TooMany(template.cursor.path(*template.layout.spec, "resourceClaims"), MOST_ITEMS, "entries")
         for container in template.containers:
             if not (request := requests.get(container.name)):
                 continue
@@ -62,7 +62,7 @@ class Dra(Backend):
             if (named := _our_templates(template)) and not (before and named == _our_templates(before)):
                 raise Refused(
                     Reason.NOT_CHARGED,
-                    template.node.path(*template.layout.spec, "resourceClaims"),
+                    template.cursor.path(*template.layout.spec, "resourceClaims"),
                     f"names {quoted(named[0])}, which slicetoll gives only to Pods",
                     "ask for nvidia.com/mig-<profile> in the container's limits instead",
                 )
@@ -87,8 +87,8 @@ class Dra(Backend):
         if not listed or review.facts is None:
             return []
         keys = (*pod_set.layout.spec, "resourceClaims")
-        read = [(claim, self._read_claim(review, review.facts, claim, pod_set.node.path(*keys))) for claim in listed]
-        pod_set.node.set(keys, [claim for claim, requests in read if not requests] or None)
+        read = [(claim, self._read_claim(review, review.facts, claim, pod_set.cursor.path(*keys))) for claim in listed]
+        pod_set.cursor.set(keys, [claim for claim, requests in read if not requests] or None)
         return [request for _, requests in read for request in requests]
 
     def _read_claim(self, review: Review, facts: Facts, claim: Json, path: str) -> list[SliceRequest]:
@@ -115,11 +115,11 @@ def _claim(review: Review, pod: Template, container: Container, wanted: Json) ->
     if wanted not in review.decision.prerequisites:
         review.decision.prerequisites.append(wanted)
     claim, keys = claims.pod_claim(container.name, wanted), (*pod.layout.spec, "resourceClaims")
-    present = items(pod.node.data, *keys)
+    present = items(pod.cursor.data, *keys)
     if any(dig(other, "name") == claim["name"] and other != claim for other in present):
-        pod.node.set(keys, [other for other in present if dig(other, "name") != claim["name"]])
-    pod.node.include(keys, claim)
-    container.node.include(("resources", "claims"), {"name": claim["name"]})
+        pod.cursor.set(keys, [other for other in present if dig(other, "name") != claim["name"]])
+    pod.cursor.include(keys, claim)
+    container.cursor.include(("resources", "claims"), {"name": claim["name"]})
 
 
 def _inherited_lists(templates: list[Template]) -> list[FallbackLists]:

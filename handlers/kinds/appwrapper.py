@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from handlers.core.template.kind import MOST_TEMPLATES, Kind, ManagedBy, PodTemplates, Registry, keys, replicas
 from handlers.core.template.template import Template
-from handlers.kube.patch import Node, TooMany
+from handlers.kube.patch import Cursor, TooMany
 from handlers.kube.unstructured import Json, Keys, items, text
 
 _DECLARED = PodTemplates("", "", name="", count=lambda _: None)
@@ -18,7 +18,7 @@ class _Components:
     def __init__(self, kinds: Registry) -> None:
         self._kinds = kinds
 
-    def locate(self, workload: Node) -> Iterator[Template]:
+    def locate(self, workload: Cursor) -> Iterator[Template]:
         components = workload.find(keys("spec.components.*"))
         if sum(len(items(component.data, "podSets")) for component in components) > MOST_TEMPLATES:
             raise TooMany(workload.path("spec", "components"), MOST_TEMPLATES, "pod sets")
@@ -27,24 +27,24 @@ class _Components:
                 template.prefix = f"{index}/"
                 yield template
 
-    def _inside(self, component: Node) -> Iterator[Template]:
+    def _inside(self, component: Cursor) -> Iterator[Template]:
         if not (wrapped := component.at(("template",))):
             return
         kind = self._kinds.of(wrapped.data)
         templates = kind.templates(wrapped) if kind else []
         yield from templates
         # A component of any other kind says where its pod templates are.
-        seen = {"/".join((t.node.pointer, *t.layout.spec)) for t in templates}
+        seen = {"/".join((t.cursor.pointer, *t.layout.spec)) for t in templates}
         for index, pod_set in enumerate(items(component.data, "podSets")):
             path = tuple(re.findall(r"[^.\[\]*]+", text(pod_set, "path")))
-            for node in component.find(path) if path[:1] == ("template",) else ():
-                if (spec := f"{node.pointer}/spec") not in seen:
+            for cursor in component.find(path) if path[:1] == ("template",) else ():
+                if (spec := f"{cursor.pointer}/spec") not in seen:
                     seen.add(spec)
-                    yield from _declared(node, index, pod_set)
+                    yield from _declared(cursor, index, pod_set)
 
 
-def _declared(node: Node, index: int, pod_set: Json) -> list[Template]:
-    templates = [*_DECLARED.locate(node)]
+def _declared(cursor: Cursor, index: int, pod_set: Json) -> list[Template]:
+    templates = [*_DECLARED.locate(cursor)]
     for template in templates:
         template.layout = replace(template.layout, name=lambda _: str(index), count=lambda _: replicas(pod_set))
     return templates

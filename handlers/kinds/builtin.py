@@ -56,7 +56,7 @@ class InJobTemplate(Template):
     @property
     def queue(self) -> str:
         job = self.layout.spec[:-3]  # less spec.template.spec
-        return text(self.node.data, *job, "metadata", "labels", QUEUE) or super().queue
+        return text(self.cursor.data, *job, "metadata", "labels", QUEUE) or super().queue
 
 
 _JOB_TEMPLATE = PodTemplates("spec", "jobTemplate.spec.template", name="main", count=lambda _: None, view=InJobTemplate)

@@ -5,7 +5,7 @@ from itertools import combinations
 
 from handlers.core.settings import InHouseKind, SettingsError
 from handlers.core.template.kind import Kind, ManagedBy, PodTemplates, keys, number
-from handlers.kube.patch import Node
+from handlers.kube.patch import Cursor
 from handlers.kube.unstructured import text
 
 
@@ -45,10 +45,10 @@ def _templates(pattern: str) -> PodTemplates:
     if last == "*":
         at, last = pattern, ""
 
-    def name(node: Node) -> str:
-        path = node.path(*keys(last)).removeprefix("spec.").removesuffix(".template")
+    def name(cursor: Cursor) -> str:
+        path = cursor.path(*keys(last)).removeprefix("spec.").removesuffix(".template")
         parent, index, _ = path.rpartition("[")
-        own = text(node.data, "name")
+        own = text(cursor.data, "name")
         return f"{parent}[{own}]{'' if last == 'template' else last}" if index and own else path
 
     return PodTemplates(at, last, name=name, count=lambda group: number(group, "replicas", default=None))

@@ -1,5 +1,5 @@
 from handlers.core.template.kind import Kind, PodTemplates, number, product, replicas
-from handlers.kube.patch import Node
+from handlers.kube.patch import Cursor
 from handlers.kube.unstructured import Json, mapping
 
 
@@ -7,7 +7,7 @@ def _has_leader(spec: Json) -> bool:
     return bool(mapping(spec, "leaderWorkerTemplate", "leaderTemplate"))
 
 
-def _worker_name(spec: Node) -> str:
+def _worker_name(spec: Cursor) -> str:
     return "worker" if _has_leader(spec.data) else "main"
 
 

@@ -19,17 +19,17 @@ class _Group(Template):
     @property
     def gpu_counter(self) -> tuple[str, type[str]] | None:
         first = self.containers[0] if self.containers else None
-        if not first or first.role is not MAIN or _names_gpu(mapping(first.node.data, "resources", "limits")):
+        if not first or first.role is not MAIN or _names_gpu(mapping(first.cursor.data, "resources", "limits")):
             return None
         # KubeRay refuses a group that has both `resources` and `num-gpus`.
-        resources = mapping(self.node.data, *self.layout.fields[_RESOURCE][:-1])
+        resources = mapping(self.cursor.data, *self.layout.fields[_RESOURCE][:-1])
         if not resources:
             return _PARAMETER, str
         return None if _names_gpu(resources) and "GPU" not in resources else (_RESOURCE, str)
 
     @property
     def floor(self) -> int:
-        group = self.node.data
+        group = self.cursor.data
         if group.get("suspend") is True:
             return 0
         return product(number(group, "minReplicas", default=0), _hosts(group)) or 0

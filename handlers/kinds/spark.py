@@ -5,7 +5,7 @@ from handlers.core.review.context import BaseContext
 from handlers.core.template.kind import Kind, PodTemplates, keys, map_key, number
 from handlers.core.template.template import Container, Layout, OwnedFields, Resources, Template, containers_in, owned
 from handlers.kube.names import SCHEDULER
-from handlers.kube.patch import Node
+from handlers.kube.patch import Cursor
 from handlers.kube.quantity import parse_whole
 from handlers.kube.unstructured import Keys, dig, text
 
@@ -30,8 +30,8 @@ class _Gpu(Container):
     has_env = False
 
     def read(self, quota: str) -> Resources:
-        name = text(self.node.data, "gpu", "name")
-        limits = owned({name: dig(self.node.data, "gpu", "quantity")}, quota)
+        name = text(self.cursor.data, "gpu", "name")
+        limits = owned({name: dig(self.cursor.data, "gpu", "quantity")}, quota)
         self.can_pay = not name or bool(limits)
         return limits, dict(limits)
 
@@ -40,26 +40,26 @@ class _Gpu(Container):
             cause = "has room for one resource, and the charge needs it"
             raise Refused(Reason.NOT_CHARGED, self.path(), cause, "ask for a single slice profile here")
         for name, amount in wanted[0].items():
-            self.node.update(("gpu",), {"name": name, "quantity": parse_whole(amount)})
+            self.cursor.update(("gpu",), {"name": name, "quantity": parse_whole(amount)})
         if not wanted[0]:
-            self.node.set(("gpu",), None)
+            self.cursor.set(("gpu",), None)
 
     def path(self, *keys: str) -> str:
-        return self.node.path("gpu")
+        return self.cursor.path("gpu")
 
 
 class _Role(Template):
     __slots__ = ()
 
     def validate(self, found: OwnedFields, context: BaseContext) -> None:
-        for template in _POD_TEMPLATE.locate(self.node):
+        for template in _POD_TEMPLATE.locate(self.cursor):
             hidden = template.read(context.settings.quota_resource)
             if hidden.annotations or any(map(any, hidden.resources)):
                 raise Refused(
                     Reason.NOT_CHARGED,
-                    self.node.path("template"),
+                    self.cursor.path("template"),
                     "asks for slices where Kueue does not count them",
-                    f"move the request to {self.node.path('gpu')}",
+                    f"move the request to {self.cursor.path('gpu')}",
                 )
         # The operator puts this name on every Pod, over the role's own.
         if any(map(any, found.resources)):
@@ -80,7 +80,7 @@ class _Roles:
             fields={SCHEDULER: (SCHEDULER,)},
         )
 
-    def locate(self, workload: Node) -> list[Template]:
+    def locate(self, workload: Cursor) -> list[Template]:
         if not (role := workload.at(("spec", self._role))):
             return []
         containers = [_Gpu(role, f"spark-kubernetes-{self._role}"), *containers_in(role, "sidecars")]

@@ -7,7 +7,7 @@ The trainer's environment goes exactly where its resources go, so the record tra
 from handlers.core.template.kind import Kind, ManagedBy, keys, number
 from handlers.core.template.template import Container, Layout, Template
 from handlers.kube.names import WHOLE_GPU
-from handlers.kube.patch import Node
+from handlers.kube.patch import Cursor
 from handlers.kube.unstructured import Keys, mapping, text
 
 _TRAINER = keys("spec.trainer")
@@ -40,8 +40,10 @@ class _Trainer(Template):
         return _PROCESSES, int
 
     def warning(self, quota: str) -> str | None:
-        runtime = text(self.node.data, "spec", "runtimeRef", "name").lower()
-        if "torchtune" in runtime and WHOLE_GPU not in mapping(self.node.data, *_TRAINER, "resourcesPerNode", "limits"):
+        runtime = text(self.cursor.data, "spec", "runtimeRef", "name").lower()
+        if "torchtune" in runtime and WHOLE_GPU not in mapping(
+            self.cursor.data, *_TRAINER, "resourcesPerNode", "limits"
+        ):
             return (
                 f"Trainer's torchtune runtimes ask for whole GPUs, and keep them beside the slice; "
                 f"add {WHOLE_GPU}: 0 to resourcesPerNode.limits"
@@ -57,7 +59,7 @@ class _Trainer(Template):
 class _Nodes:
     metadata: Keys | None = _LAYOUT.metadata
 
-    def locate(self, workload: Node) -> list[Template]:
+    def locate(self, workload: Cursor) -> list[Template]:
         trainer = workload.at(_TRAINER)
         return [_Trainer(workload, _LAYOUT, [_TrainerContainer(trainer, "node")], workload)] if trainer else []
 

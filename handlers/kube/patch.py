@@ -7,7 +7,7 @@ from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json, Keys, follow, items
 
 MOST_ITEMS = 2048
-"""In any one list or map that is searched. A Node costs a hundred times the three bytes of an empty map."""
+"""In any one list or map that is searched. A Cursor costs a hundred times the three bytes of an empty map."""
 
 
 class FieldError(Exception):
@@ -34,10 +34,10 @@ def _nest(keys: Keys, leaf: Json) -> Json:
     return nested
 
 
-class Node:
+class Cursor:
     """A map inside the object under review. Every edit changes it in place and appends an operation to `ops`.
 
-    `keys` are plain field names from this node to a map below it, which need not exist yet.
+    `keys` are plain field names from this cursor to a map below it, which need not exist yet.
     """
 
     __slots__ = ("data", "ops", "pointer")
@@ -47,14 +47,14 @@ class Node:
         self.pointer = pointer
         self.ops = ops
 
-    def find(self, pattern: Keys) -> list["Node"]:
+    def find(self, pattern: Keys) -> list["Cursor"]:
         """The maps at `pattern`, where `*` is every list item or map value."""
         found: list[tuple[Any, str]] = [(self.data, self.pointer)]
         for key in pattern:
             below: list[tuple[Any, str]] = []
             for value, pointer in found:
                 if key == "*" and isinstance(value, dict | list) and len(below) + len(value) > MOST_ITEMS:
-                    raise TooMany(Node({}, pointer, []).path(), MOST_ITEMS, "entries")
+                    raise TooMany(Cursor({}, pointer, []).path(), MOST_ITEMS, "entries")
                 if isinstance(value, dict):
                     for name in value if key == "*" else (key,):
                         below.append((value.get(name), f"{pointer}/{_escape(name)}"))
@@ -62,22 +62,22 @@ class Node:
                     for index in range(len(value)) if key == "*" else _index(key, len(value)):
                         below.append((value[index], f"{pointer}/{index}"))
             found = below
-        return [Node(value, pointer, self.ops) for value, pointer in found if isinstance(value, dict)]
+        return [Cursor(value, pointer, self.ops) for value, pointer in found if isinstance(value, dict)]
 
-    def at(self, keys: Keys) -> "Node | None":
+    def at(self, keys: Keys) -> "Cursor | None":
         data = follow(self.data, keys)
-        return Node(data, "/".join((self.pointer, *keys)), self.ops) if isinstance(data, dict) else None
+        return Cursor(data, "/".join((self.pointer, *keys)), self.ops) if isinstance(data, dict) else None
 
-    def each(self, key: str) -> list["Node"]:
+    def each(self, key: str) -> list["Cursor"]:
         """The maps in the list under `key`."""
-        nodes = []
+        cursors = []
         if isinstance(found := self.data.get(key), list):
             if len(found) > MOST_ITEMS:
                 raise TooMany(self.path(key), MOST_ITEMS, "entries")
             for index, item in enumerate(found):
                 if isinstance(item, dict):
-                    nodes.append(Node(item, f"{self.pointer}/{key}/{index}", self.ops))
-        return nodes
+                    cursors.append(Cursor(item, f"{self.pointer}/{key}/{index}", self.ops))
+        return cursors
 
     def update(self, keys: Keys, values: Json, drop: Iterable[str] = ()) -> None:
         """Make the map at `keys` hold `values` and none of `drop`. A map that this empties is removed."""

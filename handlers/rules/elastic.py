@@ -50,7 +50,7 @@ def _make_elastic(review: Review, gated: list[Template]) -> None:
     if ELASTIC not in mapping(review.object, "metadata", "annotations"):
         review.root.set(("metadata", "annotations", ELASTIC), "true")
     for template in gated:
-        template.node.include((*template.layout.spec, "schedulingGates"), dict(_GATE))
+        template.cursor.include((*template.layout.spec, "schedulingGates"), dict(_GATE))
 
 
 def _carry_injections(review: Review) -> None:
@@ -62,23 +62,23 @@ def _carry_injections(review: Review) -> None:
         if manifest is None:
             manifest = by_name(review.kind.templates_of(last_applied(review.old)))
         for keys, marks in erased.items():
-            template.node.update(keys, marks)
+            template.cursor.update(keys, marks)
         # What the last manifest held is the user's to remove; the rest came from the flavor.
         users = manifest.get(template.name)
         keys = (*template.layout.spec, "nodeSelector")
-        theirs = mapping(template.node.data, *keys) | (mapping(users.node.data, *keys) if users else {})
-        template.node.update(keys, {k: v for k, v in mapping(before.node.data, *keys).items() if k not in theirs})
+        theirs = mapping(template.cursor.data, *keys) | (mapping(users.cursor.data, *keys) if users else {})
+        template.cursor.update(keys, {k: v for k, v in mapping(before.cursor.data, *keys).items() if k not in theirs})
         present = _spec(template, "tolerations")
         known = {content_hash(t, 16) for t in (*present, *(_spec(users, "tolerations") if users else ()))}
         lost = [t for t in _spec(before, "tolerations") if content_hash(t, 16) not in known]
-        template.node.extend((*template.layout.spec, "tolerations"), lost)
+        template.cursor.extend((*template.layout.spec, "tolerations"), lost)
 
 
 def _erased_marks(template: Template, before: Template) -> dict[Keys, Json]:
     erased = {}
     for section in ("labels", "annotations"):
         keys = (*template.layout.metadata, section)
-        present, stored = mapping(template.node.data, *keys), mapping(before.node.data, *keys)
+        present, stored = mapping(template.cursor.data, *keys), mapping(before.cursor.data, *keys)
         if marks := {key: stored[key] for key in _ADMISSION_MARKS if key in stored and key not in present}:
             erased[keys] = marks
     return erased
@@ -89,4 +89,4 @@ def _is_gated(template: Template) -> bool:
 
 
 def _spec(template: Template, key: str) -> list[Any]:
-    return items(template.node.data, *template.layout.spec, key)
+    return items(template.cursor.data, *template.layout.spec, key)

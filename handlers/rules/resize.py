@@ -44,7 +44,7 @@ def _check_floor(review: Review, template: Template, before: Template | None, ar
         return
     if before and (before.count, before.floor) == (count, floor) and not _gains_slices(review, template, before):
         return
-    path = template.node.path("replicas")
+    path = template.cursor.path("replicas")
     cause = f"Kueue would charge for {count} Pods of {quoted(template.name)} while minReplicas keeps {floor} running"
     remedy = "raise replicas, or lower minReplicas"
     if not arriving or template.holds(review.settings.quota_resource):
@@ -73,7 +73,7 @@ def _uses(template: Template) -> object:
 def _refuse_growth(review: Review, template: Template, elastic: bool) -> None:
     raise Refused(
         Reason.FREE_GROWTH,
-        template.node.path(*template.layout.spec),
+        template.cursor.path(*template.layout.spec),
         f"changes the resources of pod set {quoted(template.name)}, which Kueue does not notice on "
         + ("an elastic job" if elastic else "a child"),
         f"change only the counts, or delete the {review.kind.name} and create it again",

@@ -202,14 +202,14 @@ def _check(intent: Intent) -> None:
         if (not container.name and "" in intent.requests) or (names and names[container.name] > 1):
             raise Refused(
                 Reason.MALFORMED,
-                container.node.path("name"),
+                container.cursor.path("name"),
                 "is used twice" if container.name else "is missing",
                 "give each container a name of its own",
             )
     if sum([sum(request.slices.values()) or 1 for request in intent.requests.values()]) > MOST_SLICES:
         raise Refused(
             Reason.BAD_COUNT,
-            intent.template.node.path(*intent.template.layout.spec),
+            intent.template.cursor.path(*intent.template.layout.spec),
             f"asks for more than {MOST_SLICES} slices in one Pod",
             "spread them over more Pods",
         )

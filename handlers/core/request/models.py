@@ -36,7 +36,7 @@ def check_served(template: Template, requests: SliceRequests, context: BaseConte
     models = reachable_models(template, context)
     if serving_models(models, [*requests.values()]):
         return
-    path = template.node.path(*template.layout.spec)
+    path = template.cursor.path(*template.layout.spec)
     if elsewhere := serving_models(context.models, [*requests.values()]):
         cause = f"its node selector or affinity rules out every GPU model that has its slices: {', '.join(elsewhere)}"
         raise Refused(Reason.NO_MODEL, path, cause, "allow one of those" + _instead(requests, models, context))

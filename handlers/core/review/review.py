@@ -13,7 +13,7 @@ from handlers.core.template.kind import Kind
 from handlers.core.template.template import Template, by_name
 from handlers.kube.names import MULTIKUEUE_ORIGIN, POD_SET, QUEUE, SUSPENDING_PARENT
 from handlers.kube.objects import controller_of
-from handlers.kube.patch import FieldError, Node
+from handlers.kube.patch import Cursor, FieldError
 from handlers.kube.unstructured import Json, dig, mapping, text
 
 P = ParamSpec("P")
@@ -38,7 +38,7 @@ class Review:
         self.request, self.kind, self.object, self.old = request, kind, request.object, request.old
         self.context, self.settings, self.backend, self.facts = context, context.settings, context.backend, facts
         self.decision = Decision()
-        self.root = Node(request.object, "", self.decision.patch)
+        self.root = Cursor(request.object, "", self.decision.patch)
         self.templates: list[Template] = []
         self.old_templates: list[Template] = []
         self.labels = mapping(request.object, "metadata", "labels")

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from handlers.core.refusal import Reason, Refused
 from handlers.gpu.fallback import EXAMPLE, Choice, parse_fallbacks
 from handlers.kube.names import CONTAINER_FALLBACK, FALLBACK
-from handlers.kube.patch import Node
+from handlers.kube.patch import Cursor
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json, Keys, mapping
 
 
 @dataclass(slots=True)
 class FallbackLists:
-    node: Node
+    cursor: Cursor
     metadata: Keys
     annotations: Json
 
@@ -46,12 +46,12 @@ class FallbackLists:
                 )
 
     def refusal(self, annotation: str, cause: str, remedy: str) -> Refused:
-        return Refused(Reason.BAD_FALLBACK, self.node.path(*self.metadata, "annotations", annotation), cause, remedy)
+        return Refused(Reason.BAD_FALLBACK, self.cursor.path(*self.metadata, "annotations", annotation), cause, remedy)
 
 
-def find_lists(node: Node, metadata: Keys) -> FallbackLists | None:
+def find_lists(cursor: Cursor, metadata: Keys) -> FallbackLists | None:
     found = {}
-    for key, value in mapping(node.data, *metadata, "annotations").items():
+    for key, value in mapping(cursor.data, *metadata, "annotations").items():
         if key == FALLBACK or key.startswith(CONTAINER_FALLBACK):
             found[key] = value
-    return FallbackLists(node, metadata, found) if found else None
+    return FallbackLists(cursor, metadata, found) if found else None

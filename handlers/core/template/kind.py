@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol
 from handlers.core.template.fallback_lists import find_lists
 from handlers.core.template.template import Layout, Template, containers_in
 from handlers.kube.names import MULTIKUEUE, RUNTIME_CLASS, SCHEDULER
-from handlers.kube.patch import Node, TooMany
+from handlers.kube.patch import Cursor, TooMany
 from handlers.kube.unstructured import Json, Keys, dig, text
 
 MOST_TEMPLATES, MOST_CONTAINERS = 256, 2048
@@ -24,7 +24,7 @@ class Part(Protocol):
     metadata: Keys | None
     """The pattern of the maps that hold their annotations. None if that depends on the object."""
 
-    def locate(self, workload: Node) -> Iterable[Template]: ...
+    def locate(self, workload: Cursor) -> Iterable[Template]: ...
 
 
 class PodTemplates:
@@ -35,7 +35,7 @@ class PodTemplates:
         at: str,
         template: str,
         *,
-        name: str | Callable[[Node], str],
+        name: str | Callable[[Cursor], str],
         count: Callable[[Json], int | None],
         fields: Mapping[str, Keys] | None = None,
         also_compared: tuple[str, ...] = (),
@@ -54,10 +54,10 @@ class PodTemplates:
             fields={SCHEDULER: (*spec, SCHEDULER), RUNTIME_CLASS: (*spec, RUNTIME_CLASS), **(fields or {})},
         )
 
-    def locate(self, workload: Node) -> Iterator[Template]:
-        for node in workload.find(self.at) if self._many else [workload.at(self.at)]:
-            if node and (spec := node.at(self.layout.spec)):
-                yield self.view(node, self.layout, containers_in(spec), workload)
+    def locate(self, workload: Cursor) -> Iterator[Template]:
+        for cursor in workload.find(self.at) if self._many else [workload.at(self.at)]:
+            if cursor and (spec := cursor.at(self.layout.spec)):
+                yield self.view(cursor, self.layout, containers_in(spec), workload)
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,7 +112,7 @@ class Kind:
         """Whether MultiKueue runs the job on a worker cluster."""
         return self.managed_by is not None and dig(obj, *self.managed_by.path) == MULTIKUEUE
 
-    def templates(self, workload: Node) -> list[Template]:
+    def templates(self, workload: Cursor) -> list[Template]:
         """Raises TooMany."""
         found, containers = [], 0
         for part in self.parts:
@@ -131,7 +131,7 @@ class Kind:
     def templates_of(self, obj: Json) -> list[Template]:
         """For reading: nobody collects the operations. An object with too many has none."""
         try:
-            return self.templates(Node(obj, "", []))
+            return self.templates(Cursor(obj, "", []))
         except TooMany:
             return []
 
@@ -172,10 +172,10 @@ def product(first: int | None, second: int | None) -> int | None:
     return None if first is None or second is None else first * second
 
 
-def map_key(node: Node) -> str:
+def map_key(cursor: Cursor) -> str:
     """Names a pod set after its key in a map of roles, as Kueue does."""
-    return node.pointer.rpartition("/")[2].lower()
+    return cursor.pointer.rpartition("/")[2].lower()
 
 
-def named_by(key: str) -> Callable[[Node], str]:
-    return lambda node: text(node.data, key).lower() or map_key(node)
+def named_by(key: str) -> Callable[[Cursor], str]:
+    return lambda cursor: text(cursor.data, key).lower() or map_key(cursor)

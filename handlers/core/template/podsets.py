@@ -69,20 +69,20 @@ def difference(old_templates: list[Template], new_templates: list[Template]) -> 
 
 def _listed(templates: dict[str, Template], others: dict[str, Template]) -> list[str]:
     """The shared names that stand in a list: Kueue matches those by position. A map's order means nothing."""
-    return [name for name, t in templates.items() if name in others and t.node.pointer[-1:].isdigit()]
+    return [name for name, t in templates.items() if name in others and t.cursor.pointer[-1:].isdigit()]
 
 
 def _shape(template: Template) -> dict[str, Any]:
-    return {keys[-1]: dig(template.node.data, *keys) for keys in template.layout.shape}
+    return {keys[-1]: dig(template.cursor.data, *keys) for keys in template.layout.shape}
 
 
 def resources_of(template: Template) -> dict[str, Any]:
     """All that a Pod of this template would use, comparable by value."""
     shape = {key: value for key, value in _shape(template).items() if key == "resources"}
     for key in ("resources", "resourceClaims"):
-        shape[f"pod/{key}"] = dig(template.node.data, *template.layout.spec, key)
+        shape[f"pod/{key}"] = dig(template.cursor.data, *template.layout.spec, key)
     for container in template.containers:
-        if resources := _canonical(mapping(container.node.data, container.resources)):
+        if resources := _canonical(mapping(container.cursor.data, container.resources)):
             shape[f"{container.role}/{container.name}"] = resources
     return _canonical(shape) or {}
 

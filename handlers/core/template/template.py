@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from handlers.core.template.fallback_lists import FallbackLists, find_lists
 from handlers.gpu.profile import is_slice
 from handlers.kube.names import DAS_PROFILES, DAS_SLICE, GPU_MEMORY, NVIDIA_SLICE, POD_SET, QUEUE, RECORD, RECORD_ENV
-from handlers.kube.patch import Node
+from handlers.kube.patch import Cursor
 from handlers.kube.quantity import parse_quantity, parse_whole
 from handlers.kube.unstructured import Json, Keys, dig, follow, items, mapping, text
 
@@ -50,7 +50,7 @@ def _free_slice(name: str, amount: Any) -> bool:
 
 
 class Container:
-    __slots__ = ("name", "node", "role")
+    __slots__ = ("cursor", "name", "role")
 
     resources = "resources"
     one_resource = False
@@ -60,30 +60,30 @@ class Container:
     has_env = True
     """Whether Kueue sees its environment."""
 
-    def __init__(self, node: Node, name: str, role: str = MAIN) -> None:
-        self.node, self.name, self.role = node, name, role
+    def __init__(self, cursor: Cursor, name: str, role: str = MAIN) -> None:
+        self.cursor, self.name, self.role = cursor, name, role
 
     def read(self, quota: str) -> Resources:
-        resources = self.node.data.get(self.resources)
+        resources = self.cursor.data.get(self.resources)
         if not isinstance(resources, dict):
             return {}, {}
         return owned(resources.get("limits"), quota), owned(resources.get("requests"), quota)
 
     def write(self, wanted: Resources, found: Resources) -> None:
-        self.node.update((self.resources, "limits"), wanted[0], found[0])
-        self.node.update((self.resources, "requests"), wanted[1], found[1])
+        self.cursor.update((self.resources, "limits"), wanted[0], found[0])
+        self.cursor.update((self.resources, "requests"), wanted[1], found[1])
 
     def path(self, *keys: str) -> str:
-        return self.node.path(self.resources, *keys)
+        return self.cursor.path(self.resources, *keys)
 
 
-def containers_in(holder: Node, main: str = "containers") -> list[Container]:
+def containers_in(holder: Cursor, main: str = "containers") -> list[Container]:
     found = []
-    for node in holder.each(main):
-        found.append(Container(node, text(node.data, "name")))
-    for node in holder.each("initContainers"):
-        role = SIDECAR if node.data.get("restartPolicy") == "Always" else INIT
-        found.append(Container(node, text(node.data, "name"), role))
+    for cursor in holder.each(main):
+        found.append(Container(cursor, text(cursor.data, "name")))
+    for cursor in holder.each("initContainers"):
+        role = SIDECAR if cursor.data.get("restartPolicy") == "Always" else INIT
+        found.append(Container(cursor, text(cursor.data, "name"), role))
     return found
 
 
@@ -91,7 +91,7 @@ def containers_in(holder: Node, main: str = "containers") -> list[Container]:
 class Layout:
     """Where a template's parts are, from the map that describes its pod set."""
 
-    name: Callable[[Node], str]
+    name: Callable[[Cursor], str]
     count: Callable[[Json], int | None]
     """None where the count is malformed, or is not in the object."""
     metadata: Keys
@@ -106,14 +106,14 @@ class Layout:
 class Template:
     """A Pod, a pod template, or the fields from which an operator builds one."""
 
-    __slots__ = ("annotations", "containers", "inherited", "layout", "node", "prefix", "workload")
+    __slots__ = ("annotations", "containers", "cursor", "inherited", "layout", "prefix", "workload")
 
     always_carries = False
     """Whether annotations never reach its Pods, so that the record travels in the environment."""
 
-    def __init__(self, node: Node, layout: Layout, containers: list[Container], workload: Node) -> None:
-        self.node, self.layout, self.containers = node, layout, containers
-        self.annotations = mapping(node.data, *layout.metadata, "annotations")
+    def __init__(self, cursor: Cursor, layout: Layout, containers: list[Container], workload: Cursor) -> None:
+        self.cursor, self.layout, self.containers = cursor, layout, containers
+        self.annotations = mapping(cursor.data, *layout.metadata, "annotations")
         self.workload = workload
         self.inherited: FallbackLists | None = None
         """The lists of the nearest workload around the template that has any."""
@@ -121,35 +121,35 @@ class Template:
 
     @property
     def name(self) -> str:
-        return self.prefix + self.layout.name(self.node)
+        return self.prefix + self.layout.name(self.cursor)
 
     @property
     def count(self) -> int | None:
-        return self.layout.count(self.node.data)
+        return self.layout.count(self.cursor.data)
 
     @property
     def pod_spec(self) -> Json:
-        return mapping(self.node.data, *self.layout.spec)
+        return mapping(self.cursor.data, *self.layout.spec)
 
     @property
     def queue(self) -> str:
         """The queue that each of its Pods, or its Job, is labelled with."""
-        return text(self.node.data, *self.layout.metadata, "labels", QUEUE)
+        return text(self.cursor.data, *self.layout.metadata, "labels", QUEUE)
 
     @property
     def is_admitted(self) -> bool:
         """Whether Kueue has put its flavor's labels and tolerations on this template of a job."""
-        return bool(self.node.pointer) and POD_SET in mapping(self.node.data, *self.layout.metadata, "labels")
+        return bool(self.cursor.pointer) and POD_SET in mapping(self.cursor.data, *self.layout.metadata, "labels")
 
     @property
     def own_fallbacks(self) -> Json:
-        lists = find_lists(self.node, self.layout.metadata)
+        lists = find_lists(self.cursor, self.layout.metadata)
         return lists.annotations if lists else {}
 
     @property
     def fallback_lists(self) -> FallbackLists | None:
         """The template's own lists hide its workload's."""
-        return (find_lists(self.node, self.layout.metadata) if self.annotations else None) or self.inherited
+        return (find_lists(self.cursor, self.layout.metadata) if self.annotations else None) or self.inherited
 
     @property
     def gpu_counter(self) -> tuple[str, type[str | int]] | None:
@@ -178,10 +178,10 @@ class Template:
         return None
 
     def field_path(self, name: str) -> str:
-        return self.node.path(*self.layout.fields[name])
+        return self.cursor.path(*self.layout.fields[name])
 
     def annotation_path(self, name: str) -> str:
-        return self.node.path(*self.layout.metadata, "annotations", name)
+        return self.cursor.path(*self.layout.metadata, "annotations", name)
 
     def read(self, quota: str) -> OwnedFields:
         # Loops, since each comprehension costs a call, and every template of every review comes this way.
@@ -193,13 +193,13 @@ class Template:
             if name in self.annotations:
                 annotations[name] = self.annotations[name]
         for name, keys in self.layout.fields.items():
-            fields[name] = follow(self.node.data, keys)
+            fields[name] = follow(self.cursor.data, keys)
         may_carry = annotations or self.always_carries or holds_ours
         return OwnedFields(resources, annotations, fields, self.carried_record() if may_carry else None)
 
     def carried_record(self) -> str | None:
         for container in self.containers:
-            for variable in reversed(items(container.node.data, "env")):  # the last of a name wins
+            for variable in reversed(items(container.cursor.data, "env")):  # the last of a name wins
                 if type(variable) is dict and variable.get("name") == RECORD_ENV:
                     return text(variable, "value")
         return None
@@ -211,12 +211,12 @@ class Template:
 
     def _carry(self, record: str | None) -> None:
         for container in self.containers:
-            present = items(container.node.data, "env")
+            present = items(container.cursor.data, "env")
             others = [variable for variable in present if dig(variable, "name") != RECORD_ENV]
             if len(others) < len(present):
-                container.node.set(("env",), others or None)
+                container.cursor.set(("env",), others or None)
         if record is not None and (carrier := next((c for c in self.containers if c.has_env), None)):
-            carrier.node.extend(("env",), [{"name": RECORD_ENV, "value": record}])
+            carrier.cursor.extend(("env",), [{"name": RECORD_ENV, "value": record}])
 
     def write(self, wanted: OwnedFields, found: OwnedFields) -> None:
         """Record the fewest operations that turn `found` into `wanted`."""
@@ -225,11 +225,11 @@ class Template:
                 container.write(new, old)
         if wanted.annotations != found.annotations:
             keys = (*self.layout.metadata, "annotations")
-            self.node.update(keys, wanted.annotations, found.annotations)
-            self.annotations = mapping(self.node.data, *keys)
+            self.cursor.update(keys, wanted.annotations, found.annotations)
+            self.annotations = mapping(self.cursor.data, *keys)
         for name, value in wanted.fields.items():
             if value != found.fields[name]:
-                self.node.set(self.layout.fields[name], value)
+                self.cursor.set(self.layout.fields[name], value)
         if wanted.carried != found.carried:
             self._carry(wanted.carried)
 

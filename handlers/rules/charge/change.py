@@ -92,7 +92,7 @@ class Change:
         self.template.write(self._as_stored, self.found)
         if self._is_kueues_restore and self.before:  # the user's own lists went back with the record
             keys = (*self.template.layout.metadata, "annotations")
-            self.template.node.update(keys, self.before.own_fallbacks, self.template.own_fallbacks)
+            self.template.cursor.update(keys, self.before.own_fallbacks, self.template.own_fallbacks)
 
     def revert(self) -> None:
         """Put the stored request back, whatever has been sent or written since."""

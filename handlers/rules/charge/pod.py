@@ -69,7 +69,7 @@ def _check_paid(review: Review, intent: Intent) -> None:
     if (owed := review.backend.unpaid_gb(review, intent)) > intent.total_charged_gb:
         raise Refused(
             Reason.NOT_CHARGED,
-            pod.node.path("metadata", "annotations"),
+            pod.cursor.path("metadata", "annotations"),
             f"promise {owed} GB of slices, but the Pod's template was charged {intent.total_charged_gb}",
             "ask for the slices in the workload's container resources, and create the workload again",
         )
@@ -95,7 +95,7 @@ def _keep_tolerations(review: Review, intent: Intent) -> None:
     if any(_toleration(name) in present for name in (review.settings.quota_resource, GPU_MEMORY)):
         for request in intent.requests.values():
             for profile in request.slices:
-                intent.template.node.include(("spec", "tolerations"), _toleration(profile.nvidia_resource))
+                intent.template.cursor.include(("spec", "tolerations"), _toleration(profile.nvidia_resource))
 
 
 def _toleration(resource: str) -> Json:
@@ -108,7 +108,7 @@ def _update(change: Change) -> None:
         if value != change.stored.annotations.get(name):
             raise _frozen(pod.annotation_path(name))
     if change.request_changed:
-        raise _frozen(pod.node.path("spec"))
+        raise _frozen(pod.cursor.path("spec"))
     change.restore()
 
 

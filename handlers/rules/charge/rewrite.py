@@ -23,7 +23,7 @@ def plan_charge(review: Review, intent: Intent) -> Plan:
     if node := template.pod_spec.get("nodeName"):
         cause = f"is {quoted(node)}, so no scheduler sees the Pod, and it takes a scheduler to get a slice cut"
         remedy = "use a nodeSelector on kubernetes.io/hostname instead"
-        raise Refused(Reason.OTHER_SCHEDULER, template.node.path(*template.layout.spec, "nodeName"), cause, remedy)
+        raise Refused(Reason.OTHER_SCHEDULER, template.cursor.path(*template.layout.spec, "nodeName"), cause, remedy)
 
     plan = Plan(intent, review)
     plan.charge(review.backend.pod_gb(template.containers, requests))
@@ -71,7 +71,7 @@ def check_quota_resource(review: Review, template: Template, recorded: SliceRequ
     most = sum(request.gb for request in recorded.values())
     for container in template.containers:
         if request := recorded.get(container.name):
-            for name, amount in mapping(container.node.data, container.resources, "limits").items():
+            for name, amount in mapping(container.cursor.data, container.resources, "limits").items():
                 if "/" in name and not is_slice(name) and request.gb <= (parse_whole(amount) or 0) <= most:
                     now = f"quotaResource is now {review.settings.quota_resource}"
                     raise settings_changed(container.path("limits", name), f"in {quoted(name)}", now)

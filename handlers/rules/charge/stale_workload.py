@@ -52,5 +52,5 @@ def _check_covered(review: Review, new: Intent, old: Intent, remedy: str) -> Non
     name = quoted(new.template.name)
     if not all(counts) or not now >= before:
         cause = f"Kueue would keep its Workload for the old slices of pod set {name}, which cannot hold the new ones"
-        raise Refused(Reason.FREE_GROWTH, new.template.node.path(*new.template.layout.spec), cause, remedy)
+        raise Refused(Reason.FREE_GROWTH, new.template.cursor.path(*new.template.layout.spec), cause, remedy)
     review.warn(f"Kueue goes on counting the old slices of pod set {name}; to free that quota, {remedy}")

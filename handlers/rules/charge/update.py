@@ -169,4 +169,4 @@ def _warn_of_hidden_removal(review: Review, change: Change) -> None:
 
 
 def _has_whole_gpu(container: Container) -> bool:
-    return WHOLE_GPU in mapping(container.node.data, "resources", "limits")
+    return WHOLE_GPU in mapping(container.cursor.data, "resources", "limits")

@@ -77,7 +77,7 @@ def write(review: Review, pod_set: Template, amounts: dict[str, int]) -> None:
     if wanted and not found and runtime and review.facts is not None:
         # Kueue adds the runtime's overhead only to a pod set that has none.
         wanted = (review.facts.get(RUNTIME_CLASS, "", runtime) or {}) | wanted
-    pod_set.node.update((*pod_set.layout.spec, "overhead"), wanted, ours)
+    pod_set.cursor.update((*pod_set.layout.spec, "overhead"), wanted, ours)
 
 
 @lru_cache(maxsize=64)
@@ -98,6 +98,6 @@ def _is(wanted: Profile) -> Measure:
 def _whole_gpus(pod_set: Template) -> int:
     counts = {}
     for container in pod_set.containers:
-        limits, requests = (mapping(container.node.data, "resources", key) for key in ("limits", "requests"))
+        limits, requests = (mapping(container.cursor.data, "resources", key) for key in ("limits", "requests"))
         counts[container.name] = parse_whole((limits | requests).get(WHOLE_GPU)) or 0
     return peak(pod_set.containers, counts)

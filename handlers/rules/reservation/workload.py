@@ -32,7 +32,7 @@ def _request_charge(pod_set: Template, quota: str) -> None:
     for container in pod_set.containers:
         limits, requests = container.read(quota)
         if quota in limits and quota not in requests:
-            container.node.update(("resources", "requests"), {quota: limits[quota]})
+            container.cursor.update(("resources", "requests"), {quota: limits[quota]})
 
 
 def _reserve(review: Review, pod_set: Template, counter: overhead.Counter, taken: TakenClaims) -> None:
@@ -65,8 +65,8 @@ def _require(pod_set: Template, key: str, operator: str, values: list[str]) -> N
         return other.get("operator") == operator and all(value in more for value in fewer)
 
     keys = (*pod_set.layout.spec, *NODE_SELECTOR_TERMS)
-    if not (terms := pod_set.node.find((*keys, "*")) if "affinity" in pod_set.pod_spec else []):
-        pod_set.node.set(keys, [{"matchExpressions": [expression()]}])
+    if not (terms := pod_set.cursor.find((*keys, "*")) if "affinity" in pod_set.pod_spec else []):
+        pod_set.cursor.set(keys, [{"matchExpressions": [expression()]}])
     for term in terms:
         if not any(map(is_as_narrow, expressions_on(term.data, key))):
             term.extend(("matchExpressions",), [expression()])
