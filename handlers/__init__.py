@@ -9,7 +9,7 @@ from handlers.context import Context
 from handlers.core.decision import Decision
 from handlers.core.facts import FactMissing, Facts, Source, StaticFacts
 from handlers.core.refusal import Reason, Refusal
-from handlers.core.review.review import Request
+from handlers.core.review.subject import Request
 from handlers.core.settings import Settings, SettingsError
 from handlers.core.template.kind import Kind
 from handlers.core.template.podsets import Verdict

@@ -34,7 +34,7 @@ class Context(BaseContext):
                 cause = "lacks the profile that fills the card, such as 7g.80gb, which gpus.chargeWhole counts by"
                 raise SettingsError(("gpus", "models", name), cause)
         backend = BACKENDS[settings.backend](settings)
-        super().__init__(settings, facts, registry(settings), backend, models, frozenset(allowed))
+        super().__init__(settings, backend, models, frozenset(allowed), registry(settings), facts)
 
     @property
     def watched(self) -> dict[Source[Any], str]:

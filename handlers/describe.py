@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from handlers.context import Context
 from handlers.core.refusal import Refused
 from handlers.core.request import holding
-from handlers.core.request.intent import Intent, read_intent
+from handlers.core.request.intent import Intent
 from handlers.core.request.models import reachable_models, serving_models
-from handlers.core.request.precedence import CHILD, FROM_TEMPLATE, new_pod_options
+from handlers.core.request.precedence import CHILD, FROM_TEMPLATE, origin_of_new_pod
+from handlers.core.request.reading import read_intent
+from handlers.core.review.charging import ChargedOn, charged_on, counted_gb, is_charged
 from handlers.core.scope import is_in_scope, is_managed
 from handlers.core.template.podsets import Verdict, difference
 from handlers.core.template.template import Template
@@ -80,18 +82,10 @@ def is_uncharged(obj: Json, context: Context | None = None) -> bool:
         return False
     if text(obj, "metadata", "namespace") in settings.exempt_namespaces:
         return False
-    if kind.workload_per_pod and settings.charge_deployments == "pods" and not context.kinds.of(controller_of(obj)):
+    if charged_on(kind, settings, context.kinds.has_parent(obj)) is ChargedOn.PODS:
         return False
-    for template in _templates(obj, context):
-        if (intent := _intent(obj, template, context)) is None:
-            return True
-        needed = context.backend.least_gb(intent)
-        if kind.stage == "pod":  # it may hold its slices as devices or claims
-            if intent.under_nvidia_names or _charge(intent, context) < needed:
-                return True
-        elif not intent.is_charged(needed):
-            return True
-    return False
+    intents = [_intent(obj, template, context) for template in _templates(obj, context)]
+    return not all(intent and is_charged(intent, context.backend) for intent in intents)
 
 
 def _templates(obj: Json, context: Context) -> list[Template]:
@@ -103,17 +97,11 @@ def _intent(obj: Json, template: Template, context: Context) -> Intent | None:
     kind = context.kinds.of(obj)
     stage = kind.stage if kind else ""
     is_derived = stage == "reservation" or context.kinds.of(controller_of(obj)) is not None
-    options = new_pod_options(obj) if stage == "pod" else FROM_TEMPLATE if is_derived else CHILD
+    origin = origin_of_new_pod(obj) if stage == "pod" else FROM_TEMPLATE if is_derived else CHILD
     try:
-        return read_intent(template, context, options)
+        return read_intent(template, context, origin)
     except Refused:
         return None
-
-
-def _charge(intent: Intent, context: Context) -> int:
-    backend, requests = context.backend, intent.requests
-    claimed = all(backend.has_claim(intent.template, name, request) for name, request in requests.items())
-    return intent.total_charged_gb + (backend.pod_gb(intent.template.containers, requests) if claimed else 0)
 
 
 def _pod_set(template: Template, intent: Intent | None, context: Context) -> PodSet:
@@ -125,7 +113,7 @@ def _pod_set(template: Template, intent: Intent | None, context: Context) -> Pod
         template.count,
         {profile.name: count for profile, count in sorted(backend.pod_slices(containers, requests).items())},
         {name: format_fallbacks(request.fallbacks) for name, request in requests.items() if request.fallbacks},
-        _charge(intent, context),
+        counted_gb(intent, backend),
         backend.pod_total(containers, requests, lambda profile: profile.compute),
         tuple(serving_models(reachable_models(template, context), [*requests.values()])) if requests else (),
         {name: format_bytes(request.memory) for name, request in requests.items() if request.memory},

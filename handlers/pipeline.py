@@ -6,13 +6,14 @@ from handlers.context import Context
 from handlers.core.decision import Decision
 from handlers.core.facts import Facts
 from handlers.core.refusal import Reason, Refusal
-from handlers.core.review.review import Request, Review
+from handlers.core.review.review import Review
+from handlers.core.review.subject import Request
 from handlers.core.template.template import Template
 from handlers.kube.names import RECORD
 from handlers.kube.objects import controller_of, is_being_deleted, queue_of
 from handlers.kube.patch import TooMany
 from handlers.kube.unstructured import Json
-from handlers.rules import elastic, managed_by, pod_group, resize, unqueued
+from handlers.rules import claims, elastic, managed_by, pod_group, resize, unqueued
 from handlers.rules.charge import create, pod, update
 from handlers.rules.reservation import workload
 
@@ -58,8 +59,8 @@ def _template(current: Review) -> None:
     (create if current.old is None else update).apply(current)
     if current.decision.refusals:
         return  # the rules below compare charged templates
-    if current.managed:
-        current.backend.validate(current)
+    if current.managed and current.backend.uses_claims:
+        claims.validate(current)
     unqueued.apply(current)
     managed_by.apply(current)
     elastic.apply(current)
@@ -87,14 +88,14 @@ def _is_harmless(current: Review) -> bool:
 def _stems_from_a_charge(current: Review) -> bool:
     """Whether an audit must still act: what was charged before it began can neither be applied nor run without us."""
 
-    def is_charged(template: Template) -> bool:
+    def is_ours(template: Template) -> bool:
         has_record = RECORD in template.annotations or template.carried_record() is not None
         return has_record or current.backend.names_claims(template)
 
     if current.old is not None:
-        return any(map(is_charged, current.old_templates))
+        return any(map(is_ours, current.old_templates))
     is_derived = current.kind.stage == "reservation" or controller_of(current.object) is not None
-    return (is_derived or current.is_counted_from_template) and any(map(is_charged, current.templates))
+    return (is_derived or current.is_counted_from_template) and any(map(is_ours, current.templates))
 
 
 def _audited(decision: Decision, keeps_patch: bool = False) -> Decision:

@@ -7,7 +7,7 @@ from typing import Any
 
 from handlers.kube.names import LAST_APPLIED
 from handlers.kube.objects import last_applied
-from handlers.kube.patch import FieldError, Node
+from handlers.kube.patch import Cursor, FieldError
 from handlers.kube.unstructured import Json, text
 
 _BUILT_IN = ("v1", "apps/v1", "batch/v1")
@@ -28,7 +28,7 @@ def remembering(obj: Json, manifest: Json | None) -> Json:
     """A copy with kubectl's note of the last manifest, from which the rules learn what was taken out."""
     copy = deepcopy(obj)
     with suppress(FieldError):  # malformed metadata is the API server's to refuse
-        Node(copy, "", []).set(("metadata", "annotations", LAST_APPLIED), manifest and json.dumps(manifest))
+        Cursor(copy, "", []).set(("metadata", "annotations", LAST_APPLIED), manifest and json.dumps(manifest))
     return copy
 
 

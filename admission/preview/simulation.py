@@ -20,7 +20,7 @@ from handlers.core.settings import MultiKueue
 from handlers.gpu.profile import is_slice
 from handlers.kube.names import DEFAULT_QUEUE, QUEUE
 from handlers.kube.objects import controller_of, queue_of
-from handlers.kube.patch import FieldError, Node
+from handlers.kube.patch import Cursor, FieldError
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json, items, mapping, text
 
@@ -148,7 +148,7 @@ class Simulation:
             return []
         ops: list[Json] = []
         with suppress(FieldError):  # malformed labels are the API server's to refuse
-            Node(deepcopy(obj), "", ops).set(("metadata", "labels", QUEUE), DEFAULT_QUEUE)
+            Cursor(deepcopy(obj), "", ops).set(("metadata", "labels", QUEUE), DEFAULT_QUEUE)
         return ops
 
     def _is_scope_unknown(self, home: str) -> bool:

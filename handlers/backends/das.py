@@ -12,8 +12,9 @@ from handlers.core.refusal import Reason, Refused, settings_changed
 from handlers.core.request.das_annotation import format_das_profiles
 from handlers.core.request.intent import Intent
 from handlers.core.review.backend import Backend, RequiredClass
+from handlers.core.review.charging import is_charged
 from handlers.core.review.plan import Plan
-from handlers.core.review.review import Review
+from handlers.core.review.subject import Subject
 from handlers.core.template.arithmetic import peak_slices, summed_slices
 from handlers.core.template.template import Container
 from handlers.gpu.profile import Slices, total_gb
@@ -46,11 +47,11 @@ class Das(Backend):
         """DAS's webhook, and our first release, took an init container to hand its slices on."""
         return total_gb(intent.das_annotation or peak_slices(intent.template.containers, intent.requests))
 
-    def unpaid_gb(self, review: Review, intent: Intent) -> int:
+    def unpaid_gb(self, subject: Subject, intent: Intent) -> int:
         if _is_das_arithmetic(intent):
             return 0
         if intent.in_resources and self.settings.das.request_devices:  # Kueue is then told to ignore the devices
-            return super().unpaid_gb(review, intent)
+            return super().unpaid_gb(subject, intent)
         unseen = {name: request for name, request in intent.requests.items() if name not in intent.in_resources}
         return total_gb(peak_slices(intent.template.containers, unseen))
 
@@ -73,9 +74,9 @@ class Das(Backend):
     def reads_zero_as_one(self, scheduler: Any) -> bool:
         return bool(scheduler == self.settings.das.scheduler_name)
 
-    def complete(self, plan: Plan, review: Review) -> None:
+    def complete(self, plan: Plan, subject: Subject) -> None:
         das, intent, template = self.settings.das, plan.intent, plan.template
-        unqueued = plan.is_pod and not review.managed and _names_slices(intent)
+        unqueued = plan.is_pod and not subject.managed and _names_slices(intent)
         if unqueued or (plan.is_pod and das.request_devices):
             self._request_devices(plan, keeps_record=not unqueued or bool(intent.record))
         elif self._is_das_webhooks_work(intent):
@@ -86,12 +87,12 @@ class Das(Backend):
         if not plan.fill(SCHEDULER, das.scheduler_name):
             self.check_scheduler(plan.fields[SCHEDULER], template.field_path(SCHEDULER))
         if das.runtime_class_name and not plan.fill(RUNTIME_CLASS, das.runtime_class_name):
-            review.warn(
+            subject.warn(
                 f"{template.field_path(RUNTIME_CLASS)}: {quoted(plan.fields[RUNTIME_CLASS])} is kept; "
                 f"slices may be invisible under any runtime class but {das.runtime_class_name}"
             )
         if template.fallback_lists:
-            review.warn("fallbacks need the DRA back end; only the first choice will be used")
+            subject.warn("fallbacks need the DRA back end; only the first choice will be used")
 
     def _request_devices(self, plan: Plan, keeps_record: bool) -> None:
         requests = plan.intent.requests
@@ -115,8 +116,7 @@ class Das(Backend):
             name != quota for pair in intent.found.resources for s in pair for name in s
         ):
             return False
-        needed = self.pod_gb(intent.template.containers, intent.requests) if self.settings.das.request_devices else 0
-        return intent.is_charged(max(needed, self.least_gb(intent)))
+        return is_charged(intent, self, by_todays_price=self.settings.das.request_devices)
 
 
 def _names_slices(intent: Intent) -> bool:

@@ -1,9 +1,10 @@
 """SparkApplication: each role names one GPU resource, and may add sidecars and init containers."""
 
+from typing import Any
+
 from handlers.core.refusal import Reason, Refused
-from handlers.core.review.context import BaseContext
 from handlers.core.template.kind import Kind, PodTemplates, keys, map_key, number
-from handlers.core.template.template import Container, Layout, OwnedFields, Resources, Template, containers_in, owned
+from handlers.core.template.template import Container, Layout, Resources, Template, containers_in, owned
 from handlers.kube.names import SCHEDULER
 from handlers.kube.patch import Cursor
 from handlers.kube.quantity import parse_whole
@@ -51,9 +52,9 @@ class _Gpu(Container):
 class _Role(Template):
     __slots__ = ()
 
-    def validate(self, found: OwnedFields, context: BaseContext) -> None:
+    def validate(self, quota: str) -> None:
         for template in _POD_TEMPLATE.locate(self.cursor):
-            hidden = template.read(context.settings.quota_resource)
+            hidden = template.read(quota)
             if hidden.annotations or any(map(any, hidden.resources)):
                 raise Refused(
                     Reason.NOT_CHARGED,
@@ -61,10 +62,10 @@ class _Role(Template):
                     "asks for slices where Kueue does not count them",
                     f"move the request to {self.cursor.path('gpu')}",
                 )
-        # The operator puts this name on every Pod, over the role's own.
-        if any(map(any, found.resources)):
-            scheduler = dig(self.workload.data, "spec", "batchScheduler")
-            context.backend.check_scheduler(scheduler, self.workload.path("spec", "batchScheduler"))
+
+    @property
+    def forced_scheduler(self) -> tuple[Any, str]:
+        return dig(self.workload.data, "spec", "batchScheduler"), self.workload.path("spec", "batchScheduler")
 
 
 class _Roles:

@@ -4,8 +4,8 @@ Kueue hashes a Pod's shape into a role once, before we run, and charges a whole 
 covers resources, but not the annotations that can raise a charge.
 """
 
-from handlers.core.request.intent import read_intent
-from handlers.core.request.precedence import new_pod_options
+from handlers.core.request.precedence import origin_of_new_pod
+from handlers.core.request.reading import read_intent
 from handlers.core.review.review import Review
 from handlers.kube.names import DAS_PROFILES, POD_GROUP, PREBUILT_WORKLOAD, RECORD, ROLE_HASH
 from handlers.kube.unstructured import content_hash, mapping, text
@@ -19,7 +19,7 @@ def role_hash_misses_charge(review: Review) -> bool:
     marks = review.labels.keys() | annotations.keys() if ROLE_HASH in annotations else set()
     if POD_GROUP not in marks or PREBUILT_WORKLOAD in marks:
         return False
-    intents = [read_intent(pod, review.context, new_pod_options(review.object)) for pod in review.templates]
+    intents = [read_intent(pod, review.context, origin_of_new_pod(review.object)) for pod in review.templates]
     return any(request.fallbacks or name not in i.in_resources for i in intents for name, request in i.requests.items())
 
 

@@ -10,8 +10,9 @@ from admission.doctor.target import Target
 from admission.output.wording import counted
 from handlers import Context, decide, is_queued, is_uncharged
 from handlers.core.refusal import Refused
-from handlers.core.request.intent import Intent, read_intent
+from handlers.core.request.intent import Intent
 from handlers.core.request.precedence import CHILD
+from handlers.core.request.reading import read_intent
 from handlers.kube.objects import controller_of, is_true, namespace_of
 from handlers.kube.unstructured import Json, dig
 

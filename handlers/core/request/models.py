@@ -1,9 +1,9 @@
 """A template and `gpus.models`: where its Pods can go, and which profiles answer its requests for memory."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from handlers.core.refusal import Reason, Refused
-from handlers.core.review.context import BaseContext
+from handlers.core.request.catalog import Catalog
 from handlers.core.template.template import Template
 from handlers.gpu.cards import GIB, Card
 from handlers.gpu.fallback import MOST_ALTERNATIVES, Choice
@@ -15,14 +15,14 @@ from handlers.kube.quantity import format_bytes
 from handlers.kube.selectors import affinity_allows, selector_allows
 
 
-def reachable_models(template: Template, context: BaseContext) -> dict[str, Card]:
+def reachable_models(template: Template, catalog: Catalog) -> dict[str, Card]:
     """The listed models that the user's own node selector and affinity leave."""
-    spec, label = template.pod_spec, context.settings.gpus.node_label
+    spec, label = template.pod_spec, catalog.settings.gpus.node_label
     # An admitted job's selector holds its flavor's labels, which Kueue takes out before it admits the job again.
     is_admitted = template.is_admitted
     return {
         name: card
-        for name, card in context.models.items()
+        for name, card in catalog.models.items()
         if affinity_allows(spec, label, name) and (is_admitted or selector_allows(spec, label, name))
     }
 
@@ -31,59 +31,59 @@ def serving_models(models: Mapping[str, Card], requests: list[SliceRequest]) -> 
     return sorted(name for name, card in models.items() if can_serve(card, requests))
 
 
-def check_served(template: Template, requests: SliceRequests, context: BaseContext) -> None:
+def check_served(template: Template, requests: SliceRequests, catalog: Catalog) -> None:
     """Kueue would admit a Pod that no model can serve, perhaps by preempting others, and it would wait for ever."""
-    models = reachable_models(template, context)
+    models = reachable_models(template, catalog)
     if serving_models(models, [*requests.values()]):
         return
     path = template.cursor.path(*template.layout.spec)
-    if elsewhere := serving_models(context.models, [*requests.values()]):
+    if elsewhere := serving_models(catalog.models, [*requests.values()]):
         cause = f"its node selector or affinity rules out every GPU model that has its slices: {', '.join(elsewhere)}"
-        raise Refused(Reason.NO_MODEL, path, cause, "allow one of those" + _instead(requests, models, context))
+        raise Refused(Reason.NO_MODEL, path, cause, "allow one of those" + _instead(requests, models, catalog))
     for container in template.containers:
-        if (request := requests.get(container.name)) and not serving_models(context.models, [request]):
+        if (request := requests.get(container.name)) and not serving_models(catalog.models, [request]):
             wanted = " or ".join(" with ".join(p.name for p in slices) for slices in request.alternatives)
-            remedy = "ask for a profile that exists" + _instead({container.name: request}, models, context)
+            remedy = "ask for a profile that exists" + _instead({container.name: request}, models, catalog)
             raise Refused(Reason.NO_MODEL, container.path(), f"no GPU model here has {wanted}", remedy)
     cause = "its containers ask for slices of different GPU models, and a Pod runs on one Node"
-    raise Refused(Reason.NO_MODEL, path, cause, "ask for profiles of one model" + _instead(requests, models, context))
+    raise Refused(Reason.NO_MODEL, path, cause, "ask for profiles of one model" + _instead(requests, models, catalog))
 
 
-def _instead(requests: SliceRequests, models: Mapping[str, Card], context: BaseContext) -> str:
-    offered = {p: name for name, card in sorted(models.items()) for p in card.profiles if context.is_allowed(p)}
+def _instead(requests: SliceRequests, models: Mapping[str, Card], catalog: Catalog) -> str:
+    offered = {p: name for name, card in sorted(models.items()) for p in card.profiles if catalog.is_allowed(p)}
     wanted = [profile for request in requests.values() for profile in request.slices]
     missing = next((profile for profile in wanted if profile not in offered), wanted[0])
     near = [f"{profile.name} ({offered[profile]})" for profile in nearest(missing, offered)]
     return f"; the nearest to {missing.name} are {', '.join(near)}" if near else ""
 
 
-def choose_profiles(template: Template, requests: SliceRequests, context: BaseContext) -> None:
+def choose_profiles(template: Template, requests: SliceRequests, catalog: Catalog) -> None:
     """Give each request for memory that has no profile yet the cheapest, such that one model serves the whole Pod."""
     open_ = {name: request for name, request in requests.items() if not request.slices}
     settled = [request for request in requests.values() if request.slices]
     # A model that cannot serve the Pod is still tried last, so that `check_served` says why.
-    cards = [*(reachable_models(template, context) or context.models).values()]
-    sizes = sure_memory(cards, context.is_allowed)
+    cards = [*(reachable_models(template, catalog) or catalog.models).values()]
+    sizes = sure_memory(cards, catalog.is_allowed)
     answers: list[list[Profile]] = []  # for each card, one profile for each open request
     for card in [card for card in cards if can_serve(card, settled)] or cards:
         profiles = [profile for request in open_.values() if (profile := cheapest(card, sizes, request.memory))]
         if len(profiles) == len(open_):
             answers.append(profiles)
     if not answers:
-        raise _too_much(template, open_, sizes, context)
+        raise _too_much(template, open_, sizes, catalog)
     answers.sort(key=lambda profiles: ([sum(each) for each in zip(*map(cost, profiles), strict=True)], profiles))
     for index, request in enumerate(open_.values()):
         first, *others = dict.fromkeys(profiles[index] for profiles in answers)
         request.slices = {first: 1}
-        if context.backend.has_fallbacks:
+        if catalog.backend.has_fallbacks:
             request.fallbacks = tuple(Choice(profile, 1) for profile in others[: MOST_ALTERNATIVES - 1])
 
 
-def _too_much(template: Template, requests: SliceRequests, sizes: dict[Profile, int], context: BaseContext) -> Refused:
+def _too_much(template: Template, requests: SliceRequests, sizes: dict[Profile, int], catalog: Catalog) -> Refused:
     name = max(requests, key=lambda name: requests[name].memory)
     path = next(container for container in template.containers if container.name == name).path("limits", GPU_MEMORY)
     by_profile = "ask for a profile, such as nvidia.com/mig-1g.10gb: 1"
-    if not context.models:
+    if not catalog.models:
         cause = "slicetoll cannot choose a slice, since its settings list no gpus.models"
         return Refused(Reason.NO_MODEL, path, cause, f"{by_profile}, or have an administrator list them")
     cause = f"no slice here is known to have {format_bytes(requests[name].memory)} of usable memory"
@@ -93,3 +93,10 @@ def _too_much(template: Template, requests: SliceRequests, sizes: dict[Profile, 
     most = int(sizes[largest] / GIB * 100 + 1e-6) / 100
     remedy = f"the largest is {largest.name}, so ask for at most {GPU_MEMORY}: {most:g}Gi"
     return Refused(Reason.NO_MODEL, path, cause, remedy)
+
+
+def choose_again(template: Template, requests: SliceRequests, catalog: Catalog, names: Iterable[str]) -> None:
+    """Drop the profiles that were chosen for these containers' requests by memory, and choose anew."""
+    if by_memory := [name for name in names if name in requests and requests[name].memory]:
+        requests |= {name: SliceRequest({}, (), requests[name].memory) for name in by_memory}
+        choose_profiles(template, requests, catalog)

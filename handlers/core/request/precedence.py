@@ -1,72 +1,91 @@
 """Whose word counts, when a template's resources and our record disagree.
 
-Many write between a user's manifest and the Pod, and their writes look alike. So what counts depends on the stage:
+Many write between a user's manifest and the Pod, and their writes look alike. So what counts depends on where the
+template comes from, and each `Origin` below is one row of that table:
 
-| Stage                       | Counts        | Because                                                              |
-|-----------------------------|---------------|----------------------------------------------------------------------|
-| A workload, or a user's Pod | The resources | The user is writing. The record speaks for containers that name none.|
-| A job that is being stopped | What's stored | Kueue puts back the annotations of its Workload, which may be older. |
-| A Pod made from a template  | The record    | We took every slice out of the template. One that shows up now comes |
-|                             |               | from a LimitRange, a runtime or another webhook.                     |
+- In a workload, or a user's own Pod, the user is writing. The resources count, and the record speaks only for
+  containers that name none.
+- From a Pod's template we took every slice out. One that shows up now comes from a LimitRange, a runtime or another
+  webhook. So the record counts, provided that a charge or a claim stands behind it.
+- Spark's webhook adds a Pod's resources after our first pass, so there the record counts with nothing behind it.
 
 On a Pod a count of 0 is never anyone's request: it is how a LimitRange says "none unless asked for".
 """
 
 from collections.abc import Mapping
+from enum import Enum, auto
 from types import MappingProxyType
 from typing import NamedTuple
 
-from handlers.core.template.kind import Kind
 from handlers.gpu.profile import Slices
+from handlers.gpu.request import SliceRequest
 from handlers.kube.names import DAS_SLICE, GPU_MEMORY, LIMIT_RANGER, NVIDIA_SLICE, POD_SET, SPARK_ROLE
-from handlers.kube.objects import controller_of
-from handlers.kube.unstructured import Json, follow, mapping, text
+from handlers.kube.objects import controller_of, labels_of
+from handlers.kube.unstructured import Json, text
 
 
-class ReadOptions(NamedTuple):
-    """What is known of a template beyond its own fields."""
+class Counts(Enum):
+    RESOURCES = auto()
+    PAID_RECORD = auto()
+    RECORD = auto()
 
-    derived: bool = False
-    """It was copied from a charged template, and cannot see the fallbacks of the workload around that."""
-    is_pod: bool = False
+
+class Origin(NamedTuple):
+    counts: Counts
+    is_pod: bool
     """Or is read as one: its zeros ask for nothing, and its devices may be our own."""
-    record_wins: bool = False
-    """Provided that a charge or a claim stands behind the record."""
-    awaits_charge: bool = False
-    """Another webhook has yet to add the containers' resources, so the record wins without them."""
-    chooses_again: bool = False
-    """The profiles on record for a request by memory no longer hold."""
+    is_copy: bool
+    """Of a charged template. It cannot see the fallbacks of the workload around that, so the record tells them."""
+
+    @property
+    def record_wins(self) -> bool:
+        return self.counts is not Counts.RESOURCES
+
+
+# fmt: off
+AS_WRITTEN    = Origin(Counts.RESOURCES,   is_pod=False, is_copy=False)
+CHILD         = Origin(Counts.RESOURCES,   is_pod=False, is_copy=True)
+OWN_POD       = Origin(Counts.RESOURCES,   is_pod=True,  is_copy=True)
+FROM_TEMPLATE = Origin(Counts.PAID_RECORD, is_pod=True,  is_copy=True)
+SPARK_POD     = Origin(Counts.RECORD,      is_pod=True,  is_copy=True)
+# fmt: on
+
+
+class Update(NamedTuple):
+    """What only the other version of an updated template can tell."""
+
     taken_out: frozenset[str] = frozenset()
-    """Containers whose request an update has removed."""
+    """Containers whose request it has removed."""
     merging: frozenset[str] = frozenset()
     """Containers whose slices are added to those on record, and do not replace them."""
-    annotations: Json | None = None
-    """Ours as they were stored, where an update has erased them."""
+    erased: Json | None = None
+    """Our annotations as they were stored, where it has erased them."""
     hints: Mapping[str, Slices] = MappingProxyType({})
-    """An update's requests, which may tell whose the slices in DAS's annotation are."""
+    """Its requests, which may tell whose the slices in DAS's stored annotation are."""
 
 
-AS_WRITTEN = ReadOptions()
-CHILD = ReadOptions(derived=True)
-OWN_POD = ReadOptions(derived=True, is_pod=True)
-FROM_TEMPLATE = ReadOptions(derived=True, is_pod=True, record_wins=True)
-_SPARK_POD = ReadOptions(derived=True, is_pod=True, record_wins=True, awaits_charge=True)
+NO_UPDATE = Update()
+
+
+def settle(recorded: SliceRequest | None, written: SliceRequest, origin: Origin, merges: bool) -> SliceRequest:
+    """The request of a container whose resources count."""
+    if recorded is None:
+        return written
+    if recorded.memory:  # the profile that was chosen for it stays, whatever the settings say now
+        is_our_choice = origin.is_pod and written.slices == recorded.slices
+        return recorded if written.memory == recorded.memory or is_our_choice else written
+    return SliceRequest(recorded.slices | written.slices) if merges and written.slices else written
 
 
 def is_from_template(pod: Json) -> bool:
-    labels = mapping(pod, "metadata", "labels")
+    labels = labels_of(pod)
     return POD_SET in labels or SPARK_ROLE in labels or controller_of(pod) is not None
 
 
-def new_pod_options(pod: Json) -> ReadOptions:
-    if SPARK_ROLE in mapping(pod, "metadata", "labels"):
-        return _SPARK_POD
+def origin_of_new_pod(pod: Json) -> Origin:
+    if SPARK_ROLE in labels_of(pod):
+        return SPARK_POD
     # The API server runs its LimitRanger again after our patch, and then calls us with the defaults back in.
     defaulted = text(pod, "metadata", "annotations", LIMIT_RANGER)
     has_defaults = any(name in defaulted for name in (NVIDIA_SLICE, DAS_SLICE, GPU_MEMORY)) if defaulted else False
     return FROM_TEMPLATE if has_defaults or is_from_template(pod) else OWN_POD
-
-
-def is_being_suspended(kind: Kind, obj: Json, old: Json) -> bool:
-    """The one write in which Kueue restores the templates of a job whose request can change."""
-    return bool(kind.suspend and follow(obj, kind.suspend) and not follow(old, kind.suspend))

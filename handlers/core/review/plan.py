@@ -1,9 +1,11 @@
 """What a template is to become. The charge rule starts a plan, and the back end completes it."""
 
+from typing import Any, Protocol
+
 from handlers.core.request.intent import Intent
 from handlers.core.request.record import Record, format_record, parse_record
 from handlers.core.request.resources import is_zero
-from handlers.core.review.review import Review
+from handlers.core.review.subject import Subject
 from handlers.core.template.arithmetic import charges
 from handlers.core.template.template import OwnedFields, Resources
 from handlers.gpu.request import SliceRequest
@@ -21,25 +23,31 @@ def _put(wanted: Json, found: Json, name: str, amount: int) -> None:
         wanted[name] = str(amount)
 
 
+class Scheduling(Protocol):
+    """The part of a `Backend` that a plan consults."""
+
+    def can_replace(self, field: str, value: Any) -> bool: ...
+    def reads_zero_as_one(self, scheduler: Any) -> bool: ...
+
+
 class Plan:
     """Starts as the template with everything of ours taken out."""
 
-    __slots__ = ("_review", "annotations", "carries", "fields", "intent", "is_pod", "record", "resources", "template")
-
-    def __init__(self, intent: Intent, review: Review) -> None:
-        self._review, self.intent, self.template = review, intent, intent.template
-        self.is_pod = review.kind.stage == "pod"
+    def __init__(self, intent: Intent, subject: Subject, backend: Scheduling) -> None:
+        self._backend = backend
+        self._subject, self.intent, self.template = subject, intent, intent.template
+        self.is_pod = subject.kind.stage == "pod"
         self.resources: list[Resources] = [({}, {}) for _ in intent.found.resources]
         self.annotations: Json = {}
         self.fields = dict(intent.found.fields)
-        if review.kind.keeps_workload and review.was_managed and review.managed:
+        if subject.kind.keeps_workload and subject.was_managed and subject.managed:
             del self.fields[RUNTIME_CLASS]  # Kueue holds it immutable. Each Pod still gets it, when it is created.
         self.record: Record | None = Record(dict(intent.requests)) if intent.requests else None
         """None to keep no record."""
         self.carries = self.template.always_carries or intent.found.carried is not None
         """Whether the record goes in a container's environment too."""
         if intent.record or (intent.das_annotation and not (self.is_pod and intent.in_resources)):
-            self._take_out(intent.prior(review.settings))
+            self._take_out(intent.prior(subject.settings))
 
     def _take_out(self, prior: Record) -> None:
         """The back end writes its fields again, by today's settings."""
@@ -64,11 +72,11 @@ class Plan:
     def charge(self, pod_gb: int) -> None:
         charged = charges(self.template.containers, self.intent.requests, pod_gb)
         # Kueue holds the requests of these kinds immutable, so we add none where the user wrote none.
-        adds_requests = not self._review.kind.keeps_workload
+        adds_requests = not self._subject.kind.keeps_workload
         for index, container in enumerate(self.template.containers):
             if container.name in charged:
                 in_requests = adds_requests or bool(self.intent.found.resources[index][1])
-                self.put(index, self._review.settings.quota_resource, charged[container.name], in_requests)
+                self.put(index, self._subject.settings.quota_resource, charged[container.name], in_requests)
                 if self.record and container.name not in self.record.containers:
                     self.record.containers[container.name] = SliceRequest({})
 
@@ -83,7 +91,7 @@ class Plan:
         present = self.fields.get(name, value)
         if present == value:
             return True
-        if not self._review.backend.can_replace(name, present):
+        if not self._backend.can_replace(name, present):
             return False
         self.fields[name] = value
         if self.record and not self.is_pod:  # nothing is ever taken out of a stored Pod
@@ -108,7 +116,7 @@ class Plan:
 
     def _carries_other_slices(self) -> bool:
         """Whether a new Pod's environment was copied from elsewhere. Its Workload would be counted by that."""
-        if self.intent.found.carried is None or self._review.old is not None:
+        if self.intent.found.carried is None or self._subject.old is not None:
             return False
         try:
             carried = parse_record(self.intent.found.carried).containers
@@ -118,9 +126,8 @@ class Plan:
 
     def _settle_zero(self, name: str, wanted: Resources, found: Resources) -> None:
         """A LimitRange with a maximum refuses a Pod unless every container has the key, so zeros stay if they can."""
-        review = self._review
-        buys_slice = name != GPU_MEMORY and review.backend.reads_zero_as_one(self.fields.get(SCHEDULER))
-        stays = name == review.settings.quota_resource or (self.is_pod and not buys_slice)
+        buys_slice = name != GPU_MEMORY and self._backend.reads_zero_as_one(self.fields.get(SCHEDULER))
+        stays = name == self._subject.settings.quota_resource or (self.is_pod and not buys_slice)
         if is_zero(wanted, name):  # and so is not replaced by a charge or a device
             for section, found_section in zip(wanted, found, strict=True):
                 if stays and name in found_section:

@@ -1,56 +1,22 @@
-"""One object under review, as the rules see it."""
+"""One review, as the rules see it: the subject with its templates, among the kinds and under a back end."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import ParamSpec, TypeVar
-
-from handlers.core.decision import Decision
 from handlers.core.facts import Facts
-from handlers.core.refusal import Refusal, Refused
+from handlers.core.review.charging import ChargedOn, charged_on
 from handlers.core.review.context import BaseContext
-from handlers.core.scope import is_in_scope, is_managed
+from handlers.core.review.subject import Request, Subject
 from handlers.core.template.kind import Kind
 from handlers.core.template.template import Template, by_name
-from handlers.kube.names import MULTIKUEUE_ORIGIN, POD_SET, QUEUE, SUSPENDING_PARENT
-from handlers.kube.objects import controller_of
-from handlers.kube.patch import Cursor, FieldError
-from handlers.kube.unstructured import Json, dig, mapping, text
-
-P = ParamSpec("P")
-T = TypeVar("T")
-
-_MOST_NOTES = 32
+from handlers.kube.names import MULTIKUEUE_ORIGIN
+from handlers.kube.objects import labels_of
 
 
-@dataclass(slots=True)
-class Request:
-    object: Json
-    old: Json | None = None
-    """None on CREATE. It is read only to learn what changed."""
-    namespace: str = "default"
-    field_manager: str = ""
-
-
-class Review:
-    """Rules edit `root` in place, so each sees the work of those before it."""
-
+class Review(Subject):
     def __init__(self, request: Request, kind: Kind, context: BaseContext, facts: Facts | None) -> None:
-        self.request, self.kind, self.object, self.old = request, kind, request.object, request.old
-        self.context, self.settings, self.backend, self.facts = context, context.settings, context.backend, facts
-        self.decision = Decision()
-        self.root = Cursor(request.object, "", self.decision.patch)
+        super().__init__(request, kind, context.settings, facts)
+        self.context, self.backend = context, context.backend
         self.templates: list[Template] = []
         self.old_templates: list[Template] = []
-        self.labels = mapping(request.object, "metadata", "labels")
-        self.queue = text(self.labels, QUEUE)
-        self.in_scope = is_in_scope(request.namespace, self.settings, facts)
-        """Whether Kueue manages anything in this namespace."""
-        self.managed = self.manages(request.object)
-        self.was_managed = request.old is not None and self.manages(request.old)
-
-    def manages(self, obj: Json) -> bool:
-        """Whether Kueue manages this object of the review's namespace."""
-        return self.in_scope and is_managed(obj, self.settings)
+        self.is_child = context.kinds.has_parent(request.object)
 
     def read_templates(self) -> None:
         """Raises TooMany."""
@@ -68,56 +34,14 @@ class Review:
         return [*self.named_pairs().values()]
 
     @property
-    def is_child(self) -> bool:
-        return self._has_parent(self.object)
-
-    @property
     def is_top_level(self) -> bool:
         """Whether a user's own choices apply here, rather than a parent's or a MultiKueue manager's.
 
         It goes by the stored object, so that an update cannot exempt itself.
         """
-        obj = self.old or self.object
-        return MULTIKUEUE_ORIGIN not in mapping(obj, "metadata", "labels") and not self._has_parent(obj)
-
-    def _has_parent(self, obj: Json) -> bool:
-        """Whether Kueue accounts for the object through its owner. A CronJob's Jobs stand for themselves."""
-        owner = controller_of(obj)
-        kind = None if owner is None else self.context.kinds.of(owner)
-        return kind is not None and kind.stage != "unqueued"
+        is_child = self.context.kinds.has_parent(self.old) if self.old else self.is_child
+        return not is_child and MULTIKUEUE_ORIGIN not in labels_of(self.old or self.object)
 
     @property
-    def is_counted_from_template(self) -> bool:
-        """Whether Kueue counts this Pod by its parent's template, so that nothing added since is counted."""
-        parent = text(self.object, "metadata", "annotations", SUSPENDING_PARENT)
-        return POD_SET in self.labels or parent not in ("", "deployment")
-
-    @property
-    def charges_pods_instead(self) -> bool:
-        return self.kind.workload_per_pod and self.settings.charge_deployments == "pods" and not self.is_child
-
-    @property
-    def stays_running(self) -> bool:
-        """Unsuspended before and after. Kueue's own edits to a template all start or end suspended."""
-        suspend = self.kind.suspend
-        return bool(suspend and self.old and not dig(self.old, *suspend) and not dig(self.object, *suspend))
-
-    def warn(self, warning: str) -> None:
-        _note(self.decision.warnings, warning)
-
-    def refuse(self, refusal: Refusal) -> None:
-        _note(self.decision.refusals, refusal)
-
-    def attempt(self, step: Callable[P, object], *args: P.args, **kwargs: P.kwargs) -> None:
-        """Run one step and note its refusal, so that the user learns of every fault at once."""
-        try:
-            step(*args, **kwargs)
-        except Refused as refused:
-            self.refuse(refused.refusal)
-        except FieldError as error:
-            self.refuse(Refusal.of(error))
-
-
-def _note(notes: list[T], note: T) -> None:
-    if len(notes) < _MOST_NOTES and note not in notes:
-        notes.append(note)
+    def charged_on(self) -> ChargedOn:
+        return charged_on(self.kind, self.settings, self.is_child)

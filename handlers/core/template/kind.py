@@ -7,6 +7,7 @@ from typing import Any, Literal, Protocol
 from handlers.core.template.fallback_lists import find_lists
 from handlers.core.template.template import Layout, Template, containers_in
 from handlers.kube.names import MULTIKUEUE, RUNTIME_CLASS, SCHEDULER
+from handlers.kube.objects import controller_of
 from handlers.kube.patch import Cursor, TooMany
 from handlers.kube.unstructured import Json, Keys, dig, text
 
@@ -154,6 +155,12 @@ class Registry:
             return self._kinds.get((obj["apiVersion"], obj["kind"]))
         except (KeyError, TypeError):
             return None
+
+    def has_parent(self, obj: Json) -> bool:
+        """Whether Kueue accounts for the object through its owner. A CronJob's Jobs stand for themselves."""
+        owner = controller_of(obj)
+        kind = None if owner is None else self.of(owner)
+        return kind is not None and kind.stage != "unqueued"
 
 
 def number(data: Json, *path: str, default: int | None = 1) -> int | None:

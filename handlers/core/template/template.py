@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from handlers.core.template.fallback_lists import FallbackLists, find_lists
 from handlers.gpu.profile import is_slice
@@ -10,9 +10,6 @@ from handlers.kube.names import DAS_PROFILES, DAS_SLICE, GPU_MEMORY, NVIDIA_SLIC
 from handlers.kube.patch import Cursor
 from handlers.kube.quantity import parse_quantity, parse_whole
 from handlers.kube.unstructured import Json, Keys, dig, follow, items, mapping, text
-
-if TYPE_CHECKING:
-    from handlers.core.review.context import BaseContext
 
 MAIN, INIT, SIDECAR = "main", "init", "sidecar"
 OWNED_ANNOTATIONS = (RECORD, DAS_PROFILES)
@@ -137,6 +134,10 @@ class Template:
         return text(self.cursor.data, *self.layout.metadata, "labels", QUEUE)
 
     @property
+    def is_pod(self) -> bool:
+        return self.cursor.data.get("kind") == "Pod" and not self.cursor.pointer
+
+    @property
     def is_admitted(self) -> bool:
         """Whether Kueue has put its flavor's labels and tolerations on this template of a job."""
         return bool(self.cursor.pointer) and POD_SET in mapping(self.cursor.data, *self.layout.metadata, "labels")
@@ -170,8 +171,13 @@ class Template:
             if limits or requests
         }
 
-    def validate(self, found: OwnedFields, context: "BaseContext") -> None:
-        """Refuse what would undo the charge, or the scheduling, on the way to the Pods."""
+    def validate(self, quota: str) -> None:
+        """Refuse what would undo the charge on the way to the Pods."""
+
+    @property
+    def forced_scheduler(self) -> tuple[Any, str] | None:
+        """The scheduler that the operator puts on its Pods whatever the template says, and the path that names it."""
+        return None
 
     def warning(self, quota: str) -> str | None:
         """A warning about what the charge does to this framework."""

@@ -1,19 +1,23 @@
 """What an update does to a template's GPU request.
 
 A stored template holds a charge and a record, while its manifest names slices. So applying the same manifest again
-looks like a change, and taking a slice out of it looks like none. A `Change` tells which it is, and knows what to
-write to leave the template as it was stored.
+looks like a change, and taking a slice out of it looks like none. `_OUTCOMES` tells which it is: the first row whose
+test holds decides.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
 from handlers.core.refusal import Refused
-from handlers.core.request.intent import Intent, read_intent
-from handlers.core.request.models import reachable_models, serving_models
-from handlers.core.request.precedence import AS_WRITTEN, CHILD, FROM_TEMPLATE, ReadOptions, is_being_suspended
+from handlers.core.request.intent import Intent
+from handlers.core.request.models import choose_again, reachable_models, serving_models
+from handlers.core.request.precedence import AS_WRITTEN, CHILD, FROM_TEMPLATE, NO_UPDATE, OWN_POD, Update
+from handlers.core.request.reading import read_intent
+from handlers.core.request.record import Record
 from handlers.core.review.review import Review
 from handlers.core.template.template import OwnedFields, Template
 from handlers.kube.names import CONTAINER_FALLBACK, FALLBACK, RECORD
@@ -23,6 +27,17 @@ from handlers.rules.charge.applied import dropped_from_manifest
 
 # `kubectl patch` merges a map's keys. Every other client states what a container should ask for.
 _MERGING_MANAGER = "kubectl-patch"
+
+
+class Outcome(Enum):
+    UNTOUCHED = auto()
+    """Our fields are as they were stored."""
+    RESTATED = auto()
+    """The same request in other words, as when a manifest is applied again. What was stored is put back."""
+    ROLLED_BACK = auto()
+    """Kueue has stopped the job and restored its Workload's annotations, which may be older than those stored."""
+    EDITED = auto()
+    """The request has changed."""
 
 
 class _Held(NamedTuple):
@@ -45,20 +60,20 @@ class Change:
         self._is_pod = review.kind.stage == "pod"
         self.found = template.read(quota)
         self.stored = before.read(quota) if before else OwnedFields([], {}, {})
+        self._bears_ours = bool(self.stored.annotations) or self._is_pod
+        """If not, there is nothing of ours to put back or to take out."""
         self._held, self._was_held = _held(template, self.found), _held(before, self.stored)
-        self._is_kueues_restore = (
-            self.found.annotations != self.stored.annotations
-            and is_being_suspended(review.kind, review.object, review.old or {})
-            and self.found.carried == self.stored.carried
-            and _equal(self._held, self._was_held)
-        )
         self.has_left_its_models = self._has_left_its_models()
         """Whether a new selector or affinity rules out every model that has the stored slices."""
-        self._as_stored = self._fields_as_stored()
+        self.outcome = Outcome.EDITED
+        for holds, outcome in _OUTCOMES:
+            if holds(self):
+                self.outcome = outcome
+                break
 
     @property
     def request_changed(self) -> bool:
-        return self._as_stored is None
+        return self.outcome is Outcome.EDITED
 
     @property
     def is_written_whole(self) -> bool:
@@ -69,52 +84,62 @@ class Change:
     @cached_property
     def intent(self) -> Intent:
         """Raises Refused."""
-        return read_intent(self.template, self._review.context, self._options(), self.found)
+        context, template = self._review.context, self.template
+        origin = OWN_POD if self._is_pod else CHILD if self._review.is_child else AS_WRITTEN
+        intent = read_intent(template, context, origin, self.found, self._update() if self._bears_ours else NO_UPDATE)
+        if self.has_left_its_models:
+            choose_again(template, intent.requests, context, intent.requests)
+        return intent
 
     @cached_property
     def old_intent(self) -> Intent | None:
         """None if there was no such template, or its request cannot be read."""
         if not self.before:
             return None
-        options = FROM_TEMPLATE if self._is_pod else CHILD if self._review.is_child else AS_WRITTEN
+        origin, update = FROM_TEMPLATE if self._is_pod else CHILD if self._review.is_child else AS_WRITTEN, NO_UPDATE
         if self.stored.annotations and RECORD not in self.stored.annotations:
             with suppress(Refused):
-                options = options._replace(hints={name: new.slices for name, new in self.intent.requests.items()})
+                update = Update(hints={name: new.slices for name, new in self.intent.requests.items()})
         try:
-            return read_intent(self.before, self._review.context, options, self.stored)
+            return read_intent(self.before, self._review.context, origin, self.stored, update)
         except Refused:
             return None
 
     def restore(self) -> None:
         """Leave the template as it was stored, unless its request has changed."""
-        if self._as_stored is None or self._as_stored is self.found:
-            return
-        self.template.write(self._as_stored, self.found)
-        if self._is_kueues_restore and self.before:  # the user's own lists went back with the record
-            keys = (*self.template.layout.metadata, "annotations")
-            self.template.cursor.update(keys, self.before.own_fallbacks, self.template.own_fallbacks)
+        template, found = self.template, self.found
+        match self.outcome:
+            case Outcome.RESTATED:
+                template.write(self._stored_in_order(), found)
+            case Outcome.ROLLED_BACK:
+                template.write(replace(found, annotations=self.stored.annotations), found)
+                if self.before:  # the user's own lists went back with the record
+                    keys = (*template.layout.metadata, "annotations")
+                    template.cursor.update(keys, self.before.own_fallbacks, template.own_fallbacks)
 
     def revert(self) -> None:
         """Put the stored request back, whatever has been sent or written since."""
         self.template.write(self._stored_in_order(), self.template.read(self._review.settings.quota_resource))
 
-    def _fields_as_stored(self) -> OwnedFields | None:
-        """What to write to leave the template as it was stored. None if its request has changed."""
-        found, stored = self.found, self.stored
-        if self._is_kueues_restore:
-            return replace(found, annotations=stored.annotations)
-        if self.has_left_its_models:
-            return None
-        if not stored.annotations and not self._is_pod:  # never charged, so nothing of ours to put back or take out
-            return found if self._is_untouched() else None
-        if not self.before or _counter(self.template) != _counter(self.before) or (self._is_pod and self._taken_out):
-            return None
-        has_our_fields = (found.fields, found.carried) == (stored.fields, stored.carried)
-        if has_our_fields and not self._taken_out and self._is_untouched():
-            return found
-        return self._stored_in_order() if self._is_restated() else None
+    def _is_kueues_restore(self) -> bool:
+        return (
+            self.found.annotations != self.stored.annotations
+            and self._review.is_being_suspended
+            and self.found.carried == self.stored.carried
+            and _equal(self._held, self._was_held)
+        )
 
-    def _is_untouched(self) -> bool:
+    def _is_reshaped(self) -> bool:
+        """Whether what was stored would not fit the template any more."""
+        if not self.before or (self._is_pod and self._taken_out):
+            return True
+        return _counter(self.template) != _counter(self.before)
+
+    def _has_all_as_stored(self) -> bool:
+        has_our_fields = (self.found.fields, self.found.carried) == (self.stored.fields, self.stored.carried)
+        return has_our_fields and not self._taken_out and self._holds_the_same()
+
+    def _holds_the_same(self) -> bool:
         """This needs no parsing, so it holds for a stored request that we would refuse today."""
         if self.found.annotations != self.stored.annotations or not _equal(self._held, self._was_held):
             return False
@@ -138,24 +163,18 @@ class Change:
         in_order = [resources.get(container.name, ({}, {})) for container in self.template.containers]
         return OwnedFields(in_order, stored.annotations, stored.fields, stored.carried)
 
-    def _options(self) -> ReadOptions:
+    def _update(self) -> Update:
         review, quota = self._review, self._review.settings.quota_resource
-        derived = self._is_pod or review.is_child
-        if not self.stored.annotations and not self._is_pod:
-            return CHILD if derived else AS_WRITTEN
         # A list that was replaced whole, or a revision that was rolled back, loses the charge itself.
         had, has = ({h.name for h in side if quota in h.limits | h.requests} for side in (self._was_held, self._held))
         gone = {container.name for container in self.template.containers} & had - has
         merges = review.request.field_manager == _MERGING_MANAGER
         erased = all(self.stored.annotations.get(key) == value for key, value in self.found.annotations.items())
-        return ReadOptions(
-            derived=derived,
-            is_pod=self._is_pod,
-            chooses_again=self.has_left_its_models,
+        return Update(
             taken_out=frozenset(gone | self._taken_out),
             # A patch that replaces the limits, and does not merge into them, leaves no charge there.
             merging=frozenset(held.name for held in self._held if merges and quota in held.limits),
-            annotations=self.stored.annotations if erased else None,
+            erased=self.stored.annotations if erased else None,
         )
 
     def _is_restated(self) -> bool:
@@ -172,9 +191,11 @@ class Change:
         holders = {held.name: held.role for held in self._was_held}
         if list(holders.items()) != [(c.name, c.role) for c in self.template.containers if c.name in holders]:
             return False
-        prior = old.prior(self._review.settings)
-        for name, value in found.fields.items():
-            was = stored.fields.get(name)
+        return self._lacks_only_our_fields(old.prior(self._review.settings))
+
+    def _lacks_only_our_fields(self, prior: Record) -> bool:
+        for name, value in self.found.fields.items():
+            was = self.stored.fields.get(name)
             is_ours = self._is_pod or prior.written.get(name) == was
             is_replaced = value == prior.replaced.get(name) or self._review.backend.can_replace(name, value)
             if value != was and not (is_ours and is_replaced):
@@ -186,6 +207,16 @@ class Change:
         """Whether, now that the template is written, its containers hold just what they did."""
         written = self.template.read(self._review.settings.quota_resource)
         return written.carried == self.stored.carried and _equal(_held(self.template, written), self._was_held)
+
+
+_OUTCOMES: tuple[tuple[Callable[[Change], bool], Outcome], ...] = (
+    (Change._is_kueues_restore, Outcome.ROLLED_BACK),
+    (lambda change: change.has_left_its_models, Outcome.EDITED),
+    (lambda change: not change._bears_ours and change._holds_the_same(), Outcome.UNTOUCHED),
+    (lambda change: not change._bears_ours or change._is_reshaped(), Outcome.EDITED),
+    (Change._has_all_as_stored, Outcome.UNTOUCHED),
+    (Change._is_restated, Outcome.RESTATED),
+)
 
 
 def template_changes(review: Review) -> list[Change]:

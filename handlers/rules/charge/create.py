@@ -1,13 +1,15 @@
 """A new workload is charged if Kueue manages it."""
 
-from handlers.core.request.intent import Intent, read_intent
+from handlers.core.request.intent import Intent
 from handlers.core.request.precedence import AS_WRITTEN, CHILD
+from handlers.core.request.reading import read_intent
+from handlers.core.review.charging import ChargedOn, is_charged
 from handlers.core.review.review import Review
 from handlers.core.template.template import Template
 from handlers.kube.names import MULTIKUEUE_ORIGIN, PREBUILT_WORKLOAD, RECORD
 from handlers.kube.unstructured import mapping
 from handlers.rules.charge.offered import check_offered
-from handlers.rules.charge.rewrite import drop_unbacked_annotation, is_unbacked, plan_charge, plan_uncharge
+from handlers.rules.charge.rewrite import drop_unbacked_annotation, is_unbacked, plan_charge, plan_uncharge, validate
 
 
 def apply(review: Review) -> None:
@@ -19,14 +21,14 @@ def apply(review: Review) -> None:
 
 def _create(review: Review, template: Template, is_child: bool) -> None:
     found = template.read(review.settings.quota_resource)
-    template.validate(found, review.context)
+    validate(review, template, found)
     if is_child and found.carried is not None and RECORD not in found.annotations:
         return  # a TrainJob's JobSet: the runtime has merged its own resources in, and each Pod goes by the record
     intent = read_intent(template, review.context, CHILD if is_child else AS_WRITTEN, found)
     if is_child and intent.requests and is_unbacked(review, intent):
         drop_unbacked_annotation(review, intent)
         return
-    if review.charges_pods_instead:
+    if review.charged_on is ChargedOn.PODS:
         check_pods(review, intent)
         if intent.record and intent.in_resources:  # an export that was edited: its Pods would go by the record
             plan_uncharge(review, intent).commit()
@@ -50,4 +52,4 @@ def _is_workers_copy(review: Review, intent: Intent) -> bool:
     if MULTIKUEUE_ORIGIN not in review.labels or not (intent.record or intent.das_annotation):
         return False
     has_workload = PREBUILT_WORKLOAD in review.labels.keys() | mapping(review.object, "metadata", "annotations").keys()
-    return has_workload and intent.is_charged(review.backend.least_gb(intent))
+    return has_workload and is_charged(intent, review.backend)

@@ -3,9 +3,11 @@
 from contextlib import suppress
 
 from handlers.core.refusal import Refused
-from handlers.core.request.intent import Intent, read_intent
+from handlers.core.request.intent import Intent
 from handlers.core.request.models import check_served
 from handlers.core.request.precedence import CHILD
+from handlers.core.request.reading import read_intent
+from handlers.core.review.charging import ChargedOn, charged_on, is_charged
 from handlers.core.review.owners import queued_ancestors
 from handlers.core.review.review import Review
 from handlers.gpu.profile import Profile
@@ -38,10 +40,11 @@ def _is_parents_request(review: Review, intent: Intent) -> bool:
         return review.is_child and bool(intent.record) and not intent.in_resources
     wanted = _profiles(intent)
     for kind, owner in queued_ancestors(review):
+        on_pods = charged_on(kind, review.settings, review.context.kinds.has_parent(owner)) is ChargedOn.PODS
         for template in kind.templates_of(owner):
             with suppress(Refused):
                 parent = read_intent(template, review.context, CHILD)
-                if parent.is_charged(1) or (kind.workload_per_pod and review.settings.charge_deployments == "pods"):
+                if on_pods or is_charged(parent, review.backend):
                     wanted -= _profiles(parent)
             if not wanted:
                 return True

@@ -1,8 +1,9 @@
 """A Pod is charged or completed once, when it is created. After that its slices are frozen."""
 
 from handlers.core.refusal import Reason, Refused
-from handlers.core.request.intent import Intent, read_intent
-from handlers.core.request.precedence import is_from_template, new_pod_options
+from handlers.core.request.intent import Intent
+from handlers.core.request.precedence import is_from_template, origin_of_new_pod
+from handlers.core.request.reading import read_intent
 from handlers.core.request.resources import without_zeros
 from handlers.core.review.review import Review
 from handlers.kube.names import GPU_MEMORY, NVIDIA_SLICE, RECORD
@@ -22,7 +23,7 @@ from handlers.rules.charge.rewrite import (
 def apply(review: Review) -> None:
     if review.old is None:
         for pod in review.templates:
-            _create(review, read_intent(pod, review.context, new_pod_options(review.object)))
+            _create(review, read_intent(pod, review.context, origin_of_new_pod(review.object)))
     else:
         for change in template_changes(review):
             _update(change)

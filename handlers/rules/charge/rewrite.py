@@ -4,13 +4,20 @@ from handlers.core.refusal import Reason, Refused, settings_changed
 from handlers.core.request.intent import Intent
 from handlers.core.review.plan import Plan
 from handlers.core.review.review import Review
-from handlers.core.template.template import Template
+from handlers.core.template.template import OwnedFields, Template
 from handlers.gpu.profile import is_slice
 from handlers.gpu.request import SliceRequests
 from handlers.kube.names import DAS_PROFILES, GPU_MEMORY
 from handlers.kube.quantity import parse_whole
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import mapping
+
+
+def validate(review: Review, template: Template, found: OwnedFields) -> None:
+    """Refuse what would undo the charge, or the scheduling, on the way to the Pods."""
+    template.validate(review.settings.quota_resource)
+    if (forced := template.forced_scheduler) and any(map(any, found.resources)):
+        review.backend.check_scheduler(*forced)
 
 
 def plan_charge(review: Review, intent: Intent) -> Plan:
@@ -25,7 +32,7 @@ def plan_charge(review: Review, intent: Intent) -> Plan:
         remedy = "use a nodeSelector on kubernetes.io/hostname instead"
         raise Refused(Reason.OTHER_SCHEDULER, template.cursor.path(*template.layout.spec, "nodeName"), cause, remedy)
 
-    plan = Plan(intent, review)
+    plan = Plan(intent, review, review.backend)
     plan.charge(review.backend.pod_gb(template.containers, requests))
     if (counter := template.gpu_counter) and (request := requests.get(template.containers[0].name)):
         plan.fill(counter[0], counter[1](request.devices))
@@ -40,7 +47,7 @@ def plan_charge(review: Review, intent: Intent) -> Plan:
 
 def plan_uncharge(review: Review, intent: Intent) -> Plan:
     """Take out all that is ours, and hand back any request in the form in which it was made."""
-    plan, quota = Plan(intent, review), review.settings.quota_resource
+    plan, quota = Plan(intent, review, review.backend), review.settings.quota_resource
     plan.record = None
     if not intent.record and not intent.das_annotation:
         if not intent.in_resources:
@@ -90,7 +97,7 @@ def is_unbacked(review: Review, intent: Intent) -> bool:
 
 def drop_unbacked_annotation(review: Review, intent: Intent) -> None:
     """Leave nothing from which a scheduler would cut a slice. The record stays, for a second pass."""
-    plan = Plan(intent, review)
+    plan = Plan(intent, review, review.backend)
     plan.keep()
     if intent.record or intent.das_annotation:
         plan.annotations.pop(DAS_PROFILES, None)

@@ -6,6 +6,7 @@ from handlers.core.facts import CLUSTER_QUEUE, LOCAL_QUEUE
 from handlers.core.refusal import Reason, Refused
 from handlers.core.request.das_annotation import format_das_profiles
 from handlers.core.request.intent import Intent
+from handlers.core.review.charging import ChargedOn, is_charged
 from handlers.core.review.plan import Plan
 from handlers.core.review.review import Review
 from handlers.core.template.template import Container
@@ -16,7 +17,7 @@ from handlers.kube.unstructured import mapping
 from handlers.rules.charge.change import Change, template_changes
 from handlers.rules.charge.create import check_pods
 from handlers.rules.charge.offered import check_offered
-from handlers.rules.charge.rewrite import check_quota_resource, plan_charge, plan_uncharge
+from handlers.rules.charge.rewrite import check_quota_resource, plan_charge, plan_uncharge, validate
 from handlers.rules.charge.stale_workload import keep_workload_true
 
 
@@ -33,7 +34,7 @@ def apply(review: Review) -> None:
     for change in changes:
         if is_counted:
             _validate(review, change, afresh=queue_label_toggled or must_rewrite)
-        if review.charges_pods_instead:
+        if review.charged_on is ChargedOn.PODS:
             review.attempt(_leave_to_pods, review, change, must_rewrite)
         elif must_rewrite and is_counted:
             review.attempt(_recharge, review, change, queue_label_toggled)
@@ -55,11 +56,11 @@ def apply(review: Review) -> None:
 def _validate(review: Review, change: Change, afresh: bool) -> None:
     """A fault that was stored already must not block other updates."""
     try:
-        change.template.validate(change.found, review.context)
+        validate(review, change.template, change.found)
     except Refused as refused:
         with suppress(Refused):
             if change.before and not afresh:
-                change.before.validate(change.stored, review.context)
+                validate(review, change.before, change.stored)
             review.refuse(refused.refusal)
 
 
@@ -80,7 +81,7 @@ def _leave_to_pods(review: Review, change: Change, must_rewrite: bool) -> None:
 
 def _recharge(review: Review, change: Change, newly_queued: bool) -> None:
     old = change.old_intent
-    if not change.request_changed and old and old.requests and _is_charged(review, change, newly_queued):
+    if not change.request_changed and old and old.requests and _was_charged(review, change, newly_queued):
         change.restore()
         return
     intent = change.intent
@@ -107,18 +108,16 @@ def _commit(review: Review, change: Change, plan: Plan) -> None:
     plan.commit()
 
 
-def _is_charged(review: Review, change: Change, newly_queued: bool) -> bool:
+def _was_charged(review: Review, change: Change, newly_queued: bool) -> bool:
     """Only a template that was in a queue already can have been charged by an earlier release's arithmetic."""
-    if not (old := change.old_intent):
-        return False
-    needed = review.backend.pod_gb(old.template.containers, old.requests) if newly_queued else 0
-    return old.is_charged(max(needed, review.backend.least_gb(old)))
+    old = change.old_intent
+    return old is not None and is_charged(old, review.backend, by_todays_price=newly_queued)
 
 
 def _report_uncharged(review: Review, change: Change, newly_queued: bool) -> None:
     if not change.stored.annotations and not any(map(any, change.stored.resources)):
         return
-    if _is_charged(review, change, newly_queued):
+    if _was_charged(review, change, newly_queued):
         return
     name, old = quoted(change.template.name), change.old_intent
     if newly_queued and old:

@@ -7,8 +7,8 @@ from a StatefulSet or from Pods, so where only an annotation tells, the Workload
 from contextlib import suppress
 
 from handlers.core.refusal import Reason, Refused
-from handlers.core.request.intent import read_intent
 from handlers.core.request.precedence import FROM_TEMPLATE
+from handlers.core.request.reading import read_intent
 from handlers.core.review.owners import is_same, read_owner
 from handlers.core.review.review import Review
 from handlers.core.template.template import Template, by_name

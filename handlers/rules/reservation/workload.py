@@ -8,6 +8,7 @@ from handlers.kube.selectors import NODE_SELECTOR_TERMS, expressions_on
 from handlers.kube.unstructured import Json, dig, items, mapping
 from handlers.rules.reservation import overhead
 from handlers.rules.reservation.charged import charged_requests
+from handlers.rules.reservation.claims import take_claims
 from handlers.rules.reservation.taken_claims import TakenClaims
 
 
@@ -37,7 +38,7 @@ def _request_charge(pod_set: Template, quota: str) -> None:
 
 def _reserve(review: Review, pod_set: Template, counter: overhead.Counter, taken: TakenClaims) -> None:
     quota, models = review.settings.quota_resource, review.context.models
-    claims = review.backend.take_claims(review, pod_set)
+    claims = take_claims(review, pod_set) if review.backend.uses_claims else []
     if quota in mapping(pod_set.pod_spec, "overhead"):  # we have been here before
         earlier = taken.of(pod_set)
         if earlier is None and not claims:

@@ -1,0 +1,36 @@
+"""What a Pod's slices cost under one allocator. `Backend` adds how the Pod is given them.
+
+The defaults describe an allocator that holds each container's slices for as long as the Pod lives.
+"""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from handlers.core.template.arithmetic import summed_slices
+from handlers.core.template.template import Container, Template
+from handlers.gpu.profile import Slices
+from handlers.gpu.request import Measure, SliceRequest, SliceRequests
+
+
+class Pricing:
+    has_fallbacks: ClassVar[bool] = False
+    """Whether it can give a Pod the first that is free of several alternatives."""
+
+    def pod_slices(self, containers: Sequence[Container], requests: SliceRequests) -> Slices:
+        """The first choices that are set aside for one Pod."""
+        return summed_slices(requests)
+
+    def pod_total(self, containers: Sequence[Container], requests: SliceRequests, measure: Measure) -> int:
+        """The most that the slices of one Pod can count."""
+        return sum(request.worst(measure) for request in requests.values())
+
+    def pod_gb(self, containers: Sequence[Container], requests: SliceRequests) -> int:
+        return self.pod_total(containers, requests, lambda profile: profile.gb)
+
+    def has_claim(self, pod: Template, container: str, request: SliceRequest) -> bool:
+        """Whether a Pod has traded this container's charge for its claim."""
+        return False
+
+    def names_claims(self, template: Template) -> bool:
+        """Whether a template or Pod names a claim that we give."""
+        return False
