@@ -2,8 +2,9 @@
 
 import difflib
 import re
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import click
 import msgspec
@@ -17,33 +18,55 @@ from admission.output.wording import printable
 from handlers import Context, Settings, SettingsError
 from handlers.core.settings import SettingsKey
 from handlers.kube.quoting import quoted
+from handlers.kube.unstructured import Json
+
+Command = Callable[..., Any]
+
+
+class SettingsFile(NamedTuple):
+    settings: Settings
+    given: Json
+    """As the file has them, with no defaults filled in."""
 
 
 def load_settings(path: Path | None) -> Settings:
     """The settings in the file, fully checked; the defaults without one."""
+    return load_settings_file(path).settings
+
+
+def load_settings_file(path: Path | None) -> SettingsFile:
     if path is None:
-        return Settings()
+        return SettingsFile(Settings(), {})
     try:
-        return parse_settings(decode(read_bytes(path)))
+        return _parse(decode(read_bytes(path)))
     except Fault as fault:
         raise InputError(f"{printable(str(path))}:{fault}") from None
 
 
-config_option = click.option(
-    "--config",
-    "settings",
-    type=click.Path(path_type=Path, readable=False),
-    metavar="FILE",
-    callback=lambda _context, _option, path: load_settings(path),
-    help="The settings file. Without one, the defaults.",
-)
+def _config_option(name: str, load: Callable[[Path | None], object]) -> Callable[[Command], Command]:
+    return click.option(
+        "--config",
+        name,
+        type=click.Path(path_type=Path, readable=False),
+        metavar="FILE",
+        callback=lambda _context, _option, path: load(path),
+        help="The settings file. Without one, the defaults.",
+    )
+
+
+config_option = _config_option("settings", load_settings)
+config_file_option = _config_option("file", load_settings_file)
 
 
 def parse_settings(text: str) -> Settings:
+    return _parse(text).settings
+
+
+def _parse(text: str) -> SettingsFile:
     documents = [(node, kubectl_yaml.construct(node, _refuse)) for node in kubectl_yaml.compose(text)]
     documents = [(node, value) for node, value in documents if value is not None]
     if not documents:
-        return Settings()
+        return SettingsFile(Settings(), {})
     if len(documents) > 1:
         raise Fault.at(documents[1][0].start_mark, "a second document; the settings are one")
     node, value = documents[0]
@@ -54,7 +77,7 @@ def parse_settings(text: str) -> Settings:
         Context(settings)
     except SettingsError as error:
         raise Fault.at(kubectl_yaml.locate(node, error.key), printable(str(error))) from None
-    return settings
+    return SettingsFile(settings, value)
 
 
 def _refuse(fault: Fault) -> NoReturn:

@@ -2,9 +2,12 @@
 
 import subprocess
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import yaml
+from click.testing import CliRunner
 
+from admission.commands import manifests
 from admission.desired.registration.webhooks import configuration
 from admission.settings import parse_settings
 from e2e.harness import tool
@@ -35,3 +38,11 @@ def chart(namespace="gpu", cluster=None, **values):
 def webhooks_for(settings, namespace="gpu", kueue_namespace="kueue-system"):
     context = Context(parse_settings(yaml.safe_dump(settings, sort_keys=False)))
     return configuration(context, namespace=namespace, kueue_namespace=kueue_namespace)
+
+
+def printed_for(settings, namespace="gpu"):
+    """The output of `slicetoll manifests`."""
+    with NamedTemporaryFile("w") as file:
+        yaml.safe_dump(settings, file)
+        flags = [f"--config={file.name}", f"--namespace={namespace}"]
+        return load(CliRunner().invoke(manifests.command, flags, catch_exceptions=False).stdout)[0]

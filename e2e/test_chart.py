@@ -6,9 +6,8 @@ import msgspec
 import pytest
 import yaml
 
-from admission.advertise.plan import ADVERTISED, is_needed, read_node
-from e2e.harness.kueue import QUOTA
-from e2e.rendering import chart, webhooks_for
+from admission.desired.registration.webhooks import DEPENDS_ON
+from e2e.rendering import chart, printed_for, webhooks_for
 from handlers import Settings
 
 DEFAULTS = json.loads(msgspec.json.encode(Settings()))
@@ -25,18 +24,16 @@ SELECTOR = {
 HARMLESS = {
     "allowedProfiles": ["1g.5gb"],
     "chargeDeployments": "pods",
-    "das": {"schedulerName": "a", "runtimeClassName": "", "requestDevices": False, "replaceSchedulers": ["b"]},
+    "das": {"runtimeClassName": "", "requestDevices": False, "replaceSchedulers": ["b"]},
     "dra": {"deviceClassName": "c", "driver": "d"},
     "resize": {"onRestart": "deny"},
     "gpus": {"nodeLabel": "card", "models": {"A": "a100-40gb", "B": {"7g.80gb": "79Gi"}}},
 }
-WORKED_OUT = {
+CHANGES = {
     "mode": {"mode": "audit"},
     "backend": {"backend": "dra"},
     "exemptNamespaces": {"exemptNamespaces": ["static", "kueue-system", "123"]},
-    "managedNamespaceSelector": {"managedNamespaceSelector": SELECTOR},
-}
-ASKED_FOR = {
+    **{f"managedNamespaceSelector.{key}": {"managedNamespaceSelector": {key: SELECTOR[key]}} for key in SELECTOR},
     "kinds": {"kinds": [TRAINER | {"managedBy": {}}, TRAINER | {"kind": "Tuner", "plural": "tuners"}]},
     "quotaResource": {"quotaResource": "example.com/mem"},
     "manageJobsWithoutQueueName": {"manageJobsWithoutQueueName": True},
@@ -50,7 +47,13 @@ ASKED_FOR = {
 
 
 def merged(*parts):
-    return {key: value for part in parts for key, value in part.items()}
+    whole = {}
+    for key, value in (item for part in parts for item in part.items()):
+        whole[key] = whole.get(key, {}) | value if isinstance(value, dict) else value
+    return whole
+
+
+EVERY_CHANGE = merged(*CHANGES.values())
 
 
 def the(kind, objects, name="slicetoll"):
@@ -58,76 +61,68 @@ def the(kind, objects, name="slicetoll"):
 
 
 def registered(objects):
-    return the("MutatingWebhookConfiguration", objects)
+    return [obj for obj in objects if obj["kind"] == "MutatingWebhookConfiguration"]
 
 
-def advertises(objects):
-    return bool(the("Deployment", objects, "slicetoll-advertise"))
+def container(objects, name):
+    return the("Deployment", objects, name)["spec"]["template"]["spec"]["containers"][0]
 
 
-def test_the_tables_above_hold_every_key():
+def test_the_webhooks_depend_on_the_settings_that_are_listed_and_on_no_other():
     def keys(settings):
-        sections = ("das", "dra", "gpus", "multiKueue", "resize")
+        sections = ("das", "dra", "gpus", "multiKueue", "resize", "managedNamespaceSelector")
         return {f"{k}.{inner}" for k in sections for inner in settings.get(k, ())} | (settings.keys() - sections)
 
-    assert keys(DEFAULTS) - {"apiVersion", "kind"} == {*keys(HARMLESS), *WORKED_OUT, *ASKED_FOR}
+    assert keys(DEFAULTS) - {"apiVersion", "kind"} == {*keys(HARMLESS), *CHANGES}
+    assert {*CHANGES} == {*DEPENDS_ON}
+    assert webhooks_for(HARMLESS) == webhooks_for({})
+    for key in CHANGES:
+        others = (change for name, change in CHANGES.items() if name != key)
+        assert webhooks_for(merged(*others)) != webhooks_for(EVERY_CHANGE), key
 
 
 @pytest.mark.parametrize(
-    ("settings", "namespace", "kueue_namespace"),
-    [
-        ({}, "gpu", "kueue-system"),
-        (DEFAULTS, "gpu", "kueue-system"),
-        (dict.fromkeys(DEFAULTS) | {"das": {"schedulerName": None}}, "kube-system", "kueue-system"),
-        ({"mode": "audit", **HARMLESS}, "queueing", "queueing"),
-        (merged(HARMLESS, *WORKED_OUT.values()), "kueue-system", "a"),
-    ],
-    ids=["none", "the defaults spelt out", "nulls", "harmless", "all that it works out"],
+    "settings",
+    [{}, DEFAULTS, dict.fromkeys(DEFAULTS) | {"das": {"schedulerName": None}}, merged(HARMLESS, EVERY_CHANGE)],
+    ids=["none", "the defaults spelt out", "nulls", "every one changed"],
 )
-def test_the_chart_registers_what_slicetoll_manifests_prints(settings, namespace, kueue_namespace):
-    objects = chart(namespace, settings=settings, kueueNamespace=kueue_namespace)
-    assert registered(objects) == webhooks_for(settings, namespace, kueue_namespace)
+def test_any_settings_render_and_the_webhooks_are_left_to_the_controller(settings):
+    objects = chart(settings=settings, kueueNamespace="queueing")
+    (empty,) = registered(objects)
+    assert "webhooks" not in empty
+    flags = {f"--registration={empty['metadata']['name']}", "--kueue-namespace=queueing", "--server=slicetoll"}
+    assert flags <= {*container(objects, "slicetoll-controller")["args"]}
     stored = yaml.safe_load(the("ConfigMap", objects, "slicetoll-settings")["data"]["settings.yaml"])
     assert settings.items() >= stored.items() >= {key: value for key, value in settings.items() if value}.items()
-    uses_claims = settings.get("backend") == "dra"
-    assert any(obj["kind"] == "ValidatingAdmissionPolicy" for obj in objects) == uses_claims
-    assert advertises(objects) != uses_claims
-
-
-def test_the_chart_asks_for_the_webhooks_that_it_cannot_work_out():
-    with_all = webhooks_for(merged(*ASKED_FOR.values()))["webhooks"]
-    for key in ASKED_FOR:
-        others = (settings for name, settings in ASKED_FOR.items() if name != key)
-        assert webhooks_for(merged(*others))["webhooks"] != with_all, key
-    with pytest.raises(AssertionError, match=f"cannot work out the webhooks for {', '.join(sorted(ASKED_FOR))};"):
-        chart(settings=merged(*ASKED_FOR.values()))
-
-
-def test_the_chart_takes_webhooks_that_were_printed_for_its_values_and_grants_what_their_kinds_need():
-    settings = merged(*WORKED_OUT.values(), *ASKED_FOR.values())
-    given = webhooks_for(settings)
-    objects = chart(settings=settings | {"allowedProfiles": ["1g.5gb"], "unqueued": "deny"}, webhooks=json.dumps(given))
-    assert registered(objects) == given == webhooks_for(settings | {"unqueued": "deny"})
+    assert any(obj["kind"] == "ValidatingAdmissionPolicy" for obj in objects) == (settings.get("backend") == "dra")
     rule = {"apiGroups": ["example.com"], "resources": ["trainers"], "verbs": ["get"]}
-    assert rule in the("ClusterRole", objects)["rules"]
-
-
-EVERY_CHANGE = merged(*WORKED_OUT.values(), *ASKED_FOR.values())
+    assert (rule in the("ClusterRole", objects)["rules"]) == bool(settings.get("kinds"))
 
 
 @pytest.mark.parametrize(
-    ("values", "printed_for", "named"),
+    ("settings", "printed"),
+    [(merged(HARMLESS, EVERY_CHANGE), printed_for(EVERY_CHANGE)), (DEFAULTS, printed_for({})), ({}, webhooks_for({}))],
+    ids=["every change", "the defaults spelt out", "printed by an earlier release"],
+)
+def test_webhooks_that_are_given_are_registered_and_the_controller_may_touch_none(settings, printed):
+    objects = chart(settings=settings, webhooks=json.dumps(printed))
+    assert registered(objects) == [printed]
+    assert "mutatingwebhookconfigurations" not in json.dumps(objects)
+
+
+@pytest.mark.parametrize(
+    ("values", "printed", "named"),
     [
-        ({"settings": EVERY_CHANGE}, {}, ", ".join(sorted(WORKED_OUT | ASKED_FOR))),
-        ({}, EVERY_CHANGE, ", ".join(sorted(WORKED_OUT | ASKED_FOR))),
+        ({"settings": EVERY_CHANGE}, {}, ", ".join(sorted(CHANGES))),
+        ({}, EVERY_CHANGE, ", ".join(sorted(CHANGES))),
         ({"settings": {"kinds": [TRAINER | {"templates": ["spec.other"]}]}}, {"kinds": [TRAINER]}, "kinds"),
-        ({"namespace": "a", "kueueNamespace": "b"}, {}, "exemptNamespaces, kueueNamespace, namespace"),
+        ({"namespace": "a", "kueueNamespace": "b"}, {}, "kueueNamespace, namespace"),
     ],
     ids=["set since", "taken out since", "within a kind", "namespaces"],
 )
-def test_the_chart_refuses_webhooks_that_were_printed_for_other_values(values, printed_for, named):
+def test_the_chart_refuses_webhooks_that_were_printed_for_other_values(values, printed, named):
     with pytest.raises(AssertionError, match=f"webhooks is for another {named};"):
-        chart(**values, webhooks=json.dumps(webhooks_for(printed_for)))
+        chart(**values, webhooks=json.dumps(printed_for(printed)))
 
 
 @pytest.mark.parametrize(
@@ -138,7 +133,7 @@ def test_the_chart_refuses_webhooks_that_were_printed_for_other_values(values, p
         ({"settings": {"backend": "mps"}}, "settings.backend is das or dra"),
         ({"settings": {"managedNamespaceSelector": {"matchLabels": {"a": True}}}}, "matchLabels.a must be text"),
         ({"advertise": "always"}, "advertise is auto, true or false"),
-        ({"webhooks": "webhooks: []"}, "webhooks is for another release"),
+        ({"webhooks": "webhooks: []"}, "webhooks is not a MutatingWebhookConfiguration"),
         ({"webhooks": "webhooks.yaml"}, "with --set-file"),
     ],
 )
@@ -147,27 +142,20 @@ def test_bad_values_are_named(values, cause):
         chart(**values)
 
 
-def test_advertise_can_be_forced_either_way():
-    assert not advertises(chart(advertise=False))
-    assert advertises(chart(advertise=True, settings={"backend": "dra"}))
+@pytest.mark.parametrize(("value", "flags"), [("auto", []), (True, ["--advertise"]), (False, ["--no-advertise"])])
+def test_advertise_is_passed_to_the_controller(value, flags):
+    assert [arg for arg in container(chart(advertise=value), "slicetoll-controller")["args"] if "adv" in arg] == flags
 
 
 @pytest.mark.local
-@pytest.mark.parametrize(
-    ("nodes", "needed"),
-    [
-        ([(None, None), ("0", None)], True),
-        ([(None, None), ("158", "160")], False),
-        ([("158", None), ("2000", "2000")], True),
-        ([("158", None), ("0", "160")], True),
-    ],
-    ids=["nobody offers it", "a plugin took over", "one Node relies on us", "zeroed by its kubelet"],
-)
-def test_the_chart_brings_advertise_when_make_install_would(cluster, nodes, needed):
-    def node(capacity, written):
-        metadata = {"generateName": "chart-", "annotations": {ADVERTISED: f"{QUOTA}={written}"} if written else {}}
-        status = {"capacity": {QUOTA: capacity} if capacity else {}}
-        return {"apiVersion": "v1", "kind": "Node", "metadata": metadata, "status": status}
-
-    with cluster.temporary(*(node(*each) for each in nodes)):
-        assert advertises(chart(cluster=cluster)) == is_needed(map(read_node, cluster.list("Node")), QUOTA) == needed
+def test_a_cluster_with_dra_and_no_das_needs_its_back_end_named(cluster):
+    driver = {"apiVersion": "resource.k8s.io/v1", "kind": "DeviceClass", "metadata": {"name": "chart"}, "spec": {}}
+    das = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": "chart-das"}}
+    settings = {"dra": {"deviceClassName": "chart"}}
+    assert chart(cluster=cluster, settings=settings)
+    with cluster.temporary(driver):
+        with pytest.raises(AssertionError, match=r"add --set settings\.backend=dra"):
+            chart(cluster=cluster, settings=settings)
+        assert chart(cluster=cluster, settings=settings | {"backend": "das"})
+        with cluster.temporary(das | {"status": {"capacity": {"mig.das.com/1g.5gb": "7"}}}):
+            assert chart(cluster=cluster, settings=settings)

@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from admission.cli import main
+from admission.controller import metrics as controllers
 from admission.server import metrics
 from e2e.harness import ApiError, Cluster, eventually, install_crds, schemaless_crd, tool
 from e2e.rendering import ROOT, chart, load, run, webhooks_for
@@ -52,7 +53,8 @@ def test_every_manifest_passes_a_strict_dry_run_in_a_restricted_namespace(cluste
 def test_every_container_passes_flags_that_its_command_takes():
     sidecar = load((CONFIG / "sidecar/sidecar.yaml").read_text())
     deployments = [obj for obj in sidecar + chart(advertise=True) if obj["kind"] == "Deployment"]
-    assert len(deployments) == 3
+    deployments += load((CONFIG / "components/advertise/deployment.yaml").read_text())
+    assert len(deployments) == 4
     for deployment in deployments:
         (container,) = deployment["spec"]["template"]["spec"]["containers"]
         name, *flags = (re.sub("=/etc/.*", f"={CONFIG}/default/settings.yaml", a) for a in container["args"])
@@ -101,7 +103,7 @@ def test_only_slicetoll_may_take_or_alter_a_reserved_template_name(cluster, name
 
 def test_the_alerts_read_metrics_and_webhook_names_that_exist():
     alerts = (CONFIG / "components/prometheus/alerts.yaml").read_text()
-    families = [*metrics.REGISTRY.collect(), *metrics.CacheAges(dict).collect()]
+    families = [*metrics.REGISTRY.collect(), *metrics.CacheAges(dict).collect(), *controllers.REGISTRY.collect()]
     suffixes = {"counter": "_total", "histogram": "_bucket"}
     exported = {family.name + suffixes.get(family.type, "") for family in families}
     assert {*re.findall(r"slicetoll_\w+", alerts)} - exported == set()

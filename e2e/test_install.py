@@ -17,13 +17,11 @@ import pytest
 import yaml
 
 from e2e.harness import ApiError, Process, eventually, free_port, install_crds, schemaless_crd, tool
-from e2e.harness.kueue import QUOTA
 from e2e.harness.pki import write_certificate
 from e2e.harness.server import SLICETOLL
-from e2e.rendering import ROOT, webhooks_for
+from e2e.rendering import ROOT, load, webhooks_for
 from handlers.kube.names import LAST_APPLIED
 from handlers.kube.unstructured import dig
-from tests.support.gpu_nodes import gpu_labels
 
 pytestmark = pytest.mark.local
 
@@ -50,6 +48,11 @@ KINDS = "MutatingWebhookConfiguration ValidatingAdmissionPolicy ValidatingAdmiss
 KINDS += " ClusterRoleBinding Service ServiceAccount ConfigMap Secret Deployment Issuer Certificate"
 KINDS += " ServiceMonitor PrometheusRule"
 TRAINER = {"apiVersion": "example.com/v1", "kind": "Trainer", "plural": "trainers", "templates": ["spec.pod"]}
+DAS_WEBHOOK = {
+    "apiVersion": "admissionregistration.k8s.io/v1",
+    "kind": "MutatingWebhookConfiguration",
+    "metadata": {"name": "das-mutating-webhook-configuration"},
+}
 READY = {"status": {"conditions": [{"type": "Ready", "status": "True", "reason": "Played"}]}}
 
 # Nothing forwards a Service's port 443 here, so the webhooks are given the server's own port.
@@ -59,13 +62,6 @@ for arg; do
 done
 exec {kubectl} --cache-dir={folder}/cache "${{@/#--timeout=*/--timeout=120s}}"
 """
-
-
-def gpu_node(name, offers=None):
-    metadata = {"name": name, "labels": gpu_labels()}
-    spec = {"taints": [{"key": "install", "effect": "NoSchedule"}]}  # keeps other tests' Pods away
-    status = {"capacity": {QUOTA: offers}} if offers else {}
-    return {"apiVersion": "v1", "kind": "Node", "metadata": metadata, "spec": spec, "status": status}
 
 
 class Site:
@@ -104,6 +100,9 @@ class Site:
 
     def pod(self):
         return self.cluster.get(KUEUE)["spec"]["template"]["spec"]
+
+    def controller(self):
+        return self.cluster.get("Deployment", "slicetoll-controller", NAMESPACE)["spec"]["template"]["spec"]
 
     def webhooks(self):
         return self.cluster.get("MutatingWebhookConfiguration", self.registered_as)["webhooks"]
@@ -197,14 +196,23 @@ def test_settings_decide_what_is_installed_and_uninstall_gives_kueue_back(site, 
     assert {"ValidatingAdmissionPolicy/slicetoll-reserved-names", "PrometheusRule/slicetoll"} <= {*site.ours()}
     account = {"kind": "ServiceAccount", "name": "kueue-account", "namespace": NAMESPACE}
     assert cluster.get("ClusterRoleBinding", "slicetoll-dra")["subjects"] == [account]
-    advertise = cluster.get("Deployment", "slicetoll-advertise", NAMESPACE)["spec"]["template"]["spec"]
-    assert f"ConfigMap/{advertise['volumes'][0]['configMap']['name']}" in site.ours()
-    assert advertise["imagePullSecrets"] == [{"name": "registry"}]
+    controller = site.controller()
+    assert f"ConfigMap/{controller['volumes'][0]['configMap']['name']}" in site.ours()
+    assert controller["imagePullSecrets"] == [{"name": "registry"}]
+    assert controller["containers"][0]["args"][-1] == "--advertise"
+    revision = controller["containers"][0]["env"]
+    assert revision == site.pod()["containers"][1]["env"]
 
-    with cluster.temporary(gpu_node("has-a-plugin", offers="158")):
-        site.install({"mode": "audit"})
+    # An audit may stand beside DAS's webhook. An earlier release's `advertise` goes.
+    earlier = {"app.kubernetes.io/name": "slicetoll", "slicetoll.io/install": "earlier"}
+    (advertise,) = load((ROOT / "config/components/advertise/deployment.yaml").read_text())
+    cluster.create(advertise | {"metadata": {"name": "slicetoll-advertise", "labels": earlier}}, NAMESPACE)
+    with cluster.temporary(DAS_WEBHOOK):
+        site.install({"mode": "audit", "exemptNamespaces": ["default"]})
+    assert revision != site.controller()["containers"][0]["env"] == site.pod()["containers"][1]["env"]
+    assert "--advertise" not in site.controller()["containers"][0]["args"]
     assert not may_get_trainers(cluster)
-    assert site.mounted_settings() == {"mode": "audit"}
+    assert site.mounted_settings() == {"mode": "audit", "exemptNamespaces": ["default"]}
     assert "/mutate-trainer" not in paths(site.webhooks())
     assert {webhook["failurePolicy"] for webhook in site.webhooks()} == {"Ignore"}
     assert not [name for name in site.ours() if name.endswith(("dra", "names", "advertise"))]
@@ -217,13 +225,7 @@ def test_settings_decide_what_is_installed_and_uninstall_gives_kueue_back(site, 
     assert (site.pod(), site.ours()) == (before, [])
 
 
-@pytest.fixture
-def nodes(cluster):
-    with cluster.temporary(gpu_node("needs-us"), gpu_node("gets-a-plugin")) as made:
-        yield made
-
-
-def test_the_defaults_then_a_failed_upgrade_then_a_good_one(site, cluster, nodes, monkeypatch):
+def test_the_defaults_then_a_failed_upgrade_then_a_good_one(site, cluster, monkeypatch):
     """One story, since each install takes seconds."""
 
     def registration():
@@ -236,9 +238,7 @@ def test_the_defaults_then_a_failed_upgrade_then_a_good_one(site, cluster, nodes
     def each(*keys):
         return [dig(webhook, *keys) for webhook in site.webhooks()]
 
-    advertised, _, findings = site.install().partition("what slicetoll doctor finds")
-    assert cluster.get(nodes[0])["status"]["allocatable"][QUOTA] == "160"
-    assert f"node/needs-us: set {QUOTA}=160" in advertised
+    findings = site.install().partition("what slicetoll doctor finds")[2]
     assert "MutatingWebhookConfiguration slicetoll has" in findings
     assert "Jobs may not run until that is mended" in findings  # Kueue itself is not installed here
     assert "name its settings with CONFIG=FILE" in site.make("install").stderr
@@ -260,12 +260,10 @@ def test_the_defaults_then_a_failed_upgrade_then_a_good_one(site, cluster, nodes
     send("apply", registration() | {"metadata": {"name": "zz-slicetoll"}})
     monkeypatch.setattr(site, "registered_as", "zz-slicetoll")
     monkeypatch.setattr(site, "_cert_manager", lambda: None)
-    cluster.patch(nodes[1], {"status": {"capacity": {QUOTA: "158"}}}, "status")
     site.install({"unqueued": "warn", "managedNamespaceSelector": {"matchLabels": {"a": "b", "c": "d"}}})
     assert cluster.find("MutatingWebhookConfiguration", "slicetoll") is None
     assert len(json.dumps(site.webhooks())) > 2**18  # more than `kubectl apply` can note
     assert {*each("clientConfig", "caBundle")} == {bundle}
-    assert "Deployment/slicetoll-advertise" in site.ours()  # one Node still relies on it
 
     # The first release installs by `kubectl apply`, and must be left with nothing that it does not list.
     pods = webhooks_for({}, NAMESPACE, NAMESPACE)["webhooks"][0]
@@ -309,13 +307,16 @@ def test_bad_input_changes_nothing(site, cluster, arguments, cause):
 
 
 def test_install_does_not_join_the_das_webhook(site, cluster):
-    das = {
-        "apiVersion": "admissionregistration.k8s.io/v1",
-        "kind": "MutatingWebhookConfiguration",
-        "metadata": {"name": "das-mutating-webhook-configuration"},
-    }
-    with cluster.temporary(das):
+    with cluster.temporary(DAS_WEBHOOK):
         assert "the DAS webhook is still registered" in site.make("install").stderr
+    assert site.ours() == []
+
+
+def test_a_cluster_with_dra_and_no_das_needs_its_back_end_named(site, cluster):
+    driver = {"apiVersion": "resource.k8s.io/v1", "kind": "DeviceClass", "metadata": {"name": "mig.nvidia.com"}}
+    with cluster.temporary(driver | {"spec": {}}):
+        for settings in (None, {"mode": "audit"}):
+            assert "Install with settings that say backend: dra" in site.make("install", settings).stderr
     assert site.ours() == []
 
 

@@ -1,18 +1,21 @@
 """What the scripts in config/scripts need to know of the settings. It is no part of the `slicetoll` command."""
 
+import shlex
 import sys
 
 import click
 import msgspec
 
-from admission.advertise.plan import is_needed, read_node
-from admission.desired.registration.webhooks import configuration
+from admission.desired.registration.stored import ca_bundle, replacement
+from admission.desired.registration.webhooks import configuration, spared_namespaces
 from admission.documents.manifests import dump
-from admission.settings import config_option
+from admission.settings import SettingsFile, config_file_option, config_option
 from handlers import Context, Settings
 from handlers.backends import BACKENDS
 from handlers.kube.names import LAST_APPLIED
-from handlers.kube.unstructured import items, text
+from handlers.kube.unstructured import text
+
+_ALWAYS_THERE = ("default", "kube-public", "kube-node-lease")
 
 
 @click.group()
@@ -21,14 +24,20 @@ def main() -> None:
 
 
 @main.command()
-@config_option
-def components(settings: Settings) -> None:
-    """Print the components that these settings need, given the JSON of a list of Nodes on standard input."""
-    nodes = map(read_node, msgspec.json.decode(sys.stdin.read())["items"])
-    if Context(settings).backend.uses_claims:
-        click.echo("dra")
-    elif is_needed(nodes, settings.quota_resource):  # without claims, Pods request the quota resource of a Node
-        click.echo("advertise")
+@config_file_option
+@click.option("--namespace", required=True)
+def facts(file: SettingsFile, namespace: str) -> None:
+    """Print the shell variables by which the install follows these settings."""
+    settings = file.settings
+    spared = spared_namespaces(settings, namespace, namespace)
+    variables = {
+        "mode": settings.mode,
+        "named_backend": text(file.given, "backend"),
+        "device_class": settings.dra.device_class_name,
+        "dra": "dra" * Context(settings).backend.uses_claims,
+        "probe_namespace": next((name for name in _ALWAYS_THERE if name not in spared), _ALWAYS_THERE[0]),
+    }
+    click.echo("\n".join(f"{name}={shlex.quote(value)}" for name, value in variables.items()))
 
 
 @main.command()
@@ -62,11 +71,7 @@ def registration(settings: Settings, name: str, namespace: str) -> None:
     """Print the MutatingWebhookConfiguration to take the place of the one whose JSON, if any, is on standard input."""
     stored = msgspec.json.decode(sys.stdin.read().strip() or "{}")
     document = configuration(Context(settings), name=name, namespace=namespace, kueue_namespace=namespace)
-    webhooks = document["webhooks"]
-    # Without it, reviews would fail until cert-manager has been round.
-    if bundle := max((text(each, "clientConfig", "caBundle") for each in items(stored, "webhooks")), default=""):
-        for webhook in webhooks:
-            webhook["clientConfig"]["caBundle"] = bundle
+    webhooks = document["webhooks"] = replacement(document, ca_bundle(stored))["webhooks"]
     # Names are all that a later `kubectl apply`, such as an older release's, needs to drop what it does not list.
     names = [
         {"name": webhook["name"], "matchConditions": [{"name": each["name"]} for each in webhook["matchConditions"]]}

@@ -5,8 +5,8 @@ imagePullSecrets: []
 # The content of the settings file: see docs/reference.md.
 settings: {}
 
-# The output of `slicetoll manifests`, through --set-file. The chart asks for it when the settings
-# change which requests are reviewed in a way that it cannot work out.
+# The controller keeps the webhooks in step with the settings. To have them written out instead, give the output of
+# `slicetoll manifests` through --set-file.
 webhooks: ""
 
 kueueNamespace: kueue-system
@@ -14,12 +14,14 @@ replicas: 2
 resources:
   requests: {cpu: 100m, memory: 192Mi}
   limits: {memory: 1Gi}
+# The controller's, in place of those in files/controller.yaml.
+controllerResources: {}
 priorityClassName: ""
 nodeSelector: {}
 tolerations: []
 
-# Whether to run `slicetoll advertise`: true, false or auto. With auto it runs on the DAS back end, unless Nodes have
-# the quota resource from someone else.
+# Whether the controller keeps the quota resource in Nodes' status: true, false or auto. With auto it does so on the DAS
+# back end, unless Nodes have that resource from someone else.
 advertise: auto
 # Add a ServiceMonitor and alerts for the Prometheus operator.
 prometheus: false

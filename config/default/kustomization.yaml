@@ -1,7 +1,7 @@
 # Everything but the sidecar, for the default settings. docs/install.md has the order to apply it in.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-resources: [../base, webhooks.yaml]
+resources: [../base, ../controller, webhooks.yaml]
 configMapGenerator:
 - name: slicetoll-settings
   namespace: kueue-system

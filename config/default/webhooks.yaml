@@ -6,8 +6,8 @@ metadata:
   labels:
     app.kubernetes.io/name: slicetoll
   annotations:
-    slicetoll.io/generated-for: '{"backend":"das","das.schedulerName":false,"dra.priceUserTemplates":false,"exemptNamespaces":["kube-system","kueue-system"],"gpus.chargeWhole":false,"kinds":[],"kueueNamespace":"kueue-system","manageJobsWithoutQueueName":false,"managedNamespaceSelector":[],"mode":"enforce","multiKueue.enabled":true,"namespace":"kueue-system","quotaResource":"gpu.das.openshift.io/mem","resize.autoElastic":false,"unqueued":false}'
     cert-manager.io/inject-ca-from: kueue-system/slicetoll
+    slicetoll.io/printed-for: '{"namespace":"kueue-system","kueueNamespace":"kueue-system","mode":"enforce","backend":"das","quotaResource":"gpu.das.openshift.io/mem","manageJobsWithoutQueueName":false,"exemptNamespaces":[],"managedNamespaceSelector.matchLabels":{},"managedNamespaceSelector.matchExpressions":[],"unqueued":"allow","das.schedulerName":"das-scheduler","dra.priceUserTemplates":false,"gpus.chargeWhole":false,"multiKueue.enabled":true,"resize.autoElastic":false,"kinds":[]}'
 webhooks:
 - name: pods.v1.slicetoll.io
   admissionReviewVersions:

@@ -23,7 +23,7 @@ field() { kubectl get "$1" --ignore-not-found --output "jsonpath={$2}"; }
 registrations() {
   kubectl get mutatingwebhookconfigurations --no-headers \
     --output 'custom-columns=NAME:.metadata.name,SERVICE:.webhooks[0].clientConfig.service.name' |
-    awk '$1 == "slicetoll" || $2 == "slicetoll" { print "mutatingwebhookconfiguration/" $1 }' | LC_ALL=C sort
+    awk '$1 == "slicetoll" || $1 == "slicetoll-webhooks" || $2 == "slicetoll" { print "mutatingwebhookconfiguration/" $1 }' | LC_ALL=C sort
 }
 
 refuse_if_helm() {

@@ -20,10 +20,8 @@ write default/webhooks.yaml manifests --config "$config/default/settings.yaml"
 
 # A chart can neither run a program nor read outside its folder.
 write chart/files/settings.yaml "${PYTHON:-python3}" -m admission.commands.derive chart
-# With a selector, to have the webhooks for namespaces on both sides of one.
-write chart/files/webhooks.yaml manifests --config /dev/stdin --namespace release-namespace \
-  <<<"managedNamespaceSelector: {matchExpressions: [{key: managed, operator: Exists}]}"
 write chart/files/base.yaml join rbac/{role,binding}.yaml base/certificates.yaml
 write chart/files/dra.yaml join components/dra/{role,binding,policy}.yaml
-write chart/files/advertise.yaml join components/advertise/{role,account,deployment}.yaml
+write chart/files/controller.yaml join controller/{role,account,service,deployment}.yaml
+write chart/files/registration.yaml join components/registration/{role,configuration}.yaml
 write chart/files/prometheus.yaml join components/prometheus/{monitor,alerts}.yaml

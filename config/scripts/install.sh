@@ -9,6 +9,7 @@ settings=${CONFIG:-$config/default/settings.yaml}
 COMPONENTS=${COMPONENTS//,/ }
 stamp=$(date +%s)-$$
 pod=.spec.template.spec
+mode='' named_backend='' device_class='' dra='' probe_namespace='' # check_input sets these
 
 apply() { kubectl apply --server-side --field-manager=slicetoll --force-conflicts "$@"; }
 
@@ -18,7 +19,7 @@ derive() { "$PYTHON" -m admission.commands.derive "$1" --config "$settings" "${@
 has() { [[ " $2 " == *" $1 "* ]]; }
 
 check_input() {
-  local component
+  local component facts
   [[ ${IMAGE:-} =~ ^[A-Za-z0-9][A-Za-z0-9._/:@-]*$ ]] ||
     refuse "IMAGE must name an image that the cluster can pull, such as IMAGE=registry.example/slicetoll:0.1.0"
   [[ $TIMEOUT =~ ^[1-9][0-9]*$ ]] || refuse "TIMEOUT must be a number of seconds, such as TIMEOUT=300"
@@ -30,6 +31,8 @@ check_input() {
     refuse "COMPONENTS has both advertise and no-advertise"
   fi
   "$PYTHON" -m admission serve --check --config "$settings"
+  facts=$(derive facts --namespace "$KUEUE_NAMESPACE")
+  eval "$facts"
 }
 
 # That operator takes a sidecar out of its Deployment again, and its NetworkPolicies would keep our port shut.
@@ -53,7 +56,22 @@ check_cluster() {
     refuse "there is no $kueue in $KUEUE_NAMESPACE; install Kueue, or set KUEUE_NAMESPACE and KUEUE_DEPLOYMENT"
   kubectl get crd certificates.cert-manager.io >/dev/null 2>&1 || refuse "cert-manager is not installed"
   das=$(field mutatingwebhookconfiguration/das-mutating-webhook-configuration .metadata.name)
-  [[ -z $das ]] || refuse "the DAS webhook is still registered ($das); see docs/migrating-from-das.md"
+  [[ -z $das || $mode == audit ]] ||
+    refuse "the DAS webhook is still registered ($das), so only mode: audit will do; see docs/migrating-from-das.md"
+}
+
+# On the default back end, such a cluster would admit jobs that never start. The chart checks the same.
+refuse_if_dra_alone() {
+  local offered
+  [[ -z $named_backend && -z $old_container ]] || return 0
+  kubectl get "deviceclasses.resource.k8s.io/$device_class" >/dev/null 2>&1 || return 0
+  offered=$(field nodes '.items[*].status.capacity')
+  [[ $offered == *mig.das.com/* ]] ||
+    refuse "this cluster has NVIDIA's DRA driver (the DeviceClass $device_class) and no Node with DAS, which is the \
+default back end. Install with settings that say backend: dra, as these do:
+  slicetoll queues --settings > settings.yaml
+  make install IMAGE=$IMAGE CONFIG=settings.yaml
+If DAS is to come, say backend: das."
 }
 
 remember() {
@@ -69,8 +87,12 @@ remember() {
 # localize ACCOUNT_OR_DEPLOYMENT: put this cluster's names in the manifests on stdin.
 localize() {
   sed -e "s/kueue-controller-manager/$1/" -e "s/kueue-system/$KUEUE_NAMESPACE/" \
-    -e "s/slicetoll-settings/$settings_name/" -e "s|image: slicetoll:dev|image: \"$IMAGE\"|"
+    -e "s/slicetoll-settings/$settings_name/" -e "s|image: slicetoll:dev|image: \"$IMAGE\"|" \
+    -e "s/value: unversioned/value: '$revision'/"
 }
+
+# add_to_pods PATH VALUE: a patch for a kustomization.
+add_to_pods() { echo "- {target: {kind: Deployment}, patch: '- {op: add, path: /spec/template/spec/$1, value: $2}'}"; }
 
 # build RESOURCE [COMPONENT...]: labelled with this run's stamp, so that what lacks it can be pruned.
 build() {
@@ -80,20 +102,14 @@ build() {
     echo "labels: [pairs: {app.kubernetes.io/name: slicetoll, slicetoll.io/install: '$stamp'}]"
     echo "components:"
     for component in "${@:2}"; do echo "- components/$component"; done
+    echo "patches:"
     # The image is the sidecar's, so it takes the same Secrets to pull it.
-    [[ -z $pull_secrets ]] || echo "patches: [{target: {kind: Deployment},
-      patch: '- {op: add, path: /spec/template/spec/imagePullSecrets, value: $pull_secrets}'}]"
+    [[ -z $pull_secrets ]] || add_to_pods imagePullSecrets "$pull_secrets"
+    for component in advertise no-advertise; do
+      if has $component "$COMPONENTS"; then add_to_pods containers/0/args/- "--$component"; fi
+    done
   } >"$work/config/kustomization.yaml"
   kubectl kustomize "$work/config"
-}
-
-choose_components() {
-  local needed
-  needed=$(kubectl get nodes --output json | derive components)
-  dra='' components=''
-  if has dra "$needed"; then dra=dra; fi
-  if has advertise "$needed $COMPONENTS" && ! has no-advertise "$COMPONENTS"; then components=advertise; fi
-  if has prometheus "$COMPONENTS"; then components+=" prometheus"; fi
 }
 
 # register [FLAG]: a merge patch swaps the whole list. A server-side apply cannot drop a webhook whose CA bundle
@@ -110,12 +126,13 @@ register() {
 }
 
 render() {
-  local checksum
+  local checksum prometheus=
   pull_secrets=$(field "$kueue" $pod.imagePullSecrets)
   cp -R "$config" "$work/config"
   # Named after its content: new settings roll the pod, and the old pod keeps its own for a way back.
   checksum=$(cksum <"$settings" | cut -d ' ' -f 1)
   settings_name=slicetoll-settings-$checksum
+  revision=$checksum-$(cksum <<<"$IMAGE" | cut -d ' ' -f 1)
   kubectl create configmap "$settings_name" --from-file "settings.yaml=$settings" --dry-run=client \
     --output yaml >"$work/config/settings.yaml"
   derive kinds-role --name "slicetoll-kinds-$checksum" --account "$account" --namespace "$KUEUE_NAMESPACE" \
@@ -124,21 +141,18 @@ render() {
 
   build base ${dra:+"$dra"} | localize "$account" >"$work/base.yaml"
   localize "$KUEUE_DEPLOYMENT" <"$config/sidecar/sidecar.yaml" >"$work/sidecar.yaml"
-  if [[ -n $components ]]; then
-    # shellcheck disable=SC2086  # a list of checked words
-    build '' $components | localize "$account" >"$work/components.yaml"
-    apply --dry-run=server -f "$work/components.yaml" >/dev/null
-  fi
-  apply --dry-run=server -f "$work/settings.yaml" -f "$work/base.yaml" -f "$work/sidecar.yaml" >/dev/null
+  if has prometheus "$COMPONENTS"; then prometheus=prometheus; fi
+  build controller $prometheus | localize "$KUEUE_DEPLOYMENT" >"$work/controller.yaml"
+  apply --dry-run=server -f "$work/settings.yaml" -f "$work/base.yaml" -f "$work/sidecar.yaml" \
+    -f "$work/controller.yaml" >/dev/null
   register --dry-run=server >/dev/null
 }
 
-# Only slicetoll, refusing or warning, would repeat this Pod's unreadable profile.
 wait_for_an_answer() {
   local reply deadline=$((SECONDS + TIMEOUT))
   until
-    reply=$(command kubectl create --namespace default --dry-run=server -f "$config/sidecar/probe.yaml" 2>&1) || true
-    [[ $reply == *mig-probe* ]]
+    reply=$(command kubectl create -n "$probe_namespace" --dry-run=server -f "$config/sidecar/probe.yaml" 2>&1) || true
+    [[ $reply == *BadRecord* ]]
   do
     if ((SECONDS > deadline)); then
       printf 'Error: the API server got no answer from slicetoll. A dry run gave: %s\n' "$reply" >&2
@@ -168,14 +182,6 @@ undo() {
 END
 }
 
-# Its Deployment does not say when it has been round the Nodes, so one pass is made from here for doctor to see.
-advertise() {
-  say "Advertising the quota resource on Nodes"
-  kubectl rollout status deployment/slicetoll-advertise --timeout="${TIMEOUT}s" ||
-    say "deployment/slicetoll-advertise is not running. Until it is, new and restarted Nodes will lack the resource"
-  "$PYTHON" -m admission advertise --config "$settings" --once || true
-}
-
 finish() {
   set +e
   [[ -z $unfinished ]] || undo
@@ -188,7 +194,7 @@ trap finish EXIT
 check_input
 check_cluster
 remember
-choose_components
+refuse_if_dra_alone
 render
 
 unfinished=yes
@@ -204,8 +210,11 @@ wait_for_an_answer
 unfinished=
 
 for other in $registered; do [[ $other == "$webhooks" ]] || command kubectl delete "$other"; done
-[[ -z $components ]] || apply -f "$work/components.yaml"
+say "Starting the controller"
+apply -f "$work/controller.yaml"
 delete_ours "slicetoll.io/install,slicetoll.io/install!=$stamp"
-if has advertise "$components"; then advertise; fi
+# It is ready when it has been round the Nodes.
+kubectl rollout status deployment/slicetoll-controller --timeout="${TIMEOUT}s" ||
+  say "deployment/slicetoll-controller is not ready. Until it is, nothing follows changes to Nodes and queues"
 say "slicetoll is installed. This is what slicetoll doctor finds"
 "$PYTHON" -m admission doctor || say "Jobs may not run until that is mended. Then run slicetoll doctor again"

@@ -20,6 +20,9 @@ spec:
         - --tlskey=/etc/slicetoll/tls.key
         - --port=9444
         - --probe-port=9445
+        env:
+        # The controller acts only while it has the same value. `make install` makes it a hash of image and settings.
+        - {name: SLICETOLL_REVISION, value: unversioned}
         ports:
         - {name: slicetoll-https, containerPort: 9444}
         - {name: slicetoll-http, containerPort: 9445}

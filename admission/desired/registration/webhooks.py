@@ -8,14 +8,30 @@ from collections.abc import Iterator
 from admission.desired.registration.conditions import match_conditions
 from admission.inventory.registration import KUEUE_NAMESPACE
 from handlers import Context, Kind, Settings
-from handlers.kube.names import DEFAULT_SCHEDULER, NAMESPACE_NAME
+from handlers.kube.names import NAMESPACE_NAME
 from handlers.kube.selectors import OPPOSITES
 from handlers.kube.unstructured import Json
 
 NAME = "slicetoll"
 """Configurations run in the order of their names. This one follows Kueue's, which adds the default queue."""
-GENERATED_FOR = "slicetoll.io/generated-for"
-"""The annotation by which the chart knows whether webhooks that it is given fit its values."""
+API_VERSION = "admissionregistration.k8s.io/v1"
+DEPENDS_ON = (
+    "mode",
+    "backend",
+    "quotaResource",
+    "manageJobsWithoutQueueName",
+    "exemptNamespaces",
+    "managedNamespaceSelector.matchLabels",
+    "managedNamespaceSelector.matchExpressions",
+    "unqueued",
+    "das.schedulerName",
+    "dra.priceUserTemplates",
+    "gpus.chargeWhole",
+    "multiKueue.enabled",
+    "resize.autoElastic",
+    "kinds",
+)
+"""The settings that the webhooks depend on. e2e/test_chart.py holds this list to the code."""
 
 
 def spared_namespaces(
@@ -27,37 +43,7 @@ def spared_namespaces(
 
 def _requirements(settings: Settings) -> list[Json]:
     """In one order, since Helm sorts the keys of `matchLabels`."""
-    return sorted(settings.managed_namespace_selector.requirements, key=_compact)
-
-
-def _compact(value: Json) -> str:
-    """As Helm's toJson writes it."""
-    return json.dumps(value, separators=(",", ":"), sort_keys=True)
-
-
-def _inputs(settings: Settings, namespace: str, kueue_namespace: str) -> Json:
-    """All that the webhooks depend on. config/chart/templates/webhooks.yaml works the same out from its values."""
-    kinds = [
-        [kind.api_version, kind.kind, kind.plural, kind.managed_by.path if kind.managed_by else "", *kind.templates]
-        for kind in settings.kinds
-    ]
-    return {
-        "namespace": namespace,
-        "kueueNamespace": kueue_namespace,
-        "mode": settings.mode,
-        "backend": settings.backend,
-        "quotaResource": settings.quota_resource,
-        "manageJobsWithoutQueueName": settings.manage_jobs_without_queue_name,
-        "exemptNamespaces": spared_namespaces(settings, namespace, kueue_namespace),
-        "managedNamespaceSelector": _requirements(settings),
-        "unqueued": settings.unqueued != "allow",
-        "das.schedulerName": settings.das.scheduler_name == DEFAULT_SCHEDULER,
-        "dra.priceUserTemplates": settings.dra.price_user_templates,
-        "gpus.chargeWhole": settings.gpus.charge_whole,
-        "multiKueue.enabled": settings.multi_kueue.enabled,
-        "resize.autoElastic": settings.resize.auto_elastic,
-        "kinds": kinds,
-    }
+    return sorted(settings.managed_namespace_selector.requirements, key=lambda each: json.dumps(each, sort_keys=True))
 
 
 def _scopes(kind: Kind, settings: Settings) -> Iterator[tuple[str, list[Json], bool]]:
@@ -118,11 +104,9 @@ def configuration(
             "matchConditions": match_conditions(kind, settings, kueue_namespace, in_scope),
         }
 
-    annotations = {GENERATED_FOR: _compact(_inputs(settings, namespace, kueue_namespace))}
-    if not url and not ca_bundle:
-        annotations["cert-manager.io/inject-ca-from"] = f"{namespace}/{NAME}"
+    annotations = {} if url or ca_bundle else {"cert-manager.io/inject-ca-from": f"{namespace}/{NAME}"}
     return {
-        "apiVersion": "admissionregistration.k8s.io/v1",
+        "apiVersion": API_VERSION,
         "kind": "MutatingWebhookConfiguration",
         "metadata": {"name": name, "labels": {"app.kubernetes.io/name": NAME}, "annotations": annotations},
         "webhooks": [webhook(kind, *scope) for kind in kinds for scope in _scopes(kind, settings)],

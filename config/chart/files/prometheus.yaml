@@ -81,3 +81,21 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: The watch on {{ $labels.kind }} has not been current for 10 minutes. Check RBAC and the API server.
+    - alert: SlicetollControllerDown
+      expr: absent(up{job="slicetoll-controller"} == 1)
+      for: 10m
+      labels: {severity: warning}
+      annotations:
+        summary: The controller does not run, so nothing follows changes to Nodes, queues and settings.
+    - alert: SlicetollControllerStalled
+      expr: time() - slicetoll_controller_last_pass_timestamp_seconds > 600
+      for: 10m
+      labels: {severity: warning}
+      annotations:
+        summary: The controller has finished no pass over {{ $labels.reconciler }} for 10 minutes. Its log says why.
+    - alert: SlicetollControllerFailing
+      expr: slicetoll_controller_failing_objects > 0
+      for: 30m
+      labels: {severity: warning}
+      annotations:
+        summary: The controller cannot bring some {{ $labels.reconciler }} in step. Its log names them.

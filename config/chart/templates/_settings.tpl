@@ -1,6 +1,6 @@
 {{- /*
 The settings as the server will see them, as JSON: every key, with null or nothing standing for its default.
-A mistyped key stops the chart here, before it registers webhooks that no server would answer.
+A mistyped key stops the chart here, before it starts pods that could not run.
 */}}
 {{- define "slicetoll.settings" }}
   {{- $known := .Files.Get "files/settings.yaml" | fromYaml }}
@@ -11,6 +11,11 @@ A mistyped key stops the chart here, before it registers webhooks that no server
   {{- end }}
   {{- if not (has $settings.mode (list "enforce" "audit")) }}
     {{- fail "settings.mode is enforce or audit" }}
+  {{- end }}
+  {{- range $key, $value := $settings.managedNamespaceSelector.matchLabels }}
+    {{- if not (kindIs "string" $value) }}
+      {{- fail (printf "settings.managedNamespaceSelector.matchLabels.%s must be text: quote it, or use --set-string" $key) }}
+    {{- end }}
   {{- end }}
   {{- toJson $settings }}
 {{- end }}
@@ -41,18 +46,7 @@ A mistyped key stops the chart here, before it registers webhooks that no server
   {{- if get (.Files.Get "files/settings.yaml" | fromYaml).usesClaims $backend }}true{{ end }}
 {{- end }}
 
-{{- /* A label selector as a sorted list of requirements, in JSON under "list". */}}
-{{- define "slicetoll.requirements" }}
-  {{- $encoded := list }}
-  {{- range $key, $value := .matchLabels }}
-    {{- if kindIs "string" $value }}
-      {{- $encoded = append $encoded (dict "key" $key "operator" "In" "values" (list $value) | toJson) }}
-    {{- else }}
-      {{- fail (printf "settings.managedNamespaceSelector.matchLabels.%s must be text: quote it, or use --set-string" $key) }}
-    {{- end }}
-  {{- end }}
-  {{- range .matchExpressions }}
-    {{- $encoded = append $encoded (empty .values | ternary (omit . "values") . | toJson) }}
-  {{- end }}
-  {{- printf `{"list": [%s]}` (sortAlpha $encoded | join ",") }}
+{{- /* A change rolls the server and the controller, which acts only while the two have the same. */}}
+{{- define "slicetoll.revision" }}
+  {{- pick .Values "image" "settings" "kueueNamespace" | toJson | sha256sum | trunc 16 }}
 {{- end }}

@@ -52,8 +52,6 @@ spec:
   template:
     metadata:
       labels: {app.kubernetes.io/name: slicetoll}
-      annotations:
-        checksum/settings: {{ toYaml .Values.settings | sha256sum | quote }}
     spec:
       serviceAccountName: slicetoll
       {{- range $key, $value := pick .Values "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" }}
@@ -78,6 +76,8 @@ spec:
         - --tlscert=/etc/slicetoll/tls.crt
         - --tlskey=/etc/slicetoll/tls.key
         - --probe-port=8080
+        env:
+        - {name: SLICETOLL_REVISION, value: {{ include "slicetoll.revision" . | quote }}}
         ports:
         - {name: https, containerPort: 8443}
         - {name: http, containerPort: 8080}

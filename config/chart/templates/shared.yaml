@@ -1,24 +1,28 @@
-{{- /* The sidecar's own manifests, moved to this release's namespace and account. */}}
+{{- /* The sidecar's own manifests, moved to this release's namespace, account and Deployment. */}}
 {{- $settings := include "slicetoll.settings" . | fromJson }}
-{{- $usesClaims := include "slicetoll.usesClaims" . }}
-{{- $advertise := eq (toString .Values.advertise) "true" }}
-{{- if eq (toString .Values.advertise) "auto" }}
-{{- $advertise = and (not $usesClaims) (include "slicetoll.advertiseIsNeeded" $settings) }}
-{{- else if and .Values.advertise (not (has (toString .Values.advertise) (list "true" "false"))) }}
-{{- fail "advertise is auto, true or false" }}
+{{- $flags := get (dict "auto" list "true" (list "--advertise") "false" (list "--no-advertise")) (toString .Values.advertise) }}
+{{- if kindIs "string" $flags }}
+{{- if .Values.advertise }}{{ fail "advertise is auto, true or false" }}{{ end }}
+{{- $flags = list "--no-advertise" }}
 {{- end }}
-{{- $wanted := dict "base" true "dra" $usesClaims "advertise" $advertise "prometheus" .Values.prometheus }}
+{{- if not .Values.webhooks }}
+{{- $flags = concat $flags (list "--registration=slicetoll-webhooks" (print "--kueue-namespace=" .Values.kueueNamespace)) }}
+{{- end }}
+{{- $wanted := dict "base" true "controller" true "registration" (not .Values.webhooks) "dra" (include "slicetoll.usesClaims" .) "prometheus" .Values.prometheus }}
 {{- range $name, $isWanted := $wanted }}
 {{- if $isWanted }}
 {{- range $.Files.Get (printf "files/%s.yaml" $name) | splitList "\n---\n" }}
 {{- $object := . | replace "kueue-controller-manager" "slicetoll" | replace "kueue-system" $.Release.Namespace | fromYaml }}
 {{- if eq $object.kind "Deployment" }}
-{{- $pod := $object.spec.template }}
-{{- $_ := set $pod.metadata "annotations" (dict "checksum/settings" (toYaml $.Values.settings | sha256sum)) }}
-{{- $_ = set $pod.spec "imagePullSecrets" $.Values.imagePullSecrets }}
-{{- $_ = set $pod.spec "nodeSelector" $.Values.nodeSelector }}
-{{- $_ = set $pod.spec "tolerations" $.Values.tolerations }}
-{{- $_ = set (first $pod.spec.containers) "image" $.Values.image }}
+{{- $pod := $object.spec.template.spec }}
+{{- range $key, $value := pick $.Values "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" }}
+{{- $_ := set $pod $key $value }}
+{{- end }}
+{{- $container := first $pod.containers }}
+{{- $_ := set $container "image" $.Values.image }}
+{{- $_ = set $container "args" (concat $container.args $flags) }}
+{{- $_ = set (first $container.env) "value" (include "slicetoll.revision" $) }}
+{{- $_ = set $container "resources" ($.Values.controllerResources | default $container.resources) }}
 {{- else if and (eq $name "base") (eq $object.kind "ClusterRole") }}
 {{- range $settings.kinds }}
 {{- $rule := dict "apiGroups" (list (dir .apiVersion)) "resources" (list .plural) "verbs" (list "get") }}

@@ -1,0 +1,66 @@
+"""Keep the webhooks of one MutatingWebhookConfiguration in step with the settings.
+
+The install owns the object, and makes it with no webhooks. The controller owns the list, and can neither create the
+object nor touch another. So deleting it, on an uninstall or in an emergency, is final, and a deploy tool has no field
+that it could half apply. The list is written whole, and only once no pod with earlier settings is left to answer:
+
+- A first install registers nothing until a pod serves, so nothing is refused meanwhile.
+- A rollout keeps the earlier webhooks until it ends, and one that fails never changes them.
+- While no pod is available, a change is written at once, so that `mode: audit` or an exemption can end an outage.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from admission.cluster.client import path
+from admission.cluster.reflector import Named
+from admission.controller.reconciler import Pass, Report
+from admission.controller.rollout import Phase, Rollout
+from admission.desired.registration.stored import ca_bundle, is_in_step, replacement
+from admission.desired.registration.webhooks import API_VERSION, NAME
+from handlers.core.facts import Source
+from handlers.kube.unstructured import Json, items, text
+
+REPLACED_BY = "slicetoll.io/replaced-by"
+"""The chart puts it on a configuration that it wrote in full, and leaves that until the one named here is in force."""
+
+_PLURAL = "mutatingwebhookconfigurations"
+
+
+def _named(name: str) -> Named[Json]:
+    group, version = API_VERSION.split("/")
+    return Named("MutatingWebhookConfiguration", group, (version,), _PLURAL, False, lambda obj: obj, "", name)
+
+
+class Registration:
+    name = "registration"
+
+    def __init__(self, wanted: Json, rollout: Rollout) -> None:
+        self._wanted, self._rollout = wanted, rollout
+        self._kept, self._static = _named(wanted["metadata"]["name"]), _named(NAME)
+        self.sources: list[Source[Any]] = [*rollout.sources, self._kept, self._static]
+        self.has_been_in_force = False
+
+    async def reconcile(self, cluster: Pass) -> Mapping[str, Report]:
+        name = self._kept.name
+        subject = f"mutatingwebhookconfiguration/{name}"
+        stored, static = (cluster.items(source).get(source.key) for source in (self._kept, self._static))
+        if stored is None:
+            return {subject: Report("does not exist, and only an install makes it", failed=True)}
+        phase, is_empty = self._rollout.phase(cluster), not items(stored, "webhooks")
+        if phase not in (Phase.SERVING, Phase.DRAINING) and (phase is not Phase.DOWN or is_empty):
+            return self._rollout.waiting(self.name, phase)
+        if not is_in_step(stored, self._wanted):
+            patch = replacement(self._wanted, ca_bundle(stored) or ca_bundle(static))
+            patch["metadata"]["resourceVersion"] = stored["metadata"]["resourceVersion"]
+            summary = f"set {len(patch['webhooks'])} webhooks"
+            return {subject: await cluster.patch(path(API_VERSION, _PLURAL, name=name), patch, summary)}
+        if not ca_bundle(stored):
+            return {subject: Report("has no CA bundle yet, which cert-manager injects", failed=True)}
+        self.has_been_in_force = True
+        reports = {subject: Report(f"has {len(stored['webhooks'])} webhooks")}
+        if static and text(static, "metadata", "annotations", REPLACED_BY) == name:
+            reports[f"mutatingwebhookconfiguration/{NAME}"] = await cluster.delete(
+                path(API_VERSION, _PLURAL, name=NAME), static["metadata"]["resourceVersion"], f"replaced by {name}"
+            )
+        return reports

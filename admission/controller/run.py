@@ -1,0 +1,66 @@
+"""Put the controller together: which reconcilers run, and in which phases of the webhook's rollout."""
+
+import logging
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+
+from admission.cluster.client import Api
+from admission.controller import runner
+from admission.controller.node_status import Nodes
+from admission.controller.probes import serve_probes
+from admission.controller.reconciler import Reconciler, Report
+from admission.controller.registration import Registration
+from admission.controller.rollout import UNLESS_SUPERSEDED, During, Rollout
+from admission.desired.registration.webhooks import configuration
+from handlers import Context
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Options:
+    """The flags of `slicetoll controller`."""
+
+    dry_run: bool
+    advertise: bool | None
+    namespace: str | None
+    server: str | None
+    revision: str
+    registration: str | None
+    kueue_namespace: str | None
+    listen: str
+    probe_port: int | None
+
+
+class Controller:
+    def __init__(self, api: Api, context: Context, options: Options) -> None:
+        self._api, self._options = api, options
+        namespace = options.namespace or api.namespace
+        rollout = Rollout(namespace, options.server, options.revision)
+        self._reconcilers: list[Reconciler] = [
+            During(UNLESS_SUPERSEDED, rollout, Nodes(context, options.advertise)),
+        ]
+        self._registration = None
+        if name := options.registration:
+            kueue_namespace = options.kueue_namespace or namespace
+            wanted = configuration(context, name=name, namespace=namespace, kueue_namespace=kueue_namespace)
+            self._registration = Registration(wanted, rollout)
+            self._reconcilers.insert(0, self._registration)
+        self._have_passed: set[str] = set()
+
+    async def once(self) -> dict[str, Report]:
+        return await runner.once(self._api, self._reconcilers, self._options.dry_run)
+
+    async def forever(self) -> None:
+        """Until cancelled."""
+        options = self._options
+        async with AsyncExitStack() as stack:
+            if options.probe_port:
+                await stack.enter_async_context(serve_probes(options.listen, options.probe_port, self._is_ready))
+            log.info("started", extra={"reconcilers": [each.name for each in self._reconcilers]})
+            stack.callback(log.info, "stopped")
+            await runner.forever(self._api, self._reconcilers, options.dry_run, self._have_passed.add)
+
+    def _is_ready(self) -> bool:
+        """Whether a job that is submitted now can run, which is what an install waits for."""
+        return Nodes.name in self._have_passed and (not self._registration or self._registration.has_been_in_force)

@@ -1,0 +1,88 @@
+# Written by make generate. Do not edit.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: slicetoll-controller
+rules:
+- {apiGroups: [""], resources: [nodes], verbs: [list, watch, patch]}
+- {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
+- {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch]}
+- {apiGroups: [apps], resources: [deployments], resourceNames: [kueue-controller-manager], verbs: [list, watch]}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: slicetoll-controller
+  namespace: kueue-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: slicetoll-controller
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: slicetoll-controller}
+subjects:
+- {kind: ServiceAccount, name: slicetoll-controller, namespace: kueue-system}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: slicetoll-controller
+  namespace: kueue-system
+  labels:
+    app.kubernetes.io/name: slicetoll
+spec:
+  selector: {app.kubernetes.io/name: slicetoll-controller}
+  ports:
+  - {name: metrics, port: 8080, targetPort: http}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: slicetoll-controller
+  namespace: kueue-system
+spec:
+  replicas: 1
+  strategy: {type: Recreate}  # the old one has nothing to do once the webhook has other settings
+  selector:
+    matchLabels: {app.kubernetes.io/name: slicetoll-controller}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: slicetoll-controller}
+    spec:
+      serviceAccountName: slicetoll-controller
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+      - name: controller
+        image: slicetoll:dev
+        args:
+        - controller
+        - --config=/etc/slicetoll/settings.yaml
+        - --server=kueue-controller-manager
+        - --probe-port=8080
+        env:
+        - {name: SLICETOLL_REVISION, value: unversioned}
+        ports:
+        - {name: http, containerPort: 8080}
+        readinessProbe:
+          httpGet: {path: /readyz, port: http}
+          periodSeconds: 2
+          timeoutSeconds: 5
+        livenessProbe:
+          httpGet: {path: /healthz, port: http}
+          periodSeconds: 20
+          timeoutSeconds: 10
+          failureThreshold: 6
+        resources:
+          requests: {cpu: 10m, memory: 128Mi}
+          limits: {memory: 512Mi}
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities: {drop: [ALL]}
+        volumeMounts:
+        - {name: settings, mountPath: /etc/slicetoll, readOnly: true}
+      volumes:
+      - name: settings
+        configMap: {name: slicetoll-settings}

@@ -1,0 +1,11 @@
+{{- /* On the default back end, such a cluster would admit jobs that never start. `make install` checks the same. */}}
+{{- if and .Release.IsInstall (not (get (.Values.settings | default dict) "backend")) }}
+  {{- $class := (include "slicetoll.settings" . | fromJson).dra.deviceClassName }}
+  {{- if and (.Capabilities.APIVersions.Has "resource.k8s.io/v1") (lookup "resource.k8s.io/v1" "DeviceClass" "" $class) }}
+    {{- $offered := list }}
+    {{- range (lookup "v1" "Node" "" "").items }}{{ $offered = concat $offered (dig "status" "capacity" dict . | keys) | uniq }}{{ end }}
+    {{- if not (contains "mig.das.com/" (join " " $offered)) }}
+      {{- fail (printf "this cluster has NVIDIA's DRA driver (the DeviceClass %s) and no Node with DAS, which is the default back end; add --set settings.backend=dra, or settings.backend=das if DAS is to come" $class) }}
+    {{- end }}
+  {{- end }}
+{{- end }}
