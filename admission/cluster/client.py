@@ -24,6 +24,7 @@ from handlers.kube.unstructured import Json, dig, items, mapping, text
 
 TIMEOUT = 30.0
 PAGE = 500
+_SMALL_PAGES = {"resourceslices": 50, "nodes": 100}  # of tens of kilobytes each, and ten times that once parsed
 FROM_WATCH_CACHE = {"resourceVersion": "1", "resourceVersionMatch": "NotOlderThan"}
 """The query for a list that may be a moment old, and spares etcd. With version 0, it would not come in pages.
 
@@ -91,7 +92,7 @@ class Api:
 
     async def pages(self, path: str, **query: str) -> AsyncIterator[Reply]:
         """One consistent list, a page at a time."""
-        query["limit"] = str(PAGE)
+        query["limit"] = str(_SMALL_PAGES.get(path.rpartition("/")[2], PAGE))
         while True:
             page = await self.request("GET", path, None, **query)
             yield page

@@ -4,8 +4,8 @@ kind: ClusterRole
 metadata:
   name: slicetoll-controller
 rules:
-# Nodes: the model's label, and the quota resource in their status.
-- {apiGroups: [""], resources: [nodes], verbs: [list, watch, patch]}
+# Nodes' labels and resources. A patch of the status can set labels, and cannot touch the spec.
+- {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
 - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
 - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch]}
 # The webhook's Deployment, to know which settings its pods run.

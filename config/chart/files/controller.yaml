@@ -4,7 +4,7 @@ kind: ClusterRole
 metadata:
   name: slicetoll-controller
 rules:
-- {apiGroups: [""], resources: [nodes], verbs: [list, watch, patch]}
+- {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
 - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
 - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch]}
 - {apiGroups: [apps], resources: [deployments], resourceNames: [kueue-controller-manager], verbs: [list, watch]}

@@ -6,7 +6,7 @@ metadata:
 rules:
 - apiGroups: [""]
   resources: [nodes]
-  verbs: [get, list, watch, patch]
+  verbs: [get, list, watch]
 - apiGroups: [""]
   resources: [nodes/status]
   verbs: [patch]
