@@ -72,7 +72,12 @@ def test_every_check_of_doctors_is_explained():
 @pytest.mark.parametrize("name", main.list_commands(click.Context(main)))
 def test_the_reference_has_a_commands_flags_and_no_others(name):
     parameters = main.get_command(click.Context(main), name).params
-    flags = {flag for parameter in parameters for flag in parameter.opts if flag.startswith("--")}
+    flags = {
+        flag
+        for parameter in parameters
+        for flag in (*parameter.opts, *parameter.secondary_opts)
+        if flag.startswith("--")
+    }
     listed = set(re.findall(r"`(--[\w-]+)", section("reference.md", f"`slicetoll {name}`")))
     assert flags - {"--config", "--kubeconfig", "--context"} <= listed <= flags
 
