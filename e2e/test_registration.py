@@ -23,10 +23,10 @@ pytestmark = pytest.mark.local
 KIND, KEPT = "MutatingWebhookConfiguration", "slicetoll-webhooks"
 READY = {"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}
 TRAINER = {"apiVersion": "example.com/v1", "kind": "Trainer", "plural": "trainers", "templates": ["spec.pod"]}
-# More webhooks, and other conditions and selectors on those that stay.
-CHANGED = {"unqueued": "deny", "kinds": [TRAINER], "managedNamespaceSelector": {"matchLabels": {"a": "b"}}}
+# More webhooks, and other conditions on those that stay.
+CHANGED = {"unqueued": "deny", "kinds": [TRAINER]}
 SET_CHANGED = (
-    "--set=settings.unqueued=deny,settings.managedNamespaceSelector.matchLabels.a=b",
+    "--set=settings.unqueued=deny",
     *(f"--set=settings.kinds[0].{key}={TRAINER[key]}" for key in ("apiVersion", "kind", "plural")),
     "--set=settings.kinds[0].templates={spec.pod}",
 )

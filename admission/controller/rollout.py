@@ -84,7 +84,8 @@ class Rollout:
         return Phase.DRAINING if is_recent else Phase.SERVING
 
     def waiting(self, reconciler: str, phase: Phase) -> dict[str, Report]:
-        return {f"deployment/{self._name}": Report(f"{reconciler} must wait: the webhook's Deployment {phase.value}")}
+        summary = f"{reconciler} must wait: the webhook's Deployment {phase.value}"
+        return {f"deployment/{self._name}": Report(summary, failed=phase is not Phase.DRAINING)}
 
 
 @dataclass(frozen=True, slots=True)

@@ -39,7 +39,10 @@ async def once(api: Api, reconcilers: Sequence[Reconciler], dry_run: bool) -> di
             events = cluster.events
             if not any(report.outdated for report in done.values()):
                 break
-        reports |= done
+        for subject, report in done.items():
+            if other := reports.get(subject):
+                report = Report(f"{other.summary}; {report.summary}", other.failed or report.failed)
+            reports[subject] = report
     return reports
 
 
