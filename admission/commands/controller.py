@@ -16,7 +16,7 @@ from admission.commands.options import (
     kubeconfig_option,
     namespace_option,
 )
-from admission.documents.manifests import printable
+from admission.output.wording import printable
 
 
 @click.command()
