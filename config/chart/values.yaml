@@ -1,4 +1,4 @@
-# Required, such as registry.example/slicetoll:0.1.0.
+# Required, such as registry.example/slicetoll:TAG.
 image: ""
 imagePullSecrets: []
 

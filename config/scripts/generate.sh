@@ -19,6 +19,17 @@ join() { (cd "$config" && awk 'FNR == 1 && NR > 1 { print "---" } !/^ *#/' "$@")
 write default/webhooks.yaml manifests --config "$config/default/settings.yaml"
 
 # A chart can neither run a program nor read outside its folder.
+chart() {
+  cat <<END
+apiVersion: v2
+name: slicetoll
+description: slicetoll as a Deployment of its own, for clusters where Kueue's pod cannot be changed
+version: $1
+appVersion: $1
+kubeVersion: ">=1.34.0-0"
+END
+}
+write chart/Chart.yaml chart "$("$config/scripts/version.sh")"
 write chart/files/settings.yaml "${PYTHON:-python3}" -m admission.commands.derive chart
 write chart/files/base.yaml join rbac/{role,binding}.yaml base/certificates.yaml
 write chart/files/dra.yaml join components/dra/{role,binding,policy}.yaml

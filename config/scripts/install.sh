@@ -21,7 +21,7 @@ has() { [[ " $2 " == *" $1 "* ]]; }
 check_input() {
   local component facts
   [[ ${IMAGE:-} =~ ^[A-Za-z0-9][A-Za-z0-9._/:@-]*$ ]] ||
-    refuse "IMAGE must name an image that the cluster can pull, such as IMAGE=registry.example/slicetoll:0.1.0"
+    refuse "IMAGE must name an image that the cluster can pull, such as IMAGE=registry.example/slicetoll:TAG"
   [[ $TIMEOUT =~ ^[1-9][0-9]*$ ]] || refuse "TIMEOUT must be a number of seconds, such as TIMEOUT=300"
   for component in $COMPONENTS; do
     [[ $component =~ ^(advertise|no-advertise|prometheus)$ ]] ||

@@ -68,7 +68,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
       - name: slicetoll
-        image: {{ required "image is required, such as --set image=registry.example/slicetoll:0.1.0" .Values.image | quote }}
+        image: {{ required "image is required, such as --set image=registry.example/slicetoll:TAG" .Values.image | quote }}
         # No --keep-running, and no optional volume: here a pod that cannot work should stop the rollout.
         args:
         - serve
