@@ -59,6 +59,11 @@ def test_one_pass_tells_what_it_would_do_and_then_does_it(cluster, flags):
         assert offered(cluster, node) == "160"
 
 
+def test_it_does_not_guess_at_settings_that_it_cannot_read(flags):
+    done = once(flags[0])
+    assert (done.exit_code, "name a file with --config" in done.stderr) == (2, True)
+
+
 def test_nodes_are_left_alone_where_a_device_plugin_offers_the_quota_resource(cluster, flags):
     with cluster.temporary(gpu_node(offers="158"), gpu_node()) as nodes:
         assert once(*flags).exit_code == 0

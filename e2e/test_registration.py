@@ -141,9 +141,12 @@ def test_a_release_from_install_to_uninstall(site, cluster):
     site.lapses, site.servers_start = 0, False
     site.upgrade(*SET_CHANGED)
     eventually(lambda: site.has_said("still has pods of an earlier revision"))
-    assert site.has({})
-    site.servers_start = True
+    assert (site.has({}), site.lapses) == (True, 0)
+    cluster.patch(cluster.get(KIND, KEPT), {"webhooks": None})  # as a deploy tool does that replaces objects
     eventually(lambda: site.has(CHANGED))
+    site.servers_start = True
+    cluster.kubectl("rollout", "status", "deployment/slicetoll", f"-n{site.namespace}")
+    site.lapses = 0
 
     # Helm's wait ends when the controller is ready, which is when the webhooks are in force.
     assert site.helm("rollback", "--wait").returncode == 0

@@ -2,9 +2,10 @@
 
 import asyncio
 import signal
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -16,7 +17,11 @@ from admission.commands.options import (
     kubeconfig_option,
     namespace_option,
 )
+from admission.errors import InputError
 from admission.output.wording import printable
+
+if TYPE_CHECKING:
+    from admission.controller.run import Controller
 
 
 @click.command()
@@ -49,14 +54,22 @@ def command(once: bool, **flags: Any) -> None:
         logs.drain()  # so that an error is the last line
 
 
-async def _once(config: Path | None, kubeconfig: Path | None, context: str | None, **flags: Any) -> int:
+@asynccontextmanager
+async def _connected(
+    config: Path | None, kubeconfig: Path | None, context: str | None, **flags: Any
+) -> AsyncIterator["Controller"]:
     from admission.controller.run import Controller, Options  # `slicetoll --help` imports every command
     from admission.session import open_session
 
     async with open_session(config, kubeconfig, context) as session:
-        for note in session.notes:
-            click.echo(printable(note), err=True)
-        reports = await Controller(session.reader.api, session.context, Options(**flags)).once()
+        if session.notes:  # a command that only reads may go by the defaults then
+            raise InputError("the installed settings cannot be read, or are not valid; name a file with --config")
+        yield Controller(session.reader.api, session.context, Options(**flags))
+
+
+async def _once(**flags: Any) -> int:
+    async with _connected(**flags) as controller:
+        reports = await controller.once()
     for subject, report in sorted(reports.items()):
         click.echo(printable(f"{subject}: {report.summary}"), err=report.failed)
     if not reports:
@@ -64,13 +77,10 @@ async def _once(config: Path | None, kubeconfig: Path | None, context: str | Non
     return int(any(report.failed for report in reports.values()))
 
 
-async def _forever(config: Path | None, kubeconfig: Path | None, context: str | None, **flags: Any) -> None:
+async def _forever(**flags: Any) -> None:
     task = asyncio.current_task()
     assert task
     for number in (signal.SIGTERM, signal.SIGINT):  # before the slow imports
         asyncio.get_running_loop().add_signal_handler(number, task.cancel)
-    from admission.controller.run import Controller, Options
-    from admission.session import open_session
-
-    async with open_session(config, kubeconfig, context) as session:
-        await Controller(session.reader.api, session.context, Options(**flags)).forever()
+    async with _connected(**flags) as controller:
+        await controller.forever()

@@ -2,11 +2,7 @@
 
 The install owns the object, and makes it with no webhooks. The controller owns the list, and can neither create the
 object nor touch another. So deleting it, on an uninstall or in an emergency, is final, and a deploy tool has no field
-that it could half apply. The list is written whole, and only once no pod with earlier settings is left to answer:
-
-- A first install registers nothing until a pod serves, so nothing is refused meanwhile.
-- A rollout keeps the earlier webhooks until it ends, and one that fails never changes them.
-- While no pod is available, a change is written at once, so that `mode: audit` or an exemption can end an outage.
+that it could half apply.
 """
 
 from collections.abc import Mapping
@@ -32,6 +28,19 @@ def _named(name: str) -> Named[Json]:
     return Named("MutatingWebhookConfiguration", group, (version,), _PLURAL, False, lambda obj: obj, "", name)
 
 
+def may_write(phase: Phase, *, is_registered: bool) -> bool:
+    """Whether the webhooks for this controller's settings are the best that can be had now."""
+    match phase:
+        case Phase.SERVING | Phase.DRAINING:
+            return True
+        case Phase.MIXED:  # old pods go best with their own webhooks, but any are better than none
+            return not is_registered
+        case Phase.DOWN:  # `mode: audit` or an exemption may end an outage, and a first install must not begin one
+            return is_registered
+        case Phase.ABSENT | Phase.SUPERSEDED:
+            return False
+
+
 class Registration:
     name = "registration"
 
@@ -47,8 +56,8 @@ class Registration:
         stored, static = (cluster.items(source).get(source.key) for source in (self._kept, self._static))
         if stored is None:
             return {subject: Report("does not exist, and only an install makes it", failed=True)}
-        phase, is_empty = self._rollout.phase(cluster), not items(stored, "webhooks")
-        if phase not in (Phase.SERVING, Phase.DRAINING) and (phase is not Phase.DOWN or is_empty):
+        phase = self._rollout.phase(cluster)
+        if not may_write(phase, is_registered=any(items(each, "webhooks") for each in (stored, static))):
             return self._rollout.waiting(self.name, phase)
         if not is_in_step(stored, self._wanted):
             patch = replacement(self._wanted, ca_bundle(stored) or ca_bundle(static))
