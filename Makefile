@@ -8,7 +8,7 @@ WORKERS ?= 2
 # A file's tests share servers, so they stay on one worker. The slow folder goes first, and the quick one fills the gaps.
 PYTEST := $(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadfile --no-loadscope-reorder
 
-.PHONY: help setup demo test unit-and-e2e lint unit e2e e2e-kind e2e-node bench bench-placement soak fuzz lock generate image install uninstall
+.PHONY: help setup demo test unit-and-e2e lint unit e2e e2e-kind e2e-node bench bench-placement soak fuzz lock generate image version release install uninstall
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -49,7 +49,7 @@ e2e-node: setup ## Run the e2e tests on a kubelet in namespaces of its own (need
 bench: setup ## Measure the server against a bare Starlette floor (ARGS=--help)
 	$(BIN)/python -m e2e.bench $(ARGS)
 
-bench-placement: setup ## Measure how many admitted Pods are placed (needs Kueue's program; ARGS=--help)
+bench-placement: setup ## Measure how long Pods wait to start (needs Kueue's program; ARGS=--help)
 	$(BIN)/python -m e2e.bench.placement $(ARGS)
 
 soak: setup ## Run the long soak through a real API server
@@ -67,7 +67,13 @@ generate: setup ## Rewrite the generated files under config/
 	PYTHON=$(BIN)/python config/scripts/generate.sh config
 
 image: ## Build the image (IMAGE=name:tag, DOCKER=podman)
-	$(DOCKER) build --tag '$(IMAGE)' $(ARGS) .
+	$(DOCKER) build --tag '$(IMAGE)' --label "org.opencontainers.image.version=$$(config/scripts/version.sh)" $(ARGS) .
+
+version: ## Print the version
+	@config/scripts/version.sh
+
+release: setup ## Write the wheel, the chart and the manifests into dist/ (IMAGE=name:tag; needs helm)
+	PYTHON=$(BIN)/python config/scripts/release.sh dist
 
 install: setup ## Install or upgrade the sidecar in Kueue's pod (IMAGE=name:tag, CONFIG=settings.yaml)
 	@PYTHON=$(BIN)/python config/scripts/install.sh
