@@ -14,6 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from e2e.harness.tools import PACKAGES, tool
+from e2e.harness.upstream import upstream
 from e2e.node import cache, debian, images, sandbox
 from e2e.node.names import ROOT
 
@@ -43,7 +44,7 @@ def obstacle():
         return f"it may not make namespaces or cgroups here, as in an unprivileged container. {probe.stderr}".strip()
     if not shutil.which(os.environ.get("SLICETOLL_E2E_KUEUE", "")):
         return "it needs Kueue: name its program in SLICETOLL_E2E_KUEUE"
-    if not any(Path(os.environ.get("SLICETOLL_E2E_CRDS", os.devnull)).glob("*kueue*.yaml")):
+    if not any(crd["spec"]["group"] == "kueue.x-k8s.io" for crd in upstream("CustomResourceDefinition")):
         return "it needs Kueue's CRDs: name a folder that holds them in SLICETOLL_E2E_CRDS"
     return None
 
