@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
 
@@ -10,6 +11,9 @@ from admission.cluster.client import ApiError, connect
 from admission.cluster.reader import Forbidden, Reader
 from admission.errors import InputError
 from admission.installation import installed_settings
+from admission.inventory.capacity import Inventory, take_inventory
+from admission.inventory.holdings import Allocated, allocated_slices
+from admission.inventory.sources import DEVICE_CLASSES, NODES, RESOURCE_CLAIMS, RESOURCE_SLICES
 from admission.output.wording import printable
 from admission.settings import load_settings
 from handlers import Context, Settings
@@ -23,6 +27,8 @@ class Session:
     context: Context
     notes: list[str]
     """For the user, beside the answer."""
+    are_settings_assumed: bool = False
+    """Whether the defaults stand in for settings that are not installed, or cannot be read."""
     lacking: set[str] = field(default_factory=set)
 
     async def optional(self, read: Awaitable[T]) -> T | None:
@@ -32,6 +38,16 @@ class Session:
         except Forbidden as error:
             self.lacking.add(error.permission)
             return None
+
+    async def inventory(self) -> Inventory:
+        nodes, published = await self.reader.digests(NODES), self.reader.digests(RESOURCE_SLICES)
+        parts = await (published if self.context.backend.uses_claims else self.optional(published)) or ()
+        classes = await self.optional(self.reader.digests(DEVICE_CLASSES)) if parts else ()
+        return take_inventory(nodes, parts, self.context, datetime.now(UTC), any(classes or ()))
+
+    async def allocated(self, namespace: str = "") -> Allocated:
+        claims = await self.reader.digests(RESOURCE_CLAIMS, namespace)
+        return allocated_slices(claims, await self.inventory(), self.context) if claims else {}
 
     @property
     def remarks(self) -> list[str]:
@@ -47,15 +63,15 @@ async def open_session(config: Path | None, kubeconfig: Path | None, context: st
         reader = Reader(api)
         try:
             settings, notes = (given, []) if given else await _installed(reader)
-            yield Session(reader, Context(settings), notes)
+            yield Session(reader, Context(settings or Settings()), notes, settings is None)
         except ApiError as error:
             cause = str(error) if isinstance(error, Forbidden) else f"cannot read the cluster: {error}"
             raise InputError(printable(cause)) from None
 
 
-async def _installed(reader: Reader) -> tuple[Settings, list[str]]:
+async def _installed(reader: Reader) -> tuple[Settings | None, list[str]]:
     try:
         found = await installed_settings(reader)
     except Forbidden:
-        return Settings(), ["this account cannot read slicetoll's settings, so the defaults are assumed; see --config"]
-    return found.settings or Settings(), [found.source] * found.is_broken
+        return None, ["this account cannot read slicetoll's settings, so the defaults are assumed; see --config"]
+    return found.settings, [found.source] * found.is_broken

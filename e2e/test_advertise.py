@@ -10,9 +10,9 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
-from admission.advertise.plan import ADVERTISED
-from admission.advertise.reconciler import Reconciler
 from admission.commands.advertise import command
+from admission.controller.nodes import Nodes
+from admission.inventory.nodes import ADVERTISED
 from e2e.harness import ControlPlane, Process, eventually, free_port
 from e2e.harness.kueue import QUOTA
 from e2e.harness.server import SLICETOLL
@@ -160,13 +160,13 @@ def test_bad_labels_get_one_line_and_cost_no_node_its_value(cluster, kubeconfig,
 
 
 def test_a_device_plugin_that_writes_between_our_read_and_our_write_wins(cluster, kubeconfig, make, monkeypatch):
-    node, visit = make(new_node(gpu_labels())), Reconciler._visit
+    node, visit = make(new_node(gpu_labels())), Nodes.reconcile
 
     async def overtaken(*args):
         kubelet_writes(cluster, node, "158")
         return await visit(*args)
 
-    monkeypatch.setattr(Reconciler, "_visit", overtaken)
+    monkeypatch.setattr(Nodes, "reconcile", overtaken)
     result = once(kubeconfig)
     assert (result.exit_code, offered(cluster, node)) == (0, "158")
     assert f"node/{name_of(node)}: left alone" in result.stdout
@@ -242,10 +242,10 @@ class TestWhileItRuns:
         make(cards_to_cut(1, node=name_of(node), generation=2))
         eventually(lambda: offered(cluster, node) == "80")
 
-    def test_no_trace_stays_when_the_gpus_go(self, cluster, node):
+    def test_the_values_go_with_the_gpus(self, cluster, node):
         cluster.patch(node, {"metadata": {"labels": dict.fromkeys(gpu_labels())}})
         eventually(lambda: offered(cluster, node) is None)
-        assert "annotations" not in cluster.get(node)["metadata"]
+        assert cluster.get(node)["metadata"]["annotations"] == {"slicetoll.io/labelled": "slicetoll.io/cpu-only=true"}
         assert cluster.get(node)["status"]["capacity"] == ROOM
 
     def test_a_device_plugin_that_comes_later_keeps_its_value_and_its_zero(self, cluster, process, node):

@@ -3,7 +3,8 @@
 import pytest
 
 from admission.cluster import client
-from admission.cluster.reader import CONFIG_MAPS, NODES, Forbidden, Reader, Resource
+from admission.cluster.reader import CONFIG_MAPS, Forbidden, Reader, Resource
+from admission.inventory.sources import NODES
 
 ABSENT = Resource("example.com", "widgets", ("v2", "v1"))
 

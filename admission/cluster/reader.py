@@ -4,12 +4,15 @@ A kind that is not installed has no objects. A missing permission is a `Forbidde
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol, TypeVar
 
 from admission.cluster.client import Api, ApiError, path
+from handlers.core.facts import Source
 from handlers.kube.unstructured import Json, items, text
+
+T = TypeVar("T")
 
 
 class Readable(Protocol):
@@ -40,24 +43,17 @@ def _kueue(plural: str) -> Resource:
     return Resource("kueue.x-k8s.io", plural, ("v1beta2", "v1beta1"))
 
 
-def _dra(plural: str) -> Resource:
-    return Resource("resource.k8s.io", plural, ("v1", "v1beta2", "v1beta1"))
-
-
 CONFIG_MAPS = Resource.of("v1", "configmaps")
 EVENTS = Resource.of("v1", "events")
 NAMESPACES = Resource.of("v1", "namespaces")
-NODES = Resource.of("v1", "nodes")
 PODS = Resource.of("v1", "pods")
 WEBHOOK_CONFIGURATIONS = Resource.of("admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations")
 ADMISSION_CHECKS = _kueue("admissionchecks")
 CLUSTER_QUEUES = _kueue("clusterqueues")
+COHORTS = _kueue("cohorts")
 LOCAL_QUEUES = _kueue("localqueues")
 RESOURCE_FLAVORS = _kueue("resourceflavors")
 WORKLOADS = _kueue("workloads")
-RESOURCE_CLAIMS = _dra("resourceclaims")
-RESOURCE_CLAIM_TEMPLATES = _dra("resourceclaimtemplates")
-RESOURCE_SLICES = _dra("resourceslices")
 
 
 class Forbidden(ApiError):
@@ -74,16 +70,24 @@ class Reader:
 
     def __init__(self, api: Api) -> None:
         self.api = api
-        self._lists: dict[object, asyncio.Task[Sequence[Json]]] = {}
+        self._lists: dict[object, asyncio.Task[Sequence[Any]]] = {}
         self._resources: dict[str, Sequence[Json]] = {}
 
     async def list(self, kind: Readable, namespace: str = "", **query: str) -> Sequence[Json]:
         """Read once, however many ask. The objects are shared, so leave them as they are."""
+        return await self._once(kind, namespace, query, _as_it_is)
 
-        async def read() -> Sequence[Json]:
-            return [obj async for obj in self.stream(kind, namespace, **query)]
+    async def digests(self, source: Source[T], namespace: str = "") -> Sequence[T]:
+        """Read once, and only the digests are kept."""
+        return await self._once(source, namespace, {}, source.digest)
 
-        key = (*_api_versions(kind), kind.plural, namespace, *sorted(query.items()))
+    async def _once(
+        self, kind: Readable, namespace: str, query: dict[str, str], keep: Callable[[Json], T]
+    ) -> Sequence[T]:
+        async def read() -> Sequence[T]:
+            return [keep(obj) async for obj in self.stream(kind, namespace, **query)]
+
+        key = (keep, *_api_versions(kind), kind.plural, namespace, *sorted(query.items()))
         if key not in self._lists:
             self._lists[key] = asyncio.create_task(read())
         return await self._lists[key]
@@ -142,3 +146,7 @@ class Reader:
 
 def _api_versions(kind: Readable) -> Sequence[str]:
     return [f"{kind.group}/{version}".lstrip("/") for version in kind.versions]
+
+
+def _as_it_is(obj: Json) -> Json:
+    return obj

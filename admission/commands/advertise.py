@@ -19,10 +19,10 @@ from handlers import Context, Settings
 @config_option
 @kubeconfig_option
 @context_option
-@click.option("--once", is_flag=True, help="Visit every Node, print a line for each that has GPUs, and exit.")
+@click.option("--once", is_flag=True, help="Visit every Node, say what was done, and exit.")
 @click.option("--dry-run", is_flag=True, help="Have the API server check each change, and store none.")
 def command(settings: Settings, kubeconfig: Path | None, context: str | None, once: bool, dry_run: bool) -> None:
-    """Keep the quota resource and the compute resources in GPU Nodes' status."""
+    """Keep the labels that flavors need on Nodes, and GB and compute in their status."""
     if once:
         raise SystemExit(asyncio.run(_once(settings, kubeconfig, context, dry_run)))
     logs.configure()
@@ -31,18 +31,18 @@ def command(settings: Settings, kubeconfig: Path | None, context: str | None, on
 
 
 async def _once(settings: Settings, kubeconfig: Path | None, context: str | None, dry_run: bool) -> int:
-    from admission.advertise.reconciler import Reconciler  # `slicetoll --help` imports every command
     from admission.cluster.client import ApiError, connect
+    from admission.controller import nodes, runner  # `slicetoll --help` imports every command
 
     async with connect(kubeconfig, context) as api:
         try:
-            reports = await Reconciler(api, Context(settings), dry_run).once()
+            reports = await runner.once(api, [nodes.Nodes(Context(settings))], dry_run)
         except ApiError as error:
             raise InputError(printable(f"cannot list Nodes and ResourceSlices: {error}")) from None
     for name, report in sorted(reports.items()):
-        click.echo(printable(f"node/{name}: {report.summary}"), err=report.failed)
+        click.echo(printable(f"{name}: {report.summary}"), err=report.failed)
     if not reports:
-        click.echo(f"No Node has a GPU that can be cut, by ResourceSlices of {settings.dra.driver} or NVIDIA's labels.")
+        click.echo(f"Nothing to do: no Node has GPUs to cut, by ResourceSlices of {settings.dra.driver} or by labels.")
     return int(any(report.failed for report in reports.values()))
 
 
@@ -51,8 +51,8 @@ async def _forever(settings: Settings, kubeconfig: Path | None, context: str | N
     assert task
     for number in (signal.SIGTERM, signal.SIGINT):  # before the slow imports
         asyncio.get_running_loop().add_signal_handler(number, task.cancel)
-    from admission.advertise.reconciler import Reconciler
     from admission.cluster.client import connect
+    from admission.controller import nodes, runner
 
     async with connect(kubeconfig, context) as api:
-        await Reconciler(api, Context(settings), dry_run).forever()
+        await runner.forever(api, [nodes.Nodes(Context(settings))], dry_run)

@@ -42,7 +42,7 @@ def _shares(context: click.Context, option: click.Parameter, teams: tuple[str, .
     metavar="NAMESPACE[=SHARE]",
     help="A team and its share of the cluster, which is 1 if left out. Repeat it for each team.",
 )
-@click.option("--settings", "print_settings", is_flag=True, help="Print the `gpus` section of the settings instead.")
+@click.option("--settings", "print_settings", is_flag=True, help="Print the settings for this cluster instead.")
 @click.option("--queue", default="gpu", show_default=True, callback=_name, metavar="NAME", help="Of each LocalQueue.")
 @click.option("--cohort", default="slicetoll", show_default=True, callback=_name, metavar="NAME", help="Of the cohort.")
 @installed_config_option
@@ -66,12 +66,15 @@ def command(
     """
     if not shares and not print_settings:
         raise click.UsageError("name each team's namespace and share, as in --team vision=2 --team speech=1")
-    from admission.quota.queues.read import read_queues, read_settings  # `slicetoll --help` imports every command
+    from admission.quota import queues  # `slicetoll --help` imports every command
     from admission.session import open_session
 
     async def run() -> None:
         async with open_session(config, kubeconfig, context) as session:
-            printed = await (read_settings(session) if print_settings else read_queues(session, shares, queue, cohort))
+            if print_settings:
+                printed = await queues.print_settings(session)
+            else:
+                printed = await queues.print_queues(session, shares, queue, cohort)
             answer(printed, session.remarks)
 
     asyncio.run(run())

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from admission.cluster.client import Api
 from admission.controller import runner
-from admission.controller.node_status import Nodes
+from admission.controller.nodes import Nodes
 from admission.controller.probes import serve_probes
 from admission.controller.reconciler import Reconciler, Report
 from admission.controller.registration import Registration

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from admission.cluster import reader as kinds
 from admission.cluster.client import ApiError
@@ -11,14 +12,18 @@ from admission.doctor.checks import installation
 from admission.doctor.findings import Report, ok
 from admission.doctor.snapshot import Snapshot
 from admission.doctor.target import Target
+from admission.inventory.holdings import has_claims
+from admission.inventory.placement import is_unschedulable
+from admission.inventory.sources import DEVICE_CLASSES, NODES, RESOURCE_CLAIMS, RESOURCE_SLICES
 from handlers import Context, Settings, holds_slices, pod_sets
-from handlers.core.facts import CLAIM_TEMPLATE
+from handlers.core.facts import CLAIM_TEMPLATE, Source
 from handlers.core.review.owners import REPLICA_SET
 from handlers.kube.names import QUEUE
 from handlers.kube.objects import has_ended, queue_of
-from handlers.kube.unstructured import Json, items
+from handlers.kube.unstructured import Json
 
-_Found = dict[tuple[str, str], Sequence[Json] | ApiError]
+_Found = dict[tuple[str, str], Sequence[Any] | ApiError]
+_DIGESTED = (NODES, RESOURCE_SLICES, RESOURCE_CLAIMS)
 _IDENTITY = ("name", "namespace", "uid", "ownerReferences", "deletionTimestamp")
 
 
@@ -30,37 +35,37 @@ async def read_target(
     context = Context(settings)
     kueue, kueues_source = await installation.kueue(reader)
     found = await _read(reader, _setup(context))
-    if required := context.backend.required_class:
+    if (required := context.backend.required_class) and required.kind != DEVICE_CLASSES.kind:
         found |= await _read_one(reader, snapshot.classes(required), required.name)
     if context.backend.uses_claims:
         found |= await _read_one(reader, snapshot.POLICIES, snapshot.NAME_POLICY)
     if workloads:
         found |= await _read(reader, _workload_kinds(context), lambda obj: _trimmed(obj, context))
         # After the Pods, so that one which has just been admitted has its Workload.
-        found |= await _read(reader, _usage(context))
+        found |= await _read(reader, [kinds.WORKLOADS])
+        if context.backend.uses_claims:
+            found |= await _read(reader, [RESOURCE_CLAIMS, CLAIM_TEMPLATE])
     return Target(settings, Snapshot(found), kueue), {"settings": [source], "kueue": [kueues_source]}
 
 
 def _setup(context: Context) -> list[Readable]:
     setup: list[Readable] = [
         kinds.WEBHOOK_CONFIGURATIONS,
+        NODES,
+        RESOURCE_SLICES,
+        DEVICE_CLASSES,
         snapshot.LIMIT_RANGES,
         snapshot.RESOURCE_QUOTAS,
         kinds.NAMESPACES,
-        kinds.NODES,
         kinds.CLUSTER_QUEUES,
+        kinds.COHORTS,
         kinds.LOCAL_QUEUES,
         kinds.RESOURCE_FLAVORS,
         kinds.ADMISSION_CHECKS,
     ]
     if context.backend.uses_claims:
-        setup += [kinds.RESOURCE_SLICES, snapshot.POLICY_BINDINGS]
+        setup.append(snapshot.POLICY_BINDINGS)
     return setup
-
-
-def _usage(context: Context) -> list[Readable]:
-    claims: list[Readable] = [kinds.RESOURCE_CLAIMS, CLAIM_TEMPLATE]
-    return [kinds.WORKLOADS, *(claims if context.backend.uses_claims else ())]
 
 
 def _workload_kinds(context: Context) -> list[Readable]:
@@ -73,8 +78,8 @@ def _workload_kinds(context: Context) -> list[Readable]:
 
 def _trimmed(obj: Json, context: Context) -> Json:
     """Most of a cluster has nothing to do with slices, and is needed only to tell who owns what."""
-    has_claims = items(obj, "spec", "resourceClaims")
-    if has_claims or any(pod_set.slices for pod_set in pod_sets(obj, context)) or holds_slices(obj, context):
+    is_needed = has_claims(obj) or is_unschedulable(obj)
+    if is_needed or any(pod_set.slices for pod_set in pod_sets(obj, context)) or holds_slices(obj, context):
         return obj
     metadata = {key: value for key, value in obj["metadata"].items() if key in _IDENTITY}
     metadata["labels"] = {QUEUE: queue} if (queue := queue_of(obj)) else {}
@@ -83,8 +88,10 @@ def _trimmed(obj: Json, context: Context) -> Json:
 
 
 async def _read(reader: Reader, wanted: Iterable[Readable], trim: Callable[[Json], Json] | None = None) -> _Found:
-    async def read(kind: Readable) -> Sequence[Json] | ApiError:
+    async def read(kind: Readable) -> Sequence[Any] | ApiError:
         try:
+            if isinstance(kind, Source) and kind in _DIGESTED:
+                return await reader.digests(kind)
             return [trim(obj) async for obj in reader.stream(kind)] if trim else await reader.list(kind)
         except ApiError as error:
             return error

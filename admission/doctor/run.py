@@ -6,9 +6,21 @@ from dataclasses import replace
 
 from admission.cluster.client import Api, ApiError, path
 from admission.cluster.reader import Reader
-from admission.doctor.checks import dry_runs, kueue, limits, models, nodes, quota, registration, workers, workloads
+from admission.doctor.checks import (
+    capacity,
+    dry_runs,
+    kueue,
+    limits,
+    models,
+    nodes,
+    quota,
+    registration,
+    workers,
+    workloads,
+)
 from admission.doctor.checks.certificate import certificate
 from admission.doctor.checks.pods import pods
+from admission.doctor.checks.waiting import waiting
 from admission.doctor.findings import Finding, Report, Status, ok, unchecked, warning
 from admission.doctor.read import read_target
 from admission.doctor.target import Target
@@ -40,6 +52,9 @@ SETUP: dict[str, Check] = {
     "nodes": nodes.nodes,
     "models": models.models,
     "flavors": models.flavors,
+    "capacity": capacity.capacity,
+    "groups": capacity.groups,
+    "whole-gpus": capacity.whole_gpus,
     "class": nodes.required_class,
     "name-policy": nodes.name_policy,
     "limit-ranges": limits.limit_ranges,
@@ -50,6 +65,7 @@ USAGE: dict[str, Check] = {
     "workloads": workloads.workloads,
     "counts": workloads.counts,
     "pods": pods,
+    "waiting": waiting,
 }
 _AGAINST_THE_MANAGER = (workers.settings, workers.integrations, workers.queues, workers.profiles)
 

@@ -1,10 +1,11 @@
 """The objects that were read from a cluster."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Protocol
+from typing import Any, Protocol, TypeVar
 
 from admission.cluster.client import ApiError
 from admission.cluster.reader import Resource
+from handlers.core.facts import Source
 from handlers.core.review.backend import RequiredClass
 from handlers.kube.objects import name_of, namespace_of
 from handlers.kube.unstructured import Json
@@ -14,6 +15,7 @@ POLICIES = Resource.of(_ADMISSION, "validatingadmissionpolicies")
 POLICY_BINDINGS = Resource.of(_ADMISSION, "validatingadmissionpolicybindings")
 LIMIT_RANGES = Resource.of("v1", "limitranges")
 RESOURCE_QUOTAS = Resource.of("v1", "resourcequotas")
+T = TypeVar("T")
 NAME_POLICY = "slicetoll-reserved-names"
 
 
@@ -29,15 +31,21 @@ class Collection(Protocol):
 
 
 class Snapshot:
-    def __init__(self, collections: Mapping[tuple[str, str], Sequence[Json] | ApiError]) -> None:
-        """Each collection is under its group and plural, with its objects or the reason why it could not be read."""
+    def __init__(self, collections: Mapping[tuple[str, str], Sequence[Any] | ApiError]) -> None:
+        """Each collection is under its group and plural, with its objects or digests, or why it could not be read."""
         self._collections = collections
 
     def __iter__(self) -> Iterator[Json]:
         for found in self._collections.values():
-            yield from () if isinstance(found, ApiError) else found
+            yield from () if isinstance(found, ApiError) else (each for each in found if isinstance(each, dict))
 
     def list(self, collection: Collection) -> Sequence[Json]:
+        return self._read(collection)
+
+    def digests(self, source: Source[T]) -> Sequence[T]:
+        return self._read(source)
+
+    def _read(self, collection: Collection) -> Sequence[Any]:
         """Raises the ApiError that reading it gave, so that a check never takes unread for empty."""
         found = self._collections.get((collection.group, collection.plural), ())
         if isinstance(found, ApiError):

@@ -1,21 +1,32 @@
 """The cluster that is checked: all that was read of it, and the views of that which several checks share."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
 import msgspec
 
 from admission.cluster.client import ApiError
-from admission.cluster.reader import NAMESPACES, WEBHOOK_CONFIGURATIONS
+from admission.cluster.reader import (
+    ADMISSION_CHECKS,
+    CLUSTER_QUEUES,
+    COHORTS,
+    LOCAL_QUEUES,
+    NAMESPACES,
+    RESOURCE_FLAVORS,
+    WEBHOOK_CONFIGURATIONS,
+)
 from admission.desired.registration.webhooks import spared_namespaces
 from admission.doctor.findings import Finding, fault, warning
-from admission.doctor.gpu_nodes import Node, read_nodes
-from admission.doctor.queues import Queue, read_queues
 from admission.doctor.snapshot import Snapshot
+from admission.inventory.capacity import Inventory, NodeCapacity, take_inventory
+from admission.inventory.holdings import Allocated, allocated_slices
 from admission.inventory.kueue_config import KueueConfig
+from admission.inventory.queues import Queue, read_queues
 from admission.inventory.registration import Registration
+from admission.inventory.sources import DEVICE_CLASSES, NODES, RESOURCE_CLAIMS, RESOURCE_SLICES
 from handlers import Context, Settings, StaticFacts
 from handlers.core.scope import is_in_scope
 from handlers.gpu.profile import Profile
@@ -31,6 +42,7 @@ class Target:
     snapshot: Snapshot
     kueue: KueueConfig | None
     """None if it could not be had."""
+    now: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     @cached_property
     def context(self) -> Context:
@@ -90,7 +102,11 @@ class Target:
 
     @cached_property
     def queues(self) -> list[Queue]:
-        return read_queues(self.snapshot)
+        read = self.snapshot.list
+        cohorts = read(COHORTS) if self.snapshot.was_read(COHORTS) else ()  # an earlier release's role lacks them
+        return read_queues(
+            read(CLUSTER_QUEUES), read(RESOURCE_FLAVORS), read(LOCAL_QUEUES), read(ADMISSION_CHECKS), cohorts
+        )
 
     @cached_property
     def gpu_queues(self) -> list[Queue]:
@@ -102,12 +118,22 @@ class Target:
         return bool(self.gpu_queues) and all(queue.dispatches for queue in self.gpu_queues)
 
     @cached_property
-    def nodes(self) -> list[Node]:
-        return read_nodes(self.snapshot, self.context)
+    def inventory(self) -> Inventory:
+        snapshot = self.snapshot
+        is_needed = self.context.backend.uses_claims or snapshot.was_read(RESOURCE_SLICES)
+        parts = snapshot.digests(RESOURCE_SLICES) if is_needed else ()
+        serves_whole = bool(parts) and any(map(DEVICE_CLASSES.digest, snapshot.list(DEVICE_CLASSES)))
+        return take_inventory(snapshot.digests(NODES), parts, self.context, self.now, serves_whole)
 
     @cached_property
-    def gpu_nodes(self) -> list[Node]:
-        return [node for node in self.nodes if node.profiles]
+    def gpu_nodes(self) -> list[NodeCapacity]:
+        """Those that count, and offer slices to the scheduler."""
+        return [each for each in self.inventory.nodes if each.counts and each.profiles]
+
+    @cached_property
+    def allocated(self) -> Allocated:
+        claims = self.snapshot.digests(RESOURCE_CLAIMS)
+        return allocated_slices(claims, self.inventory, self.context) if claims else {}
 
     # Workloads.
 

@@ -1,8 +1,15 @@
-"""Which built-in card a GPU is, by the name that its driver reports."""
+"""Which card a GPU is, by the name that its driver reports and the profiles that it offers."""
 
 import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
 
-from handlers.gpu.cards import CARDS
+from admission.inventory.devices import Device
+from handlers.gpu.cards import CARDS, Card
+from handlers.gpu.profile import Profile
+
+CardSetting = str | Mapping[str, str | None]
+"""A value of `gpus.models`."""
 
 # As in the label nvidia.com/gpu.product, less the leading NVIDIA-, which drivers before 470 left out.
 _PRODUCTS = {
@@ -38,3 +45,44 @@ def card_name(product: str, mib: int = 0) -> str | None:
     if mib:
         named = [card for card in named if abs(max(p.gb for p in CARDS[card].profiles) - mib / 1024) <= 1.5]
     return named[0] if len(named) == 1 else None
+
+
+def identify(
+    product: str, mib: int, offered: Collection[Profile], devices: Sequence[Device] = ()
+) -> tuple[CardSetting | None, Card | None]:
+    """What to write under `gpus.models`, and the card that it stands for.
+
+    That is a built-in card, or else a table of the profiles on offer if the one that fills the card is among them.
+    """
+    if (name := card_name(product, mib)) and plain(offered) <= CARDS[name].profiles.keys():
+        return name, CARDS[name]
+    if not any(p.compute == 7 or (p.compute == 4 and mib and p.gb > mib / 1024 * 3 / 4) for p in offered):
+        return None, None
+    sizes = {d.profile: f"{d.mib}Mi" for d in devices if d.profile and 1024 <= d.mib <= (d.profile.gb + 1) * 1024}
+    return {profile.name: sizes.get(profile) for profile in sorted(offered)}, _card_with(frozenset(offered))
+
+
+@lru_cache(maxsize=64)
+def _card_with(profiles: frozenset[Profile]) -> Card:
+    return Card(dict.fromkeys(sorted(profiles)))
+
+
+def is_other_card(card: Card, offered: Collection[Profile]) -> bool:
+    """A table may leave profiles out, and a card that is cut already offers only some. Both at once is another card."""
+    known, real = plain(card.profiles), plain(offered)
+    return bool(real - known and known - real)
+
+
+def is_same_setting(one: CardSetting, other: CardSetting) -> bool:
+    """Usable memory may differ a little with the driver."""
+    return one == other if isinstance(one, str) or isinstance(other, str) else one.keys() == other.keys()
+
+
+def plain(profiles: Iterable[Profile]) -> set[Profile]:
+    """Without suffixed profiles and compute instances, which tell no card from another."""
+    return {profile for profile in profiles if not profile.has_suffix and "c." not in profile.name}
+
+
+def label_value(product: str) -> str:
+    """As gpu-feature-discovery writes it, so that both agree."""
+    return "-".join(re.sub(r"[^-A-Za-z0-9_. ]", "", product).split())[:63].strip("-_.")

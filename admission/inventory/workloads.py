@@ -1,29 +1,24 @@
-"""What Kueue's Workloads and queues, and the Pods outside them, say about quota."""
+"""What Kueue's Workloads say about quota."""
 
-from collections import Counter
 from collections.abc import Iterable
 from fractions import Fraction
 
-from handlers import Context, pod_sets
+from handlers import Context
 from handlers.core.template.arithmetic import peak
-from handlers.gpu.profile import parse_profile, total_gb
-from handlers.kube.names import KUEUE, POD_SET
 from handlers.kube.objects import condition, is_true, name_of
 from handlers.kube.quantity import parse_quantity, parse_whole
-from handlers.kube.unstructured import Json, dig, items, mapping, text
+from handlers.kube.unstructured import Json, dig, items, mapping
 
-UNQUEUED_PODS = {
-    "labelSelector": f"!{POD_SET},{KUEUE}managed!=true",
-    "fieldSelector": "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed",
-}
-"""The query for Pods that are on a Node without Kueue having admitted them."""
+
+def is_yet_to_reserve(workload: Json) -> bool:
+    """Also one that is on hold, which will ask for quota with the counts that it has now."""
+    is_over = is_true(workload, "Finished") or dig(workload, "spec", "active") is False
+    return not is_over and not dig(workload, "status", "admission")
 
 
 def is_waiting(workload: Json) -> bool:
     """Whether it would take quota if there were any."""
-    is_over = is_true(workload, "Finished") or dig(workload, "spec", "active") is False
-    is_held = condition(workload, "QuotaReserved").get("reason") == "OnHold"
-    return not (is_over or is_held or dig(workload, "status", "admission"))
+    return is_yet_to_reserve(workload) and condition(workload, "QuotaReserved").get("reason") != "OnHold"
 
 
 def requested(workload: Json, resource: str, context: Context) -> int:
@@ -52,19 +47,6 @@ def reserved(workload: Json, flavor: str, resource: str) -> Fraction:
             amount = Fraction(parse_quantity(dig(each, "resourceUsage", resource)) or 0)
             total += amount * min(admitted, wanted - ended.get(each["name"], 0)) / admitted
     return total
-
-
-def cohort_of(cluster_queue: Json) -> str:
-    return text(cluster_queue, "spec", "cohortName") or text(cluster_queue, "spec", "cohort")
-
-
-def held_by_pod(pod: Json, context: Context) -> Counter[str]:
-    """The `gb` and `compute` of a Pod's slices, whether or not it was charged."""
-    held: Counter[str] = Counter()
-    for pod_set in pod_sets(pod, context):
-        slices = {profile: count for name, count in pod_set.slices.items() if (profile := parse_profile(name))}
-        held += Counter(gb=max(total_gb(slices), pod_set.gb) if slices else 0, compute=pod_set.compute)
-    return held
 
 
 def by_name(objects: Iterable[Json]) -> dict[str, Json]:

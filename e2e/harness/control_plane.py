@@ -15,7 +15,8 @@ CONTROLLERS = (
     "job,cronjob,deployment,replicaset,statefulset,garbagecollector,podgc,namespace,serviceaccount,"
     "clusterrole-aggregation,resourceclaim-controller"
 )
-GATES = "--feature-gates=DRAPartitionableDevices=true"
+GATES = "--feature-gates=DRAPartitionableDevices=true,DRAExtendedResource=true,DRADeviceTaints=true"
+_TAINT_RULES = "--runtime-config=resource.k8s.io/v1alpha3=true"  # which the scheduler watches under DRADeviceTaints
 
 
 class ControlPlane:
@@ -27,7 +28,7 @@ class ControlPlane:
     addresses = ("127.0.0.1",)  # the API server listens on the first
 
     def __init__(self, *flags, bare=False):
-        self._flags, self._bare = flags if bare else (GATES, *flags), bare
+        self._flags, self._bare = flags if bare else (GATES, _TAINT_RULES, *flags), bare
 
     def __enter__(self):
         with ExitStack() as self._stack:

@@ -1,18 +1,15 @@
 """Hand-made Nodes whose cards kube-scheduler can cut, and queues that hold those cards.
 
-A card is published as NVIDIA's DRA driver does with DynamicMIG on Kubernetes 1.34: one ResourceSlice with a device for
-each placement of each profile, sorted by name, that all draw on the card's counters. A device's attributes tell its
-profile and its card, and not its place on the card.
+A card is published as NVIDIA's DRA driver does with DynamicMIG on Kubernetes 1.34: see `driver_card`.
 
 DAS's scheduler does not run here. For the DAS back end a Node only offers plenty of each of its profiles as
 `mig.das.com/` resources, so a Pod is bound to a Node that has its profile, and takes no place on a card.
 """
 
-import uuid
 from typing import NamedTuple
 
 from e2e.harness.kueue import API, QUOTA, queue_with
-from tests.support.gpu_nodes import DRIVER, device, gpu_labels, resource_slice
+from tests.support.gpu_nodes import MIG_CLASS, driver_slices, gpu_labels, labelled_node
 from tests.support.layouts import SEVEN_UNITS
 
 PRODUCT = "nvidia.com/gpu.product"
@@ -42,12 +39,7 @@ H100 = Model("h100", "NVIDIA-H100-80GB-HBM3", "h100-80gb", 80, 81559)
 MODELS = {model.product: model.card for model in (A100, H100)}
 """For `gpus.models`."""
 
-DEVICE_CLASS = {
-    "apiVersion": "resource.k8s.io/v1",
-    "kind": "DeviceClass",
-    "metadata": {"name": "mig.nvidia.com"},
-    "spec": {"selectors": [{"cel": {"expression": f"device.driver == '{DRIVER}'"}}]},
-}
+DEVICE_CLASS = MIG_CLASS
 
 
 def gpu_node(name, model, cards):
@@ -61,29 +53,13 @@ def gpu_node(name, model, cards):
         "metadata": {"name": name, "labels": labels | {"kubernetes.io/hostname": name}},
         "status": {"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]},
     }
-    return [node, *(_card(name, model, index, cards) for index in range(cards))]
+    return [node, *dra_node(name, model, cards)[1:]]
 
 
-def _card(node, model, index, cards):
-    def memory(shape):
-        return f"{model.mib // 8 * shape.width}Mi"
-
-    def counters(shape, start):
-        amounts = {"memory": memory(shape), "multiprocessors": 14 * shape.compute}
-        amounts |= {f"memory-slice-{unit}": 1 for unit in range(start, start + shape.width)}
-        return {name: {"value": str(amount)} for name, amount in amounts.items()}
-
-    counter_set = f"gpu-{index}-counter-set"
-    parent = {"productName": model.product, "parentUUID": f"GPU-{uuid.uuid5(uuid.NAMESPACE_DNS, f'{index}.{node}')}"}
-    devices = [
-        device(f"gpu-{index}-mig-{name.replace('.', '')}-{start}", memory(shape), type="mig", profile=name, **parent)
-        | {"consumesCounters": [{"counterSet": counter_set, "counters": counters(shape, start)}]}
-        for name, shape in model.profiles.items()
-        for start in shape.starts
-    ]
-    devices.sort(key=lambda each: each["name"])
-    shared = [{"name": counter_set, "counters": counters(SEVEN_UNITS[-1], 0)}]
-    return resource_slice(devices, shared, node, of=cards) | {"metadata": {"name": f"{node}-gpu-{index}"}}
+def dra_node(name, model, cards):
+    """The same as NVIDIA's operator leaves it in DRA mode: no label or resource tells of the cards."""
+    node = labelled_node(name, labels={"kubernetes.io/hostname": name})
+    return [node, *driver_slices(name, cards, product=model.product.replace("-", " "), gb=model.gb, mib=model.mib)]
 
 
 def flavor(model):
@@ -113,7 +89,7 @@ def gpu_queue(cluster, namespace, quotas, name="queue", **spec):
 
 
 def devices_of(cluster, pod):
-    """The names of the devices that a Pod's claims hold, such as `gpu-0-mig-3g40gb-4`."""
+    """The names of the devices that a Pod's claims hold, such as `gpu-0-mig-3g40gb-9-4`."""
     names = [status["resourceClaimName"] for status in pod["status"].get("resourceClaimStatuses", [])]
     claims = [cluster.get("ResourceClaim", name, pod["metadata"]["namespace"]) for name in names]
     return [result["device"] for claim in claims for result in claim["status"]["allocation"]["devices"]["results"]]

@@ -9,6 +9,7 @@ from admission.doctor.findings import Status
 from admission.doctor.snapshot import Snapshot
 from admission.doctor.target import Target
 from admission.inventory.kueue_config import KueueConfig
+from admission.inventory.sources import NODES, RESOURCE_CLAIMS, RESOURCE_SLICES
 from handlers import Settings
 from handlers.gpu.cards import CARDS
 from tests.support.workloads import MEM, MULTIKUEUE
@@ -22,6 +23,7 @@ CONFIGURATION = {
     "integrations": {"frameworks": ["batch/job", "pod", "deployment"]},
     "resources": {"excludeResourcePrefixes": ["mig.das.com/"]},
 }
+_DIGESTS = {source.kind: source.digest for source in (NODES, RESOURCE_SLICES, RESOURCE_CLAIMS)}
 
 
 def thing(api_version, kind, name, namespace=None, labels=None, **fields):
@@ -33,7 +35,14 @@ def das_node(name="gpu", model=H100, card=None, offers=(MEM,), **spec):
     """As DAS's daemon and `advertise` leave it."""
     devices = [profile.das_resource for profile in CARDS[card or MODELS[model]].profiles]
     status = {"allocatable": dict.fromkeys((*devices, *offers), "80")}
-    return thing("v1", "Node", name, labels=model and {PRODUCT: model}, spec=spec, status=status)
+    return thing(
+        "v1",
+        "Node",
+        name,
+        labels={"nvidia.com/gpu.count": "8"} | ({PRODUCT: model} if model else {}),
+        spec=spec,
+        status=status,
+    )
 
 
 def flavor(name, model=None, **spec):
@@ -67,7 +76,7 @@ def target(*objects, kueue=(), unread=(), by_operator=False, **settings):
     collections = defaultdict(list)
     for obj in objects:
         plural = obj["kind"].lower().removesuffix("y") + {"s": "es", "y": "ies"}.get(obj["kind"][-1], "s")
-        collections[obj["apiVersion"].rpartition("/")[0], plural].append(obj)
+        collections[obj["apiVersion"].rpartition("/")[0], plural].append(_DIGESTS.get(obj["kind"], dict)(obj))
     collections.update({(kind.group, kind.plural): error for kind, error in dict(unread).items()})
     config = KueueConfig(CONFIGURATION | dict(kueue or ()), name="kueue-manager-config", by_operator=by_operator)
     return Target(msgspec.convert(settings, Settings), Snapshot(collections), None if kueue is None else config)

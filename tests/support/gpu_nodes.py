@@ -1,5 +1,9 @@
 """Nodes and ResourceSlices in the shapes that NVIDIA's DRA driver and gpu-feature-discovery publish."""
 
+import uuid
+
+from tests.support.layouts import SEVEN_UNITS
+
 DRIVER = "gpu.nvidia.com"
 
 
@@ -46,6 +50,66 @@ def cards_to_cut(count, **where):
     """One ResourceSlice with this many H100s under dynamic MIG."""
     devices = [each for index in range(count) for each in partitions(index)]
     return resource_slice(devices, map(counter_set, range(count)), **where)
+
+
+_PROFILE_IDS = (19, 15, 14, 9, 5, 0)
+
+
+def driver_card(node, index, product="NVIDIA H100 80GB HBM3", gb=80, mib=81559):
+    """The devices and the counter set of one card under DynamicMIG, with all that the driver says of them.
+
+    An A100 cannot leave MIG mode by itself, so the driver does not offer it whole.
+    """
+    counters, card = f"gpu-{index}-counter-set", f"GPU-{uuid.uuid5(uuid.NAMESPACE_DNS, f'{index}.{node}')}"
+    is_ampere = "A100" in product
+    said = {"productName": product, "brand": "Nvidia", "architecture": "Ampere" if is_ampere else "Hopper"}
+    versions = {"cudaComputeCapability": "9.0.0", "driverVersion": "580.82.7", "cudaDriverVersion": "13.0.0"}
+
+    def made(name, shape, start, has_media, **attributes):
+        units = shape.compute
+        amounts = {"memory": f"{mib // 8 * shape.width}Mi", "multiprocessors": 14 * units, "copy-engines": units}
+        amounts |= {"decoders": units, "encoders": 0, "jpeg-engines": units, "ofa-engines": int(has_media)}
+        values = {key: {"value": str(amount)} for key, amount in amounts.items()}
+        places = {f"memory-slice-{unit}": {"value": "1"} for unit in range(start, start + shape.width)}
+        return {
+            "name": name,
+            "attributes": {key: {"string": value} for key, value in (said | attributes).items()}
+            | {key: {"version": value} for key, value in versions.items()},
+            "capacity": {key.replace("-e", "E"): value for key, value in values.items()},
+            "consumesCounters": [{"counterSet": counters, "counters": values | places}],
+        }
+
+    whole = made(f"gpu-{index}", SEVEN_UNITS[-1], 0, True, type="gpu", uuid=card)
+    devices = [] if is_ampere else [whole]
+    for shape, number in (*zip(SEVEN_UNITS, _PROFILE_IDS, strict=True), (SEVEN_UNITS[0], 20)):
+        profile = f"{shape.compute}g.{gb * shape.width // 8}gb" + "+me" * (number == 20)
+        stem = f"gpu-{index}-mig-{profile.replace('.', '').replace('+', '-')}-{number}"
+        attributes = {"type": "mig", "profile": profile, "parentUUID": card}
+        devices += [made(f"{stem}-{start}", shape, start, number in (0, 20), **attributes) for start in shape.starts]
+    devices.sort(key=lambda each: each["name"])
+    return devices, {"name": counters, "counters": whole["consumesCounters"][0]["counters"]}
+
+
+def driver_slices(node, cards, split=False, generation=1, **model):
+    """One ResourceSlice for each card. If `split`, as from Kubernetes 1.35, the counter sets have one of their own."""
+    made = [driver_card(node, index, **model) for index in range(cards)]
+    parts = {f"gpu-{index}": (devices, [] if split else [counters]) for index, (devices, counters) in enumerate(made)}
+    parts |= {"counters": ([], [counters for _, counters in made])} if split else {}
+    return [
+        resource_slice(*part, node, generation=generation, of=len(parts))
+        | {"metadata": {"name": f"{node}-{name}" + f"-{generation}" * (generation > 1)}}
+        for name, part in parts.items()
+    ]
+
+
+def device_class(name, kind, **spec):
+    expression = f"device.driver == '{DRIVER}' && device.attributes['{DRIVER}'].type == '{kind}'"
+    head = {"apiVersion": "resource.k8s.io/v1", "kind": "DeviceClass", "metadata": {"name": name}}
+    return head | {"spec": {"selectors": [{"cel": {"expression": expression}}]} | spec}
+
+
+MIG_CLASS = device_class("mig.nvidia.com", "mig")
+WHOLE_CLASS = device_class(DRIVER, "gpu", extendedResourceName="nvidia.com/gpu")
 
 
 def resource_slice(devices=(), counters=(), node="n", pool=None, generation=1, of=1, driver=DRIVER):

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from admission.doctor.findings import Finding, fault, ok
-from admission.doctor.owners import Owners
 from admission.doctor.snapshot import title
 from admission.doctor.target import Target, nested
 from admission.inventory.kueue_config import KueueConfig, framework_of
+from admission.inventory.owners import Owners
 from admission.output.wording import counted, listed
 from handlers import Kind, holds_slices
 from handlers.core.scope import is_managed

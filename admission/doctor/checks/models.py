@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from admission.doctor.checks.nodes import ADVERTISE
 from admission.doctor.findings import Finding, fault, ok, warning
-from admission.doctor.gpu_nodes import Node
-from admission.doctor.queues import Flavor, Queue
 from admission.doctor.target import Target, nested
+from admission.inventory.capacity import WRITE_LABELS, NodeCapacity
+from admission.inventory.products import is_other_card, plain
+from admission.inventory.queues import FlavorQuotas, Queue
 from admission.output.wording import listed
-from handlers.gpu.cards import CARDS
 from handlers.gpu.profile import Profile
 from handlers.kube.names import NVIDIA_SLICE
 from handlers.kube.unstructured import Json
@@ -17,72 +17,59 @@ from handlers.kube.unstructured import Json
 _SET = "set this in slicetoll's settings, and install again:"
 
 
+_ByModel = dict[str, list[NodeCapacity]]
+
+
 def models(target: Target) -> Iterator[Finding]:
-    if not target.gpu_nodes:
-        return  # a manager, or a cluster that the check `nodes` faults
-    by_model: dict[str, list[Node]] = defaultdict(list)
-    for node in target.gpu_nodes:
-        by_model[node.labels.get(target.settings.gpus.node_label, "")].append(node)
-    offered = {model: _plain({p for node in nodes for p in node.profiles}) for model, nodes in by_model.items()}
-    if target.context.models:
-        findings = [*_unlisted(target, by_model, offered), *_absent(target, offered), *_mistaken(target, offered)]
-        yield from findings or [ok(f"gpus.models matches the Nodes: {listed(sorted(offered))}")]
-    elif len({frozenset(profiles) for model, profiles in offered.items() if model}) > 1:
+    by_model: _ByModel = defaultdict(list)
+    for each in sorted(target.gpu_nodes, key=lambda each: each.model):
+        if each.model:  # the check `nodes` has the others
+            by_model[each.model].append(each)
+    if target.context.models and target.gpu_nodes:
+        findings = [*_unlisted(target, by_model), *_absent(target), *_mistaken(target, by_model)]
+        yield from findings or [ok(f"gpus.models matches the Nodes: {listed(by_model)}")]
+    elif len({frozenset(_offered(nodes)) for nodes in by_model.values()}) > 1:
         summary = "the GPU models have different profiles, so Kueue may admit a job to one that lacks its slice"
-        yield warning(summary, _SET, sorted(filter(None, offered)), _suggestion(offered))
+        yield warning(summary, _SET, [*by_model], _suggestion(by_model))
 
 
-def _plain(profiles: set[Profile]) -> set[Profile]:
-    """Without suffixed profiles and compute instances, which tell no card from another."""
-    return {profile for profile in profiles if not profile.has_suffix and "c." not in profile.name}
+def _offered(nodes: list[NodeCapacity]) -> set[Profile]:
+    return plain(profile for each in nodes for profile in each.profiles)
 
 
-def _suggestion(offered: dict[str, set[Profile]]) -> Json:
-    def card(model: str) -> object:
-        fitting = [name for name, card in CARDS.items() if offered[model] <= card.profiles.keys()]
-        # An A100 and an H100 of 80 GB have the same profiles, so the label decides.
-        named = [name for name in fitting if name.partition("-")[0] in model.lower()]
-        if named or len(fitting) == 1:
-            return (named or fitting)[0]
-        return {profile.name: None for profile in sorted(offered[model])}
+def _suggestion(by_model: _ByModel) -> Json:
+    def card(nodes: list[NodeCapacity]) -> object:
+        return nodes[0].card_setting or {profile.name: None for profile in sorted(_offered(nodes))}
 
-    return nested("gpus.models", {model: card(model) for model in sorted(offered) if model})
+    return nested("gpus.models", {model: card(nodes) for model, nodes in by_model.items()})
 
 
-def _unlisted(target: Target, by_model: dict[str, list[Node]], offered: dict[str, set[Profile]]) -> Iterator[Finding]:
-    label, known = target.settings.gpus.node_label, target.context.models
-    report = fault if known.keys().isdisjoint(offered) else warning
-    if "" in by_model:
-        yield report(
-            f"some Nodes with slices lack the label {label}: {listed(node.name for node in by_model[''])}",
-            "run NVIDIA's gpu-feature-discovery, or name the label that tells models apart in gpus.nodeLabel",
-        )
-    if unlisted := {model: profiles for model, profiles in offered.items() if model and model not in known}:
-        yield report(
+def _unlisted(target: Target, by_model: _ByModel) -> Iterator[Finding]:
+    if unlisted := {model: nodes for model, nodes in by_model.items() if model not in target.context.models}:
+        yield (fault if unlisted == by_model else warning)(
             "some Nodes have a model that gpus.models does not list, so no job is admitted to its flavor",
             "add this to slicetoll's settings, and install again:",
-            [f"{model}: {listed(node.name for node in by_model[model])}" for model in sorted(unlisted)],
+            [f"{model}: {listed(each.node.name for each in nodes)}" for model, nodes in unlisted.items()],
             _suggestion(unlisted),
         )
 
 
-def _absent(target: Target, offered: dict[str, set[Profile]]) -> Iterator[Finding]:
+def _absent(target: Target) -> Iterator[Finding]:
     is_manager = any(queue.dispatches for queue in target.gpu_queues)  # it lists its workers' models too
-    if not is_manager and (absent := sorted(target.context.models.keys() - offered.keys())):
+    if not is_manager and (absent := sorted(target.context.models.keys() - {each.model for each in target.gpu_nodes})):
         yield warning(
             f"no schedulable Node with slices is a {listed(absent)}, so jobs that only that can serve wait",
             "take it out of gpus.models, unless such Nodes come and go",
         )
 
 
-def _mistaken(target: Target, offered: dict[str, set[Profile]]) -> Iterator[Finding]:
-    """A table may leave profiles out, and a card that is cut already offers only some. Both at once is another card."""
+def _mistaken(target: Target, by_model: _ByModel) -> Iterator[Finding]:
     for model, card in target.context.models.items():
-        known, real = _plain({*card.profiles}), offered.get(model, set())
-        if real - known and known - real:
+        if nodes := [each for each in by_model.get(model, ()) if is_other_card(card, each.profiles)]:
+            known, real = plain(card.profiles), _offered(nodes)
             names = (listed(sorted(profile.name for profile in each)) for each in (known - real, real - known))
             summary = "gpus.models says that {} has {}, but its Nodes offer {}".format(model, *names)
-            yield fault(summary, _SET, snippet=_suggestion({model: real}))
+            yield fault(summary, _SET, snippet=_suggestion({model: nodes}))
 
 
 def flavors(target: Target) -> Iterator[Finding]:
@@ -95,7 +82,7 @@ def flavors(target: Target) -> Iterator[Finding]:
     yield from findings or [ok(f"the flavors with quota for slices fit the Nodes and the settings: {listed(names)}")]
 
 
-def _model(target: Target, queue: Queue, flavor: Flavor) -> Iterator[Finding]:
+def _model(target: Target, queue: Queue, flavor: FlavorQuotas) -> Iterator[Finding]:
     """Kueue reads a Workload's affinity only for the labels that its flavors have."""
     label, known = target.settings.gpus.node_label, sorted(target.context.models)
     if known and label in flavor.node_labels and flavor.node_labels[label] not in known:
@@ -106,7 +93,7 @@ def _model(target: Target, queue: Queue, flavor: Flavor) -> Iterator[Finding]:
         )
     # A manager's flavor may stand for all its workers, whose own flavors then choose.
     elif len(known) > 1 and label not in flavor.node_labels and not queue.dispatches:
-        present = {node.labels.get(label) for node in target.gpu_nodes if node.has_labels(flavor.node_labels)}
+        present = {each.model for each in target.gpu_nodes if each.node.has_labels(flavor.node_labels)}
         yield fault(
             f"flavor {flavor.name} names no GPU model, so Kueue admits jobs to it whose slices its Nodes lack",
             "make one ResourceFlavor for each model, as `slicetoll queues` prints them, each with its label:",
@@ -114,18 +101,24 @@ def _model(target: Target, queue: Queue, flavor: Flavor) -> Iterator[Finding]:
         )
 
 
-def _nodes(target: Target, queue: Queue, flavor: Flavor) -> Iterator[Finding]:
+def _nodes(target: Target, queue: Queue, flavor: FlavorQuotas) -> Iterator[Finding]:
     if queue.dispatches or not target.gpu_nodes:
         return
-    if not (nodes := [node for node in target.gpu_nodes if node.has_labels(flavor.node_labels)]):
+    matching = [each for each in target.inventory.matching(flavor.node_labels) if each.counts]
+    if not (
+        nodes := [each.node for each in matching if each.profiles or (each.whole and target.settings.gpus.charge_whole)]
+    ):
+        is_due = any(each.model == flavor.node_labels.get(target.settings.gpus.node_label) for each in target.gpu_nodes)
         yield fault(
             f"no schedulable Node with slices has the nodeLabels of flavor {flavor.name}, so its jobs stay Pending",
-            "correct its nodeLabels, or take its quota away until there are such Nodes",
+            f"give the Nodes their model's label; {WRITE_LABELS}"
+            if is_due
+            else "correct its nodeLabels, or take its quota away until there are such Nodes",
             [f"{key}: {value}" for key, value in flavor.node_labels.items()],
         )
     elif flavor.is_topology_aware:
         counts = {target.settings.quota_resource} | (queue.counts & flavor.usable)
-        missing = sorted(name for name in counts if not any(name in node.resources for node in nodes))
+        missing = sorted(name for name in counts if not any(node.offers(name) for node in nodes))
         summary = f"flavor {flavor.name} is topology-aware, so it admits no job that counts what its Nodes do not offer"
         if advertised := [name for name in missing if not name.startswith(NVIDIA_SLICE)]:
             yield fault(f"{summary}: {listed(advertised)}", ADVERTISE, snippet={"advertise": True})

@@ -6,6 +6,9 @@ from admission.doctor.checks.kueue import queues_pods
 from admission.doctor.findings import Finding, fault, ok, warning
 from admission.doctor.snapshot import NAME_POLICY, POLICIES, POLICY_BINDINGS, classes
 from admission.doctor.target import Target
+from admission.inventory.capacity import WRITE_LABELS
+from admission.inventory.nodes import CPU_ONLY
+from admission.inventory.placement import left_out
 from admission.output.wording import counted, listed
 from handlers.core.review.backend import RequiredClass
 
@@ -18,6 +21,11 @@ def nodes(target: Target) -> Iterator[Finding]:
         return
     findings = [*(_devices(target) if target.context.backend.uses_claims else _resources(target))]
     yield from findings or [ok(f"slices can be cut on {counted(len(target.gpu_nodes), 'Node')}")]
+    if lost := left_out(target.inventory.nodes):
+        yield warning("some cards cannot be cut into slices", "mend those Nodes, unless that is meant", lost)
+    is_selected = any(CPU_ONLY in flavor.node_labels for queue in target.queues for flavor in queue.flavors)
+    if is_selected and not any(CPU_ONLY in each.node.labels for each in target.inventory.nodes):
+        yield warning(f"no Node has the label {CPU_ONLY}, so jobs without GPUs stay Pending", WRITE_LABELS)
 
 
 def _kept_here(target: Target) -> list[str]:
@@ -39,8 +47,11 @@ def _devices(target: Target) -> Iterator[Finding]:
 
 def _resources(target: Target) -> Iterator[Finding]:
     quota, prefix = target.settings.quota_resource, target.context.backend.device_prefix
-    candidates, advertise = target.gpu_nodes or target.nodes, {"advertise": True}
-    lacking = [node.name for node in candidates if quota not in node.resources]
+    candidates, advertise = (
+        target.gpu_nodes or [each for each in target.inventory.nodes if each.counts],
+        {"advertise": True},
+    )
+    lacking = [each.node.name for each in candidates if not each.node.offers(quota)]
     if len(lacking) == len(candidates):
         which = "Node with slices" if target.gpu_nodes else "Node"
         summary = f"no schedulable {which} offers {quota}, so Pods with slices stay Pending"

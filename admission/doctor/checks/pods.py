@@ -4,20 +4,19 @@ A Workload is owned by the job that it admits, or by the Pods themselves. So a P
 from the Pod through its controllers, which may be as many as Job, JobSet and TrainJob.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 
-from admission.cluster.reader import PODS, RESOURCE_CLAIMS, WORKLOADS
+from admission.cluster.reader import PODS, WORKLOADS
 from admission.doctor.findings import Finding, fault, ok, unchecked, warning
-from admission.doctor.gpu_nodes import slice_devices
-from admission.doctor.owners import Owners
 from admission.doctor.snapshot import title
 from admission.doctor.target import Target, is_live
+from admission.inventory.holdings import asked_by, holding
+from admission.inventory.owners import Owners
 from admission.output.wording import counted
 from handlers import holds_slices, pod_sets
 from handlers.core.review.owners import REPLICA_SET
 from handlers.core.scope import is_managed
-from handlers.gpu.profile import parse_profile
 from handlers.kube.names import KUEUE, POD_SET, QUEUE
 from handlers.kube.objects import is_true, labels_of, name_of, namespace_of, uid_of
 from handlers.kube.quantity import parse_whole
@@ -25,15 +24,18 @@ from handlers.kube.unstructured import Json, dig, items, mapping, text
 
 
 def pods(target: Target) -> Iterator[Finding]:
-    claimed = _claimed_gb(target)
-    holding = [pod for pod in target.snapshot.list(PODS) if _holds(target, pod, claimed)]
+    holders = [pod for pod in target.snapshot.list(PODS) if _holds(target, pod)]
     admissions = _Admissions(target)
     unqueued: list[str] = []
     unadmitted: list[str] = []
     overdrawn: list[str] = []
-    for pod in holding:
-        gb = _requested_gb(target, pod)
-        held = f"{title(pod)} holds {total} GB" if (total := gb or claimed[uid_of(pod)]) else title(pod)
+    for pod in holders:
+        gb = sum(profile.gb for profile in asked_by(pod, target.context))
+        held = (
+            f"{title(pod)} holds {total} GB"
+            if (total := holding(pod, target.allocated, target.context).gb)
+            else title(pod)
+        )
         if not (workloads := admissions.of(pod)):
             (unadmitted if admissions.is_queued(pod) else unqueued).append(held)
         elif gb > (charged := max(admissions.charged_gb(workload, pod) for workload in workloads)):
@@ -57,7 +59,7 @@ def pods(target: Target) -> Iterator[Finding]:
     if unqueued:
         yield _unqueued(target, sorted(unqueued))
     if not (unadmitted or overdrawn or unqueued):
-        yield ok(f"admitted Workloads count every slice that is held, by {counted(len(holding), 'Pod')}")
+        yield ok(f"admitted Workloads count every slice that is held, by {counted(len(holders), 'Pod')}")
 
 
 def _unqueued(target: Target, listed: list[str]) -> Finding:
@@ -70,30 +72,11 @@ def _unqueued(target: Target, listed: list[str]) -> Finding:
     return warning(summary, f"{remedy}; to refuse new ones, set:", listed, {"unqueued": "deny"})
 
 
-def _holds(target: Target, pod: Json, claimed: Counter[str]) -> bool:
+def _holds(target: Target, pod: Json) -> bool:
     """A Pod that waits for a Node counts, since it takes the next slice that is free. A gated one does not."""
     if not is_live(pod) or target.is_exempt(pod) or items(pod, "spec", "schedulingGates"):
         return False
-    return uid_of(pod) in claimed or holds_slices(pod, target.context)
-
-
-def _requested_gb(target: Target, pod: Json) -> int:
-    slices = (each for pod_set in pod_sets(pod, target.context) for each in pod_set.slices.items())
-    return sum(profile.gb * count for name, count in slices if (profile := parse_profile(name)))
-
-
-def _claimed_gb(target: Target) -> Counter[str]:
-    """By the Pod's UID. This finds the slices of users' own claims, which only their allocation names."""
-    claimed: Counter[str] = Counter()
-    if not target.context.backend.uses_claims:
-        return claimed
-    devices = slice_devices(target.snapshot, target.context)
-    sizes = {(spec["driver"], text(spec, "pool", "name"), name): profile.gb for spec, name, profile in devices}
-    for claim in target.snapshot.list(RESOURCE_CLAIMS):
-        results = items(claim, "status", "allocation", "devices", "results")
-        if gb := sum(sizes.get((r["driver"], r["pool"], r["device"]), 0) for r in results if not r.get("adminAccess")):
-            claimed.update({text(consumer, "uid"): gb for consumer in items(claim, "status", "reservedFor")})
-    return claimed
+    return uid_of(pod) in target.allocated or holds_slices(pod, target.context)
 
 
 class _Admissions:

@@ -3,27 +3,27 @@
 from collections.abc import Iterator
 
 from admission.doctor.findings import Finding, fault, ok, warning
-from admission.doctor.queues import Queue
 from admission.doctor.target import Target, nested
 from admission.inventory.kueue_config import requirements_of
+from admission.inventory.queues import Queue
 from admission.output.wording import listed
 from handlers.kube.names import NVIDIA_SLICE
 from handlers.kube.selectors import matches
 
-_PRINT = "`slicetoll queues --team NAMESPACE=SHARE` prints queues that fit the GPUs"
+PRINT = "`slicetoll queues --team NAMESPACE=SHARE` prints queues that fit the GPUs"
 
 
 def quota(target: Target) -> Iterator[Finding]:
     yield from _ignored(target)
     names, covering, kueue = listed(sorted(target.quota_names)), target.gpu_queues, target.kueue_or_defaults
-    remedy = f"add {names} to coveredResources, with a nominalQuota in GB; {_PRINT}"
+    remedy = f"add {names} to coveredResources, with a nominalQuota in GB; {PRINT}"
     if not covering:
         effect = "no quota counts slices" if kueue.ignores_undeclared else "workloads with slices wait for ever"
         yield fault(f"no ClusterQueue covers {names}, so {effect}", remedy)
         return
     closed = [f"{queue.name}: {cause}" for queue in covering if (cause := _why_closed(target, queue))]
     if len(closed) == len(covering):
-        yield fault(f"no ClusterQueue that covers {names} can admit a job", f"mend one; {_PRINT}", closed)
+        yield fault(f"no ClusterQueue that covers {names} can admit a job", f"mend one; {PRINT}", closed)
         return
     queue_names = listed(queue.name for queue in covering)
     yield ok(f"{names} is covered by {len(covering)} of {len(target.queues)} ClusterQueues: {queue_names}")

@@ -8,8 +8,8 @@ import json
 from collections.abc import Iterator, Mapping
 
 from admission.doctor.findings import Finding, fault, ok, warning
-from admission.doctor.queues import Queue
 from admission.doctor.target import Target, nested
+from admission.inventory.queues import Queue
 from admission.output.wording import listed
 from handlers.gpu.profile import Profile
 from handlers.kube.unstructured import Json

@@ -7,14 +7,15 @@ from admission.cluster.reader import WORKLOADS
 from admission.doctor.findings import Finding, fault, ok, unchecked
 from admission.doctor.snapshot import title
 from admission.doctor.target import Target
+from admission.inventory.workloads import is_yet_to_reserve
 from admission.output.wording import counted
 from handlers import Context, decide, is_queued, is_uncharged
 from handlers.core.refusal import Refused
 from handlers.core.request.intent import Intent
 from handlers.core.request.precedence import CHILD
 from handlers.core.request.reading import read_intent
-from handlers.kube.objects import controller_of, is_true, namespace_of
-from handlers.kube.unstructured import Json, dig
+from handlers.kube.objects import controller_of, namespace_of
+from handlers.kube.unstructured import Json
 
 _AGAIN = "delete each and create it again from its manifest"
 
@@ -76,7 +77,7 @@ def _other_settings(obj: Json, context: Context) -> str:
 def counts(target: Target) -> Iterator[Finding]:
     """A Workload is counted when it is written, so a change to its ClusterQueue or to gpus.models does not reach it."""
     waiting = [
-        each for each in target.snapshot.list(WORKLOADS) if _is_yet_to_reserve(each) and not target.is_exempt(each)
+        each for each in target.snapshot.list(WORKLOADS) if is_yet_to_reserve(each) and not target.is_exempt(each)
     ]
     if not waiting or not target.queues:
         return
@@ -89,9 +90,3 @@ def counts(target: Target) -> Iterator[Finding]:
         )
     else:
         yield ok(f"the counts of {counted(len(waiting), 'waiting Workload')} are up to date")
-
-
-def _is_yet_to_reserve(workload: Json) -> bool:
-    """Also one that is on hold, which will ask for quota with the counts that it has now."""
-    is_over = is_true(workload, "Finished") or dig(workload, "spec", "active") is False
-    return not is_over and not dig(workload, "status", "admission")

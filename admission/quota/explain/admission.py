@@ -3,34 +3,44 @@
 from collections.abc import Sequence
 
 from admission.inventory.workloads import by_name, is_waiting
-from admission.output.wording import listed
+from admission.output.wording import counted, listed
 from admission.quota.explain import queue, shortage
-from admission.quota.explain.request import missing_profile
-from admission.quota.explain.trace import Trace, Verdict
+from admission.quota.explain.request import missing_profile, profiles_behind, stored_uncharged
+from admission.quota.explain.trace import Diagnosis, Trace
 from handlers.kube.names import MULTIKUEUE
 from handlers.kube.objects import condition, is_true, name_of, namespace_of
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
 
-def not_admitted(trace: Trace, workload: Json) -> Verdict:
+def not_admitted(trace: Trace, workload: Json) -> Diagnosis:
     evicted = condition(workload, "Evicted") if is_true(workload, "Evicted") else {}
     if dig(workload, "spec", "active") is False:
         patch = """--type=merge -p '{"spec":{"active":true}}'"""
-        return Verdict(
+        return Diagnosis(
             [f"Its Workload is deactivated{because(evicted)}."],
             f"to resume it, run: kubectl -n {namespace_of(workload)} patch workload {name_of(workload)} {patch}",
         )
     if dig(workload, "status", "admission"):
         if evicted:
-            return Verdict([f"Kueue is evicting it{because(evicted)}."], "wait; it is queued again once its Pods stop")
+            return Diagnosis(
+                [f"Kueue is evicting it{because(evicted)}."], "wait; it is queued again once its Pods stop"
+            )
         return _checks(trace, workload)
-    verdict = _without_quota(trace, workload)
+    requeue = mapping(workload, "status", "requeueState")
+    if evicted.get("reason") == "PodsReadyTimeout" and requeue.get("requeueAt") and not is_true(workload, "Requeued"):
+        times = counted(requeue.get("count") or 1, "time")
+        told = f"Kueue has admitted it {times}, and taken the quota back because its Pods did not start in time."
+        return Diagnosis(
+            [told, f"It goes back to the queue at {requeue['requeueAt']}."],
+            "run this again once it is admitted, to see what its Pods wait for",
+        )
+    diagnosis = _without_quota(trace, workload)
     if evicted:
         was = "preempted" if evicted.get("reason") == "Preempted" else "evicted"
         reclaimed = condition(workload, "Preempted").get("reason") == "InCohortReclamation" and was == "preempted"
         cause = ", since it was using quota that another team needed back" if reclaimed else because(evicted)
-        verdict.sentences.insert(0, f"It was admitted and then {was}{cause}.")
-    return verdict
+        diagnosis.sentences.insert(0, f"It was admitted and then {was}{cause}.")
+    return diagnosis
 
 
 def because(state: Json) -> str:
@@ -45,23 +55,40 @@ def place(workloads: Sequence[Json]) -> str:
     return f"in ClusterQueue {text(admissions[0], 'clusterQueue')}{on}"
 
 
-def _without_quota(trace: Trace, workload: Json) -> Verdict:
+def _without_quota(trace: Trace, workload: Json) -> Diagnosis:
     name, state = text(workload, "spec", "queueName"), condition(workload, "QuotaReserved")
     if state.get("reason") == "OnHold":
-        return Verdict([f"It does not ask for quota at the moment{because(state)}."])
+        return Diagnosis([f"It does not ask for quota at the moment{because(state)}."])
     if not name:
         return queue.without_workload(trace)
-    if verdict := queue.unusable_queue(trace, name) or missing_profile(trace, trace.context.models, "in the settings"):
-        return verdict
+    if (
+        diagnosis := queue.unusable_queue(trace, name)
+        or stored_uncharged(trace, because(state))
+        or _no_card(trace, name)
+    ):
+        return diagnosis
     if not (tried := _tried_in_its_place(trace, workload)):
-        return Verdict(
+        return Diagnosis(
             [f"It is in the queue {name}, and Kueue has not tried it yet."],
             "wait for the workloads ahead of it; if there are none, see whether Kueue runs",
         )
-    return shortage.of(trace, tried) or Verdict(
+    return shortage.of(trace, tried) or Diagnosis(
         [f"It waits in the queue {name}. Kueue says{because(condition(tried, 'QuotaReserved'))}."],
         "mend what Kueue names, or show this to an administrator",
     )
+
+
+def _no_card(trace: Trace, local_queue: str) -> Diagnosis | None:
+    models = {name: card.profiles for name, card in trace.context.models.items()}
+    if diagnosis := missing_profile(trace, models, "GPU model in the settings"):
+        return diagnosis
+    if not (found := trace.queue_behind(local_queue)) or found.dispatches:
+        return None
+    offers = {
+        flavor.name: {p for p in profiles_behind(trace, flavor.node_labels) if not flavor.bars(p.nvidia_resource)}
+        for flavor in found.flavors_with({trace.context.settings.quota_resource})
+    }
+    return missing_profile(trace, offers, f"flavor of ClusterQueue {found.name}") if all(offers.values()) else None
 
 
 def _tried_in_its_place(trace: Trace, workload: Json) -> Json | None:
@@ -89,7 +116,7 @@ def _shape(workload: Json) -> list[object]:
     return shape
 
 
-def _checks(trace: Trace, workload: Json) -> Verdict:
+def _checks(trace: Trace, workload: Json) -> Diagnosis:
     sentences = [f"It has quota {place([workload])}."]
     pending = [each for each in items(workload, "status", "admissionChecks") if each.get("state") != "Ready"]
     controllers = {name: text(each, "spec", "controllerName") for name, each in by_name(trace.admission_checks).items()}
@@ -100,7 +127,7 @@ def _checks(trace: Trace, workload: Json) -> Verdict:
     if workers or is_dispatched or any(controllers.get(each["name"]) == MULTIKUEUE for each in pending):
         offered = f" It has been offered to {listed(workers)}." if workers else ""
         said = [f"The check {each['name']} says{because(each)}." for each in pending if because(each)]
-        return Verdict(
+        return Diagnosis(
             [*sentences, f"It waits for a worker cluster to admit it through MultiKueue.{offered}", *said],
             f"ask each worker: slicetoll explain workload/{name_of(workload)} -n {namespace_of(workload)}"
             " --context WORKER. If none has it or all is well there, a worker is not connected or has refused the"
@@ -109,4 +136,4 @@ def _checks(trace: Trace, workload: Json) -> Verdict:
     sentences += [f"It waits for the admission check {e['name']}, which is {e['state']}{because(e)}." for e in pending]
     if not pending:
         sentences.append(f"Kueue has not admitted it yet{because(condition(workload, 'Admitted'))}.")
-    return Verdict(sentences, "wait, or ask an administrator about the check")
+    return Diagnosis(sentences, "wait, or ask an administrator about the check")

@@ -11,9 +11,13 @@ from difflib import get_close_matches
 from admission.cluster import reader as kinds
 from admission.cluster.discovery import find_kinds, kinds_in
 from admission.errors import InputError
-from admission.inventory.workloads import UNQUEUED_PODS, is_waiting
+from admission.inventory.holdings import UNQUEUED_PODS, has_claims, holding
+from admission.inventory.placement import is_unschedulable
+from admission.inventory.queues import read_queues
+from admission.inventory.sources import RESOURCE_CLAIMS
+from admission.inventory.workloads import is_waiting
 from admission.output.wording import printable
-from admission.quota.explain.pods import is_unschedulable
+from admission.quota.explain.shortage import waits_for_others
 from admission.quota.explain.trace import Trace
 from admission.session import Session
 from handlers.kube.objects import is_true, name_of, uid_of
@@ -62,16 +66,22 @@ async def _subject(session: Session, word: str, name: str, namespace: str) -> Js
 
 async def _read_surroundings(session: Session, trace: Trace, namespace: str, neighbours: Sequence[Json]) -> None:
     reader, optional, workloads = session.reader, session.optional, trace.workloads or ()
-    if any(map(is_waiting, workloads)):
-        trace.cluster_queues = await optional(reader.list(kinds.CLUSTER_QUEUES)) or ()
+    if waiting := [*filter(is_waiting, workloads)]:
+        if queues := await optional(reader.list(kinds.CLUSTER_QUEUES)):
+            flavors, cohorts = [await optional(reader.list(k)) or () for k in (kinds.RESOURCE_FLAVORS, kinds.COHORTS)]
+            trace.queues = read_queues(queues, flavors, trace.local_queues or (), cohorts=cohorts)
+            if not all(map(waits_for_others, waiting)):  # the common case spares a large cluster the reading
+                trace.inventory = await optional(session.inventory())
         trace.other_workloads = await optional(reader.list(kinds.WORKLOADS)) or neighbours
     if any(items(each, "status", "admissionChecks") and not is_true(each, "Admitted") for each in workloads):
         trace.admission_checks = await optional(reader.list(kinds.ADMISSION_CHECKS)) or ()
-    if any(items(pod, "spec", "resourceClaims") for pod in trace.pods or ()):
-        trace.claims = await optional(reader.list(kinds.RESOURCE_CLAIMS, namespace)) or ()
+    if any(map(has_claims, trace.pods or ())):
+        trace.claims = await optional(reader.digests(RESOURCE_CLAIMS, namespace)) or ()
     if any(map(is_unschedulable, trace.pods or ())):
-        trace.nodes = await optional(reader.list(kinds.NODES)) or ()
-        trace.unqueued_pods = await optional(reader.list(kinds.PODS, **UNQUEUED_PODS)) or ()
+        trace.inventory = await optional(session.inventory())
+        if outside := await optional(reader.list(kinds.PODS, **UNQUEUED_PODS)):
+            allocated = await optional(session.allocated()) if any(map(has_claims, outside)) else None
+            trace.outsiders = [holding(pod, allocated or {}, session.context) for pod in outside]
 
 
 class _Family:

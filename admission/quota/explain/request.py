@@ -1,21 +1,23 @@
 """What an object asks for, and whether a GPU model has it."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from msgspec.structs import replace
 
+from admission.inventory.holdings import slices_of
+from admission.inventory.placement import can_have
+from admission.inventory.products import card_name, plain
 from admission.output.wording import counted, listed
-from admission.quota.explain.trace import Trace, Verdict
-from handlers import Context, PodSet, pod_sets
+from admission.quota.explain.trace import Diagnosis, Trace
+from handlers import Context, PodSet, is_uncharged, pod_sets
 from handlers.backends import BACKENDS
-from handlers.gpu.cards import Card
-from handlers.gpu.fallback import parse_fallbacks
+from handlers.gpu.cards import CARDS
 from handlers.gpu.models import nearest
-from handlers.gpu.profile import Profile, parse_profile, total_gb
-from handlers.kube.names import GPU_MEMORY, RECORD
+from handlers.gpu.profile import Profile, total_gb
+from handlers.kube.names import GPU_MEMORY, NVIDIA_SLICE, RECORD
 from handlers.kube.objects import name_of, namespace_of
-from handlers.kube.unstructured import Json, parse_object
+from handlers.kube.unstructured import Json, parse_object, text
 
 
 def asking(trace: Trace) -> list[PodSet]:
@@ -33,7 +35,7 @@ def asked_for(trace: Trace) -> str:
     if not sets:
         return f"{title} asks for no GPU slices."
     counts = [1 if each.count is None else each.count for each in sets]
-    gb = sum(count * max(each.gb, total_gb(_slices(each))) for count, each in zip(counts, sets, strict=True))
+    gb = sum(count * max(each.gb, total_gb(slices_of(each))) for count, each in zip(counts, sets, strict=True))
     compute = sum(count * each.compute for count, each in zip(counts, sets, strict=True))
     alike: Counter[str] = Counter()
     for count, each in zip(counts, sets, strict=True):
@@ -42,21 +44,48 @@ def asked_for(trace: Trace) -> str:
     return f"{title} asks for {listed(parts)}: {gb} GB and {counted(compute, 'compute unit')} in all."
 
 
-def missing_profile(trace: Trace, models: Mapping[str, Card], where: str) -> Verdict | None:
-    """`where` completes "No GPU model ..."."""
-    for pod_set in asking(trace) if models else ():
-        fallbacks = {choice.profile for each in pod_set.fallbacks.values() for choice in parse_fallbacks(each)}
-        wanted = _slices(pod_set)
-        if any(wanted.keys() <= card.profiles.keys() or fallbacks & card.profiles.keys() for card in models.values()):
+def missing_profile(trace: Trace, offers: Mapping[str, Collection[Profile]], what: str) -> Diagnosis | None:
+    """`offers` has the profiles of each thing that could serve it, and `what` is the noun for those."""
+    context = trace.context
+    offered = {profile for each in offers.values() for profile in each if context.is_allowed(profile)}
+    for pod_set in asking(trace) if offered else ():
+        if any(can_have(pod_set, each) for each in offers.values()):
             continue
-        offered = {profile for card in models.values() for profile in card.profiles}
+        wanted = slices_of(pod_set)
         lacking = [profile for profile in wanted if profile not in offered] or [*wanted]
-        near = ", ".join(profile.name for profile in nearest(lacking[0], offered - {*lacking}))
-        return Verdict(
-            [f"No GPU model {where} ({listed(models)}) has {listed(p.name for p in lacking)}, so it can never run."],
-            f"delete it, and create it again with one of {near}, or with a size in {GPU_MEMORY}",
+        near = ", ".join(profile.name for profile in nearest(lacking[0], offered - {*lacking} or offered))
+        # A size is answered from the whole of each listed card.
+        takes_size = context.models and all(plain(card.profiles) <= offered for card in context.models.values())
+        return Diagnosis(
+            [f"No {what} ({listed(offers)}) has {listed(p.name for p in lacking)}, so it can never run."],
+            f"delete it, and create it again with one of {near}"
+            + f", or with a size in {GPU_MEMORY}" * bool(takes_size),
         )
     return None
+
+
+def profiles_behind(trace: Trace, labels: Json) -> set[Profile]:
+    """Of the Nodes with these labels, or else of the model that they name. Empty if nothing tells."""
+    nodes = [each for each in trace.inventory.matching(labels) if each.counts] if trace.inventory else []
+    if offered := {profile for each in nodes for profile in each.profiles}:
+        return offered
+    model = text(labels, trace.context.settings.gpus.node_label)
+    cards = [trace.context.models.get(model) or CARDS.get(card_name(model) or "")] if model else [n.card for n in nodes]
+    return {profile for card in cards if card for profile in card.profiles}
+
+
+def stored_uncharged(trace: Trace, said: str) -> Diagnosis | None:
+    """`said` is the message of Kueue or the scheduler, which then meet a resource that the webhook takes out."""
+    if not (NVIDIA_SLICE in said or GPU_MEMORY in said):
+        return None
+    if not any(is_uncharged(each, trace.context) for each in (trace.subject, *trace.owners)):
+        return None
+    again = "delete it, and create it again from its manifest"
+    if trace.context.settings.mode == "audit":
+        told = "slicetoll is in audit mode, so it was stored without a charge and gets no slice."
+        return Diagnosis([told], f"have an administrator set `mode: enforce`; then {again}")
+    told = "It was stored without a charge, as happens in audit mode or before slicetoll is installed."
+    return Diagnosis([told], f"once slicetoll enforces, {again}")
 
 
 def _able_to_read(obj: Json, context: Context) -> Context:
@@ -68,10 +97,6 @@ def _able_to_read(obj: Json, context: Context) -> Context:
             backend = next(name for name, each in BACKENDS.items() if each.has_fallbacks)
             return Context(replace(context.settings, backend=backend))
     return context
-
-
-def _slices(pod_set: PodSet) -> dict[Profile, int]:
-    return {profile: count for name, count in pod_set.slices.items() if (profile := parse_profile(name))}
 
 
 def _described(pod_set: PodSet) -> str:

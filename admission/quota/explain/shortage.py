@@ -10,12 +10,15 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
-from admission.inventory.workloads import by_name, cohort_of, reserved
+from admission.desired.flavors import CPU_FLAVOR
+from admission.inventory.capacity import WHOLE_GPUS_NEED
+from admission.inventory.placement import left_out
+from admission.inventory.workloads import by_name, reserved
 from admission.output.wording import counted, listed
 from admission.quota.explain.request import asking
-from admission.quota.explain.trace import Trace, Verdict
+from admission.quota.explain.trace import Diagnosis, Trace
 from handlers.gpu.compute import COMPUTE_RESOURCES
-from handlers.kube.names import DAS_SLICE
+from handlers.kube.names import DAS_SLICE, NVIDIA_SLICE, WHOLE_GPU
 from handlers.kube.objects import condition, controller_of, name_of, namespace_of
 from handlers.kube.quantity import format_bytes, parse_quantity
 from handlers.kube.unstructured import Json, items, text
@@ -33,46 +36,85 @@ class Shortage(NamedTuple):
     amount: Fraction
 
 
-def of(trace: Trace, workload: Json) -> Verdict | None:
-    message = text(condition(workload, "QuotaReserved"), "message")
-    local = by_name(trace.local_queues or ()).get(text(workload, "spec", "queueName"))
-    target = text(local, "spec", "clusterQueue")
+def waits_for_others(workload: Json) -> bool:
+    return bool(_IN_USE.search(_message(workload)))
+
+
+def of(trace: Trace, workload: Json) -> Diagnosis | None:
+    message, name = _message(workload), text(workload, "spec", "queueName")
+    target = text(by_name(trace.local_queues or ()).get(name), "spec", "clusterQueue")
     where = f"ClusterQueue {target}" if target else "its ClusterQueue"
     if uncovered := _UNCOVERED.search(message):
-        remedy = f"have an administrator add {uncovered[1]} to the queue's coveredResources"
-        if uncovered[1].startswith(DAS_SLICE):
-            remedy = f"have an administrator add {DAS_SLICE} to resources.excludeResourcePrefixes in Kueue's settings"
-        return Verdict([f"It needs {uncovered[1]}, which {where} does not cover, so it is never admitted."], remedy)
-
+        told = f"It needs {uncovered[1]}, which {where} does not cover, so it is never admitted."
+        return Diagnosis([told], _to_cover(uncovered[1], workload))
     too_large = _shortages(_TOO_LARGE, message)
     hopeless = {each.flavor for each in too_large}
     if in_use := [each for each in _shortages(_IN_USE, message) if each.flavor not in hopeless]:
         remedy = "wait for one of those to end, ask for less, or have an administrator raise the quota"
         if "Pending the preemption" in message:
             remedy = "wait; Kueue is preempting other workloads to make room"
-        return Verdict([f"It waits for quota in {where}.", *_in_use(trace, in_use, target)], remedy)
+        return Diagnosis([f"It waits for quota in {where}.", *_in_use(trace, in_use, target)], remedy)
     # A flavor with none of a resource, such as one for Nodes without GPUs, was never meant for this.
     empty = {each.flavor for each in too_large if not each.amount}
     if limits := [each for each in too_large if each.flavor not in empty]:
-        most = listed(f"{_amount(trace, each.resource, each.amount)} in the flavor {each.flavor}" for each in limits)
-        return Verdict(
-            [f"That is more than {where} can ever give, even by borrowing: at most {most}."],
-            "ask for fewer Pods or smaller slices, or have an administrator raise the quota",
-        )
+        return _beyond_the_limits(trace, limits, where)
     if tainted := _TAINTED.search(message):
         told = f"It does not tolerate the taint {tainted[1]} of the flavor {tainted[2]}, and no other flavor fits."
-        return Verdict([told], "add the toleration, if those Nodes are meant for you")
-    if other_models := _OTHER_MODEL.findall(message):
+        return Diagnosis([told], "add the toleration, if those Nodes are meant for you")
+    return _none_at_all(trace, too_large, _OTHER_MODEL.findall(message), where)
+
+
+def _message(workload: Json) -> str:
+    return text(condition(workload, "QuotaReserved"), "message")
+
+
+def _to_cover(resource: str, workload: Json) -> str:
+    if resource.startswith(DAS_SLICE):
+        exclude = f"have an administrator add {DAS_SLICE} to resources.excludeResourcePrefixes in Kueue's settings"
+        return f"ask for a profile that the queue's GPUs have; if they have this one, {exclude}"
+    if resource in COMPUTE_RESOURCES or resource.startswith(NVIDIA_SLICE):
+        label = f"kubectl -n {namespace_of(workload)} label workload {name_of(workload)} --overwrite at=$(date +%s)"
+        return f"it was counted before the queue changed, so have it counted again: {label}"
+    return f"have an administrator add {resource} to the queue's coveredResources"
+
+
+def _beyond_the_limits(trace: Trace, limits: list[Shortage], where: str) -> Diagnosis:
+    most = listed(f"{_amount(trace, each.resource, each.amount)} in the flavor {each.flavor}" for each in limits)
+    told, less = f"That is more than {where} can ever give, even by borrowing: at most {most}.", "ask for less"
+    labels = {flavor.name: flavor.node_labels for queue in trace.queues for flavor in queue.flavors}
+    nodes = {
+        e.flavor: trace.inventory.matching(labels[e.flavor]) for e in limits if trace.inventory and e.flavor in labels
+    }
+    if lost := left_out(each for found in nodes.values() for each in found):
+        sentences = [told, f"Some cards cannot be used ({'; '.join(lost[:4])})."]
+        return Diagnosis(sentences, f"{less}, or have an administrator mend those and run `slicetoll queues` again")
+    if all(0 < sum(n.amounts[each.resource] for n in nodes.get(each.flavor, ())) <= each.amount for each in limits):
+        return Diagnosis([told, "The cards hold no more than that."], less)
+    return Diagnosis([told], f"{less}, or have an administrator raise the quota")
+
+
+def _none_at_all(trace: Trace, zeros: list[Shortage], other_models: list[str], where: str) -> Diagnosis | None:
+    zeros = [each for each in zeros if each.flavor != CPU_FLAVOR] or ([] if other_models else zeros)
+    lacking = [*dict.fromkeys(each.resource for each in zeros if not each.amount)]
+    has_gb = trace.context.settings.quota_resource not in lacking
+    if WHOLE_GPU in lacking and not other_models:
+        told = f"There is no quota at all for {WHOLE_GPU} in {where}."
+        if trace.inventory and any(each.withholds_whole for each in trace.inventory.nodes):
+            remedy = f"ask for a slice, or have an administrator {WHOLE_GPUS_NEED}; then run `slicetoll queues` again"
+            return Diagnosis([told, "This cluster cannot serve that resource through DRA."], remedy)
+        return Diagnosis([told], "ask for a slice, or have an administrator run `slicetoll doctor`")
+    if has_gb and (barred := [name.removeprefix(NVIDIA_SLICE) for name in lacking if name.startswith(NVIDIA_SLICE)]):
+        told = f"There is no quota for {listed(barred)} in {where}: its cards are cut otherwise, or it is forbidden."
+        return Diagnosis([told], "create it again without that profile, among its fallbacks too")
+    if other_models:
         profiles = listed(dict.fromkeys(name for each in asking(trace) for name in each.slices))
         needs = f"a GPU model with {profiles} that it may use" if profiles else "Nodes that it may use"
-        return Verdict(
+        return Diagnosis(
             [f"No flavor of {where} has {needs}. Kueue ruled out {listed(dict.fromkeys(other_models))}."],
             "ask for a profile of those models, look over its node selector and affinity, or use another queue",
         )
-    if too_large:
-        lacking = listed(dict.fromkeys(each.resource for each in too_large))
-        return Verdict([f"There is no quota at all for {lacking} in {where}."], "have an administrator give it some")
-    return None
+    told = f"There is no quota at all for {listed(lacking)} in {where}."
+    return Diagnosis([told], "use another queue, or have an administrator give it some") if lacking else None
 
 
 def _shortages(pattern: re.Pattern[str], message: str) -> list[Shortage]:
@@ -95,8 +137,8 @@ def _in_use(trace: Trace, shortages: list[Shortage], target: str) -> Iterator[st
 
 def _holders(trace: Trace, shortage: Shortage, target: str) -> Iterator[str]:
     """Those of the queue and of its cohort, the largest first."""
-    cohort = cohort_of(by_name(trace.cluster_queues).get(target, {}))
-    queues = {target, *(name_of(each) for each in trace.cluster_queues if cohort and cohort_of(each) == cohort)}
+    cohort = next((each.cohort for each in trace.queues if each.name == target), "")
+    queues = {target, *(each.name for each in trace.queues if cohort and each.cohort == cohort)}
     held: dict[str, Fraction] = defaultdict(Fraction)
     for workload in trace.other_workloads:
         if not target or text(workload, "status", "admission", "clusterQueue") in queues:

@@ -3,7 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from admission.inventory.capacity import Inventory
+from admission.inventory.holdings import Claim, Holding
+from admission.inventory.queues import Queue
 from handlers import Context
+from handlers.kube.objects import namespace_of
 from handlers.kube.unstructured import Json
 
 
@@ -18,19 +22,24 @@ class Trace:
     refusals: Sequence[Json] = ()
     """The FailedCreate events of the subject and of what it has made."""
     local_queues: Sequence[Json] | None = None
-    claims: Sequence[Json] = ()
+    claims: Sequence[Claim] = ()
 
     # Read only where a Workload or a Pod waits.
-    cluster_queues: Sequence[Json] = ()
+    queues: Sequence[Queue] = ()
     admission_checks: Sequence[Json] = ()
     other_workloads: Sequence[Json] = ()
     """Of the whole cluster, or else of the namespace."""
-    nodes: Sequence[Json] = ()
-    unqueued_pods: Sequence[Json] = ()
+    inventory: Inventory | None = None
+    outsiders: Sequence[Holding] = ()
+    """What Pods hold outside any queue."""
+
+    def queue_behind(self, local_queue: str) -> Queue | None:
+        key = (namespace_of(self.subject), local_queue)
+        return next((each for each in self.queues if key in each.local_queues), None)
 
 
 @dataclass(slots=True)
-class Verdict:
+class Diagnosis:
     sentences: list[str] = field(default_factory=list)
     remedy: str = ""
     """Empty if nothing is stuck."""

@@ -6,7 +6,7 @@ from http import HTTPStatus
 
 from admission.cluster.client import FROM_WATCH_CACHE, ApiError
 from admission.cluster.reader import CLUSTER_QUEUES, LOCAL_QUEUES, PODS, WORKLOADS, Reader
-from admission.inventory.workloads import UNQUEUED_PODS
+from admission.inventory.holdings import UNQUEUED_PODS, Allocated, has_claims
 from admission.quota.usage.report import Tally, Team, rows_by_team
 from admission.session import Session
 from handlers.kube.unstructured import Json
@@ -19,7 +19,7 @@ async def read_usage(session: Session, namespace: str) -> list[Team]:
     cluster_queues, has_workloads, has_pods = await asyncio.gather(
         optional(reader.list(CLUSTER_QUEUES)),
         optional(_count_waiting(reader, namespace, tally)),
-        optional(_feed(reader.stream(PODS, namespace, **UNQUEUED_PODS), tally.add_unqueued_pod)),
+        optional(_count_outside(session, namespace, tally)),
     )
     rows = rows_by_team(local_queues, cluster_queues or (), session.context.settings.quota_resource)
     return [
@@ -39,6 +39,15 @@ async def _count_waiting(reader: Reader, namespace: str, tally: Tally) -> bool:
             raise
     tally.waiting.clear()
     return await _feed(reader.stream(WORKLOADS, namespace), tally.add_workload)
+
+
+async def _count_outside(session: Session, namespace: str, tally: Tally) -> bool:
+    allocated: Allocated | None = None  # it takes every ResourceSlice, so it is read only once a Pod needs it
+    async for pod in session.reader.stream(PODS, namespace, **UNQUEUED_PODS):
+        if allocated is None and has_claims(pod):
+            allocated = await session.optional(session.allocated(namespace)) or {}
+        tally.add_unqueued_pod(pod, allocated or {})
+    return True
 
 
 async def _feed(objects: AsyncIterator[Json], add: Callable[[Json], None]) -> bool:

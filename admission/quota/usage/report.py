@@ -9,8 +9,9 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct, field
 
-from admission.inventory.workloads import by_name, held_by_pod, is_waiting, requested
-from admission.quota.queues.shares import COMPUTE
+from admission.inventory.holdings import Allocated, holding
+from admission.inventory.queues import COMPUTE
+from admission.inventory.workloads import by_name, is_waiting, requested
 from handlers import Context
 from handlers.kube.objects import namespace_of
 from handlers.kube.quantity import parse_whole
@@ -68,12 +69,12 @@ class Tally:
             waiting.workloads += 1
             waiting.gb += requested(workload, self._context.settings.quota_resource, self._context)
 
-    def add_unqueued_pod(self, pod: Json) -> None:
-        if held := held_by_pod(pod, self._context):
+    def add_unqueued_pod(self, pod: Json, allocated: Allocated) -> None:
+        if (held := holding(pod, allocated, self._context)).slices:
             outside = self.outside[namespace_of(pod)]
             outside.pods += 1
-            outside.gb += held["gb"]
-            outside.compute += held["compute"]
+            outside.gb += held.gb
+            outside.compute += held.compute
 
 
 def rows_by_team(local_queues: Sequence[Json], cluster_queues: Sequence[Json], quota: str) -> dict[str, list[Row]]:

@@ -1,8 +1,9 @@
 import pytest
 
-from admission.cluster.reader import NAMESPACES, NODES, PODS, WORKLOADS, Forbidden
+from admission.cluster.reader import NAMESPACES, PODS, WORKLOADS, Forbidden
 from admission.doctor import run
 from admission.doctor.findings import Status, ok
+from admission.inventory.sources import NODES
 from tests.support.doctor import (
     das_node,
     flavor,
@@ -26,7 +27,12 @@ def test_a_sound_cluster_passes_with_kueues_configuration_or_without():
 
 @pytest.mark.parametrize(
     ("kind", "checks"),
-    [(NODES, "nodes models flavors"), (NAMESPACES, "scope"), (PODS, "workloads pods"), (WORKLOADS, "counts pods")],
+    [
+        (NODES, "nodes models flavors capacity whole-gpus"),
+        (NAMESPACES, "scope"),
+        (PODS, "workloads pods waiting"),
+        (WORKLOADS, "counts pods"),
+    ],
 )
 def test_what_could_not_be_read_is_never_taken_for_empty(kind, checks):
     report = run.judge(target(*SOUND, unread={kind: Forbidden("list", kind)}), PURE)

@@ -4,6 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from admission.cli import main
+from admission.inventory.queues import read_queues
 from admission.quota.explain.story import explain
 from admission.quota.explain.trace import Trace
 from handlers import Context
@@ -94,7 +95,7 @@ def test_holders_count_what_they_hold_now_in_this_cohort():
     ]
     cohorts = {"pool": "x", "sibling": "x", "stranger": "y"}
     queues = [{"metadata": {"name": name}, "spec": {"cohortName": cohort}} for name, cohort in cohorts.items()]
-    story = told(waiting(short(MEM, 30)), other_workloads=others, cluster_queues=queues)
+    story = told(waiting(short(MEM, 30)), other_workloads=others, queues=read_queues(queues))
     assert "It is held by Workload vision/whole (80 GB) and Workload vision/resized (40 GB).\n" in story
 
 

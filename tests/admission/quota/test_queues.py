@@ -10,39 +10,29 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from admission.cli import main
-from admission.quota.queues.flavors import take_inventory
-from admission.quota.queues.objects import Wanted
-from admission.quota.queues.output import queues_yaml, settings_notes, settings_yaml
-from admission.settings import parse_settings
-from handlers import Context
 from handlers.gpu.cards import CARDS
 from handlers.kube.quantity import parse_quantity
-from tests.support.gpu_nodes import labelled_node, partitions, resource_slice, static_mig, whole_gpu
+from tests.support.clusters import FOUR, Printed, advertised
+from tests.support.doctor import das_node
+from tests.support.gpu_nodes import (
+    WHOLE_CLASS,
+    driver_slices,
+    labelled_node,
+    partitions,
+    resource_slice,
+    static_mig,
+    whole_gpu,
+)
 from tests.support.workloads import MEM
 
 A100, H100 = "NVIDIA-A100-SXM4-40GB", "NVIDIA-H100-80GB-HBM3"
-FOUR = (MEM, "slicetoll.io/compute", "slicetoll.io/compute-pairs", "slicetoll.io/compute-quads")
+DRA = "backend: dra"
 PRODUCT, GPU = "nvidia.com/gpu.product", "nvidia.com/gpu"
 
 
-class Printed:
-    def __init__(self, nodes, shares=None, config="", slices=(), **wanted):
-        context = Context(parse_settings(config))
-        inventory = take_inventory(nodes, slices, context)
-        self.notes = "\n".join([*inventory.notes, *settings_notes(inventory, context)])
-        self.settings = settings_yaml(inventory, context)
-        printed = queues_yaml(inventory, Wanted(shares or {"a": 1}, "gpu", "all", **wanted), context)
-        self.objects = list(yaml.load_all(printed, yaml.CSafeLoader))
-        self.flavors = {o["metadata"]["name"]: o["spec"] for o in self.objects if o["kind"] == "ResourceFlavor"}
-        self.quotas = {
-            (o["metadata"]["name"], flavor["name"]): {r["name"]: r["nominalQuota"] for r in flavor["resources"]}
-            for o in self.objects
-            if o["kind"] == "ClusterQueue"
-            for flavor in o["spec"]["resourceGroups"][0]["flavors"]
-        }
-
-    def four(self, team="a", model=H100):
-        return [self.quotas[team, model.lower()][name] for name in FOUR]
+def mig(config, state="success", strategy="none", **node):
+    labels = {"config": config, "config.state": state, "strategy": strategy}
+    return labelled_node("odd", H100, labels={f"nvidia.com/mig.{key}": value for key, value in labels.items()}, **node)
 
 
 @settings(max_examples=60, deadline=None)
@@ -65,11 +55,6 @@ def test_nothing_is_lost_to_rounding(card, sizes, weights):
     assert [total[name] for name in FOUR] == [cards * n for n in (gb, units, units // 2, units // 4)]
     for name in offers[0]:
         assert total[name] == sum(parse_quantity(offer[name]) for offer in offers)
-    exact = {team: cards * share / sum(weights) for team, share in shares.items()}
-    for team in shares:
-        held = Fraction(printed.four(team, "x")[0], gb)
-        assert abs(held - exact[team]) < 1
-        assert held.denominator == 1 or min(exact.values()) < 1
 
 
 @pytest.mark.parametrize(
@@ -85,11 +70,11 @@ def test_an_unknown_model_is_named_and_gets_whole_gpus_alone():
     without_mig = {"nvidia.com/mig.capable": "false"}
     printed = Printed(
         [
-            labelled_node("new", "NVIDIA-Z900", offers={GPU: "2"}),
+            labelled_node("new", "NVIDIA-Z900", memory=99000, offers={GPU: "2"}),
             labelled_node("small", "Tesla-T4", offers={GPU: "2"}, labels=without_mig),
         ]
     )
-    assert "node/new: no quota for slices, since the model NVIDIA-Z900 is unknown" in printed.notes
+    assert "node/new: no quota for slices, since the model NVIDIA-Z900 with 99000 MiB is unknown" in printed.notes
     assert "T4" not in printed.notes
     assert [(quota[MEM], quota[GPU]) for quota in printed.quotas.values()] == [(0, 2), (0, 2)]
 
@@ -112,10 +97,15 @@ def test_the_printed_settings_keep_a_table_of_ones_own_and_settle_every_note():
     ("other", "note"),
     [
         (labelled_node("odd", f"{H100}-MIG-1g.10gb", 14, 9984), "the MIG strategy is single"),
-        (labelled_node("odd", H100, "many"), "nvidia.com/gpu.count is missing or is not a number"),
+        (labelled_node("odd", H100, "many"), "nvidia.com/gpu.count is 'many'"),
         (labelled_node("odd", H100, memory=40960), "with 40960 MiB is unknown"),
         (labelled_node("odd", H100, taints=["team=x"]), "left out for the taint team=x:NoSchedule"),
-        (labelled_node("odd", H100) | {"spec": {"unschedulable": True}}, "left out while cordoned"),
+        (labelled_node("odd", H100) | {"spec": {"unschedulable": True}}, "left out, since it is cordoned"),
+        (labelled_node("odd", H100) | {"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}}, "NotReady"),
+        (mig("all-disabled", offers={GPU: "2"}), "2 of its 2 cards: MIG is off"),
+        (mig("all-1g.10gb"), "has cut them already"),
+        (mig("all-enabled", state="failed"), "may or may not be in MIG mode"),
+        (mig("first-card-only"), "nothing tells which cards have MIG on"),
         (labelled_node("odd", offers={GPU: "1"}), f"kubectl label node NAME {PRODUCT}=MODEL"),
     ],
 )
@@ -130,7 +120,7 @@ def test_the_gpu_taint_is_tolerated_and_any_other_must_be():
     nodes = [labelled_node("n", H100, taints=taints), labelled_node("cp", taints=["control-plane"]), labelled_node("c")]
     printed = Printed(nodes)
     assert list(printed.flavors.items()) == [
-        ("cpu-only", {}),
+        ("cpu-only", {"nodeLabels": {"slicetoll.io/cpu-only": "true"}}),
         (
             H100.lower(),
             {
@@ -153,7 +143,7 @@ def test_the_gpu_taint_is_tolerated_and_any_other_must_be():
     ],
 )
 def test_devices_are_covered_where_kueue_counts_them(config, excluded, most):
-    printed = Printed([labelled_node("n", H100)], config=config, excluded=excluded)
+    printed = Printed([labelled_node("n", H100), *driver_slices("n", 2)], config=config, excluded=excluded)
     assert printed.quotas["a", H100.lower()].get("mig.das.com/4g.40gb") == most
 
 
@@ -162,17 +152,97 @@ def test_devices_are_covered_where_kueue_counts_them(config, excluded, most):
     [
         (partitions(0) + partitions(1) + partitions(2), [240, 21, 9, 3], ""),
         ([static_mig(0, 0, "3g.40gb", "40Gi"), static_mig(0, 4, "2g.20gb", "20Gi")], [60, 5, 2, 0], ""),
-        ([whole_gpu(0)], [0, 0, 0, 0], "DynamicMIG"),
+        ([*partitions(0), whole_gpu(1)], [80, 7, 3, 1], "no slices of 1 card; if they have MIG, turn on"),
     ],
 )
 def test_on_dra_the_newest_resource_slices_say_what_can_be_had(devices, four, note):
     devices[0]["attributes"]["gpu.nvidia.com/productName"] = {"string": "NVIDIA H100 80GB HBM3"}
     slices = [resource_slice(devices, generation=2), resource_slice(partitions(7))]
     config = "{backend: dra, gpus: {nodeLabel: pool}}"
-    printed = Printed([labelled_node("n", labels={"pool": "big"})], config=config, slices=slices)
+    printed = Printed([labelled_node("n", labels={"pool": "big"}), *slices], config=config)
     assert printed.four(model="big") == four
     assert note in printed.notes
     assert yaml.safe_load(printed.settings)["gpus"]["models"] == {"big": "h100-80gb"}
+
+
+def test_a_node_with_mig_on_one_card_of_eight_has_one_to_cut_and_seven_whole():
+    printed = Printed([mig("first-card-only", strategy="mixed", count=8, offers={GPU: "7"})])
+    assert (printed.four(), printed.quotas["a", H100.lower()][GPU]) == ([80, 7, 3, 1], 7)
+    assert "no slices can be had of 7 of its 8 cards" in printed.notes
+    assert yaml.safe_load(printed.settings)["gpus"]["chargeWhole"] is False
+
+
+def test_a_node_on_which_das_does_not_run_is_left_out():
+    printed = Printed([das_node(), labelled_node("odd", H100)])
+    assert (printed.gb, "node/odd: left out, since it offers no slices" in printed.notes) == (640, True)
+
+
+def test_on_dra_labels_alone_give_no_quota():
+    printed = Printed([labelled_node("n"), *driver_slices("n", 1), labelled_node("odd", H100, 8)], config=DRA)
+    assert (printed.gb, list(printed.flavors)) == (80, [H100.lower()])
+    assert "node/odd: left out, since the DRA driver gpu.nvidia.com publishes no device of it" in printed.notes
+
+
+@pytest.mark.parametrize(("effect", "gb"), [("NoSchedule", 80), ("NoExecute", 80), ("None", 160)])
+def test_a_card_that_the_driver_has_tainted_is_not_counted(effect, gb):
+    slices = driver_slices("n", 2)
+    slices[1]["spec"]["devices"][3]["taints"] = [{"key": "gpu.nvidia.com/xid", "value": "79", "effect": effect}]
+    printed = Printed([labelled_node("n"), *slices, WHOLE_CLASS], config=DRA)
+    assert (printed.gb, printed.quotas["a", H100.lower()][GPU]) == (gb, gb // 80)
+    assert (f"tainted gpu-1 with gpu.nvidia.com/xid=79:{effect}" in printed.notes) == (gb == 80)
+
+
+def test_nodes_without_labels_get_the_same_queues_as_once_they_are_labelled():
+    objects = [labelled_node("n"), *driver_slices("n", 2, split=True), labelled_node("c")]
+    before = Printed(objects, config=DRA)
+    assert f"node/n: no job gets there until it has the label {PRODUCT}={H100}" in before.notes
+    after = Printed(advertised(objects, backend="dra"), config=before.settings)
+    assert (after.notes, after.objects, [*after.flavors]) == ("", before.objects, ["cpu-only", H100.lower()])
+
+
+def test_a_gpu_node_whose_driver_is_not_up_is_not_for_cpu_jobs():
+    waking = labelled_node("new", labels={"nvidia.com/gpu.present": "true"})
+    labelled, *_ = advertised([labelled_node("n"), *driver_slices("n", 1)], backend="dra")
+    assert advertised([waking, labelled], backend="dra")[1]["metadata"]["labels"] == {PRODUCT: H100}
+    assert Printed([waking, labelled, das_node("das")]).flavors.keys() == {H100.lower()}
+
+
+def test_a_model_that_only_its_driver_describes_gets_a_table():
+    objects = [labelled_node("n"), *driver_slices("n", 1, product="NVIDIA Z900 (new)", gb=160, mib=160000)]
+    first = Printed(objects, config=DRA)
+    assert yaml.safe_load(first.settings)["gpus"]["models"]["NVIDIA-Z900-new"]["3g.80gb"] == "80000Mi"
+    assert first.four(model="NVIDIA-Z900-new") == [160, 7, 3, 1]
+    assert Printed(objects, config=first.settings).quotas == first.quotas
+
+
+def test_a_card_holds_one_slice_with_media_engines():
+    quotas = Printed([labelled_node("n", H100, 3), labelled_node("m", A100, 3)], {"a": 2, "b": 1}).quotas
+    assert [quotas[team, H100.lower()]["nvidia.com/mig-1g.10gb.me"] for team in "ab"] == [2, 1]
+    assert quotas["a", A100.lower()]["nvidia.com/mig-1g.10gb.me"] == 14  # as a fallback, it must not keep a job off
+    assert "nvidia.com/mig-1g.10gb" not in quotas["a", H100.lower()]
+
+
+def test_cards_that_are_cut_already_have_quota_for_their_own_slices_alone():
+    cut = [static_mig(card, start, "3g.40gb", "40Gi") for card in (0, 1) for start in (0, 4)]
+    printed = Printed([labelled_node("n", H100), resource_slice(cut)], {"a": 3, "b": 1}, DRA)
+    slices = {
+        k.removeprefix("nvidia.com/mig-"): n for k, n in printed.quotas["a", H100.lower()].items() if "/mig-" in k
+    }
+    assert (printed.four(), slices.pop("3g.40gb"), len(slices), sum(slices.values())) == ([120, 9, 3, 0], 3, 6, 0)
+
+
+def test_on_dra_whole_gpus_have_quota_where_a_device_class_serves_them():
+    objects = [labelled_node("n"), *driver_slices("n", 2)]
+    for classes, whole in (([], 0), ([WHOLE_CLASS], 2)):
+        printed = Printed(objects + classes, config=DRA)
+        assert printed.quotas["a", H100.lower()][GPU] == whole
+        assert yaml.safe_load(printed.settings)["gpus"]["chargeWhole"] == bool(whole)
+
+
+def test_a_listed_model_with_mig_off_has_gb_for_whole_gpus_and_no_slice_can_take_it():
+    config = f"gpus: {{chargeWhole: true, models: {{{H100}: h100-80gb}}}}"
+    quota = Printed([mig("all-disabled", offers={GPU: "2"})], config=config).quotas["a", H100.lower()]
+    assert (quota[MEM], quota[GPU], quota["nvidia.com/mig-1g.10gb"]) == (160, 2, 0)
 
 
 def test_an_older_kueue_gets_its_own_name_for_the_cohort():

@@ -77,5 +77,5 @@ def test_only_workloads_that_would_take_quota_wait():
 def test_a_pod_outside_any_queue_holds_its_slices_though_it_is_not_charged():
     tally = Tally(Context())
     for asks in ({"3g.40gb": 2}, {"nvidia.com/gpu": 1}):
-        tally.add_unqueued_pod(admit(make("Pod", template(asks), queue=None)))
+        tally.add_unqueued_pod(admit(make("Pod", template(asks), queue=None)), {})
     assert tally.outside == {"": Outside(1, 80, 6)}

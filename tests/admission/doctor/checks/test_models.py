@@ -20,16 +20,17 @@ def test_a_model_that_is_not_listed_comes_with_its_card():
 
 
 def test_an_unknown_card_comes_with_a_table_that_the_settings_take():
-    odd = thing("v1", "Node", "odd", labels={PRODUCT: "Odd"}, status={"allocatable": {"mig.das.com/7g.79gb": "1"}})
+    odd = thing(
+        "v1",
+        "Node",
+        "odd",
+        labels={PRODUCT: "Odd", "nvidia.com/gpu.count": "1"},
+        status={"allocatable": {"mig.das.com/7g.79gb": "1"}},
+    )
     unlisted, absent = models.models(target(odd, gpus={"models": {A100: "a100-40gb"}}))
     assert (unlisted.status, absent.status) == (Status.FAULT, Status.WARNING)
     assert A100 in absent.summary
     assert passes(models.models(target(odd, **unlisted.snippet)))
-
-
-def test_nodes_without_the_label_are_named():
-    cluster = target(*BOTH, das_node("bare", None, "h100-80gb"), gpus={"models": MODELS})
-    assert only("WARNING", models.models(cluster)).summary.endswith(f"{PRODUCT}: bare")
 
 
 def test_the_wrong_card_is_a_fault_and_a_shorter_table_is_not():

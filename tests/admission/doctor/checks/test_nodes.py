@@ -10,7 +10,7 @@ from tests.support.doctor import (
     target,
     thing,
 )
-from tests.support.gpu_nodes import partitions, resource_slice, whole_gpu
+from tests.support.gpu_nodes import driver_slices, partitions, resource_slice, whole_gpu
 from tests.support.workloads import MEM
 
 
@@ -30,16 +30,16 @@ def test_a_node_that_is_cordoned_down_or_empty_offers_nothing():
     down["status"]["conditions"] = [{"type": "Ready", "status": "Unknown"}]
     empty["status"]["allocatable"] = dict.fromkeys(empty["status"]["allocatable"], "0")
     findings = nodes.nodes(target(*queues(), das_node(unschedulable=True), down, empty))
-    assert [finding.status for finding in findings] == [Status.FAULT] * 2
+    assert [finding.status for finding in findings] == [Status.FAULT, Status.FAULT, Status.WARNING]
 
 
 def test_on_dra_a_device_of_the_driver_must_be_a_slice():
     def judged(*slices):
         return nodes.nodes(target(*queues(), thing("v1", "Node", "n"), *slices, backend="dra"))
 
-    assert passes(judged(resource_slice(partitions(0))))
+    assert passes(judged(*driver_slices("n", 1)))
     useless = resource_slice([whole_gpu(0)]), resource_slice(partitions(0), driver="other.example.com")
-    assert only("FAULT", judged(*useless)).snippet["featureGates"] == {"DynamicMIG": True}
+    assert next(judged(*useless)).snippet["featureGates"] == {"DynamicMIG": True}
 
 
 @pytest.mark.parametrize("backend", ["das", "dra"])

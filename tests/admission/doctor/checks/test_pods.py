@@ -95,7 +95,8 @@ def test_a_slice_in_a_users_own_claim_is_found_by_its_allocation():
         allocation = {"devices": {"results": [{"driver": DRIVER, "pool": "n", "device": device}]}}
         status = {"allocation": allocation, "reservedFor": [{"uid": pod["metadata"]["uid"]}]}
         claim = thing("resource.k8s.io/v1", "ResourceClaim", "own", "default", status=status)
-        return pods(target(pod, claim, resource_slice(partitions(0)), backend="dra"))
+        return pods(target(pod, claim, thing("v1", "Node", "n"), resource_slice(partitions(0)), backend="dra"))
 
     assert only("WARNING", judged("gpu-0-mig-7")).details == ["Pod default/test holds 40 GB"]
-    assert passes(judged("gpu-0"))
+    assert only("WARNING", judged("gpu-0")).details == ["Pod default/test holds 80 GB"]
+    assert passes(judged("gpu-1"))

@@ -48,7 +48,10 @@ def test_a_queue_may_select_its_namespaces():
 
 
 def test_a_queue_may_live_on_what_it_borrows():
-    assert passes(quota(target(*queues(quota=0, cohortName="all"))))
+    borrower, lender = queues(quota=0, cohortName="all"), queues("lender", cohortName="all")
+    assert passes(quota(target(*borrower, *lender)))
+    assert passes(quota(target(*borrower, lender[0] | {"kind": "Cohort"})))
+    assert "can borrow none" in only("FAULT", quota(target(*borrower))).details[0]
 
 
 def test_a_prefix_that_hides_the_quota_resource_from_kueue_is_a_fault():

@@ -1,7 +1,9 @@
+from types import SimpleNamespace
+
 import pytest
 
-from admission.advertise.amount import GB
-from admission.advertise.plan import ADVERTISED, ADVERTISED_COMPUTE, is_needed, plan, read_node
+from admission.desired.nodes import Changes, add_labels, add_status, is_needed
+from admission.inventory.nodes import ADVERTISED, ADVERTISED_COMPUTE, CPU_ONLY, LABELLED, read_node
 from handlers.gpu.compute import compute_resources
 
 QUOTA = "example.com/gpu-mem"
@@ -15,8 +17,13 @@ def state(capacity=None, allocatable=None, record=None):
     return read_node(node)
 
 
+def plan(node, resource, amounts):
+    add_status(found := Changes(), node, resource, amounts)
+    return SimpleNamespace(patch=found.patch(node), summary="; ".join(found.said)) if found.said else None
+
+
 def step(gb, *values, resource=QUOTA, **more):
-    return plan(state(*values, **more), resource, {GB: gb})
+    return plan(state(*values, **more), resource, {resource: gb})
 
 
 def patch(record, values=None):
@@ -84,9 +91,9 @@ def changes(amounts, values, annotations):
 
 @pytest.mark.parametrize("annotations", [{ADVERTISED: f"{QUOTA}=80"}, {}], ids=["the first release", "a plugin"])
 def test_compute_joins_a_quota_resource_that_is_there_and_leaves_it_as_it_is(annotations):
-    found = changes({GB: 80, **COMPUTE}, {QUOTA: "80"}, annotations)
+    found = changes({QUOTA: 80, **COMPUTE}, {QUOTA: "80"}, annotations)
     assert found == (WRITTEN, {ADVERTISED_COMPUTE: COMPUTE_RECORD})
-    assert changes({GB: 80, **COMPUTE}, {QUOTA: "80", **WRITTEN}, annotations | found[1]) is None
+    assert changes({QUOTA: 80, **COMPUTE}, {QUOTA: "80", **WRITTEN}, annotations | found[1]) is None
 
 
 def test_compute_goes_with_the_gpus_but_for_what_was_set_by_hand():
@@ -109,3 +116,24 @@ def test_compute_goes_with_the_gpus_but_for_what_was_set_by_hand():
 )
 def test_it_is_needed_unless_only_others_offer_the_quota_resource(nodes, needed):
     assert is_needed(nodes, QUOTA) == needed
+
+
+@pytest.mark.parametrize(
+    ("labels", "record", "patched", "recorded"),
+    [
+        ({}, None, {"model": "H100"}, "model=H100"),
+        ({"model": "A100"}, "model=A100", {"model": "H100"}, "model=H100"),
+        ({CPU_ONLY: "true"}, f"{CPU_ONLY}=true", {CPU_ONLY: None, "model": "H100"}, "model=H100"),
+        ({CPU_ONLY: "true"}, None, {"model": "H100"}, "model=H100"),
+        ({"model": "mine"}, "model=H100", {}, None),
+    ],
+    ids=["new", "another card", "its driver has started", "open to CPU jobs by hand", "taken over"],
+)
+def test_only_our_own_labels_are_changed(labels, record, patched, recorded):
+    def changed(labels, record):
+        node = read_node({"metadata": {"labels": labels, "annotations": {LABELLED: record}}})
+        add_labels(found := Changes(), node, {"model": "H100"})
+        return found
+
+    assert (changed(labels, record).labels, changed(labels, record).annotations) == (patched, {LABELLED: recorded})
+    assert changed({key: value for key, value in (labels | patched).items() if value}, recorded) == Changes()

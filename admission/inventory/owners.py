@@ -1,15 +1,14 @@
 """Who made what, by controller references."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from admission.doctor.snapshot import Snapshot
 from handlers.kube.objects import controller_of, uid_of
 from handlers.kube.unstructured import Json, text
 
 
 class Owners:
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._by_uid = {uid_of(obj): obj for obj in snapshot}
+    def __init__(self, objects: Iterable[Json]) -> None:
+        self._by_uid = {uid_of(obj): obj for obj in objects}
 
     def above(self, obj: Json) -> Iterator[tuple[str, Json | None]]:
         """Each owner's UID, nearest first. The last comes without its object if that is of a kind we do not read."""

@@ -1,0 +1,105 @@
+"""What to write to one Node: the labels that flavors select by, and GB and compute in its status.
+
+Annotations record what we last wrote. managedFields cannot tell: a kubelet takes the field over both when it
+zeroes the value and when it writes for a device plugin. Each value is ours or not by itself, so a Node whose
+quota resource comes from a device plugin still gets the compute resources.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from admission.inventory.capacity import NodeCapacity
+from admission.inventory.nodes import ADVERTISED, ADVERTISED_COMPUTE, CPU_ONLY, LABELLED, Node
+from handlers import Settings
+from handlers.gpu.compute import COMPUTE_RESOURCES
+from handlers.kube.quantity import parse_quantity
+from handlers.kube.unstructured import Json
+
+_Values = dict[str, str | None]
+
+
+@dataclass(slots=True)
+class Changes:
+    said: list[str] = field(default_factory=list)
+    annotations: _Values = field(default_factory=dict)
+    labels: _Values = field(default_factory=dict)
+    resources: _Values = field(default_factory=dict)
+
+    def patch(self, node: Node) -> Json | None:
+        """A merge patch for nodes/status, which takes labels too. It conflicts if the Node has changed since."""
+        if not self.annotations:
+            return None
+        metadata = {"resourceVersion": node.version, "annotations": self.annotations}
+        patch: Json = {"metadata": metadata | ({"labels": self.labels} if self.labels else {})}
+        return patch | (
+            {"status": dict.fromkeys(("capacity", "allocatable"), self.resources)} if self.resources else {}
+        )
+
+
+def wanted_labels(found: NodeCapacity, settings: Settings) -> dict[str, str]:
+    if not found.has_gpus:
+        return {CPU_ONLY: "true"}
+    return {settings.gpus.node_label: found.model} if found.model else {}
+
+
+def add_labels(changes: Changes, node: Node, wanted: Mapping[str, str]) -> None:
+    ours = {key: value for key, value in wanted.items() if node.given_label(key) is None}
+    record = _record(ours)
+    if record == node.records.get(LABELLED, "") and node.has_labels(ours):
+        return
+    gone = [key for key in node.written(LABELLED) if key not in ours and node.given_label(key) is None]
+    changes.said.append(f"labelled {record}" if record else f"gave up the label {', '.join(node.written(LABELLED))}")
+    changes.annotations[LABELLED] = record or None
+    changes.labels |= dict.fromkeys(gone) | ours
+
+
+def add_status(changes: Changes, node: Node, quota_resource: str, amounts: Mapping[str, int]) -> None:
+    for annotation, names in ((ADVERTISED, [quota_resource]), (ADVERTISED_COMPUTE, [*COMPUTE_RESOURCES])):
+        _add_resources(changes, node, annotation, {name: amounts.get(name, 0) for name in names})
+
+
+def is_needed(nodes: Iterable[Node], resource: str) -> bool:
+    """Whether to keep Nodes' status: some Node relies on that, or nobody else offers the quota resource."""
+    offered = False
+    for node in nodes:
+        if any(_is_ours(node, name) for name in node.written(ADVERTISED)):
+            return True
+        offered = offered or any(_values(node, resource))
+    return not offered
+
+
+def _add_resources(changes: Changes, node: Node, annotation: str, wanted: Mapping[str, int]) -> None:
+    """For those that one annotation records."""
+    others = [name for name in wanted if not _is_ours(node, name)]
+    for name in others:
+        changes.said.append(
+            f"left alone: {name} is {node.capacity.get(name, 'none')}, set by a device plugin or by hand"
+        )
+    offered = {name: amount for name, amount in wanted.items() if amount and name not in others}
+    record = _record(offered)
+    if record == node.records.get(annotation, "") and all(_values(node, k) == [n, n] for k, n in offered.items()):
+        changes.said += [f"has {record}"] * bool(record)
+        return
+    # What we wrote has another name than any that is wanted if quotaResource has changed.
+    gone = [name for name in node.written(annotation) if "/" in name and name not in offered and _is_ours(node, name)]
+    if record:
+        changes.said.append(f"set {record}")
+    elif not others:
+        changes.said.append(f"removed {', '.join(gone or wanted)}: no GPUs to slice")
+    changes.annotations[annotation] = record or None
+    changes.resources |= dict.fromkeys(gone) | {name: str(amount) for name, amount in offered.items()}
+
+
+def _is_ours(node: Node, resource: str) -> bool:
+    """Whether the value is absent, or is what we wrote, or a kubelet's zero in its place."""
+    written = node.written(ADVERTISED, ADVERTISED_COMPUTE)
+    expected = (None, 0, parse_quantity(written[resource])) if resource in written else (None,)
+    return all(value in expected for value in _values(node, resource))
+
+
+def _values(node: Node, resource: str) -> list[object]:
+    return [parse_quantity(amounts.get(resource)) for amounts in (node.capacity, node.allocatable)]
+
+
+def _record(values: Mapping[str, object]) -> str:
+    return ",".join(f"{name}={value}" for name, value in values.items())

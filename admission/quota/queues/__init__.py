@@ -1,1 +1,0 @@
-"""From GPU Nodes and the teams' shares to Kueue's objects."""
