@@ -61,20 +61,24 @@ class Site:
     def registered(self):
         return {each["metadata"]["name"]: each.get("webhooks", []) for each in self.configurations()}
 
-    def has(self, settings, name=KEPT):
-        """Whether the webhooks for these settings are registered and trusted, and no others."""
-        wanted = webhooks_for(settings, self.namespace)["webhooks"]
-        for webhook in wanted:
+    def wanted(self, settings, name=KEPT):
+        """The webhooks for these settings as they are stored and trusted, and no others."""
+        webhooks = webhooks_for(settings, self.namespace)["webhooks"]
+        for webhook in webhooks:
             webhook["objectSelector"] = {}
             webhook["clientConfig"]["caBundle"] = self.bundle
-        return self.registered() == {name: wanted}
+        return {name: webhooks}
+
+    def comes_to_have(self, settings, name=KEPT):
+        wanted = self.wanted(settings, name)
+        eventually(lambda: self.registered() == wanted, interval=0.5)
 
     def has_said(self, words):
         """Whether the newest controller has."""
         return self.controllers and words in [*self.controllers.values()][-1][0].log
 
     def play(self, stack, done):
-        while not done.wait(0.25):
+        while not done.wait(0.4):
             with suppress(ApiError):  # the object went meanwhile
                 self._kubelet(stack)
                 self._cert_manager()
@@ -135,28 +139,28 @@ def test_a_release_from_install_to_uninstall(site, cluster):
     eventually(lambda: site.has_said("has no pod available"))
     assert site.registered() == {KEPT: []}  # so nothing is refused before there is a server
     site.servers_start = True
-    eventually(lambda: site.has({}))
+    site.comes_to_have({})
 
     # While old pods answer, their webhooks stay.
     site.lapses, site.servers_start = 0, False
     site.upgrade(*SET_CHANGED)
     eventually(lambda: site.has_said("still has pods of an earlier revision"))
-    assert (site.has({}), site.lapses) == (True, 0)
+    assert (site.registered(), site.lapses) == (site.wanted({}), 0)
     cluster.patch(cluster.get(KIND, KEPT), {"webhooks": None})  # as a deploy tool does that replaces objects
-    eventually(lambda: site.has(CHANGED))
+    site.comes_to_have(CHANGED)
     site.servers_start = True
     cluster.kubectl("rollout", "status", "deployment/slicetoll", f"-n{site.namespace}")
     site.lapses = 0
 
     # Helm's wait ends when the controller is ready, which is when the webhooks are in force.
     assert site.helm("rollback", "--wait").returncode == 0
-    assert site.has({})
+    assert site.registered() == site.wanted({})
     assert site.lapses == 0
 
     # What is essential is put right, and an administrator's edit to the rest stands.
     kept = cluster.get(KIND, KEPT)
     cluster.patch(kept, [{"op": "remove", "path": "/webhooks/0/matchConditions/0"}])
-    eventually(lambda: site.has({}))
+    site.comes_to_have({})
     edited = cluster.patch(kept, [{"op": "replace", "path": "/webhooks/0/timeoutSeconds", "value": 3}])
 
     # With the webhook down, audit mode must still be able to let workloads through.
@@ -166,7 +170,7 @@ def test_a_release_from_install_to_uninstall(site, cluster):
     eventually(lambda: "availableReplicas" not in cluster.get("Deployment", "slicetoll", site.namespace)["status"])
     assert cluster.get(kept) == edited
     site.upgrade("--set=settings.mode=audit")
-    eventually(lambda: site.has({"mode": "audit"}))
+    site.comes_to_have({"mode": "audit"})
 
     # Deleted in an emergency, it stays deleted, and its controller may touch no other.
     cluster.delete(kept)
@@ -177,7 +181,7 @@ def test_a_release_from_install_to_uninstall(site, cluster):
         assert answer.stdout == "no\n"
     site.upgrade("--set=settings.mode=audit")
     site.servers_start = True
-    eventually(lambda: site.has({"mode": "audit"}))
+    site.comes_to_have({"mode": "audit"})
 
     assert site.helm("uninstall").returncode == 0
     assert site.registered() == {}
@@ -186,16 +190,16 @@ def test_a_release_from_install_to_uninstall(site, cluster):
 def test_a_commit_that_is_reverted_under_server_side_apply_leaves_nothing_behind(site):
     for settings in (CHANGED, {}):
         site.sync(settings)
-        eventually(lambda settings=settings: site.has(settings))
+        site.comes_to_have(settings)
 
 
 def test_webhooks_that_were_written_out_stay_until_the_controller_has_its_own_and_come_back(site):
     (site.folder / "printed.yaml").write_text(yaml.safe_dump(printed_for({}, site.namespace)))
     site.upgrade(f"--set-file=webhooks={site.folder}/printed.yaml")
-    eventually(lambda: site.has({}, "slicetoll"))
+    site.comes_to_have({}, "slicetoll")
     site.lapses = 0
     site.upgrade(*SET_CHANGED)
-    eventually(lambda: site.has(CHANGED))
+    site.comes_to_have(CHANGED)
     assert site.helm("rollback").returncode == 0
-    eventually(lambda: site.has({}, "slicetoll"))
+    site.comes_to_have({}, "slicetoll")
     assert site.lapses == 0
