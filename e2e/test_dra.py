@@ -20,7 +20,8 @@ def server(cluster, slicetoll):
         "metadata": {"name": "mig.nvidia.com"},
         "spec": {"selectors": [selector]},
     }
-    with cluster.temporary(mig), slicetoll({"backend": "dra", "dra": {"priceUserTemplates": True}}) as server:
+    settings = {"backend": "dra", "dra": {"priceUserTemplates": True}, "gpus": {"models": {"H100": "h100-80gb"}}}
+    with cluster.temporary(mig), slicetoll(settings) as server:
         yield server
 
 
@@ -79,6 +80,13 @@ def test_a_request_without_fallbacks_gets_exactly_that_and_can_be_applied_again(
     eventually(lambda: given(cluster, namespace) == [["2g-20gb", "2g-20gb"]])
 
 
+def test_a_queued_pods_claim_is_filled_from_the_template_behind_its_placeholder(cluster, namespace, asking):
+    pod = cluster.create(make("Pod", asking()), namespace)
+    assert pod["spec"]["resourceClaims"][0]["resourceClaimTemplateName"].startswith("slicetoll-for-")
+    (claim,) = eventually(lambda: cluster.list("ResourceClaim", namespace))
+    assert len(claim["spec"]["devices"]["requests"][0]["firstAvailable"]) == 3
+
+
 def test_a_dry_run_makes_no_template(cluster, namespace, asking):
     assert cluster.create(make("Pod", asking()), namespace, dry_run=True)["spec"]["resourceClaims"]
     assert cluster.list("ResourceClaimTemplate", namespace) == []
@@ -130,14 +138,46 @@ class TestUnderKueue:
             cluster.create(pod, namespace)
         eventually(lambda: usage(cluster, queue) == 10 + 40)
 
-    def test_a_users_own_template_is_priced(self, cluster, namespace, asking, make_queue):
+    @pytest.mark.parametrize("kind", ["Job", "Deployment"])
+    def test_a_users_own_template_is_priced(self, cluster, namespace, asking, make_queue, kind):
         queue = make_queue(120)
         cluster.create(make("Pod", asking(schedulerName="nobody"), None), namespace)
         (ours,) = cluster.list("ResourceClaimTemplate", namespace)
         cluster.create(ours | {"metadata": {"name": "mine"}}, namespace)
         pod = asking(None, None, resourceClaims=[{"name": "gpu", "resourceClaimTemplateName": "mine"}])
         pod["spec"]["containers"][0]["resources"]["claims"] = [{"name": "gpu"}]
-        job = cluster.create(make("Job", pod, parallelism=3), namespace)
+        manifest = make(kind, pod, **{"parallelism" if kind == "Job" else "replicas": 3})
+        for _ in range(2):
+            cluster.kubectl("apply", "--namespace", namespace, "-f-", stdin=manifest)
         eventually(lambda: sorted(given(cluster, namespace)) == ALL_THREE)
-        assert is_admitted(cluster, job)
         eventually(lambda: usage(cluster, queue) == 120)
+        assert_no_churn(cluster, namespace)
+
+    @pytest.mark.parametrize("kind", ["Pod", "Deployment", "group"])
+    @pytest.mark.parametrize("slices", ["2g.20gb", {"slicetoll.io/gpu-memory": "18Gi"}], ids=["profile", "memory"])
+    def test_pods_that_ask_for_one_slice_get_it(self, cluster, namespace, asking, make_queue, kind, slices):
+        queue = make_queue(40)
+        if kind == "Deployment":
+            cluster.create(make(kind, asking(slices, None)), namespace)
+        for name in "ab" if kind != "Deployment" else "":
+            pod = make("Pod", asking(slices, None), name=name)
+            if kind == "group":
+                pod["metadata"]["labels"]["kueue.x-k8s.io/pod-group-name"] = "group"
+                pod["metadata"]["annotations"] = {"kueue.x-k8s.io/pod-group-total-count": "2"}
+            cluster.create(pod, namespace)
+        eventually(lambda: given(cluster, namespace) == [["2g-20gb"]] * 2)
+        eventually(lambda: usage(cluster, queue) == 40)
+        assert_no_churn(cluster, namespace)
+
+    def test_a_pod_that_waits_starts_when_quota_is_freed(self, cluster, namespace, asking, make_queue):
+        make_queue(40)
+        first = cluster.create(make("Pod", asking(), name="first"), namespace)
+        eventually(lambda: is_admitted(cluster, first))
+        assert "40 more needed" in why_waiting(cluster, cluster.create(make("Pod", asking()), namespace))
+        cluster.delete(first, gracePeriodSeconds=0)
+        eventually(lambda: cluster.get("Pod", "test", namespace)["spec"].get("nodeName"))
+
+
+def assert_no_churn(cluster, namespace):
+    assert {workload["metadata"]["generation"] for workload in cluster.list("Workload", namespace)} == {1}
+    assert not {"DeletedWorkload", "UpdatedWorkload"} & {event["reason"] for event in cluster.list("Event", namespace)}

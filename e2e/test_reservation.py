@@ -47,9 +47,10 @@ def nodes(cluster, kueue):
 
 @pytest.fixture(scope="module")
 def server(cluster, slicetoll, nodes, backend):
-    """It may watch, but get nothing other than a StatefulSet, and the claim templates that it makes for Pods."""
+    """It may watch, but get nothing other than a StatefulSet, its claim templates, and the Pod of a claim to fill."""
     rules = [rule | {"verbs": verbs} for rule in shipped_rules(backend) if (verbs := without_get(rule))]
     rules.append({"apiGroups": ["apps"], "resources": ["statefulsets"], "verbs": ["get"]})
+    rules += [{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}] * (backend == "dra")
     gpus = {"models": MODELS, "chargeWhole": True}
     settings = {"backend": backend, "das": {"schedulerName": "default-scheduler"}, "gpus": gpus}
     with slicetoll(settings, kubeconfig=cluster.kubeconfig_for("kueue-system", f"watcher-{backend}", rules)) as server:

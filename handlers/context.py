@@ -34,7 +34,8 @@ class Context(BaseContext):
                 cause = "lacks the profile that fills the card, such as 7g.80gb, which gpus.chargeWhole counts by"
                 raise SettingsError(("gpus", "models", name), cause)
         backend = BACKENDS[settings.backend](settings)
-        super().__init__(settings, backend, models, frozenset(allowed), registry(settings), facts)
+        kinds = registry(settings, backend.uses_claims)
+        super().__init__(settings, backend, models, frozenset(allowed), kinds, facts)
 
     @property
     def watched(self) -> dict[Source[Any], str]:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from handlers.backends.placeholders import placeholders_in
 from handlers.context import Context
 from handlers.core.decision import Decision
 from handlers.core.facts import Facts
@@ -13,8 +14,9 @@ from handlers.kube.names import RECORD
 from handlers.kube.objects import controller_of, is_being_deleted, queue_of
 from handlers.kube.patch import TooMany
 from handlers.kube.unstructured import Json
-from handlers.rules import claims, elastic, managed_by, pod_group, resize, unqueued
+from handlers.rules import elastic, managed_by, pod_group, resize, unqueued
 from handlers.rules.charge import create, pod, update
+from handlers.rules.claims import own_templates, placeholder, validate
 from handlers.rules.reservation import workload
 
 
@@ -59,8 +61,10 @@ def _template(current: Review) -> None:
     (create if current.old is None else update).apply(current)
     if current.decision.refusals:
         return  # the rules below compare charged templates
-    if current.managed and current.backend.uses_claims:
-        claims.validate(current)
+    if current.backend.uses_claims:
+        own_templates.apply(current)
+        if current.managed:
+            validate.apply(current)
     unqueued.apply(current)
     managed_by.apply(current)
     elastic.apply(current)
@@ -70,12 +74,27 @@ def _template(current: Review) -> None:
 def _pod(current: Review) -> None:
     misses_charge = current.old is None and pod_group.role_hash_misses_charge(current)
     pod.apply(current)
+    if current.backend.uses_claims:
+        own_templates.apply(current)
+        placeholder.require(current)
     unqueued.apply(current)
     if misses_charge and current.decision.patch:
         pod_group.split_role(current)
 
 
-_STAGES = {"template": _template, "pod": _pod, "reservation": workload.apply, "unqueued": unqueued.apply}
+def _reservation(current: Review) -> None:
+    workload.apply(current)
+    if current.backend.uses_claims:
+        placeholder.require(current)
+
+
+_STAGES = {
+    "template": _template,
+    "pod": _pod,
+    "reservation": _reservation,
+    "claim": placeholder.fill,
+    "unqueued": unqueued.apply,
+}
 
 
 def _is_harmless(current: Review) -> bool:
@@ -90,8 +109,10 @@ def _stems_from_a_charge(current: Review) -> bool:
 
     def is_ours(template: Template) -> bool:
         has_record = RECORD in template.annotations or template.carried_record() is not None
-        return has_record or current.backend.names_claims(template)
+        return has_record or current.backend.names_claims(template) or bool(placeholders_in(template.pod_spec))
 
+    if current.kind.stage == "claim":
+        return True
     if current.old is not None:
         return any(map(is_ours, current.old_templates))
     is_derived = current.kind.stage == "reservation" or controller_of(current.object) is not None

@@ -6,21 +6,28 @@ from typing import Any
 from handlers.core.settings import Settings
 from handlers.gpu.fallback import Choice
 from handlers.gpu.profile import parse_profile
+from handlers.gpu.request import SliceRequest
 from handlers.kube.unstructured import Json, dig, items, text
 
 _SELECTOR = re.compile(r"""\s*device\.attributes\[(['"])(.+?)\1\]\.profile\s*==\s*(['"])([^'"]+)\3\s*""")
 
 
-def read_choices(spec: Json, settings: Settings) -> list[list[Choice]] | None:
-    """The alternatives of each request in a claim, or None unless every one is a plain count of one profile."""
+def read_requests(template: Json, settings: Settings) -> list[SliceRequest]:
+    """From a template's `spec`. Nothing unless every alternative is a plain count of one profile."""
     found = []
-    for request in items(spec, "devices", "requests"):
+    for request in items(template, "spec", "devices", "requests"):
         alternatives = items(request, "firstAvailable") or [dig(request, "exactly")]
         choices = [choice for devices in alternatives if (choice := _read_choice(devices, settings))]
         if len(choices) != len(alternatives):
-            return None
-        found.append(choices)
-    return found or None
+            return []
+        found.append(SliceRequest.of(choices))
+    return found
+
+
+def is_ours_to_price(template: Json, settings: Settings) -> bool:
+    """For a user's own. Kueue can count `exactly` by itself, and must not charge it a second time."""
+    has_alternatives = any(items(each, "firstAvailable") for each in items(template, "spec", "devices", "requests"))
+    return has_alternatives and bool(read_requests(template, settings))
 
 
 def _read_choice(devices: Any, settings: Settings) -> Choice | None:

@@ -6,10 +6,11 @@ from handlers.core.settings import Settings
 from handlers.gpu.fallback import Choice
 from handlers.gpu.profile import Profile
 from handlers.gpu.request import SliceRequest
-from handlers.kube.unstructured import Json, content_hash
+from handlers.kube.unstructured import Json, content_hash, items, mapping, text
 
 PREFIX = "slicetoll-"
 LABEL = "slicetoll.io/claim-template"
+TEMPLATE_NAME = "resourceClaimTemplateName"
 _VERSION = "v1"
 _LONGEST_LABEL = 63
 
@@ -24,12 +25,15 @@ def claim_template(request: SliceRequest, settings: Settings, namespace: str) ->
     else:
         requests = [{"name": f"mig{i or ''}", "exactly": _devices(c, settings)} for i, c in enumerate(first)]
     spec = {"devices": {"requests": requests}}
-    name = f"{PREFIX}{_VERSION}-{content_hash(spec, 20)}"
+    return template_object(f"{PREFIX}{_VERSION}-{content_hash(spec, 20)}", namespace, {"spec": spec})
+
+
+def template_object(name: str, namespace: str, spec: Json) -> Json:
     return {
         "apiVersion": "resource.k8s.io/v1",
         "kind": "ResourceClaimTemplate",
         "metadata": {"name": name, "namespace": namespace, "labels": {LABEL: _VERSION}},
-        "spec": {"spec": spec},
+        "spec": spec,
     }
 
 
@@ -50,7 +54,9 @@ def _devices(choice: Choice, settings: Settings) -> Json:
 
 def same_content(stored: Json, wanted: Json) -> bool:
     """Whether the fact that is held for a stored template is that of `wanted`."""
-    return bool(stored == wanted["spec"]["spec"])
+    labels = mapping(wanted, "spec", "metadata", "labels")
+    has_labels = labels.items() <= mapping(stored, "metadata", "labels").items()
+    return has_labels and stored.get("spec") == wanted["spec"]["spec"]
 
 
 def probe(settings: Settings, namespace: str) -> Json:
@@ -59,9 +65,13 @@ def probe(settings: Settings, namespace: str) -> Json:
     return claim_template(request, settings, namespace)
 
 
-def pod_claim(container: str, template: Json) -> Json:
-    """The entry in a Pod's `resourceClaims` for one container."""
+def claim_name(container: str) -> str:
+    """Of the entry in a Pod's `resourceClaims` for one container."""
     name = PREFIX + container
-    if len(name) > _LONGEST_LABEL:
-        name = f"{name[: _LONGEST_LABEL - 9]}-{content_hash(container, 8)}"
-    return {"name": name, "resourceClaimTemplateName": template["metadata"]["name"]}
+    return name if len(name) <= _LONGEST_LABEL else f"{name[: _LONGEST_LABEL - 9]}-{content_hash(container, 8)}"
+
+
+def templates_by_claim(pod_spec: Json) -> dict[str, str]:
+    """The template that each of a Pod's claims names, or "" for a claim that exists already."""
+    listed = items(pod_spec, "resourceClaims")
+    return {text(claim, "name"): text(claim, TEMPLATE_NAME) for claim in listed} if listed else {}

@@ -1,13 +1,13 @@
 """The DRA back end. Templates keep the charge, and Pods trade it for claims, which no Node's status counts.
 
-Kueue refuses a claim with alternatives. So where it builds a Workload from Pods, the claims leave that Workload, and
-the reservation rule counts them in their place.
+Where Kueue builds a Workload from the Pod, the claims name `placeholders`, and the reservation counts in their place.
 """
 
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from handlers.backends import claims
+from handlers.backends.placeholders import placeholder_name, stands_for
 from handlers.core.facts import CLAIM_TEMPLATE, Source
 from handlers.core.refusal import Reason, Refused, settings_changed
 from handlers.core.request.intent import Intent
@@ -18,8 +18,9 @@ from handlers.core.template.template import Container, Template
 from handlers.gpu.fallback import MOST_DEVICES
 from handlers.gpu.request import SliceRequest
 from handlers.kube.names import DAS_PROFILES, SCHEDULER
+from handlers.kube.objects import name_of
 from handlers.kube.patch import MOST_ITEMS, TooMany
-from handlers.kube.unstructured import Json, dig, items, text
+from handlers.kube.unstructured import Json, dig, items
 
 
 class Dra(Backend):
@@ -54,10 +55,8 @@ class Dra(Backend):
             plan.resources = [({}, {}) for _ in template.containers]  # no Node offers the quota resource
 
     def has_claim(self, pod: Template, container: str, request: SliceRequest) -> bool:
-        present = items(pod.pod_spec, "resourceClaims")
-        return (
-            bool(present) and claims.pod_claim(container, claims.claim_template(request, self.settings, "")) in present
-        )
+        named = claims.templates_by_claim(pod.pod_spec).get(claims.claim_name(container), "")
+        return bool(named) and stands_for(named) == name_of(claims.claim_template(request, self.settings, ""))
 
     def names_claims(self, template: Template) -> bool:
         return bool(our_templates(template))
@@ -66,14 +65,17 @@ class Dra(Backend):
 def _claim(subject: Subject, pod: Template, container: Container, wanted: Json) -> None:
     # Asked for even when the Pod has the claim: MultiKueue copies Pods to a worker, but not their templates.
     subject.require(wanted)
-    claim, keys = claims.pod_claim(container.name, wanted), (*pod.layout.spec, "resourceClaims")
+    name, template = claims.claim_name(container.name), name_of(wanted)
+    if subject.is_counted_from_pod or claims.templates_by_claim(pod.pod_spec).get(name) == placeholder_name(template):
+        template = placeholder_name(template)
+    claim, keys = {"name": name, claims.TEMPLATE_NAME: template}, (*pod.layout.spec, "resourceClaims")
     present = items(pod.cursor.data, *keys)
-    if any(dig(other, "name") == claim["name"] and other != claim for other in present):
-        pod.cursor.set(keys, [other for other in present if dig(other, "name") != claim["name"]])
+    if any(dig(other, "name") == name and other != claim for other in present):
+        pod.cursor.set(keys, [other for other in present if dig(other, "name") != name])
     pod.cursor.include(keys, claim)
-    container.cursor.include(("resources", "claims"), {"name": claim["name"]})
+    container.cursor.include(("resources", "claims"), {"name": name})
 
 
 def our_templates(template: Template) -> list[str]:
-    listed = items(template.pod_spec, "resourceClaims")
-    return [name for claim in listed if (name := text(claim, "resourceClaimTemplateName")).startswith(claims.PREFIX)]
+    names = claims.templates_by_claim(template.pod_spec).values()
+    return [name for name in names if stands_for(name).startswith(claims.PREFIX)]

@@ -78,7 +78,7 @@ CLAIM_TEMPLATE = Source(
     ("v1",),
     "resourceclaimtemplates",
     True,
-    lambda o: mapping(o, "spec", "spec"),
+    lambda o: mapping(o, "spec"),
 )
 RUNTIME_CLASS = Source(
     "RuntimeClass",

@@ -3,7 +3,7 @@
 from handlers.core.settings import Settings
 from handlers.core.template.kind import Registry
 from handlers.kinds.appwrapper import app_wrapper
-from handlers.kinds.builtin import DEPLOYMENT, JOB, POD, STATEFUL_SET, UNKNOWN_TO_KUEUE
+from handlers.kinds.builtin import DEPLOYMENT, JOB, POD, RESOURCE_CLAIM, STATEFUL_SET, UNKNOWN_TO_KUEUE
 from handlers.kinds.in_house import in_house
 from handlers.kinds.jobset import JOB_SET
 from handlers.kinds.kubeflow import KUBEFLOW
@@ -27,9 +27,10 @@ BUILT_IN = (
 )
 
 
-def registry(settings: Settings) -> Registry:
+def registry(settings: Settings, uses_claims: bool) -> Registry:
     """Raises SettingsError for a declaration that cannot work."""
     declared = in_house(settings.kinds, (*BUILT_IN, app_wrapper(Registry(())), *WORKLOADS))
     wrapper = app_wrapper(Registry((*BUILT_IN, *declared)))
     checked = UNKNOWN_TO_KUEUE if settings.unqueued != "allow" else ()
-    return Registry((*BUILT_IN, wrapper, *checked, *declared, *WORKLOADS))
+    filled = (RESOURCE_CLAIM,) if uses_claims else ()
+    return Registry((*BUILT_IN, wrapper, *checked, *declared, *WORKLOADS, *filled))

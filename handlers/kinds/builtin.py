@@ -16,6 +16,8 @@ def job_pods(spec: Json) -> int | None:
 
 POD = Kind("v1", "Pod", "pods", (PodTemplates("", "", name="main", count=lambda _: 1),), frozen=True, stage="pod")
 
+RESOURCE_CLAIM = Kind("resource.k8s.io/v1", "ResourceClaim", "resourceclaims", (), stage="claim")
+
 JOB = Kind(
     "batch/v1",
     "Job",

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from tests.support import strategies, writers
-from tests.support.admit import admit, alternatives, applied, clone, judge
+from tests.support.admit import admit, alternatives, applied, claim_templates, clone, judge, stands_for
 from tests.support.queues import CLUSTER
 from tests.support.strategies import configurations, quick, templates
 from tests.support.workloads import (
@@ -115,10 +115,10 @@ def gb_of(profile):
 def can_be_given(pod):
     """The most GB that an allocator would hand to an admitted Pod."""
     sizes = {}
-    for made, options in zip(pod.decision.prerequisites, alternatives(pod), strict=True):
+    for made, options in zip(claim_templates(pod), alternatives(pod), strict=True):
         worst = max if "firstAvailable" in str(made) else sum
         sizes[made["metadata"]["name"]] = worst(gb_of(profile) * count for profile, count in options)
-    total = sum(sizes[claim["resourceClaimTemplateName"]] for claim in pod["spec"].get("resourceClaims", []))
+    total = sum(sizes[stands_for(claim)] for claim in pod["spec"].get("resourceClaims", []))
     entries = [entry.split(":") for entry in annotations_of(pod).get(PROFILES, "").split(",") if entry]
     return total + sum(gb_of(profile) * max(int(count), 0) for profile, count in entries)
 

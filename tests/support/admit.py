@@ -76,6 +76,11 @@ def applied(manifest, live=None):
     return obj
 
 
+def claim_templates(pod):
+    """Those that an admitted Pod needs, less the placeholders."""
+    return [made for made in pod.decision.prerequisites if made["spec"]["spec"]["devices"]]
+
+
 def alternatives(pod):
     """Of each claim template that an admitted Pod needs: the profile and count of every alternative."""
     return [
@@ -84,5 +89,10 @@ def alternatives(pod):
             for request in made["spec"]["spec"]["devices"]["requests"]
             for devices in request.get("firstAvailable") or [request["exactly"]]
         ]
-        for made in pod.decision.prerequisites
+        for made in claim_templates(pod)
     ]
+
+
+def stands_for(claim):
+    """The template whose content a Pod's claim gets."""
+    return claim["resourceClaimTemplateName"].removeprefix("slicetoll-for-")

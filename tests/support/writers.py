@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from tests.support.admit import admit, alternatives, clone
+from tests.support.admit import admit, alternatives, claim_templates, clone, stands_for
 from tests.support.workloads import PROFILES, annotations_of, pods_of
 
 
@@ -66,9 +66,9 @@ def stopped_by_kueue(job, admitted):
 
 def delivered(pod):
     """The first choices that each container of an admitted Pod is given, as `{container: {profile: count}}`."""
-    made = dict(zip((t["metadata"]["name"] for t in pod.decision.prerequisites), alternatives(pod), strict=True))
-    exact = {t["metadata"]["name"] for t in pod.decision.prerequisites if "firstAvailable" not in str(t)}
-    claims = {claim["name"]: claim["resourceClaimTemplateName"] for claim in pod["spec"].get("resourceClaims", [])}
+    made = dict(zip((t["metadata"]["name"] for t in claim_templates(pod)), alternatives(pod), strict=True))
+    exact = {t["metadata"]["name"] for t in claim_templates(pod) if "firstAvailable" not in str(t)}
+    claims = {claim["name"]: stands_for(claim) for claim in pod["spec"].get("resourceClaims", [])}
     given, devices = {}, Counter()
     for container in containers_of(pod):
         resources = container.get("resources", {})

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from admission.desired.registration.cel import Pattern, any_of, differs_at, exists, literal, select
 from handlers import Kind, Settings
 from handlers.backends.claims import PREFIX
+from handlers.backends.placeholders import CLAIM_LABEL, PLACEHOLDER
 from handlers.core.template.kind import PodTemplates
 from handlers.core.template.template import OWNED_ANNOTATIONS
 from handlers.kube.names import (
@@ -47,6 +48,8 @@ def match_conditions(
     """`in_scope` is false for the namespaces outside `managedNamespaceSelector`."""
     if kind.stage == "reservation":
         conditions = _of_workloads(kind, settings)
+    elif kind.stage == "claim":
+        conditions = {"is-from-a-placeholder": f"{_CREATE} && {select('object', (*_LABELS, CLAIM_LABEL))}.hasValue()"}
     elif kind.stage == "pod":
         conditions = _of_pods(kind, settings)
     else:
@@ -71,16 +74,18 @@ def _of_workloads(kind: Kind, settings: Settings) -> dict[str, str]:
     spec = ("spec", "podSets", "*", "template", "spec")
     names = [settings.quota_resource, *[WHOLE_GPU] * settings.gpus.charge_whole]
     resources = (*spec, _CONTAINER_LISTS, "*", "resources", ("limits", "requests"), tuple(names))
-    prefix = "" if settings.dra.price_user_templates else PREFIX
+    needs_placeholders = f"{_CREATE} && {_names_claims(kind, 'object', spec, PLACEHOLDER)}"
     return {
         "is-waiting": "!oldObject.?status.?admission.hasValue()",
-        "not-a-workers-copy": f"!{select('object', (*_LABELS, MULTIKUEUE_ORIGIN))}.hasValue()",
+        "not-a-workers-copy": any_of(
+            [f"!{select('object', (*_LABELS, MULTIKUEUE_ORIGIN))}.hasValue()", needs_placeholders]
+        ),
         "changes-something": any_of([_CREATE, *changed]),
         "has-slices": any_of(
             [
                 _any_value(kind, "object", resources),
                 _any_value(kind, "object", (*spec, "overhead", settings.quota_resource)),
-                _names_claims(kind, "object", spec, prefix),
+                _names_claims(kind, "object", spec, _priced_prefix(settings)),
             ]
         ),
     }
@@ -88,7 +93,7 @@ def _of_workloads(kind: Kind, settings: Settings) -> dict[str, str]:
 
 def _of_pods(kind: Kind, settings: Settings) -> dict[str, str]:
     annotations = [(*_ANNOTATIONS, name) for name in (*OWNED_ANNOTATIONS, LAST_APPLIED)]
-    owned = [*annotations, *(("spec", key) for key in (*_CONTAINER_LISTS, SCHEDULER, RUNTIME_CLASS))]
+    owned = [*annotations, *(("spec", key) for key in (*_CONTAINER_LISTS, "resourceClaims", SCHEDULER, RUNTIME_CLASS))]
     # A LimitRange's zeros are on every Pod of its namespace, and only DAS's scheduler makes anything of them.
     counts = f"(r[k] != '0' || object.spec.?{SCHEDULER}.orValue('') != '{DEFAULT_SCHEDULER}')"
     if settings.das.scheduler_name == DEFAULT_SCHEDULER:
@@ -155,8 +160,15 @@ def _has_slices(kind: Kind, settings: Settings, root: str, counts: str = "") -> 
     for part in parts:
         spec = (*part.at, *part.layout.spec)
         resources: Pattern = (*spec, _CONTAINER_LISTS, "*", "resources", ("limits", "requests"))
-        terms += [_any_value(kind, root, resources, holds_ours), _names_claims(kind, root, spec, PREFIX)]
+        terms += [
+            _any_value(kind, root, resources, holds_ours),
+            _names_claims(kind, root, spec, _priced_prefix(settings)),
+        ]
     return any_of(terms)
+
+
+def _priced_prefix(settings: Settings) -> str:
+    return "" if settings.dra.price_user_templates else PREFIX
 
 
 def _names_claims(kind: Kind, root: str, spec: Keys, prefix: str) -> str:

@@ -36,7 +36,7 @@ def read_owner(review: Review, reference: Any) -> tuple[Kind, Json] | None:
     """The object of that name, if it is of a kind that we know. It may be a namesake: see `is_same`."""
     is_replica_set = (text(reference, "apiVersion"), text(reference, "kind")) == ("apps/v1", "ReplicaSet")
     kind = REPLICA_SET if is_replica_set else review.context.kinds.of(reference)
-    if kind is None or kind.stage in ("reservation", "unqueued") or review.facts is None:
+    if kind is None or kind.stage not in ("template", "pod") or review.facts is None:
         return None
     owner = review.facts.get(owner_source(kind), review.request.namespace, text(reference, "name"))
     return None if owner is None else (kind, owner)

@@ -11,7 +11,7 @@ from handlers.core.scope import is_in_scope, is_managed
 from handlers.core.settings import Settings
 from handlers.core.template.kind import Kind
 from handlers.kube.names import POD_SET, QUEUE, SUSPENDING_PARENT
-from handlers.kube.objects import labels_of
+from handlers.kube.objects import controller_of, labels_of
 from handlers.kube.patch import Cursor, FieldError
 from handlers.kube.unstructured import Json, dig, text
 
@@ -54,6 +54,11 @@ class Subject:
         """Whether Kueue counts this Pod by its parent's template, so that nothing added since is counted."""
         parent = text(self.object, "metadata", "annotations", SUSPENDING_PARENT)
         return POD_SET in self.labels or parent not in ("", "deployment")
+
+    @property
+    def is_counted_from_pod(self) -> bool:
+        """Whether Kueue builds a Workload from this Pod. An exported Pod may bear the marks of an earlier life."""
+        return self.managed and (controller_of(self.object) is None or not self.is_counted_from_template)
 
     @property
     def stays_running(self) -> bool:

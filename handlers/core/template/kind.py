@@ -83,9 +83,9 @@ class Kind:
     """Whether Kueue can resize it in place: by gating its templates, or those of the cluster that it makes."""
     cluster: Keys | None = None
     """The Ray cluster's spec."""
-    stage: Literal["template", "pod", "reservation", "unqueued"] = "template"
-    """A workload holds templates. A Pod is given the slices. Kueue's Workload reserves the quota. And a kind that
-    Kueue does not know is only checked for asking outside a queue."""
+    stage: Literal["template", "pod", "reservation", "claim", "unqueued"] = "template"
+    """A workload holds templates. A Pod is given the slices. Kueue's Workload reserves the quota. A ResourceClaim
+    from a placeholder is filled. And a kind that Kueue does not know is only checked for asking outside a queue."""
     workload_per_pod: bool = False
     """Whether Kueue makes a Workload from each Pod, and none from the template."""
     keeps_workload: bool = False

@@ -1,6 +1,6 @@
 """The reservation: tell Kueue, on its own Workload, what only Kueue needs to know.
 
-Kueue compares a pod set's count, containers and tolerations with its job, and nothing else. So each pod set can be
-given a required node affinity, which keeps it off flavors whose GPU model lacks its slices, and an `overhead`, which
+Kueue compares a pod set's count, containers, resources, claims and tolerations with its job, and nothing else. So each
+pod set can be given a required node affinity, which keeps it off flavors that cannot serve it, and an `overhead`, which
 Kueue counts for each Pod. Neither reaches the job or its Pods.
 """

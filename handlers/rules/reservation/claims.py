@@ -1,8 +1,9 @@
-"""Take the claims that we price out of a Workload's pod set."""
+"""What the claims in a pod set ask for, where we price them and Kueue does not."""
 
-from handlers.backends import claims
-from handlers.backends.claim_reader import read_choices
-from handlers.core.facts import CLAIM_TEMPLATE, Facts
+from handlers.backends.claim_reader import is_ours_to_price, read_requests
+from handlers.backends.claims import PREFIX, TEMPLATE_NAME
+from handlers.backends.placeholders import PLACEHOLDER, placeholders_in, stands_for
+from handlers.core.facts import CLAIM_TEMPLATE
 from handlers.core.refusal import Reason, Refused
 from handlers.core.review.review import Review
 from handlers.core.template.template import Template
@@ -11,30 +12,51 @@ from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json, items, text
 
 
-def take_claims(review: Review, pod_set: Template) -> list[SliceRequest]:
-    listed = items(pod_set.pod_spec, "resourceClaims")
-    if not listed or review.facts is None:
-        return []
-    keys = (*pod_set.layout.spec, "resourceClaims")
-    read = [(claim, _read_claim(review, review.facts, claim, pod_set.cursor.path(*keys))) for claim in listed]
-    pod_set.cursor.set(keys, [claim for claim, requests in read if not requests] or None)
-    return [request for _, requests in read for request in requests]
+def behind_placeholders(review: Review, pod_set: Template) -> list[SliceRequest]:
+    found = []
+    for name in map(stands_for, placeholders_in(pod_set.pod_spec)) if review.facts is not None else ():
+        if not (requests := _requests(review, pod_set, name, _template(review, pod_set, name))):
+            cause = f"ResourceClaimTemplate {quoted(name)} is not a plain count of slices, so it cannot be priced"
+            raise Refused(Reason.CLAIM_TEMPLATE, _path(pod_set), cause, f"name it without {PLACEHOLDER}")
+        found += requests
+    return found
 
 
-def _read_claim(review: Review, facts: Facts, claim: Json, path: str) -> list[SliceRequest]:
-    """Nothing for a claim that is left to Kueue."""
-    name = text(claim, "resourceClaimTemplateName")
-    ours = name.startswith(claims.PREFIX)
-    if not ours and not (name and review.settings.dra.price_user_templates):
+def take_out(review: Review, pod_set: Template) -> list[SliceRequest]:
+    """For a Pod or job that was stored without placeholders. Only a Kueue that compares no claims will run it."""
+    kept, found = [], []
+    for claim in items(pod_set.pod_spec, "resourceClaims") if review.facts is not None else ():
+        if requests := _priced(review, pod_set, text(claim, TEMPLATE_NAME)):
+            found += requests
+        else:
+            kept.append(claim)
+    if found:
+        pod_set.cursor.set((*pod_set.layout.spec, "resourceClaims"), kept or None)
+    return found
+
+
+def _priced(review: Review, pod_set: Template, name: str) -> list[SliceRequest]:
+    is_ours = name.startswith(PREFIX)
+    if not name or name.startswith(PLACEHOLDER) or not (is_ours or review.settings.dra.price_user_templates):
         return []
-    if (spec := facts.get(CLAIM_TEMPLATE, review.request.namespace, name)) is None:
+    template = _template(review, pod_set, name)
+    return _requests(review, pod_set, name, template) if is_ours or is_ours_to_price(template, review.settings) else []
+
+
+def _requests(review: Review, pod_set: Template, name: str, template: Json) -> list[SliceRequest]:
+    requests = read_requests(template, review.settings)
+    for request in () if name.startswith(PREFIX) else requests:
+        review.context.check_allowed(request.profiles, lambda: _path(pod_set))
+    return requests
+
+
+def _template(review: Review, pod_set: Template, name: str) -> Json:
+    if review.facts is None or (found := review.facts.get(CLAIM_TEMPLATE, review.request.namespace, name)) is None:
         # Kueue tries again. A Workload that got through unpriced would never recover.
         cause = f"ResourceClaimTemplate {quoted(name)} does not exist"
-        raise Refused(Reason.CLAIM_TEMPLATE, path, cause, "create it, or create the Pod again")
-    # Kueue can count a user's `exactly` claims by itand must not charge them a second time.
-    if not ours and not any(items(request, "firstAvailable") for request in items(spec, "devices", "requests")):
-        return []
-    requests = [SliceRequest.of(choices) for choices in read_choices(spec, review.settings) or ()]
-    for request in () if ours else requests:
-        review.context.check_allowed(request.profiles, lambda: path)
-    return requests
+        raise Refused(Reason.CLAIM_TEMPLATE, _path(pod_set), cause, "create it, or create the Pod again")
+    return found
+
+
+def _path(pod_set: Template) -> str:
+    return pod_set.cursor.path(*pod_set.layout.spec, "resourceClaims")

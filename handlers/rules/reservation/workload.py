@@ -8,18 +8,18 @@ from handlers.kube.selectors import NODE_SELECTOR_TERMS, expressions_on
 from handlers.kube.unstructured import Json, dig, items, mapping
 from handlers.rules.reservation import overhead
 from handlers.rules.reservation.charged import charged_requests
-from handlers.rules.reservation.claims import take_claims
-from handlers.rules.reservation.taken_claims import TakenClaims
+from handlers.rules.reservation.claim_note import ClaimNote
+from handlers.rules.reservation.claims import behind_placeholders, take_out
 
 
 def apply(review: Review) -> None:
     # Pod sets are immutable once quota is reserved. MultiKueue deletes a worker's copy that differs from the manager's.
     if dig(review.old, "status", "admission") or MULTIKUEUE_ORIGIN in review.labels:
         return
-    counter, taken = overhead.Counter(review), TakenClaims(review)
+    counter, note = overhead.Counter(review), ClaimNote(review)
     for pod_set in review.templates:
-        review.attempt(_reserve, review, pod_set, counter, taken)
-    taken.write()
+        review.attempt(_reserve, review, pod_set, counter, note)
+    note.write()
     owner = review.context.kinds.of(next(iter(items(review.object, "metadata", "ownerReferences")), None))
     for pod_set in review.templates if owner and owner.keeps_workload else ():
         _request_charge(pod_set, review.settings.quota_resource)
@@ -36,14 +36,16 @@ def _request_charge(pod_set: Template, quota: str) -> None:
             container.cursor.update(("resources", "requests"), {quota: limits[quota]})
 
 
-def _reserve(review: Review, pod_set: Template, counter: overhead.Counter, taken: TakenClaims) -> None:
+def _reserve(review: Review, pod_set: Template, counter: overhead.Counter, note: ClaimNote) -> None:
     quota, models = review.settings.quota_resource, review.context.models
-    claims = take_claims(review, pod_set) if review.backend.uses_claims else []
-    if quota in mapping(pod_set.pod_spec, "overhead"):  # we have been here before
-        earlier = taken.of(pod_set)
-        if earlier is None and not claims:
-            return  # priced by the first release, which kept no note of the claims
-        claims += earlier or []
+    is_priced = quota in mapping(pod_set.pod_spec, "overhead")  # we have been here before
+    claims = note.of(pod_set) if is_priced else None
+    is_noted = claims is not None
+    if claims is None:
+        claims = behind_placeholders(review, pod_set) if review.backend.uses_claims else []
+    claims += take_out(review, pod_set) if review.backend.uses_claims else []
+    if is_priced and not is_noted and not claims:
+        return  # priced by the first release, which kept no note of the claims
     requests = charged_requests(review, pod_set) if models or counter.counts_slices else {}
     if models and (requests or claims):
         # None serves a job that is older than the settings. It must not preempt others for a card that it cannot use.
@@ -51,7 +53,7 @@ def _reserve(review: Review, pod_set: Template, counter: overhead.Counter, taken
         _require(pod_set, review.settings.gpus.node_label, "In" if serving else "NotIn", serving or sorted(models))
     amounts = counter.amounts(pod_set, requests, claims)
     overhead.write(review, pod_set, amounts)
-    taken.note(pod_set, claims if quota in amounts else None)
+    note.add(pod_set, claims if quota in amounts else None)
 
 
 def _require(pod_set: Template, key: str, operator: str, values: list[str]) -> None:

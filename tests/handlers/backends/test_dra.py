@@ -73,14 +73,14 @@ def test_a_copied_pod_is_unchanged_but_still_needs_its_template():
 def test_a_claim_under_our_name_that_points_elsewhere_is_replaced():
     forged = {"name": "slicetoll-main", "resourceClaimTemplateName": "large"}
     (claim,) = admit(make("Pod", template(resourceClaims=[forged])), **DRA)["spec"]["resourceClaims"]
-    assert claim["resourceClaimTemplateName"].startswith("slicetoll-v1-")
+    assert claim["resourceClaimTemplateName"].startswith("slicetoll-for-slicetoll-v1-")
 
 
 def test_long_container_names_give_distinct_legal_claim_names():
     pod = admit(make("Pod", template(*(container("1g.5gb", "a" * 62 + end) for end in "xy"))), **DRA)
     names = {claim["name"] for claim in pod["spec"]["resourceClaims"]}
     assert [len(name) for name in names] == [63, 63]
-    assert len(pod.decision.prerequisites) == 1
+    assert len(alternatives(pod)) == 1
 
 
 def test_an_init_containers_claim_is_held_for_life_and_charged_on_top():
@@ -182,78 +182,11 @@ def test_pods_of_a_group_that_differ_only_in_fallbacks_get_different_roles():
     assert role("1g.10gb") == role("1g.10gb") != role("7g.80gb")
 
 
-def workload(spec, **fields):
-    pod_sets = [{"name": "main", "count": 1, "template": {"spec": spec}}]
-    return {"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": "Workload", "spec": {"podSets": pod_sets}} | fields
-
-
-def reserved(obj):
-    return obj["spec"]["podSets"][0]["template"]["spec"]
-
-
-NIC = {"name": "nic", "resourceClaimTemplateName": "nic"}
-POD = admit(make("Pod", template(annotations=LIST, resourceClaims=[NIC], overhead={"cpu": "1"})), **DRA)
-TEMPLATES = POD.decision.prerequisites
-
-
-def test_a_workload_built_from_a_pod_pays_through_its_overhead():
-    priced = admit(workload(POD["spec"]), facts=TEMPLATES, **DRA)
-    assert reserved(priced) == POD["spec"] | {"resourceClaims": [NIC], "overhead": {"cpu": "1", MEM: "40"}}
-    assert judge(priced, facts=TEMPLATES, **DRA).patch == []
-
-
-def test_a_workload_with_quota_reserved_is_left_alone():
-    stored = workload(POD["spec"], status={"admission": {"clusterQueue": "q"}})
-    assert judge(stored, stored, facts=TEMPLATES, **DRA).patch == []
-
-
-def test_a_workload_whose_template_is_missing_is_refused_so_that_kueue_tries_again():
-    assert "does not exist" in refusal(workload(POD["spec"]), facts=[], **DRA)
-
-
-def users(change=lambda request: None):
-    made = clone(TEMPLATES[0])
-    made["metadata"]["name"] = "mine"
-    change(made["spec"]["spec"]["devices"]["requests"][0])
-    return made
-
-
-MINE = workload(
-    {"containers": [], "runtimeClassName": "kata", "resourceClaims": [NIC | {"resourceClaimTemplateName": "mine"}]}
-)
-OPT_IN = DRA | {"dra": {"priceUserTemplates": True}}
-
-
-def test_a_users_own_template_is_priced_only_on_request_and_keeps_the_runtimes_overhead():
-    kata = {"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": "kata"}}
-    facts = [users(), kata | {"overhead": {"podFixed": {"memory": "1Gi"}}}]
-    assert judge(MINE, facts=facts, **DRA).patch == []
-    assert reserved(admit(MINE, facts=facts, **OPT_IN))["overhead"] == {"memory": "1Gi", MEM: "40"}
-    assert "ProfileNotAllowed" in refusal(MINE, facts=facts, allowedProfiles=["1g.5gb"], **OPT_IN)
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        lambda request: request["firstAvailable"][1].update(allocationMode="All"),
-        lambda request: request["firstAvailable"][1].update(deviceClassName="gpu.nvidia.com"),
-        lambda request: request["firstAvailable"][1].pop("selectors"),
-        lambda request: request["firstAvailable"][1]["selectors"][0]["cel"].update(
-            expression="device.attributes['gpu.nvidia.com'].profile == '1g.5gb' || true"
-        ),
-        lambda request: request["firstAvailable"][1]["selectors"][0]["cel"].update(
-            expression="device.attributes['x'].a || device.attributes['gpu.nvidia.com'].profile == '1g.5gb'"
-        ),
-        lambda request: request.update(exactly=request.pop("firstAvailable")[0]),
-    ],
-)
-def test_a_template_that_we_cannot_or_need_not_price_is_left_to_kueue(change):
-    assert judge(MINE, facts=[users(change)], **OPT_IN).patch == []
-
-
 @pytest.mark.parametrize("kind", ["AppWrapper", "RayCluster"])
-def test_a_workload_cannot_name_one_of_our_templates_by_hand(kind):
-    named = make(kind, template(None, resourceClaims=POD["spec"]["resourceClaims"]))
+@pytest.mark.parametrize("queue", ["queue", None], ids=["placeholder", "template"])
+def test_a_workload_cannot_name_one_of_our_templates_by_hand(kind, queue):
+    pod = admit(make("Pod", queue=queue), **DRA)
+    named = make(kind, template(None, resourceClaims=pod["spec"]["resourceClaims"]))
     for old in (None, make(kind, template(None))):
         assert "which slicetoll gives only to Pods" in refusal(named, old, **DRA)
     assert judge(named, named, **DRA).allowed

@@ -74,7 +74,7 @@ def reserve(sent, old=None, **how):
             resources["requests"] = {MEM: resources["limits"][MEM]}
     for before, after in zip(expected, workload["spec"]["podSets"], strict=True):
         assert after["template"].get("metadata") == before["template"].get("metadata")
-        for key in ("containers", "initContainers", "tolerations", "nodeSelector"):
+        for key in ("containers", "initContainers", "tolerations", "nodeSelector", "resourceClaims"):
             assert after["template"]["spec"].get(key) == before["template"]["spec"].get(key)
     assert not judge(workload, old, **how).patch
     assert not judge(workload, workload, **how).patch
@@ -120,7 +120,6 @@ def test_a_pod_set_gets_its_models_and_its_counts(backend, kind, profile, models
     workload = Queued(template(profile), kind=kind, backend=backend, gpus=GPUS).reserve()
     assert spec_of(workload)["affinity"] == requiring([product("In", *models)])
     assert counted(workload) == counts
-    assert "resourceClaims" not in spec_of(workload)
 
 
 @both_back_ends
@@ -188,6 +187,7 @@ def test_a_spec_that_kueue_writes_anew_does_not_keep_the_old_claims():
 def test_claims_that_were_priced_with_no_usable_note_keep_their_price(note):
     queued = Queued(template("4g.40gb"), "plain", "Pod", backend="dra")
     workload = queued.reserve()
+    del spec_of(workload)["resourceClaims"]  # as the first release stored it
     workload["metadata"]["annotations"] = {} if note is None else {"slicetoll.io/reservation": note}
     assert counted(queued.move(workload, "full")) == {MEM: 40}
 

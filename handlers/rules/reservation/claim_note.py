@@ -1,4 +1,4 @@
-"""A Workload's note of the claims that left its pod sets, so that it can be counted again in another queue.
+"""A Workload's note of the claims that it pays for, so that it can be counted again without their templates.
 
 It is the annotation `slicetoll.io/reservation`: for each pod set whose overhead holds GB, the alternatives of each
 claim, as in `{"main": [[["3g.40gb", 1], ["2g.20gb", 2]]]}`. A pod set's own annotations would not do, since Kueue
@@ -22,7 +22,7 @@ _Note = dict[str, list[_Alternatives]]
 _decode = msgspec.json.Decoder(_Note).decode
 
 
-class TakenClaims:
+class ClaimNote:
     def __init__(self, review: Review) -> None:
         self._review = review
         try:
@@ -41,7 +41,7 @@ class TakenClaims:
             requests.append(SliceRequest.of(choices))
         return requests if pod_set.name in self._found else None
 
-    def note(self, pod_set: Template, claims: list[SliceRequest] | None) -> None:
+    def add(self, pod_set: Template, claims: list[SliceRequest] | None) -> None:
         if claims is not None:
             self._wanted[pod_set.name] = [
                 [(profile.name, count) for slices in claim.alternatives for profile, count in slices.items()]

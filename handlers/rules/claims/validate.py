@@ -1,4 +1,4 @@
-"""What can only be judged over a whole queued workload, where Pods get claims."""
+"""What can only be judged over a whole queued workload."""
 
 from handlers.backends.dra import our_templates
 from handlers.core.refusal import Reason, Refused
@@ -8,7 +8,7 @@ from handlers.core.template.template import Template
 from handlers.kube.quoting import quoted
 
 
-def validate(review: Review) -> None:
+def apply(review: Review) -> None:
     for template, before in review.pairs:
         # Kueue does not notice a changed claim, and sees none at all inside an AppWrapper.
         if (named := our_templates(template)) and not (before and named == our_templates(before)):

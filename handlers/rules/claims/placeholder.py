@@ -1,0 +1,51 @@
+"""Have the placeholders made that an object names, and fill the ResourceClaims that come of them."""
+
+from handlers.backends.claims import templates_by_claim
+from handlers.backends.placeholders import CLAIM_LABEL, PLACEHOLDER, placeholder, placeholders_in, stands_for
+from handlers.core.facts import CLAIM_TEMPLATE
+from handlers.core.refusal import Reason, Refused
+from handlers.core.review.owners import is_same, read_owner
+from handlers.core.review.review import Review
+from handlers.kube.objects import controller_of
+from handlers.kube.quoting import quoted
+from handlers.kube.unstructured import Json, items, mapping, text
+
+_POD_CLAIM = "resource.kubernetes.io/pod-claim-name"
+
+
+def require(review: Review) -> None:
+    """For a new Pod, and for a new Workload: on a worker cluster that comes first."""
+    for template in review.templates if review.old is None else ():
+        for name in placeholders_in(template.pod_spec):
+            review.require(placeholder(name, review.request.namespace))
+
+
+def fill(review: Review) -> None:
+    """A refusal shows as an Event on the Pod, and Kubernetes tries again."""
+    if (
+        review.old is not None
+        or CLAIM_LABEL not in review.labels
+        or items(review.object, "spec", "devices", "requests")
+    ):
+        return
+    template = _template(review)
+    review.root.set(("spec",), mapping(template, "spec"))
+    for section in ("labels", "annotations"):
+        present = mapping(review.object, "metadata", section)
+        review.root.update(("metadata", section), mapping(template, "metadata", section) | present)
+
+
+def _template(review: Review) -> Json:
+    """It goes by the Pod, whose Workload pays. Anyone can put our label in a template of their own."""
+    reference = controller_of(review.object)
+    found = read_owner(review, reference)
+    pod = mapping(found[1], "spec") if found and is_same(found[1], reference) else {}
+    name = templates_by_claim(pod).get(text(review.object, "metadata", "annotations", _POD_CLAIM), "")
+    if review.facts is None or not name.startswith(PLACEHOLDER):
+        path = review.root.path("metadata", "labels", CLAIM_LABEL)
+        cause = "marks a claim that slicetoll fills, but no Pod that names a placeholder is known to own it"
+        raise Refused(Reason.CLAIM_TEMPLATE, path, cause, "leave that label out of your own claims and templates")
+    if (template := review.facts.get(CLAIM_TEMPLATE, review.request.namespace, stands_for(name))) is None:
+        cause = f"ResourceClaimTemplate {quoted(stands_for(name))} does not exist"
+        raise Refused(Reason.CLAIM_TEMPLATE, "spec", cause, "create it, or create the Pod again")
+    return template
