@@ -15,6 +15,7 @@ from e2e.harness import ApiError, Cluster, eventually, install_crds, schemaless_
 from e2e.rendering import ROOT, chart, load, run, webhooks_for
 from handlers import Settings
 from handlers.backends.claims import PREFIX, probe
+from handlers.backends.placeholders import placeholder
 
 CONFIG = ROOT / "config"
 
@@ -86,7 +87,7 @@ def test_only_slicetoll_may_take_or_alter_a_reserved_template_name(cluster, name
             return "reserved for slicetoll" in error.message
         return False
 
-    with cluster.temporary(*policy):
+    with cluster.temporary(*policy[:2]):
         eventually(lambda: is_reserved(user.create, template))
         assert is_reserved(user.create, template | {"metadata": {"generateName": PREFIX}}, namespace)
         assert user.create(template | {"metadata": {"name": "mine"}}, namespace)
@@ -99,6 +100,29 @@ def test_only_slicetoll_may_take_or_alter_a_reserved_template_name(cluster, name
         user.delete(stored)
         assert cluster.find(stored) is None
     eventually(lambda: user.create(template, dry_run=True))  # the policy is gone
+
+
+@pytest.mark.local
+def test_a_placeholders_claim_is_refused_unless_it_was_filled(cluster, namespace):
+    def claim(labels, **devices):
+        head = {"apiVersion": "resource.k8s.io/v1", "kind": "ResourceClaim"}
+        return head | {"metadata": {"name": "claim", "labels": labels}, "spec": {"devices": devices}}
+
+    def is_refused(obj):
+        try:
+            cluster.create(obj, namespace, dry_run=True)
+        except ApiError as error:
+            assert "did not fill this claim" in error.message  # noqa: PT017
+            return True
+        return False
+
+    labels = placeholder("any", namespace)["spec"]["metadata"]["labels"]
+    with cluster.temporary(*load((CONFIG / "components/dra/policy.yaml").read_text())[2:]):
+        eventually(lambda: is_refused(claim(labels)))
+        assert is_refused(claim(labels, requests=[]))
+        assert not is_refused(claim(labels, requests=[{"name": "gpu", "exactly": {"deviceClassName": "any"}}]))
+        assert not is_refused(claim({}))
+    eventually(lambda: not is_refused(claim(labels)))
 
 
 def test_the_alerts_read_metrics_and_webhook_names_that_exist():

@@ -65,7 +65,7 @@ class Site:
         """The webhooks for these settings as they are stored and trusted, and no others."""
         webhooks = webhooks_for(settings, self.namespace)["webhooks"]
         for webhook in webhooks:
-            webhook["objectSelector"] = {}
+            webhook.setdefault("objectSelector", {})
             webhook["clientConfig"]["caBundle"] = self.bundle
         return {name: webhooks}
 

@@ -34,3 +34,7 @@ def test_a_release_has_one_version_names_its_image_and_matches_its_checksums(tmp
     manifests = tmp_path / f"{name}-kustomize"
     built = load(run(tool("kustomize"), "build", manifests / "default"))
     assert images(built + load((manifests / "sidecar/sidecar.yaml").read_text())) == [IMAGE, IMAGE]
+
+
+def test_the_changelog_opens_with_this_version():
+    assert (ROOT / "CHANGELOG.md").read_text().split("\n## ")[1].startswith(f"{VERSION}\n")

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from admission.desired.registration.conditions import match_conditions
 from admission.inventory.registration import KUEUE_NAMESPACE
 from handlers import Context, Kind, Settings
+from handlers.backends.placeholders import CLAIM_LABEL
 from handlers.kube.names import NAMESPACE_NAME
 from handlers.kube.selectors import OPPOSITES
 from handlers.kube.unstructured import Json
@@ -81,13 +82,16 @@ def configuration(
         client: Json = {"url": url.rstrip("/") + kind.route} if url else {"service": service}
         if ca_bundle:
             client["caBundle"] = b64encode(ca_bundle).decode()
+        is_claim = kind.stage == "claim"
+        makes_templates = context.backend.uses_claims and kind.stage in ("pod", "reservation")
         return {
             "name": ".".join(filter(None, (prefix, kind.plural, kind.version, kind.group, "slicetoll.io"))),
             "admissionReviewVersions": ["v1"],
             "clientConfig": client,
-            "failurePolicy": "Ignore" if settings.mode == "audit" else "Fail",
+            # A placeholder's claim is empty until we fill it, in either mode.
+            "failurePolicy": "Ignore" if settings.mode == "audit" and not is_claim else "Fail",
             "reinvocationPolicy": "IfNeeded",
-            "sideEffects": "NoneOnDryRun" if kind.stage == "pod" and context.backend.uses_claims else "None",
+            "sideEffects": "NoneOnDryRun" if makes_templates else "None",
             "timeoutSeconds": 10,
             # Where each version has a handler of its own, neither may be sent the other's objects.
             "matchPolicy": "Exact" if versions[kind.group, kind.plural] > 1 else "Equivalent",
@@ -96,11 +100,12 @@ def configuration(
                     "apiGroups": [kind.group],
                     "apiVersions": [kind.version],
                     "resources": [kind.plural],
-                    "operations": ["CREATE", "UPDATE"],
+                    "operations": ["CREATE"] if is_claim else ["CREATE", "UPDATE"],
                     "scope": "Namespaced",
                 }
             ],
             "namespaceSelector": {"matchExpressions": [spared, *requirements]},
+            **({"objectSelector": {"matchLabels": {CLAIM_LABEL: "true"}}} if is_claim else {}),
             "matchConditions": match_conditions(kind, settings, kueue_namespace, in_scope),
         }
 

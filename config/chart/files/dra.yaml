@@ -51,3 +51,30 @@ metadata:
 spec:
   policyName: slicetoll-reserved-names
   validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: slicetoll-filled-claims
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    objectSelector:
+      matchLabels: {slicetoll.io/placeholder: "true"}
+    resourceRules:
+    - apiGroups: [resource.k8s.io]
+      apiVersions: ["*"]
+      operations: [CREATE]
+      resources: [resourceclaims]
+  validations:
+  - expression: "[dyn(object.?spec.?devices.?requests.orValue([]))].exists(r, r != null && size(r) > 0)"  # it may be null
+    reason: Forbidden
+    message: slicetoll's webhook for ResourceClaims did not fill this claim; install again, or run slicetoll doctor
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: slicetoll-filled-claims
+spec:
+  policyName: slicetoll-filled-claims
+  validationActions: [Deny]
