@@ -86,20 +86,21 @@ def test_two_copies_follow_the_cluster_rest_and_stop_cleanly(cluster, flags, tmp
     def samples(name):
         return [[line for line in get("metrics", port).splitlines() if line.startswith(name)] for port in ports]
 
-    def pass_again():
-        before = samples('slicetoll_controller_last_pass_timestamp_seconds{reconciler="nodes"}')
-        with cluster.temporary(gpu_node() | {"metadata": {"name": "controller-no-gpu"}}):
-            now = 'slicetoll_controller_last_pass_timestamp_seconds{reconciler="nodes"}'
-            eventually(lambda: all(a != b for a, b in zip(before, samples(now), strict=True)))
+    def pass_again(node):
+        before = samples(last_pass := 'slicetoll_controller_last_pass_timestamp_seconds{reconciler="nodes"}')
+        cluster.patch(node, {"metadata": {"labels": {"changed": secrets.token_hex(4)}}})
+        eventually(lambda: all(a != b for a, b in zip(before, samples(last_pass), strict=True)))
 
     with one, other:
         one.wait_until(lambda: all(get(route, port) for route in ("healthz", "readyz") for port in ports))
         with cluster.temporary(gpu_node()) as (node,):
             eventually(lambda: offered(cluster, node) == "160")
-            pass_again()
-            at_rest = samples("slicetoll_controller_writes_total"), cluster.get(node)
-            pass_again()
-            assert (samples("slicetoll_controller_writes_total"), cluster.get(node)) == at_rest
+            pass_again(node)
+            pass_again(node)  # the first may have begun before the other copy's write was seen
+            at_rest = samples("slicetoll_controller_writes_total")
+            assert any(at_rest)
+            pass_again(node)
+            assert samples("slicetoll_controller_writes_total") == at_rest
         assert [one.terminate(), other.terminate()] == [0, 0]
         assert '"message":"stopped"' in one.log
         assert '"level":"error"' not in one.log + other.log
