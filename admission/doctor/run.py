@@ -19,7 +19,9 @@ from admission.doctor.checks import (
     workloads,
 )
 from admission.doctor.checks.certificate import certificate
+from admission.doctor.checks.kueue_version import kueue_version
 from admission.doctor.checks.pods import pods
+from admission.doctor.checks.pods_ready import pods_ready
 from admission.doctor.checks.waiting import waiting
 from admission.doctor.findings import Finding, Report, Status, ok, unchecked, warning
 from admission.doctor.read import read_target
@@ -46,6 +48,8 @@ LIVE: dict[str, LiveCheck] = {
     "elastic-jobs": dry_runs.elastic_gate,
 }
 SETUP: dict[str, Check] = {
+    "kueue-version": kueue_version,
+    "pods-ready": pods_ready,
     "scope": kueue.scope,
     "devices": kueue.devices,
     "quota": quota.quota,
