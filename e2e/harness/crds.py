@@ -83,7 +83,8 @@ def install_crds(cluster, *crds):
         if not cluster.find(crd):
             cluster.create(crd)
         version = next(version["name"] for version in spec["versions"] if version["storage"])
-        eventually(lambda: cluster.request("GET", f"/apis/{spec['group']}/{version}/{spec['names']['plural']}"))
+        path = f"/apis/{spec['group']}/{version}/{spec['names']['plural']}"
+        eventually(lambda: cluster.request("GET", path), timeout=300, interval=0.2)  # Ray's take long on a busy machine
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(install, crds))

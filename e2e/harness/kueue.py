@@ -2,7 +2,7 @@
 
 import secrets
 from base64 import b64encode
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -153,6 +153,13 @@ def registered(cluster, configuration, pair, client_config):
             yield
 
 
+def _drop_finalizers(cluster):
+    """With Kueue gone, its finalizers would keep a name taken for the tests that follow."""
+    for obj in (*cluster.list("ClusterQueue"), *cluster.list("ResourceFlavor")):
+        with suppress(ApiError):  # it went meanwhile
+            cluster.patch(obj, {"metadata": {"finalizers": None}})
+
+
 def write_pair(folder):
     return write_certificate(folder, "kueue-ca", f"{SERVICE}.{NAMESPACE}.svc")
 
@@ -180,6 +187,7 @@ def run_kueue(cluster, program, settings=None):
             folder / "kueue.log",
             {"KUBECONFIG": str(cluster.kubeconfig_for(NAMESPACE, ACCOUNT))},
         )
+        stack.callback(_drop_finalizers, cluster)
         stack.callback(eventually, lambda: not is_missed())
         stack.callback(kueue.kill)
         stack.enter_context(registered(cluster, configuration, write_pair(folder), lambda path: {"url": url + path}))
