@@ -1,178 +1,115 @@
-"""How many of the Pods that Kueue admits does kube-scheduler place? Needs Kueue's program in SLICETOLL_E2E_KUEUE.
+"""How long does a Pod wait from submitting to starting? Needs Kueue's program in SLICETOLL_E2E_KUEUE.
 
-Three teams in one cohort share eight A100s and eight H100s, four to a Node, on the DRA back end. Each round they send
-Pods for one slice of a random profile, more than the cards can hold, so the queues stay full. When nothing moves any
-more, the admitted and the placed Pods are counted. A Pod ends one to four rounds after it was placed.
+Pods for one slice of a random profile arrive at random at H100s, on DRA, under the real Kueue and kube-scheduler. Each
+set-up gets the same Pods: slicetoll, slicetoll with `pack: true`, and Kueue alone with the same four quotas.
 """
 
-import random
-import time
-from collections import Counter
-from contextlib import ExitStack
-from typing import NamedTuple
+import signal
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import product
+from statistics import mean
 
 import click
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from e2e.harness import ControlPlane, eventually, run_slicetoll
-from e2e.harness.gpus import A100, H100, MODELS, gpu_nodes, gpu_queue
-from e2e.harness.kueue import QUOTA, run_kueue
-from tests.support.gpu_nodes import DRIVER
-from tests.support.workloads import make, template
+from e2e.bench import packing, waits
+from e2e.harness.gpus import H100
 
-NODES, CARDS_PER_NODE = 2, 4
-TEAMS = {"vision": 4, "speech": 2, "search": 2}
-"""The cards of each model that each team has quota for."""
-PROFILES = [profile for model in (A100, H100) for profile in model.profiles]
-AIM = 0.95
+CARDS, WHOLE_CARD = 16, "7g.80gb"
+MOST_LEFT, MOST_ADDED = 0.5, 0.1
+"""The aims of `pack`: the share of a whole card's wait on Nodes of one card, and job lengths added to any wait."""
 
-
-class Setup(NamedTuple):
-    title: str
-    fits: bool = True
-    """Whether slicetoll knows the models, and the queues cover compute."""
-    orders_cards: bool = False
-    spare_cards: int = 0
-
-
-SETUPS = {
-    "gb": Setup("GB alone", fits=False),
-    "all": Setup("models and all four quotas"),
-    "order": Setup("  and claims that prefer cards in one order", orders_cards=True),
-    "spare": Setup("  or one card in eight kept out of the quotas", spare_cards=1),
-}
-
-
-class Request(NamedTuple):
-    name: str
-    team: str
-    profile: str
-    rounds: int
+_positive = partial(click.option, type=click.IntRange(1), show_default=True)
+_several = partial(click.option, multiple=True, show_default=True)
 
 
 @click.command(help=__doc__)
-@click.option("--requests", type=click.IntRange(1), default=300, show_default=True)
-@click.option("--rounds", type=click.IntRange(1), default=10, show_default=True)
-@click.option("--seed", type=int, default=1, show_default=True)
-@click.option("--quiet", type=click.FloatRange(0.5), default=4, show_default=True, help="Seconds that end a round.")
-@click.option("--setup", "setups", type=click.Choice(SETUPS), multiple=True, help="Default: each in turn.")
-@click.option(
-    "--kueue",
-    envvar="SLICETOLL_E2E_KUEUE",
-    required=True,
-    type=click.Path(exists=True, dir_okay=False, resolve_path=True),
-)
-def main(requests, rounds, seed, quiet, setups, kueue):
-    draw = random.Random(seed)
-    sent = [
-        Request(f"pod-{n}", draw.choice([*TEAMS]), draw.choice(PROFILES), draw.randint(1, 4)) for n in range(requests)
+@_several("--setup", "setups", type=click.Choice(waits.SETUPS), default=[*waits.SETUPS])
+@_several("--cards-per-node", "shapes", type=click.Choice([1, 2, 4, 8]), default=[1, 2, 8])
+@_several("--load", "loads", type=click.IntRange(1, 95), default=[60, 80], help="Per cent of the cards' GB.")
+@_positive("--seeds", default=3)
+@_positive("--lengths", default=8, help="For how many mean job lengths Pods arrive.")
+@click.option("--scheduler-cost", is_flag=True, help="Instead, measure what `pack` costs the scheduler.")
+@_positive("--nodes", default=500, help="For --scheduler-cost, with each --cards-per-node.")
+@_positive("--pods", default=500, help="For --scheduler-cost.")
+@click.option("--kueue", envvar="SLICETOLL_E2E_KUEUE", type=click.Path(exists=True, dir_okay=False, resolve_path=True))
+def main(setups, shapes, loads, seeds, lengths, scheduler_cost, nodes, pods, kueue):
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that what was started is stopped
+    console = Console(width=140, markup=False, highlight=False)
+    if scheduler_cost:
+        console.print(cost_table(shapes, nodes, pods))
+        return
+    if not kueue:
+        raise click.UsageError("name Kueue's program in SLICETOLL_E2E_KUEUE, and its CRDs in SLICETOLL_E2E_CRDS")
+    cells = [waits.Cell(CARDS, *each) for each in product(shapes, loads, range(1, seeds + 1))]
+    with ProcessPoolExecutor(len(setups)) as pool:  # one can use the CPU while another settles
+        runs = {s: pool.submit(waits.measure, s, cells, lengths, kueue, partial(_report, s)) for s in setups}
+        results = {setup: run.result() for setup, run in runs.items()}
+    groups = [*product(shapes, loads)]
+    console.print(waits_table(results, groups))
+    for line in aims(results, groups) if {"slicetoll", "pack"} <= results.keys() else ():
+        console.print(line)
+
+
+def _report(setup, text):
+    click.echo(f"{setup}, {text}", err=True)
+
+
+def mean_wait(result, group, profile, seed=None):
+    """NaN if no such Pod was sent."""
+    found = [
+        wait
+        for request, wait in result.items()
+        if (request.cell.cards_per_node, request.cell.load) == group
+        if request.profile == profile and seed in (None, request.cell.seed)
     ]
-    headers = "Setup", "Admitted", "Placed", "Share", f"Aim: {AIM:.0%}", "Placed at once", "GB in use"
-    shown = Table(*headers, title="Pods, summed over the rounds", title_justify="left", box=box.SIMPLE_HEAD)
-    all_gb = rounds * NODES * CARDS_PER_NODE * (A100.gb + H100.gb)
-    batches = [sent[index::rounds] for index in range(rounds)]
-    with (
-        ControlPlane() as plane,
-        run_kueue(plane.cluster, kueue),
-        gpu_nodes(plane.cluster, nodes=NODES, cards=CARDS_PER_NODE),
-    ):
-        results = {setup: measure(plane.cluster, setup, batches, quiet) for setup in map(SETUPS.get, setups or SETUPS)}
-    for setup, n in results.items():
-        share = n["placed"] / n["admitted"]
-        verdict = ("met" if share >= AIM else "MISSED") if setup.fits else ""
-        shares = f"{share:.1%}", verdict, f"{n['new and placed'] / n['new']:.1%}", f"{n['gb'] / all_gb:.0%}"
-        shown.add_row(setup.title, str(n["admitted"]), str(n["placed"]), *shares)
-    Console(width=140, markup=False, highlight=False).print(shown)
+    return mean(found or [float("nan")])
 
 
-def measure(cluster, setup, batches, quiet):
-    settings = {"backend": "dra", "dra": {"priceUserTemplates": setup.orders_cards}}
-    settings["gpus"] = {"models": MODELS if setup.fits else {}}
-    with ExitStack() as stack:
-        stack.enter_context(run_slicetoll(cluster, settings))
-        stack.callback(eventually, lambda: not cluster.list("ClusterQueue") + cluster.list("ResourceClaim"), 300, 1)
-        for index, (team, cards) in enumerate(TEAMS.items()):
-            cluster.ensure_namespace(team)
-            quotas = {model: model.quota(cards - setup.spare_cards * (index == 0)) for model in (A100, H100)}
-            quotas = quotas if setup.fits else {model: {QUOTA: quota[QUOTA]} for model, quota in quotas.items()}
-            stack.enter_context(gpu_queue(cluster, team, quotas, cohortName="all"))
-            for profile in set(PROFILES) if setup.orders_cards else ():
-                cluster.apply(ordering_template(profile), team)
-        return run_rounds(cluster, setup, batches, quiet)
+def _table(title, *headers):
+    return Table(*headers, title=title, title_justify="left", box=box.SIMPLE_HEAD)
 
 
-def run_rounds(cluster, setup, batches, quiet):
-    requests, pods, ends, seen, counts = {}, {}, {}, set(), Counter()
-    for number, batch in enumerate(batches):
-        for request in batch:
-            requests[request.name] = request
-            pods[request.name] = cluster.create(pod_for(request, setup), request.team)
-        admitted, placed = settled(cluster, len(pods), quiet)
-        click.echo(f"{setup.title.strip()}, round {number + 1}: {len(placed)} of {len(admitted)} placed", err=True)
-        gb = sum(int(requests[name].profile.removesuffix("gb").partition(".")[2]) for name in placed)
-        counts.update(admitted=len(admitted), placed=len(placed), gb=gb, new=len(admitted - seen))
-        counts["new and placed"] += len(placed - seen)
-        seen |= admitted
-        for name in sorted(placed):
-            if ends.setdefault(name, number + requests[name].rounds - 1) == number:
-                cluster.delete(pods.pop(name), gracePeriodSeconds=0)
-    for pod in reversed(pods.values()):
-        cluster.delete(pod, gracePeriodSeconds=0)
-    return counts
+def waits_table(results, groups):
+    headers = "Nodes x cards", "Load", "Set-up", *H100.profiles, f"{WHOLE_CARD} by seed"
+    table = _table("The mean wait from submitting to starting, in mean job lengths", *headers)
+    for (cards, load), (setup, result) in product(groups, results.items()):
+        means = (f"{mean_wait(result, (cards, load), profile):.2f}" for profile in H100.profiles)
+        seeds = sorted({request.cell.seed for request in result})
+        by_seed = " ".join(f"{mean_wait(result, (cards, load), WHOLE_CARD, seed):.2f}" for seed in seeds)
+        table.add_row(f"{CARDS // cards} x {cards}", f"{load}%", setup, *means, by_seed)
+    return table
 
 
-def settled(cluster, count, quiet):
-    """The names of the admitted and of the placed Pods, once Kueue and the scheduler have both had their say."""
-    last, since = None, 0
+def aims(results, groups):
+    def both(group, profile):
+        return [mean_wait(results[setup], group, profile) for setup in ("slicetoll", "pack")]
 
-    def look():
-        nonlocal last, since
-        pods = cluster.list("Pod")
-        admitted = {pod["metadata"]["name"]: pod for pod in pods if not pod["spec"].get("schedulingGates")}
-        placed = {name for name, pod in admitted.items() if pod["spec"].get("nodeName")}
-        tried = all(name in placed or "cannot allocate" in str(pod["status"]) for name, pod in admitted.items())
-        claims = sum("allocation" in claim.get("status", {}) for claim in cluster.list("ResourceClaim"))
-        statuses = [queue["status"] for queue in cluster.list("ClusterQueue")]
-        reserving, pending = (
-            sum(s.get(key, 0) for s in statuses) for key in ("reservingWorkloads", "pendingWorkloads")
+    for cards, load in (group for group in groups if group[0] == 1):
+        spread, packed = both((cards, load), WHOLE_CARD)
+        verdict = "met" if packed <= spread * MOST_LEFT else "MISSED"
+        aim = f"pack halves the wait of {WHOLE_CARD} on Nodes of one card at {load}%"
+        yield f"{aim}: {verdict} ({spread:.2f} to {packed:.2f})"
+    pairs = [both(*each) for each in product(groups, H100.profiles)]
+    added = max([0, *(packed - spread for spread, packed in pairs if packed > spread)])
+    yield f"pack adds at most {MOST_ADDED} to any wait: {'met' if added <= MOST_ADDED else 'MISSED'} ({added:.2f})"
+
+
+def cost_table(shapes, nodes, pods):
+    headers = "Nodes x cards", "Set-up", "A Pod with a slice", "A later Pod without", "Nodes used"
+    table = _table(f"The scheduler's CPU time for each of {pods} Pods", *headers)
+    for cards, setup in product(shapes, ("slicetoll", "pack")):
+        if pods >= 7 * cards * nodes:
+            raise click.UsageError(f"{pods} slices and one to warm up do not fit on {nodes} Nodes of {cards}")
+        cost = packing.measure(setup, nodes, cards, pods)
+        _report(setup, f"{nodes} x {cards}: {cost}")
+        table.add_row(
+            f"{nodes} x {cards}", setup, f"{cost.slice_ms:.1f} ms", f"{cost.plain_ms:.1f} ms", str(cost.nodes_used)
         )
-        agreed = (len(pods), reserving + pending, reserving, claims) == (count, count, len(admitted), len(placed))
-        if (now := (set(admitted), placed)) != last or not (tried and agreed):
-            last, since = now, time.monotonic()
-        return time.monotonic() - since > quiet and now
-
-    return eventually(look, timeout=300, interval=1)
-
-
-def pod_for(request, setup):
-    if not setup.orders_cards:
-        return make("Pod", template(request.profile), name=request.name)
-    pod = template(None, resourceClaims=[{"name": "gpu", "resourceClaimTemplateName": request.profile}])
-    pod["spec"]["containers"][0]["resources"]["claims"] = [{"name": "gpu"}]
-    return make("Pod", pod, name=request.name)
-
-
-def ordering_template(profile):
-    """A selector cannot see a slice's place on its card. It can see the card, and so fill some before others."""
-
-    def alternative(digits):
-        device = f"device.attributes['{DRIVER}']"
-        tests = f"{device}.profile == '{profile}'", f"{device}.parentUUID.matches('^GPU-[{digits}]')"
-        return {
-            "name": digits,
-            "deviceClassName": "mig.nvidia.com",
-            "selectors": [{"cel": {"expression": t}} for t in tests],
-        }
-
-    request = {"name": "mig", "firstAvailable": [alternative(f"{n:x}{n + 1:x}") for n in range(0, 16, 2)]}
-    return {
-        "apiVersion": "resource.k8s.io/v1",
-        "kind": "ResourceClaimTemplate",
-        "metadata": {"name": profile},
-        "spec": {"spec": {"devices": {"requests": [request]}}},
-    }
+    return table
 
 
 if __name__ == "__main__":

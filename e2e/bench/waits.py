@@ -1,0 +1,179 @@
+"""How long Pods wait from submitting to starting, under the real Kueue and scheduler.
+
+Time is virtual, and goes in ticks. In each tick the Pods that are due end, the cluster settles, the new Pods arrive,
+and it settles again. So a wait counts only what quota and placement cost, and not how fast this machine is. Settling
+takes seconds whatever the size, so every cell (a shape of Node, a load and a seed) runs side by side in one cluster,
+with Nodes, a flavor and a queue of its own.
+"""
+
+import os
+import random
+import time
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from itertools import count
+from pathlib import Path
+from statistics import mean
+from typing import NamedTuple
+
+from e2e.harness import ControlPlane, eventually, kueue_alone, run_slicetoll
+from e2e.harness.gpus import DEVICE_CLASS, H100, MODELS, flavor, gpu_node, gpu_queue
+from e2e.harness.kueue import default_settings, run_kueue
+from tests.support.workloads import container, make, template
+
+TICKS = 5
+"""In a mean job length."""
+QUIET = 1.3
+"""Seconds. Kueue looks at its waiting Workloads again one second after quota is freed."""
+CELL = "bench.slicetoll.io/cell"
+SETTINGS = {"backend": "dra", "gpus": {"models": MODELS}}
+SETUPS = {"slicetoll": SETTINGS, "pack": SETTINGS | {"pack": True}, "kueue-alone": None}
+
+
+class Cell(NamedTuple):
+    cards: int
+    cards_per_node: int
+    load: int
+    """The GB that are asked for, in per cent of the cards'."""
+    seed: int
+
+    @property
+    def name(self):
+        return f"by{self.cards_per_node}-load{self.load}-seed{self.seed}"
+
+
+class Request(NamedTuple):
+    cell: Cell
+    name: str
+    profile: str
+    arrives: int
+    lasts: int
+
+
+class Measured(ControlPlane):
+    """It knows its scheduler's CPU time."""
+
+    def _run(self, name, *flags):
+        process = super()._run(name, *flags)
+        if name == "kube-scheduler":
+            self._scheduler = process
+        return process
+
+    def scheduler_seconds(self):
+        fields = Path(f"/proc/{self._scheduler.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def requests_of(cell, lengths):
+    """Poisson arrivals of H100 profiles, all equally likely, with geometric lengths. Every set-up gets the same."""
+    draw, profiles = random.Random(f"{cell.load} {cell.seed}"), H100.profiles
+    rate = cell.load / 100 * cell.cards / mean(shape.width / 8 for shape in profiles.values()) / TICKS
+    clock = 0
+    for number in count():
+        if (clock := clock + draw.expovariate(rate)) >= lengths * TICKS:
+            return
+        lasts = next(ticks for ticks in count(1) if draw.random() < 1 / TICKS)
+        yield Request(cell, f"pod-{number}", draw.choice([*profiles]), int(clock), lasts)
+
+
+def pod_for(name, profile, queue="queue"):
+    """With some CPUs, by which the scheduler spreads Pods."""
+    main = container(profile)
+    main["resources"]["limits"]["cpu"] = "4"
+    return make("Pod", template(main), queue=queue, name=name)
+
+
+def measure(setup, cells, lengths, program, progress):
+    """Each request's wait, in mean job lengths."""
+    settings = SETUPS[setup]
+    # No Pod ever becomes ready here, and Kueue's timeout would run on the real clock.
+    gates = default_settings()["featureGates"] | {"DisableWaitForPodsReady": True}
+    kueues = {"featureGates": gates} | ({} if settings else kueue_alone.kueue_settings([H100]))
+    with ExitStack() as stack:
+        plane = stack.enter_context(Measured())
+        cluster = plane.cluster
+        for device_class in [DEVICE_CLASS] if settings else kueue_alone.device_classes([H100]):
+            cluster.create(device_class)
+        stack.enter_context(run_kueue(cluster, program, kueues))
+        if settings:
+            stack.enter_context(run_slicetoll(cluster, settings))
+        for cell in cells:
+            quota = H100.quota(cell.cards) if settings else kueue_alone.quota(H100, cell.cards, [H100])
+            stack.enter_context(_add_cell(cluster, cell, quota))
+        requests = [request for cell in cells for request in requests_of(cell, lengths)]
+        return _play(plane, stack.enter_context(ThreadPoolExecutor(4)), requests, progress)
+
+
+def _add_cell(cluster, cell, quota):
+    cluster.ensure_namespace(cell.name)
+    for index in range(cell.cards // cell.cards_per_node):
+        node, *slices = gpu_node(f"{cell.name}-{index}", H100, cell.cards_per_node)
+        node["metadata"]["labels"][CELL] = cell.name
+        for obj in (node, *slices):
+            cluster.create(obj)
+    own = flavor(model := H100._replace(flavor=cell.name))
+    own["spec"]["nodeLabels"][CELL] = cell.name
+    cluster.create(own)
+    return gpu_queue(cluster, cell.name, {model: quota})
+
+
+def _play(plane, pool, requests, progress):
+    cluster, pods, waits, ends, arrivals = plane.cluster, {}, {}, defaultdict(list), defaultdict(list)
+    for request in requests:
+        arrivals[request.arrives].append(request)
+
+    def submit(of_cell):  # in order, since a queue goes by it
+        return {each: cluster.create(pod_for(each.name, each.profile), each.cell.name) for each in of_cell}
+
+    def note_starts(tick):
+        placed = _settled(plane, len(pods))
+        for request in pods.keys() - waits.keys():
+            if (request.cell.name, request.name) in placed:
+                waits[request] = (tick - request.arrives) / TICKS
+                ends[tick + request.lasts].append(request)
+
+    for tick in count():
+        if ending := [pods.pop(request) for request in ends.pop(tick, ())]:
+            list(pool.map(lambda pod: cluster.delete(pod, gracePeriodSeconds=0), ending))
+            note_starts(tick)
+        if new := arrivals.pop(tick, ()):
+            by_cell = ([each for each in new if each.cell == cell] for cell in {each.cell for each in new})
+            for made in pool.map(submit, by_cell):
+                pods |= made
+            note_starts(tick)
+        progress(f"tick {tick}: {len(waits)} of {len(requests)} started")
+        if len(waits) == len(requests) or not (ends or arrivals):
+            break
+    if len(waits) < len(requests):
+        raise RuntimeError(f"the cards are empty, and these never started: {pods.keys() - waits.keys()}")
+    return waits
+
+
+def _settled(plane, expected):
+    """The namespaces and names of the bound Pods, once nothing is written, the scheduler rests, and all agree."""
+    cluster = plane.cluster
+
+    def look():
+        def revision():  # etcd's, so any write moves it
+            return cluster.request("GET", "/api/v1/namespaces", limit=1)["metadata"]["resourceVersion"]
+
+        before, busy = revision(), plane.scheduler_seconds()
+        for _ in range(10):
+            time.sleep(QUIET / 10)
+            assert revision() == before, "objects are still being written"
+        assert plane.scheduler_seconds() - busy < QUIET / 20, "the scheduler is still at work"
+
+        pods = cluster.list("Pod")
+        admitted = [pod for pod in pods if not pod["spec"].get("schedulingGates")]
+        placed = {(pod["metadata"]["namespace"], pod["metadata"]["name"]) for pod in pods if "nodeName" in pod["spec"]}
+        assert all("nodeName" in pod["spec"] or "Unschedulable" in str(pod["status"]) for pod in admitted)
+        claims = sum("allocation" in claim.get("status", {}) for claim in cluster.list("ResourceClaim"))
+        statuses = [queue["status"] for queue in cluster.list("ClusterQueue")]
+        reserving, pending = (
+            sum(s.get(key, 0) for s in statuses) for key in ("reservingWorkloads", "pendingWorkloads")
+        )
+        assert (len(pods), reserving + pending, reserving, claims) == (expected, expected, len(admitted), len(placed))
+        return [placed]
+
+    return eventually(look, timeout=600, interval=0)[0]
