@@ -1,55 +1,81 @@
-"""The DRA back end, from `make install` to the device in the container. Run by `make e2e-node` and `make e2e-kind`."""
+"""The DRA back end, from `make install` to the device in the container. Run by `make e2e-node` and `make e2e-kind`.
+
+The Node is as NVIDIA's operator leaves it: ResourceSlices tell of its one A100, and no label does.
+"""
 
 import pytest
 
-from e2e.node.pods import container, job, plugin, pod, pod_spec, running_pod, seen, wait_for_usage
+from e2e.harness import eventually
+from e2e.harness.gpus import A100, COMPUTE, DEVICE_CLASS, PRODUCT, dra_node, flavor, gpu_queue
+from e2e.harness.kueue import QUOTA
+from e2e.node.das import CARDS
+from e2e.node.pods import container, deployment, job, plugin, pod, pod_spec, running_pod, seen
 from e2e.node.suite import make
+from e2e.quota import reserved
 from tests.support.workloads import FALLBACK
 
 pytestmark = [pytest.mark.kubelet, pytest.mark.usefixtures("kueue", "dra")]
-
-DRA, DRIVER = "resource.k8s.io/v1", "gpu.nvidia.com"
-PROFILES = ["3g.20gb", "2g.10gb", "2g.10gb", "1g.5gb"]
+every_kind = pytest.mark.parametrize("workload", [job, pod, deployment])
 
 
 @pytest.fixture(scope="module")
 def dra(cluster):
-    (node,) = (node["metadata"]["name"] for node in cluster.list("Node"))
-    devices = [
-        {
-            "name": f"{profile.replace('.', '-')}-{index}",
-            "attributes": {"type": {"string": "mig"}, "profile": {"string": profile}},
-        }
-        for index, profile in enumerate(PROFILES)
-    ]
-    pool = {"name": node, "generation": 1, "resourceSliceCount": 1}
-    offer = {"driver": DRIVER, "nodeName": node, "pool": pool, "devices": devices}
-    selection = {"selectors": [{"cel": {"expression": f"device.driver == '{DRIVER}'"}}]}
+    (node,) = cluster.list("Node")
+    _, *slices = dra_node(node["metadata"]["name"], A100, 1)
     read_claims = {"apiGroups": ["resource.k8s.io"], "resources": ["resourceclaims"], "verbs": ["get"]}
     cluster.grant("kube-system", "default", [read_claims])
-    with cluster.temporary(
-        plugin("stand-in-dra-plugin", ["/dra_plugin.py"], ["/var/lib/kubelet/plugins_registry", "/var/run/cdi"]),
-        {"apiVersion": DRA, "kind": "DeviceClass", "metadata": {"name": "mig.nvidia.com"}, "spec": selection},
-        {"apiVersion": DRA, "kind": "ResourceSlice", "metadata": {"name": node}, "spec": offer},
-    ):
-        assert make(cluster, "install", "CONFIG=config/samples/settings/dra.yaml") == 0
-        yield
+    driver = plugin("stand-in-dra-plugin", ["/dra_plugin.py"], ["/var/lib/kubelet/plugins_registry", "/var/run/cdi"])
+    cluster.patch(node, {"metadata": {"labels": dict.fromkeys(CARDS)}})
+    try:
+        with cluster.temporary(driver, DEVICE_CLASS, *slices, flavor(A100)):
+            assert make(cluster, "install", "CONFIG=config/samples/settings/demo.yaml") == 0
+            eventually(lambda: cluster.get(node)["metadata"]["labels"].get(PRODUCT) == A100.product, timeout=180)
+            yield
+    finally:
+        cluster.patch(node, {"metadata": {"labels": CARDS}})
     assert make(cluster, "install", "CONFIG=config/default/settings.yaml") == 0
 
 
-def test_a_job_sees_its_first_choice_and_the_next_job_its_fallback(cluster, namespace, make_queue):
-    queue = make_queue(40)
-    spec = pod_spec(container("main", {"3g.20gb": 1}))
-    for name, slices in (("first", {"3g.20gb": 1}), ("second", {"2g.10gb": 2})):
-        cluster.create(job(spec, name, annotations={FALLBACK: "2g.10gb*2"}), namespace)
-        assert seen(cluster, running_pod(cluster, namespace, labelSelector=f"job-name={name}"), "main") == slices
-    wait_for_usage(cluster, queue, 40)
+@pytest.fixture
+def start(cluster, namespace):
+    """`start(manifest)` gives what the container `main` sees, and the GB and compute units that Kueue holds."""
+
+    def start(manifest):
+        cluster.kubectl("apply", "-n", namespace, "-f", "-", stdin=manifest)
+        started = running_pod(cluster, namespace, fieldSelector="metadata.name!=blocker")
+        assert seen(cluster, started, "logger") == {}
+        held = eventually(lambda: reserved(cluster, queue))[A100.flavor]
+        return seen(cluster, started, "main"), held[QUOTA], held[COMPUTE]
+
+    with gpu_queue(cluster, namespace, {A100: A100.quota(1)}) as queue:
+        yield start
+        for obj in (obj for kind in ("Job", "Deployment", "Pod") for obj in cluster.list(kind, namespace)):
+            cluster.delete(obj)
+        eventually(lambda: not cluster.list("ResourceClaim", namespace), timeout=120)  # the next test needs the card
 
 
-def test_a_queued_pod_is_charged_and_sees_its_slice(cluster, namespace, make_queue):
-    queue = make_queue(40)
-    cluster.create(pod(pod_spec(container("main", {"1g.5gb": 1}), container("logger", {}))), namespace)
-    started = running_pod(cluster, namespace)
-    assert seen(cluster, started, "main") == {"1g.5gb": 1}
-    assert seen(cluster, started, "logger") == {}
-    wait_for_usage(cluster, queue, 5)
+def asking(limits):
+    return pod_spec(container("main", {}) | {"resources": {"limits": limits}}, container("logger", {}))
+
+
+@every_kind
+def test_by_profile(start, workload):
+    assert start(workload(asking({"nvidia.com/mig-2g.10gb": 2}))) == ({"2g.10gb": 2}, 20, 4)
+
+
+@every_kind
+def test_by_memory(start, workload):
+    """The settings also list the H100, where this would be a 2g.20gb."""
+    assert start(workload(asking({"slicetoll.io/gpu-memory": "18Gi"}))) == ({"3g.20gb": 1}, 20, 3)
+
+
+@every_kind
+@pytest.mark.parametrize(("is_free", "slices"), [(True, {"4g.20gb": 1}), (False, {"1g.5gb": 2})], ids=["free", "taken"])
+def test_with_a_fallback(cluster, namespace, start, workload, is_free, slices):
+    if not is_free:
+        blocker = pod(pod_spec(container("main", {"4g.20gb": 1})), labels={})
+        cluster.create(blocker | {"metadata": {"name": "blocker"}}, namespace)
+        running_pod(cluster, namespace)
+    manifest = workload(asking({"nvidia.com/mig-4g.20gb": 1}))
+    manifest["metadata"]["annotations"] = {FALLBACK: "1g.5gb*2"}
+    assert start(manifest) == (slices, 20, 4)

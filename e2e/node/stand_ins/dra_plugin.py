@@ -1,11 +1,12 @@
 """A stand-in for the kubelet plugin of NVIDIA's DRA driver.
 
 It prepares a claim by writing a CDI device that names the claim's slices in NVIDIA_VISIBLE_DEVICES, as
-MIG-<profile>-<index>. The messages are those of k8s.io/kubelet/pkg/apis/dra/v1 and pluginregistration/v1.
+MIG-<profile>-<place>. The messages are those of k8s.io/kubelet/pkg/apis/dra/v1 and pluginregistration/v1.
 """
 
 import json
 import os
+import re
 import ssl
 from pathlib import Path
 from urllib.request import Request, urlopen
@@ -16,6 +17,7 @@ DRIVER = "gpu.nvidia.com"
 SOCKET = f"/var/lib/kubelet/plugins_registry/{DRIVER}.sock"
 ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 CDI_KIND = "nvidia.com/claim"
+DEVICE = re.compile(r"gpu-\d+-mig-(\d+g)(\d+gb)")  # a device's name may hold no dot
 
 
 def allocated(namespace, name):
@@ -33,8 +35,7 @@ def prepare(request, context):
     for claim in values(request):
         namespace, uid, name = (value.decode() for value in values(claim))
         results = allocated(namespace, name)
-        # A device is named as 1g-5gb-0, since its name may hold no dot.
-        slices = ",".join(f"MIG-{result['device'].replace('-', '.', 1)}" for result in results)
+        slices = ",".join(DEVICE.sub(r"MIG-\1.\2", result["device"]) for result in results)
         device = {"name": f"c{uid}", "containerEdits": {"env": [f"NVIDIA_VISIBLE_DEVICES={slices}"]}}
         spec = {"cdiVersion": "0.5.0", "kind": CDI_KIND, "devices": [device]}
         Path(f"/var/run/cdi/{uid}.json").write_text(json.dumps(spec))
