@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 from e2e.harness import ControlPlane, eventually, run_slicetoll
-from e2e.harness.gpus import A100, DEVICE_CLASS, H100, devices_of, gpu_node
+from e2e.harness.gpus import A100, DEVICE_CLASS, H100, PRODUCT, devices_of, dra_node
 from e2e.harness.kueue import run_kueue
 from e2e.harness.server import SLICETOLL
 from e2e.quota import why_waiting
@@ -63,6 +63,10 @@ def like_train(name, profile):
 
 def tell(cluster, has_kueue):
     access = f"--kubeconfig={cluster.kubeconfig}"
+    say("Only ResourceSlices tell of the cards. Kueue goes by labels, so slicetoll labels each Node with its model.")
+    slicetoll("advertise", "--once", access)
+    models = {node["metadata"]["name"]: node["metadata"]["labels"][PRODUCT] for node in cluster.list("Node")}
+    show("\n".join(f"{node:9}{PRODUCT}={model}" for node, model in models.items()))
     if has_kueue:
         say("The administrator makes Kueue's queues from the cards.")
         applied = cluster.kubectl("apply", "-f-", stdin=slicetoll("queues", f"--team={TEAM}", access))
@@ -119,7 +123,7 @@ def main(kueue):
         if kueue:
             stack.enter_context(run_kueue(cluster, kueue))
         stack.enter_context(run_slicetoll(cluster, yaml.safe_load(SETTINGS.read_text())))
-        for obj in (DEVICE_CLASS, *gpu_node("a100", A100, 1), *gpu_node("h100", H100, 1)):
+        for obj in (DEVICE_CLASS, *dra_node("a100", A100, 1), *dra_node("h100", H100, 1)):
             cluster.create(obj)
         click.echo(
             "Two hand-made Nodes have an A100 (40 GB) and an H100 (80 GB). Pods are placed there, and never run."

@@ -25,6 +25,7 @@ def story(**env):
     assert "gpu.das.openshift.io/mem: 40" in done.stdout
     placed = re.findall(r"(\w+)-\w{5} +(\w+) +gpu-0-mig-(\w+)", done.stdout)
     assert placed == [("train", "h100", "3g40gb")] * 2 + [("embed", "a100", "3g20gb")] * 2
+    assert "nvidia.com/gpu.product=NVIDIA-H100-80GB-HBM3" in done.stdout
     assert "no GPU model here has 2g.18gb" in done.stdout
     return done.stdout
 

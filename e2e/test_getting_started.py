@@ -1,7 +1,7 @@
 """Runs the commands of docs/getting-started.md as it prints them, and expects the output that it shows.
 
 Three steps need a kubelet, so only `make e2e-node` and `make e2e-kind` can run them: building the image, `make install`
-(both in e2e/node/suite.py), and reading a container's log (e2e/test_kubelet_devices.py). Here `install` stands in
+(both in e2e/node/suite.py), and reading a container's log (e2e/test_kubelet_dra.py). Here `install` stands in
 for the second, and Pods are bound but never start.
 """
 
@@ -18,10 +18,9 @@ import yaml
 
 from e2e.conftest import KUEUE_PROGRAM
 from e2e.harness import ControlPlane, eventually, run_slicetoll, tool
+from e2e.harness.gpus import A100, DEVICE_CLASS, dra_node
 from e2e.harness.kueue import NAMESPACE, run_kueue
-from e2e.node.das import CARDS, scheduler
-from handlers.gpu.cards import CARDS as BUILT_IN
-from tests.support.gpu_nodes import labelled_node
+from e2e.harness.server import CONFIG
 
 pytestmark = pytest.mark.local
 
@@ -38,18 +37,19 @@ NEEDS_KUEUE = ("slicetoll doctor", "slicetoll explain", "slicetoll usage")
 @pytest.fixture
 def site(request, monkeypatch):
     """The page's cluster, with nothing in it that another test left."""
-    if not request.node.get_closest_marker("kueue"):  # upstream's CRDs take 15 s, and only Kueue needs them here
+    if not request.node.get_closest_marker("kueue"):  # upstream's CRDs are slow, and only Kueue needs them
         monkeypatch.delenv("SLICETOLL_E2E_CRDS", raising=False)
     with ControlPlane() as plane:
-        devices = {profile.das_resource: "14" for profile in BUILT_IN["a100-40gb"].profiles if not profile.has_suffix}
-        plane.cluster.create(labelled_node("gpu-1", labels=CARDS, offers=devices))
+        for obj in (DEVICE_CLASS, *dra_node("gpu-1", A100, 2)):
+            plane.cluster.create(obj)
         yield plane.cluster
 
 
 def install(cluster, folder, shell, stack):
-    """What `make install` leaves: the settings, a registered server, and the quota resource on the Nodes."""
+    """What `make install` leaves: the settings, the policy on names, a registered server, and the Nodes' labels."""
     cluster.ensure_namespace(NAMESPACE)
     shell(f"kubectl create configmap slicetoll-settings -n {NAMESPACE} --from-file settings.yaml")
+    shell(f"kubectl apply -f {CONFIG}/components/dra/policy.yaml")
     stack.enter_context(run_slicetoll(cluster, yaml.safe_load((folder / "settings.yaml").read_text())))
     shell("slicetoll advertise --once --config settings.yaml")
 
@@ -88,7 +88,7 @@ def test_the_steps_that_need_no_kueue(site, tmp_path):
 
 @pytest.mark.kueue
 def test_every_step_with_kueue(site, tmp_path):
-    """The page has nobody edit Kueue's configuration, so `mig.das.com/` is not excluded."""
-    with run_kueue(site, KUEUE_PROGRAM, {"resources": {}}), scheduler(site, tmp_path):
+    """The page has nobody edit Kueue's configuration."""
+    with run_kueue(site, KUEUE_PROGRAM, {"resources": {}}):
         follow(site, tmp_path, STEPS)
     assert {queue["metadata"]["name"] for queue in site.list("ClusterQueue")} == {"vision", "speech"}
