@@ -12,7 +12,7 @@ from handlers import Settings
 from handlers.kube.objects import name_of
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
-_SERVICES, _DEPLOYMENTS = Resource.of("v1", "services"), Resource.of("apps/v1", "deployments")
+_SERVICES, DEPLOYMENTS = Resource.of("v1", "services"), Resource.of("apps/v1", "deployments")
 _SETTINGS_KEY = "settings.yaml"
 _SHIPPED = {"configMap": "slicetoll-settings", "secret": "slicetoll-tls"}
 _KUEUE_DEPLOYMENT, _KUEUE_CONFIG_MAP = "kueue-controller-manager", "kueue-manager-config"
@@ -68,7 +68,7 @@ async def installed_settings(reader: Reader) -> InstalledSettings:
 async def installed_kueue(reader: Reader) -> InstalledKueue:
     found = Registration(await reader.list(WEBHOOK_CONFIGURATIONS))
     namespace = found.kueue_namespace
-    named = (each for each in await reader.list(_DEPLOYMENTS, namespace) if name_of(each) == _KUEUE_DEPLOYMENT)
+    named = (each for each in await reader.list(DEPLOYMENTS, namespace) if name_of(each) == _KUEUE_DEPLOYMENT)
     deployment = await _behind(reader, found.kueue_service) or next(named, {})
     name, arguments, image = _kueues_config_map(_pod_spec(deployment))
     where = f"ConfigMap {namespace}/{name}"
@@ -90,7 +90,7 @@ async def _behind(reader: Reader, service: Json) -> Json | None:
     """The Deployment whose Pods a webhook's Service selects."""
     namespace = text(service, "namespace")
     if selector := mapping(await reader.get(_SERVICES, text(service, "name"), namespace), "spec", "selector"):
-        for deployment in await reader.list(_DEPLOYMENTS, namespace):
+        for deployment in await reader.list(DEPLOYMENTS, namespace):
             if selector.items() <= mapping(deployment, "spec", "template", "metadata", "labels").items():
                 return deployment
     return None

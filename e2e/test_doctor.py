@@ -102,7 +102,8 @@ class TestWithAServer:
         assert report.not_passed == {}
         assert " ".join(report) == (
             "settings kueue registration order rules das-webhook certificate dry-run kueue-version pods-ready"
-            " scope devices quota nodes flavors class limit-ranges resource-quotas integrations workloads pods"
+            " scope devices quota nodes flavors capacity class limit-ranges resource-quotas"
+            " integrations workloads pods"
         )
         assert report["dry-run"] == (
             "OK a Job with one 1g.5gb slice is charged 5 GB OK a Pod with one 1g.5gb slice is charged 5 GB"

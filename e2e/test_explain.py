@@ -131,10 +131,11 @@ def test_a_borrower_is_seen_by_the_administrator_alone(cluster, namespace, make_
         eventually(borrowed, interval=0.5)
 
 
-def test_no_flavor_has_a_model_with_the_profile(cluster, namespace, make_queue, says):
+def test_no_flavor_has_a_model_with_the_profile(cluster, namespace, make_queue, says, admin, tenant):
     on_model(cluster, make_queue(80), A100)
     cluster.create(job(), namespace)
-    says("job/test", "has a GPU model with 3g.40gb", "ask for a profile of those models")
+    says("job/test", "has a GPU model with 3g.40gb", "ask for a profile of those models", users=[tenant])
+    says("job/test", "has 3g.40gb, so it can never run", "one of 7g.40gb", users=[admin])
 
 
 @pytest.mark.parametrize("server", [{"backend": "dra"}], indirect=True, ids=["no-models"])

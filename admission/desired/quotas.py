@@ -12,9 +12,9 @@ from math import ceil
 from admission.desired.flavors import Flavor
 from admission.desired.shares import Shares, divide, divide_cards
 from admission.inventory.capacity import offer
+from admission.inventory.products import has_media_engines, most_on_a_card
 from admission.inventory.queues import COMPUTE
 from handlers import Context
-from handlers.gpu.cards import Card
 from handlers.gpu.profile import Profile
 
 _IN_BYTES = ("memory", "ephemeral-storage", "hugepages-")
@@ -51,7 +51,7 @@ def team_quotas(
         give(name, divide(total // unit, gb if flavor.cards else shares), unit)  # CPU and memory go with the cards
     for name, profile in (counted or {}).items():
         if flavor.card and profile in flavor.card.profiles and _is_scarce(flavor, profile):
-            give(name, divide_cards(flavor.cards_with[profile], _most_on_a_card(flavor.card, profile), shares))
+            give(name, divide_cards(flavor.cards_with[profile], most_on_a_card(flavor.card, profile), shares))
             give(name, divide(flavor.cut[profile], shares))
         else:
             # Never what runs out, even where the model lacks the profile: a request counts each of its fallbacks.
@@ -67,15 +67,7 @@ def quantity(name: str, amount: int) -> int | str:
 
 
 def _is_scarce(flavor: Flavor, profile: Profile) -> bool:
-    return _has_media_engines(profile) or bool(flavor.cut) or flavor.cards_with[profile] < flavor.cards
-
-
-def _most_on_a_card(card: Card, profile: Profile) -> int:
-    return 1 if _has_media_engines(profile) else min(card.compute // profile.compute, card.gb // profile.gb)
-
-
-def _has_media_engines(profile: Profile) -> bool:
-    return "+me" in profile.name
+    return has_media_engines(profile) or bool(flavor.cut) or flavor.cards_with[profile] < flavor.cards
 
 
 def _units(name: str) -> dict[str, int]:

@@ -9,6 +9,7 @@ from admission.cluster.reader import Reader
 from admission.doctor.checks import (
     capacity,
     dry_runs,
+    installation,
     kueue,
     limits,
     models,
@@ -42,6 +43,7 @@ REGISTRATION: dict[str, Check] = {
     "das-webhook": registration.alone,
 }
 LIVE: dict[str, LiveCheck] = {
+    "controller": installation.controller,
     "certificate": certificate,
     "dry-run": dry_runs.charge,
     "fallbacks": dry_runs.prioritized_list,

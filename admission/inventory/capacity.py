@@ -13,13 +13,13 @@ from enum import Enum
 from admission.inventory.devices import Gpu, PoolPart, Unknown, published_gpus
 from admission.inventory.labels import MEMORY, PRODUCT, card_gb, das_profiles, has_gpus, number, read_labels
 from admission.inventory.nodes import LABELLED, Node
-from admission.inventory.products import CardSetting, identify, is_other_card, label_value, plain
+from admission.inventory.products import CardSetting, identify, is_other_card, label_value, most_on_a_card, plain
 from admission.output.wording import counted, listed
 from handlers import Context, Settings
 from handlers.gpu.cards import Card
 from handlers.gpu.compute import compute_resources
-from handlers.gpu.profile import Profile
-from handlers.kube.names import WHOLE_GPU
+from handlers.gpu.profile import Profile, parse_profile
+from handlers.kube.names import NVIDIA_SLICE, WHOLE_GPU
 
 GRACE = timedelta(minutes=5)
 """How long a Node that is NotReady still counts, so that a restart moves no quota."""
@@ -72,6 +72,13 @@ class NodeCapacity:
     @property
     def counts(self) -> bool:
         return self.state in (State.USABLE, State.BRIEFLY_DOWN)
+
+    def most(self, resource: str) -> int:
+        """What its cards hold of one of the four quotas, of whole GPUs, or of one profile."""
+        if not (profile := parse_profile(resource.removeprefix(NVIDIA_SLICE))):
+            return self.whole if resource == WHOLE_GPU else self.amounts[resource]
+        card = self.card if self.card and profile in self.card.profiles else None
+        return self.cut[profile] + (self.on_demand * most_on_a_card(card, profile) if card else 0)
 
     @property
     def withholds_whole(self) -> bool:

@@ -78,6 +78,14 @@ def is_same_setting(one: CardSetting, other: CardSetting) -> bool:
     return one == other if isinstance(one, str) or isinstance(other, str) else one.keys() == other.keys()
 
 
+def most_on_a_card(card: Card, profile: Profile) -> int:
+    return 1 if has_media_engines(profile) else min(card.compute // profile.compute, card.gb // profile.gb)
+
+
+def has_media_engines(profile: Profile) -> bool:
+    return "+me" in profile.name
+
+
 def plain(profiles: Iterable[Profile]) -> set[Profile]:
     """Without suffixed profiles and compute instances, which tell no card from another."""
     return {profile for profile in profiles if not profile.has_suffix and "c." not in profile.name}

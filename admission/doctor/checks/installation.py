@@ -1,12 +1,18 @@
-"""The settings and Kueue's Configuration that the other checks go by, each with a finding on where it came from."""
+"""What is installed: the settings and Kueue's Configuration, which the other checks go by, and the controller."""
+
+from collections.abc import AsyncIterator
 
 from admission.cluster.client import ApiError
 from admission.cluster.reader import Reader
-from admission.doctor.findings import Finding, fault, ok, unchecked
-from admission.installation import installed_kueue, installed_settings
+from admission.doctor.findings import Finding, fault, ok, unchecked, warning
+from admission.doctor.target import Target
+from admission.installation import DEPLOYMENTS, installed_kueue, installed_settings
 from admission.inventory.kueue_config import KueueConfig
 from handlers import Settings
+from handlers.kube.objects import name_of
+from handlers.kube.unstructured import dig
 
+_CONTROLLER = "slicetoll-controller"
 _WITHOUT_IT = "what Kueue manages and counts is not checked"
 
 
@@ -39,3 +45,17 @@ async def kueue(reader: Reader) -> tuple[KueueConfig | None, Finding]:
             snippet={"kueueNamespace": config.namespace},
         )
     return config, ok(f"from {where}" + ", which OpenShift's Kueue operator writes" * config.by_operator)
+
+
+async def controller(target: Target, reader: Reader, _namespace: str) -> AsyncIterator[Finding]:
+    if not target.registration.service:
+        return  # a server at a URL is run by hand
+    namespace = target.registration.namespace
+    found = [each for each in await reader.list(DEPLOYMENTS, namespace) if name_of(each) == _CONTROLLER]
+    if any(dig(each, "status", "availableReplicas") for each in found):
+        yield ok(f"Deployment {namespace}/{_CONTROLLER} runs")
+    else:
+        yield warning(
+            f"Deployment {namespace}/{_CONTROLLER} does not run, so nothing follows changes to the cluster",
+            f"see: kubectl -n {namespace} describe deployment {_CONTROLLER}" if found else "install slicetoll again",
+        )

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
+from admission.cluster.reader import WEBHOOK_CONFIGURATIONS
+from admission.desired.registration.stored import ESSENTIAL
 from admission.desired.registration.webhooks import NAME, configuration
 from admission.doctor.findings import Finding, fault, ok, warning
 from admission.doctor.target import Target
@@ -10,17 +12,20 @@ from admission.output.wording import listed
 from handlers.kube.objects import name_of
 from handlers.kube.unstructured import Json, dig, text
 
+_CONTROLLERS = "slicetoll-webhooks"
 _REGISTER = "apply the output of `slicetoll manifests` for the server's settings"
 
-# A webhook that differs in one of these misses objects, or gets them wrong.
-_ESSENTIAL = ("rules", "matchConditions", "matchPolicy", "sideEffects")
 # These an administrator, or a cloud's own controller, may have a reason to change.
 _TUNABLE = ("failurePolicy", "reinvocationPolicy", "namespaceSelector", "objectSelector")
 
 
 def registered(target: Target) -> Iterator[Finding]:
     found = target.registration
-    if not found.ours:
+    if not found.ours and target.snapshot.find(WEBHOOK_CONFIGURATIONS, _CONTROLLERS):
+        yield fault(
+            f"{_CONTROLLERS} has no webhooks yet", "see the log of deployment/slicetoll-controller, which writes them"
+        )
+    elif not found.ours:
         yield fault("slicetoll has no MutatingWebhookConfiguration", f"run `make install`, or {_REGISTER}")
     elif len(found.ours) > 1:
         yield fault(
@@ -69,7 +74,7 @@ def rules(target: Target) -> Iterator[Finding]:
             "missing": [name for name in wanted if name not in stored],
             "not in the settings": [name for name in stored if name not in wanted],
             "other path": [name for name in both if not _route(stored[name]).endswith(_route(wanted[name]))],
-            **differing(_ESSENTIAL),
+            **differing(ESSENTIAL),
         }
     )
     tuned = _listed(differing(_TUNABLE))

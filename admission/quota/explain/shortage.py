@@ -79,6 +79,7 @@ def _to_cover(resource: str, workload: Json) -> str:
 
 
 def _beyond_the_limits(trace: Trace, limits: list[Shortage], where: str) -> Diagnosis:
+    limits = [found[0] for found in _by_flavor(trace, limits).values()]
     most = listed(f"{_amount(trace, each.resource, each.amount)} in the flavor {each.flavor}" for each in limits)
     told, less = f"That is more than {where} can ever give, even by borrowing: at most {most}.", "ask for less"
     labels = {flavor.name: flavor.node_labels for queue in trace.queues for flavor in queue.flavors}
@@ -88,7 +89,7 @@ def _beyond_the_limits(trace: Trace, limits: list[Shortage], where: str) -> Diag
     if lost := left_out(each for found in nodes.values() for each in found):
         sentences = [told, f"Some cards cannot be used ({'; '.join(lost[:4])})."]
         return Diagnosis(sentences, f"{less}, or have an administrator mend those and run `slicetoll queues` again")
-    if all(0 < sum(n.amounts[each.resource] for n in nodes.get(each.flavor, ())) <= each.amount for each in limits):
+    if all(0 < sum(n.most(each.resource) for n in nodes.get(each.flavor, ())) <= each.amount for each in limits):
         return Diagnosis([told, "The cards hold no more than that."], less)
     return Diagnosis([told], f"{less}, or have an administrator raise the quota")
 
@@ -122,12 +123,17 @@ def _shortages(pattern: re.Pattern[str], message: str) -> list[Shortage]:
     return [Shortage(name, flavor, Fraction(parse_quantity(amount) or 0)) for name, flavor, amount in found]
 
 
-def _in_use(trace: Trace, shortages: list[Shortage], target: str) -> Iterator[str]:
+def _by_flavor(trace: Trace, shortages: list[Shortage]) -> dict[str, list[Shortage]]:
+    """GB first, then compute."""
     by_flavor: dict[str, list[Shortage]] = defaultdict(list)
     order = [trace.context.settings.quota_resource, *COMPUTE_RESOURCES]
     for each in sorted(shortages, key=lambda each: [*order, each.resource].index(each.resource)):
         by_flavor[each.flavor].append(each)
-    for flavor, found in by_flavor.items():
+    return by_flavor
+
+
+def _in_use(trace: Trace, shortages: list[Shortage], target: str) -> Iterator[str]:
+    for flavor, found in _by_flavor(trace, shortages).items():
         # Pairs and quads are news only where there are GB and compute units enough.
         plain = [each for each in found if COMPUTE_RESOURCES.get(each.resource, 1) == 1] or found
         told = f"The flavor {flavor} is short of {listed(_amount(trace, e.resource, e.amount) for e in plain)}."

@@ -9,6 +9,7 @@ from admission.quota.explain.story import explain
 from admission.quota.explain.trace import Trace
 from handlers import Context
 from tests.support.admit import admit
+from tests.support.doctor import H100, das_node, flavor, queues, target
 from tests.support.workloads import FALLBACK, MEM, QUEUE, make, template
 
 CONTEXT = Context()
@@ -72,6 +73,45 @@ def test_kueues_reasons_are_put_in_plain_words(reasons, sentence):
     assert sentence in told(waiting(*reasons))
 
 
+def beyond(resource, amount):
+    return (
+        f"insufficient quota for {resource} in flavor h100, current podset request (999) > maximum capacity ({amount})"
+    )
+
+
+@pytest.mark.parametrize(
+    ("reasons", "advice"),
+    [
+        ([beyond(MEM, 40)], "ask for less, or have an administrator raise the quota."),
+        (
+            [beyond("slicetoll.io/compute", 56), beyond(MEM, 640)],
+            "at most 640 GB in the flavor h100.\nThe cards hold no",
+        ),
+        ([beyond("nvidia.com/mig-1g.10gb.me", 8)], "no more than that.\nWhat to do: ask for less."),
+        ([beyond("nvidia.com/mig-2g.20gb", 0)], "without that profile, among its fallbacks too."),
+        (
+            ["resource slicetoll.io/compute unavailable in ClusterQueue"],
+            "have it counted again: kubectl -n vision label",
+        ),
+    ],
+)
+def test_more_quota_is_advised_only_where_it_would_help(reasons, advice):
+    cluster = target(das_node(), flavor("h100", H100), *queues("pool", flavors=["h100"]))
+    assert advice in told(waiting(*reasons), queues=cluster.queues, inventory=cluster.inventory)
+
+
+def test_a_job_stored_without_a_charge_must_be_created_again():
+    story = told(waiting("resource nvidia.com/mig-3g.40gb unavailable in ClusterQueue"), subject=make("Job"))
+    assert story.endswith("once slicetoll enforces, delete it, and create it again from its manifest.")
+
+
+def test_a_job_whose_pods_did_not_start_in_time_says_when_it_is_tried_again():
+    evicted = workload(
+        conditions=[("Evicted", "True", "PodsReadyTimeout")], requeueState={"count": 2, "requeueAt": "noon"}
+    )
+    assert "its Pods did not start in time.\nIt goes back to the queue at noon." in told(evicted)
+
+
 def test_the_request_is_told_with_its_fallbacks_though_the_settings_are_unknown():
     pod = template({"1g.10gb": 2}, annotations={FALLBACK: "3g.40gb"})
     asked = told(subject=admit(make("PyTorchJob", pod), backend="dra")).splitlines()[0]
@@ -94,8 +134,8 @@ def test_holders_count_what_they_hold_now_in_this_cohort():
         admitted("elsewhere", queue="stranger"),
     ]
     cohorts = {"pool": "x", "sibling": "x", "stranger": "y"}
-    queues = [{"metadata": {"name": name}, "spec": {"cohortName": cohort}} for name, cohort in cohorts.items()]
-    story = told(waiting(short(MEM, 30)), other_workloads=others, queues=read_queues(queues))
+    made = [{"metadata": {"name": name}, "spec": {"cohortName": cohort}} for name, cohort in cohorts.items()]
+    story = told(waiting(short(MEM, 30)), other_workloads=others, queues=read_queues(made))
     assert "It is held by Workload vision/whole (80 GB) and Workload vision/resized (40 GB).\n" in story
 
 
