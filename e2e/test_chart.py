@@ -24,6 +24,7 @@ SELECTOR = {
 HARMLESS = {
     "allowedProfiles": ["1g.5gb"],
     "chargeDeployments": "pods",
+    "pack": True,
     "das": {"runtimeClassName": "", "requestDevices": False, "replaceSchedulers": ["b"]},
     "dra": {"deviceClassName": "c", "driver": "d"},
     "resize": {"onRestart": "deny"},

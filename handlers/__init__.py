@@ -3,6 +3,7 @@
 - `decide` says what would happen to an object; `review` is the same without the copy.
 - `Context` holds the `Settings`, cluster facts such as `StaticFacts`, and `kinds`, which describes every `Kind`.
 - `pod_sets`, `compare`, `holds_slices`, `is_queued` and `is_uncharged` work out an object's slices and charge.
+- `ruled_out` says which flavors of its queue have no Node for it.
 """
 
 from handlers.context import Context
@@ -13,7 +14,7 @@ from handlers.core.review.subject import Request
 from handlers.core.settings import Settings, SettingsError
 from handlers.core.template.kind import Kind
 from handlers.core.template.podsets import Verdict
-from handlers.describe import Comparison, PodSet, compare, holds_slices, is_queued, is_uncharged, pod_sets
+from handlers.describe import Comparison, PodSet, compare, holds_slices, is_queued, is_uncharged, pod_sets, ruled_out
 from handlers.pipeline import decide, review
 
 __all__ = [
@@ -39,4 +40,5 @@ __all__ = [
     "is_uncharged",
     "pod_sets",
     "review",
+    "ruled_out",
 ]

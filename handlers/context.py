@@ -47,7 +47,7 @@ class Context(BaseContext):
             sources.RUNTIME_CLASS: True,
             sources.ADMISSION_CHECK: settings.multi_kueue.enabled,
             sources.NAMESPACE: settings.managed_namespace_selector.reads_labels,
-            sources.RESOURCE_FLAVOR: settings.gpus.charge_whole,
+            sources.RESOURCE_FLAVOR: True,
         }
         return {source: "" for source, is_needed in needed.items() if is_needed} | dict(self.backend.watched)
 

@@ -9,12 +9,13 @@ from handlers.core.request.intent import Intent
 from handlers.core.request.models import reachable_models, serving_models
 from handlers.core.request.precedence import CHILD, FROM_TEMPLATE, origin_of_new_pod
 from handlers.core.request.reading import read_intent
-from handlers.core.review.charging import ChargedOn, charged_on, counted_gb, is_charged
+from handlers.core.review.charging import ChargedOn, charged_on, counted_gb, is_charged, is_left_to_pods
+from handlers.core.review.queue import Queue
 from handlers.core.scope import is_in_scope, is_managed
 from handlers.core.template.podsets import Verdict, difference
 from handlers.core.template.template import Template
 from handlers.gpu.fallback import format_fallbacks
-from handlers.kube.objects import controller_of
+from handlers.kube.objects import controller_of, namespace_of, queue_of
 from handlers.kube.quantity import format_bytes
 from handlers.kube.unstructured import Json, text
 
@@ -85,7 +86,17 @@ def is_uncharged(obj: Json, context: Context | None = None) -> bool:
     if charged_on(kind, settings, context.kinds.has_parent(obj)) is ChargedOn.PODS:
         return False
     intents = [_intent(obj, template, context) for template in _templates(obj, context)]
-    return not all(intent and is_charged(intent, context.backend) for intent in intents)
+    return not all(i and (is_left_to_pods(kind, i.found) or is_charged(i, context.backend)) for i in intents)
+
+
+def ruled_out(obj: Json, context: Context, namespace: str = "default") -> dict[str, dict[str, str]]:
+    """By pod set, the flavors of the object's queue on whose Nodes its Pods could never start, each with the cause."""
+    queue = Queue(context, context.facts, namespace_of(obj) or namespace, queue_of(obj))
+    flavors, found = queue.gpu_flavors(), {}
+    for template in _templates(obj, context):
+        if (intent := _intent(obj, template, context)) and intent.requests:
+            found[template.name] = queue.ruled_out(flavors, template, intent.requests)
+    return found
 
 
 def _templates(obj: Json, context: Context) -> list[Template]:

@@ -14,8 +14,8 @@ from handlers.kube.names import RECORD
 from handlers.kube.objects import controller_of, is_being_deleted, queue_of
 from handlers.kube.patch import TooMany
 from handlers.kube.unstructured import Json
-from handlers.rules import elastic, managed_by, pod_group, resize, unqueued
-from handlers.rules.charge import create, pod, update
+from handlers.rules import elastic, managed_by, missing_queue, pack, pod_group, resize, unqueued
+from handlers.rules.charge import create, pod, prebuilt, update
 from handlers.rules.claims import own_templates, placeholder, validate
 from handlers.rules.reservation import workload
 
@@ -65,7 +65,9 @@ def _template(current: Review) -> None:
         own_templates.apply(current)
         if current.managed:
             validate.apply(current)
+    prebuilt.check(current)
     unqueued.apply(current)
+    missing_queue.apply(current)
     managed_by.apply(current)
     elastic.apply(current)
     resize.apply(current)
@@ -77,12 +79,16 @@ def _pod(current: Review) -> None:
     if current.backend.uses_claims:
         own_templates.apply(current)
         placeholder.require(current)
+    prebuilt.check(current)
     unqueued.apply(current)
+    missing_queue.apply(current)
     if misses_charge and current.decision.patch:
         pod_group.split_role(current)
+    pack.apply(current)
 
 
 def _reservation(current: Review) -> None:
+    prebuilt.charge(current)
     workload.apply(current)
     if current.backend.uses_claims:
         placeholder.require(current)

@@ -86,7 +86,7 @@ def read_queues(
         )
         flavor = by_name.get(name, {})
         is_topology_aware = bool(text(flavor, "spec", "topologyName"))
-        return FlavorQuotas(name, RESOURCE_FLAVOR.digest(flavor), is_topology_aware, nominal, frozenset(usable))
+        return FlavorQuotas(name, RESOURCE_FLAVOR.digest(flavor).labels, is_topology_aware, nominal, frozenset(usable))
 
     def read(queue: Json) -> Queue:
         digest, active = CLUSTER_QUEUE.digest(queue), condition(queue, "Active")

@@ -6,8 +6,6 @@ from contextlib import suppress
 from copy import copy, deepcopy
 from typing import Any
 
-from msgspec.structs import replace
-
 from admission.desired.registration.webhooks import spared_namespaces
 from admission.documents.manifests import Document
 from admission.preview import children
@@ -15,8 +13,8 @@ from admission.preview.apply import applied, is_stored, remembering
 from admission.preview.outcome import Charge, Outcome, patched
 from handlers import Context, Decision, Settings, StaticFacts, compare, decide, is_queued, pod_sets
 from handlers.core.facts import CLUSTER_QUEUE, LOCAL_QUEUE, NAMESPACE, Source
+from handlers.core.review.queue import WAITS
 from handlers.core.scope import is_in_scope
-from handlers.core.settings import MultiKueue
 from handlers.gpu.profile import is_slice
 from handlers.kube.names import DEFAULT_QUEUE, QUEUE
 from handlers.kube.objects import controller_of, queue_of
@@ -39,12 +37,10 @@ class Simulation:
         namespace: str = "default",
         decide: Decide = decide,
     ) -> None:
-        self._documents, self._namespace, self._decide = documents, namespace, decide
+        self._documents, self._namespace, self._decider = documents, namespace, decide
         self._stored = {self._identity(d.object): d for d in stored}
         cluster = [document.object for document in (*stored, *documents)]
-        if not any(_is(obj, LOCAL_QUEUE) or _is(obj, CLUSTER_QUEUE) for obj in cluster):
-            # The queues are unknown, which is not to say that they are missing.
-            settings = replace(settings, multi_kueue=MultiKueue(enabled=False))
+        self._knows_queues = any(_is(obj, LOCAL_QUEUE) or _is(obj, CLUSTER_QUEUE) for obj in cluster)
         self._context = Context(settings, StaticFacts(cluster, namespace) or None)
         self._default_queues = {  # Kueue passes over one that is held
             self._home(obj): text(obj, "spec", "stopPolicy") in ("", "None")
@@ -54,6 +50,12 @@ class Simulation:
 
     def run(self) -> list[Outcome]:
         return [self._outcome(document) for document in self._documents]
+
+    def _decide(self, obj: Json, old: Json | None, context: Context, home: str) -> Decision:
+        decision = self._decider(obj, old, context, home)
+        if not self._knows_queues:  # which is not to say that they are missing
+            decision.warnings = [warning for warning in decision.warnings if not warning.endswith(WAITS)]
+        return decision
 
     def _outcome(self, document: Document) -> Outcome:
         obj, home = document.object, self._home(document.object)

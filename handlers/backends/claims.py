@@ -55,8 +55,9 @@ def _devices(choice: Choice, settings: Settings) -> Json:
 def same_content(stored: Json, wanted: Json) -> bool:
     """Whether the fact that is held for a stored template is that of `wanted`."""
     labels = mapping(wanted, "spec", "metadata", "labels")
+    devices = {key: value for key, value in mapping(stored, "spec", "devices").items() if value}  # none is `null`
     has_labels = labels.items() <= mapping(stored, "metadata", "labels").items()
-    return has_labels and stored.get("spec") == wanted["spec"]["spec"]
+    return has_labels and devices == wanted["spec"]["spec"]["devices"]
 
 
 def probe(settings: Settings, namespace: str) -> Json:

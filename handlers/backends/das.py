@@ -88,7 +88,7 @@ class Das(Backend):
             self.check_scheduler(plan.fields[SCHEDULER], template.field_path(SCHEDULER))
         if das.runtime_class_name and not plan.fill(RUNTIME_CLASS, das.runtime_class_name):
             subject.warn(
-                f"{template.field_path(RUNTIME_CLASS)}: {quoted(plan.fields[RUNTIME_CLASS])} is kept; "
+                f"{template.field_path(RUNTIME_CLASS)}: {quoted(intent.found.fields[RUNTIME_CLASS])} is kept; "
                 f"slices may be invisible under any runtime class but {das.runtime_class_name}"
             )
         if template.fallback_lists:

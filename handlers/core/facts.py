@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from sys import intern
+from functools import lru_cache
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-from handlers.kube.names import WHOLE_GPU
+from handlers.core.node_summary import NodeGroup, read_summary
+from handlers.kube.names import NODE_SUMMARY
+from handlers.kube.objects import is_true
+from handlers.kube.quantity import parse_quantity
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
 T = TypeVar("T")
@@ -43,21 +46,57 @@ def _check_names(queue: Json) -> tuple[str, ...]:
     return tuple(name for name in names if isinstance(name, str))
 
 
-class ClusterQueue(NamedTuple):
-    checks: tuple[str, ...]
-    """The names of its AdmissionChecks."""
+class Coverage(NamedTuple):
+    flavor: str
     covered: frozenset[str]
-    whole_gpu_flavors: tuple[str, ...]
-    """The flavors in which it has quota for whole GPUs."""
+    nominal: frozenset[str]
+    """The resources of which the queue has some of its own."""
+
+
+class ClusterQueue(NamedTuple):
+    checks: tuple[str, ...] = ()
+    """The names of its AdmissionChecks."""
+    covered: frozenset[str] = frozenset()
+    quotas: tuple[Coverage, ...] = ()
+
+
+_shared = lru_cache(maxsize=256)(lambda names: names)  # most queues list the same resources
 
 
 def _cluster_queue(queue: Json) -> ClusterQueue:
-    covered, flavors = set(), []
+    covered, quotas = frozenset[str](), []
     for group in items(queue, "spec", "resourceGroups"):
-        names = {intern(name) for name in items(group, "coveredResources") if isinstance(name, str)}
+        names = _shared(frozenset(name for name in items(group, "coveredResources") if isinstance(name, str)))
         covered |= names
-        flavors += [text(flavor, "name") for flavor in items(group, "flavors") if WHOLE_GPU in names]
-    return ClusterQueue(_check_names(queue), frozenset(covered), tuple(flavors))
+        for flavor in items(group, "flavors"):
+            own = (
+                text(each, "name") for each in items(flavor, "resources") if parse_quantity(dig(each, "nominalQuota"))
+            )
+            quotas.append(Coverage(text(flavor, "name"), names, _shared(frozenset(own))))
+    return ClusterQueue(_check_names(queue), _shared(covered), tuple(quotas))
+
+
+class ResourceFlavor(NamedTuple):
+    labels: Json
+    nodes: tuple[NodeGroup, ...] = ()
+    """Empty if nothing is known of them."""
+
+
+def _resource_flavor(flavor: Json) -> ResourceFlavor:
+    summary = text(flavor, "metadata", "annotations", NODE_SUMMARY)
+    return ResourceFlavor(mapping(flavor, "spec", "nodeLabels"), read_summary(summary))
+
+
+class Workload(NamedTuple):
+    pod_sets: list[Json]
+    admitted: dict[str, frozenset[str]]
+    """While it holds quota, the resources for which each pod set has a flavor."""
+
+
+def _workload(workload: Json) -> Workload:
+    assignments = () if is_true(workload, "Finished") else items(workload, "status", "admission", "podSetAssignments")
+    admitted = {text(each, "name"): frozenset(mapping(each, "flavors")) for each in assignments}
+    return Workload(items(workload, "spec", "podSets"), admitted)
 
 
 _KUEUE = ("kueue.x-k8s.io", ("v1beta2", "v1beta1"))
@@ -67,10 +106,8 @@ CLUSTER_QUEUE = Source("ClusterQueue", *_KUEUE, "clusterqueues", False, _cluster
 ADMISSION_CHECK = Source(
     "AdmissionCheck", *_KUEUE, "admissionchecks", False, lambda o: text(o, "spec", "controllerName")
 )
-RESOURCE_FLAVOR = Source(
-    "ResourceFlavor", *_KUEUE, "resourceflavors", False, lambda o: mapping(o, "spec", "nodeLabels")
-)
-WORKLOAD = Source("Workload", *_KUEUE, "workloads", True, lambda o: text(o, "metadata", "name"))
+RESOURCE_FLAVOR = Source("ResourceFlavor", *_KUEUE, "resourceflavors", False, _resource_flavor)
+WORKLOAD = Source("Workload", *_KUEUE, "workloads", True, _workload)
 NAMESPACE = Source("Namespace", "", ("v1",), "namespaces", False, lambda o: mapping(o, "metadata", "labels"))
 CLAIM_TEMPLATE = Source(
     "ResourceClaimTemplate",

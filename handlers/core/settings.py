@@ -122,6 +122,7 @@ class Settings(_Section, frozen=True):
     unqueued: Literal["allow", "warn", "deny"] = "allow"
     charge_deployments: Literal["template", "pods"] = "template"
     gpus: Gpus = field(default_factory=Gpus)
+    pack: bool = False
 
 
 SettingsKey = tuple[str | int, ...]

@@ -1,6 +1,7 @@
 """Label selectors, and what a Pod's node selector and affinity say about one label."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from handlers.kube.unstructured import Json, Keys, dig, follow, items, mapping
@@ -25,6 +26,9 @@ def satisfies(value: str | None, operator: Any, values: Sequence[Any]) -> bool:
             return value is not None
         case "DoesNotExist":
             return value is None
+        case "Gt" | "Lt":
+            numbers = [int(each) for each in map(str, (value, *values)) if re.fullmatch("-?[0-9]{1,18}", each)]
+            return len(numbers) == 2 and (numbers[0] > numbers[1] if operator == "Gt" else numbers[0] < numbers[1])
     return True
 
 
@@ -45,6 +49,22 @@ def affinity_allows(pod_spec: Json, key: str, value: str) -> bool:
         all(satisfies(value, dig(e, "operator"), items(e, "values")) for e in expressions_on(term, key))
         for term in terms
     )
+
+
+def could_select(pod_spec: Json, values_of: Callable[[str], Sequence[str | None] | None]) -> bool:
+    """Whether the selector and the required affinity can be met, given each label's values; None stands for any."""
+
+    def can_meet(key: Any, operator: Any, values: Sequence[Any]) -> bool:
+        present = values_of(key) if isinstance(key, str) else None
+        return present is None or any(satisfies(value, operator, values) for value in present)
+
+    def can_match(term: Any) -> bool:
+        expressions = items(term, "matchExpressions")
+        return all(can_meet(dig(e, "key"), dig(e, "operator"), items(e, "values")) for e in expressions)
+
+    terms = items(pod_spec, *NODE_SELECTOR_TERMS)
+    has_labels = all(can_meet(key, "In", [value]) for key, value in mapping(pod_spec, "nodeSelector").items())
+    return has_labels and (not terms or any(map(can_match, terms)))
 
 
 def expressions_on(term: Any, key: str) -> list[Json]:

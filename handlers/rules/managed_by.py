@@ -1,7 +1,8 @@
 """managedBy: hand a job to MultiKueue when its queue leads there, and keep the two in agreement."""
 
-from handlers.core.facts import ADMISSION_CHECK, CLUSTER_QUEUE, LOCAL_QUEUE, Facts
+from handlers.core.facts import ADMISSION_CHECK
 from handlers.core.refusal import Reason, Refused
+from handlers.core.review.queue import WAITS
 from handlers.core.review.review import Review
 from handlers.core.template.kind import ManagedBy
 from handlers.kube.names import MULTIKUEUE, QUEUE
@@ -43,26 +44,12 @@ def _check_move(review: Review, field: ManagedBy, is_local: bool) -> None:
 
 def _leads_to_multikueue(review: Review) -> bool | None:
     """None if that cannot be told. Holds, inactive checks and `onFlavors` do not change where a job belongs."""
-    if review.facts is None:
+    if review.facts is None or (queue := review.its_queue()).missing:
         return None
-    found = _look_up(review.facts, review.request.namespace, review.queue)
-    if isinstance(found, bool):
-        return found
-    review.warn(f"{found} does not exist, so this {review.kind.name} will wait until it does; check the label {QUEUE}")
-    return None
-
-
-def _look_up(facts: Facts, namespace: str, queue: str) -> bool | str:
-    """The answer, or the object that is missing."""
-    if (cluster_queue := facts.get(LOCAL_QUEUE, namespace, queue)) is None:
-        return f"LocalQueue {quoted(queue)}"
-    if (found := facts.get(CLUSTER_QUEUE, "", cluster_queue) if cluster_queue else None) is None:
-        return f"ClusterQueue {quoted(cluster_queue)}"
-    answer: bool | str = False
-    for check in found.checks:
-        controller = facts.get(ADMISSION_CHECK, "", check)
-        if controller == MULTIKUEUE:
-            return True
-        if controller is None:
-            answer = f"AdmissionCheck {quoted(check)}"
-    return answer
+    controllers = {check: review.facts.get(ADMISSION_CHECK, "", check) for check in queue.checks}
+    if MULTIKUEUE in controllers.values():
+        return True
+    missing = [check for check, controller in controllers.items() if controller is None]
+    for check in missing:
+        review.warn(f"AdmissionCheck {quoted(check)} does not exist, so this {review.kind.name} {WAITS}")
+    return None if missing else False

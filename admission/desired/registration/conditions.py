@@ -21,6 +21,7 @@ from handlers.kube.names import (
     MULTIKUEUE_ORIGIN,
     NVIDIA_SLICE,
     QUEUE,
+    RECORD,
     RECORD_ENV,
     RUNTIME_CLASS,
     SCHEDULER,
@@ -40,6 +41,8 @@ _APPLYING = (
 )
 # Helm's patch that takes a slice out changes nothing at all, and its user must be told.
 _BY_HELM = "request.?options.?fieldManager.orValue('').startsWith('helm')"
+# The controller has a waiting Workload counted again by a patch that changes nothing.
+_BY_CONTROLLER = "request.?options.?fieldManager.orValue('').startsWith('slicetoll')"
 
 
 def match_conditions(
@@ -80,12 +83,13 @@ def _of_workloads(kind: Kind, settings: Settings) -> dict[str, str]:
         "not-a-workers-copy": any_of(
             [f"!{select('object', (*_LABELS, MULTIKUEUE_ORIGIN))}.hasValue()", needs_placeholders]
         ),
-        "changes-something": any_of([_CREATE, *changed]),
+        "changes-something": any_of([_CREATE, *changed, _BY_CONTROLLER]),
         "has-slices": any_of(
             [
                 _any_value(kind, "object", resources),
                 _any_value(kind, "object", (*spec, "overhead", settings.quota_resource)),
                 _names_claims(kind, "object", spec, _priced_prefix(settings)),
+                f"!object.metadata.?ownerReferences.hasValue() && {_has_slices(kind, settings, 'object')}",  # prebuilt
             ]
         ),
     }
@@ -107,14 +111,17 @@ def _of_pods(kind: Kind, settings: Settings) -> dict[str, str]:
 
 
 def _on_create(kind: Kind, settings: Settings, in_scope: bool) -> str:
-    if not in_scope or kind.stage == "unqueued":
+    if kind.stage == "unqueued":
         return "false"
+    exported = [_any_value(kind, "object", (*at, "annotations", RECORD)) for at in kind.pod_metadata]
+    if not in_scope:
+        return any_of(exported)
     managed = "true" if settings.manage_jobs_without_queue_name else _queued("object")
     routed = _queued("object") if kind.managed_by and settings.multi_kueue.enabled else None
     if routed == managed or (kind.elastic and settings.resize.auto_elastic):
-        return managed
+        return any_of([managed, *exported])
     charged = [f"{managed} && {_has_slices(kind, settings, 'object')}"] if settings.unqueued == "allow" else []
-    return any_of([*filter(None, [routed]), *charged])
+    return any_of([*filter(None, [routed]), *charged, *exported])
 
 
 def _on_update(kind: Kind, settings: Settings, in_scope: bool) -> str:

@@ -32,6 +32,7 @@ defaults:
     nodeLabel: nvidia.com/gpu.product
     models: {}
     chargeWhole: false
+  pack: false
 usesClaims:
   das: false
   dra: true

@@ -1,6 +1,6 @@
 """A template and `gpus.models`: where its Pods can go, and which profiles answer its requests for memory."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Mapping
 
 from handlers.core.refusal import Reason, Refused
 from handlers.core.request.catalog import Catalog
@@ -13,6 +13,9 @@ from handlers.gpu.request import SliceRequest, SliceRequests
 from handlers.kube.names import GPU_MEMORY
 from handlers.kube.quantity import format_bytes
 from handlers.kube.selectors import affinity_allows, selector_allows
+
+OwnModels = Callable[[], set[str]]
+"""Gives the models of the team's queue. It is called only if that matters, since it may cost an API call."""
 
 
 def reachable_models(template: Template, catalog: Catalog) -> dict[str, Card]:
@@ -57,18 +60,18 @@ def _instead(requests: SliceRequests, models: Mapping[str, Card], catalog: Catal
     return f"; the nearest to {missing.name} are {', '.join(near)}" if near else ""
 
 
-def choose_profiles(template: Template, requests: SliceRequests, catalog: Catalog) -> None:
+def choose_profiles(template: Template, requests: SliceRequests, catalog: Catalog, own_models: OwnModels) -> None:
     """Give each request for memory that has no profile yet the cheapest, such that one model serves the whole Pod."""
     open_ = {name: request for name, request in requests.items() if not request.slices}
     settled = [request for request in requests.values() if request.slices]
     # A model that cannot serve the Pod is still tried last, so that `check_served` says why.
-    cards = [*(reachable_models(template, catalog) or catalog.models).values()]
-    sizes = sure_memory(cards, catalog.is_allowed)
-    answers: list[list[Profile]] = []  # for each card, one profile for each open request
-    for card in [card for card in cards if can_serve(card, settled)] or cards:
-        profiles = [profile for request in open_.values() if (profile := cheapest(card, sizes, request.memory))]
-        if len(profiles) == len(open_):
-            answers.append(profiles)
+    models = reachable_models(template, catalog) or catalog.models
+    # Where only the first choice is used, it must be one that the queue can give.
+    own = set() if catalog.backend.has_fallbacks or len(models) < 2 else own_models()
+    own_cards = [card for name, card in models.items() if name in own and can_serve(card, settled)]
+    cards = [card for card in models.values() if can_serve(card, settled)] or [*models.values()]
+    sizes = sure_memory(models.values(), catalog.is_allowed)
+    answers = _answers(own_cards, sure_memory(own_cards, catalog.is_allowed), open_) or _answers(cards, sizes, open_)
     if not answers:
         raise _too_much(template, open_, sizes, catalog)
     answers.sort(key=lambda profiles: ([sum(each) for each in zip(*map(cost, profiles), strict=True)], profiles))
@@ -77,6 +80,12 @@ def choose_profiles(template: Template, requests: SliceRequests, catalog: Catalo
         request.slices = {first: 1}
         if catalog.backend.has_fallbacks:
             request.fallbacks = tuple(Choice(profile, 1) for profile in others[: MOST_ALTERNATIVES - 1])
+
+
+def _answers(cards: list[Card], sizes: dict[Profile, int], requests: SliceRequests) -> list[list[Profile]]:
+    """For each card that can serve them all, one profile for each request."""
+    chosen = ([p for request in requests.values() if (p := cheapest(card, sizes, request.memory))] for card in cards)
+    return [profiles for profiles in chosen if len(profiles) == len(requests)]
 
 
 def _too_much(template: Template, requests: SliceRequests, sizes: dict[Profile, int], catalog: Catalog) -> Refused:
@@ -95,8 +104,8 @@ def _too_much(template: Template, requests: SliceRequests, sizes: dict[Profile, 
     return Refused(Reason.NO_MODEL, path, cause, remedy)
 
 
-def choose_again(template: Template, requests: SliceRequests, catalog: Catalog, names: Iterable[str]) -> None:
-    """Drop the profiles that were chosen for these containers' requests by memory, and choose anew."""
-    if by_memory := [name for name in names if name in requests and requests[name].memory]:
-        requests |= {name: SliceRequest({}, (), requests[name].memory) for name in by_memory}
-        choose_profiles(template, requests, catalog)
+def choose_again(template: Template, requests: SliceRequests, catalog: Catalog, own_models: OwnModels) -> None:
+    """Drop the profiles that were chosen for requests by memory, and choose anew."""
+    if by_memory := {name: SliceRequest({}, (), each.memory) for name, each in requests.items() if each.memory}:
+        requests |= by_memory
+        choose_profiles(template, requests, catalog, own_models)

@@ -11,7 +11,7 @@ from handlers.core.refusal import Reason, Refused
 from handlers.core.request.catalog import Catalog
 from handlers.core.request.fallbacks import add_fallbacks
 from handlers.core.request.intent import Intent
-from handlers.core.request.models import choose_profiles
+from handlers.core.request.models import OwnModels, choose_profiles
 from handlers.core.request.precedence import AS_WRITTEN, NO_UPDATE, Origin, Update
 from handlers.core.request.resources import request_in_resources, without_zeros
 from handlers.core.request.sources import with_das_annotation, with_record
@@ -29,6 +29,7 @@ def read_intent(
     origin: Origin = AS_WRITTEN,
     found: OwnedFields | None = None,
     update: Update = NO_UPDATE,
+    own_models: OwnModels = set,
 ) -> Intent:
     """`found` is what `template.read` gives, if it has been called already. Raises Refused."""
     quota = catalog.settings.quota_resource
@@ -51,7 +52,7 @@ def read_intent(
         if catalog.backend.has_fallbacks:
             add_fallbacks(intent, origin)
     if is_open:
-        choose_profiles(template, intent.requests, catalog)
+        choose_profiles(template, intent.requests, catalog, own_models)
     return intent
 
 

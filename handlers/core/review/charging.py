@@ -6,6 +6,7 @@ from handlers.core.request.intent import Intent
 from handlers.core.review.backend import Backend
 from handlers.core.settings import Settings
 from handlers.core.template.kind import Kind
+from handlers.core.template.template import OwnedFields
 
 
 class ChargedOn(Enum):
@@ -17,6 +18,11 @@ class ChargedOn(Enum):
 def charged_on(kind: Kind, settings: Settings, is_child: bool) -> ChargedOn:
     on_pods = kind.workload_per_pod and settings.charge_deployments == "pods" and not is_child
     return ChargedOn.PODS if on_pods else ChargedOn.TEMPLATE
+
+
+def is_left_to_pods(kind: Kind, stored: OwnedFields) -> bool:
+    """Whether a template was stored as it was written, so that each Pod is charged whatever the settings say now."""
+    return kind.workload_per_pod and not stored.annotations
 
 
 def is_charged(intent: Intent, backend: Backend, *, by_todays_price: bool = False) -> bool:

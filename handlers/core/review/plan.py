@@ -40,8 +40,8 @@ class Plan:
         self.resources: list[Resources] = [({}, {}) for _ in intent.found.resources]
         self.annotations: Json = {}
         self.fields = dict(intent.found.fields)
-        if subject.kind.keeps_workload and subject.was_managed and subject.managed:
-            del self.fields[RUNTIME_CLASS]  # Kueue holds it immutable. Each Pod still gets it, when it is created.
+        if subject.kind.keeps_workload and subject.managed:
+            del self.fields[RUNTIME_CLASS]  # Kueue would never let it go again. Each Pod gets it when it is created.
         self.record: Record | None = Record(dict(intent.requests)) if intent.requests else None
         """None to keep no record."""
         self.carries = self.template.always_carries or intent.found.carried is not None
@@ -88,11 +88,13 @@ class Plan:
 
     def fill(self, name: str, value: str | int) -> bool:
         """Set a field if the template has it and it holds no choice of the user's. False if it does."""
-        present = self.fields.get(name, value)
+        present = self.fields.get(name, self.intent.found.fields.get(name, value))
         if present == value:
             return True
         if not self._backend.can_replace(name, present):
             return False
+        if name not in self.fields:
+            return True
         self.fields[name] = value
         if self.record and not self.is_pod:  # nothing is ever taken out of a stored Pod
             self.record.written[name] = value

@@ -1,13 +1,18 @@
 """One review, as the rules see it: the subject with its templates, among the kinds and under a back end."""
 
-from handlers.core.facts import Facts
+from handlers.core.facts import WORKLOAD, Facts, Workload
+from handlers.core.request.intent import Intent
+from handlers.core.request.precedence import NO_UPDATE, Origin, Update
+from handlers.core.request.reading import read_intent
 from handlers.core.review.charging import ChargedOn, charged_on
 from handlers.core.review.context import BaseContext
+from handlers.core.review.queue import Queue
 from handlers.core.review.subject import Request, Subject
 from handlers.core.template.kind import Kind
-from handlers.core.template.template import Template, by_name
+from handlers.core.template.template import OwnedFields, Template, by_name
 from handlers.kube.names import MULTIKUEUE_ORIGIN
 from handlers.kube.objects import labels_of
+from handlers.kube.unstructured import text
 
 
 class Review(Subject):
@@ -16,6 +21,7 @@ class Review(Subject):
         self.context, self.backend = context, context.backend
         self.templates: list[Template] = []
         self.old_templates: list[Template] = []
+        self._queue: Queue | None = None
         self.is_child = context.kinds.has_parent(request.object)
 
     def read_templates(self) -> None:
@@ -45,3 +51,22 @@ class Review(Subject):
     @property
     def charged_on(self) -> ChargedOn:
         return charged_on(self.kind, self.settings, self.is_child)
+
+    def its_queue(self) -> Queue:
+        """Raises FactMissing, so ask only where the answer matters."""
+        if self._queue is None:
+            name = text(self.object, "spec", "queueName") if self.kind.stage == "reservation" else self.queue
+            self._queue = Queue(self.context, self.facts, self.request.namespace, name)
+        return self._queue
+
+    def read_intent(
+        self, template: Template, origin: Origin, found: OwnedFields | None = None, update: Update = NO_UPDATE
+    ) -> Intent:
+        """Of a template under review, whose requests by memory are answered for its queue. Raises Refused."""
+        return read_intent(template, self.context, origin, found, update, self.own_models)
+
+    def own_models(self) -> set[str]:
+        return self.its_queue().own_models()
+
+    def workload(self, name: str) -> Workload | None:
+        return None if self.facts is None else self.facts.get(WORKLOAD, self.request.namespace, name)

@@ -86,9 +86,11 @@ class Change:
         """Raises Refused."""
         context, template = self._review.context, self.template
         origin = OWN_POD if self._is_pod else CHILD if self._review.is_child else AS_WRITTEN
-        intent = read_intent(template, context, origin, self.found, self._update() if self._bears_ours else NO_UPDATE)
+        intent = self._review.read_intent(
+            template, origin, self.found, self._update() if self._bears_ours else NO_UPDATE
+        )
         if self.has_left_its_models:
-            choose_again(template, intent.requests, context, intent.requests)
+            choose_again(template, intent.requests, context, self._review.own_models)
         return intent
 
     @cached_property

@@ -1,8 +1,10 @@
 """A new workload is charged if Kueue manages it."""
 
+from contextlib import suppress
+
+from handlers.core.refusal import Refused
 from handlers.core.request.intent import Intent
 from handlers.core.request.precedence import AS_WRITTEN, CHILD
-from handlers.core.request.reading import read_intent
 from handlers.core.review.charging import ChargedOn, is_charged
 from handlers.core.review.review import Review
 from handlers.core.template.template import Template
@@ -13,10 +15,18 @@ from handlers.rules.charge.rewrite import drop_unbacked_annotation, is_unbacked,
 
 
 def apply(review: Review) -> None:
-    if review.managed:
-        is_child = review.is_child
-        for template in review.templates:
-            review.attempt(_create, review, template, is_child)
+    for template in review.templates:
+        if review.managed:
+            review.attempt(_create, review, template, review.is_child)
+        elif RECORD in template.annotations and not review.is_child:
+            with suppress(Refused):  # no quota is at stake, and each Pod will be told
+                _follow_edited_export(review, review.read_intent(template, AS_WRITTEN))
+
+
+def _follow_edited_export(review: Review, intent: Intent) -> None:
+    """For a template that is not to be charged: its Pods would go by the record, and not by the edit."""
+    if intent.record and intent.in_resources:
+        plan_uncharge(review, intent).commit()
 
 
 def _create(review: Review, template: Template, is_child: bool) -> None:
@@ -24,14 +34,13 @@ def _create(review: Review, template: Template, is_child: bool) -> None:
     validate(review, template, found)
     if is_child and found.carried is not None and RECORD not in found.annotations:
         return  # a TrainJob's JobSet: the runtime has merged its own resources in, and each Pod goes by the record
-    intent = read_intent(template, review.context, CHILD if is_child else AS_WRITTEN, found)
+    intent = review.read_intent(template, CHILD if is_child else AS_WRITTEN, found)
     if is_child and intent.requests and is_unbacked(review, intent):
         drop_unbacked_annotation(review, intent)
         return
     if review.charged_on is ChargedOn.PODS:
         check_pods(review, intent)
-        if intent.record and intent.in_resources:  # an export that was edited: its Pods would go by the record
-            plan_uncharge(review, intent).commit()
+        _follow_edited_export(review, intent)
         return
     check_offered(review, intent)
     if not _is_workers_copy(review, intent):

@@ -1,4 +1,4 @@
-"""Whether a request is for slices that this cluster offers: `allowedProfiles` and `gpus.models`."""
+"""Whether a request is for slices that this cluster offers: `allowedProfiles`, `gpus.models` and the Nodes."""
 
 from contextlib import suppress
 
@@ -11,12 +11,17 @@ from handlers.core.review.charging import ChargedOn, charged_on, is_charged
 from handlers.core.review.owners import queued_ancestors
 from handlers.core.review.review import Review
 from handlers.gpu.profile import Profile
+from handlers.kube.quoting import quoted
 
 
 def check_offered(review: Review, intent: Intent, old: Intent | None = None) -> None:
     """What a stored workload has already stays allowed, in its updates and its Pods, when the settings change."""
     context = review.context
-    if not intent.requests or not (context.allowed_profiles or context.models):
+    if not intent.requests:
+        return
+    if review.managed and review.is_top_level and not intent.template.is_admitted:
+        _warn_of_no_node(review, intent)
+    if not (context.allowed_profiles or context.models):
         return
     try:
         for container in intent.template.containers:
@@ -28,6 +33,16 @@ def check_offered(review: Review, intent: Intent, old: Intent | None = None) -> 
     except Refused:
         if not _is_parents_request(review, intent):
             raise
+
+
+def _warn_of_no_node(review: Review, intent: Intent) -> None:
+    """No refusal: the Node may yet come, and the reservation keeps the Workload waiting until it does."""
+    queue = review.its_queue()
+    flavors = queue.gpu_flavors()
+    if flavors and len(causes := queue.ruled_out(flavors, intent.template, intent.requests)) == len(flavors):
+        told = "; ".join(f"in flavor {quoted(name)}, {cause}" for name, cause in causes.items())
+        what = f"pod set {quoted(intent.template.name)} fits no Node of queue {quoted(review.queue)}"
+        review.warn(f"{what}, and will wait until one comes: {told}")
 
 
 def _profiles(intent: Intent) -> set[Profile]:

@@ -3,7 +3,6 @@
 from handlers.core.refusal import Reason, Refused
 from handlers.core.request.intent import Intent
 from handlers.core.request.precedence import is_from_template, origin_of_new_pod
-from handlers.core.request.reading import read_intent
 from handlers.core.request.resources import without_zeros
 from handlers.core.review.review import Review
 from handlers.kube.names import GPU_MEMORY, NVIDIA_SLICE, RECORD
@@ -23,7 +22,7 @@ from handlers.rules.charge.rewrite import (
 def apply(review: Review) -> None:
     if review.old is None:
         for pod in review.templates:
-            _create(review, read_intent(pod, review.context, origin_of_new_pod(review.object)))
+            _create(review, review.read_intent(pod, origin_of_new_pod(review.object)))
     else:
         for change in template_changes(review):
             _update(change)

@@ -5,7 +5,6 @@ in them as `4g.40gb`. A StatefulSet's or a LeaderWorkerSet's it never makes agai
 counting the old slices, on a model that may not have the new ones.
 """
 
-from handlers.core.facts import WORKLOAD
 from handlers.core.refusal import Reason, Refused
 from handlers.core.request.intent import Intent
 from handlers.core.request.models import serving_models
@@ -29,9 +28,7 @@ def keep_workload_true(review: Review, change: Change, plan: Plan) -> None:
     elif kind.keeps_workload and review.old:
         name = kind.workload_name(review.old) if kind.workload_name else ""
         is_running = dig(review.old, "spec", "replicas") != 0
-        if is_running or (
-            name and review.facts is not None and review.facts.get(WORKLOAD, review.request.namespace, name)
-        ):
+        if is_running or (name and review.workload(name)):
             steps = ["scale to 0"] * is_running + [f"delete Workload {name}"] * bool(name)
             _check_covered(review, new, old, f"{', '.join(steps)} and apply the change then; or {again}")
 

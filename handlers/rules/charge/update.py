@@ -2,15 +2,14 @@
 
 from contextlib import suppress
 
-from handlers.core.facts import CLUSTER_QUEUE, LOCAL_QUEUE
 from handlers.core.refusal import Reason, Refused
 from handlers.core.request.das_annotation import format_das_profiles
 from handlers.core.request.intent import Intent
-from handlers.core.review.charging import ChargedOn, is_charged
+from handlers.core.review.charging import ChargedOn, is_charged, is_left_to_pods
 from handlers.core.review.plan import Plan
 from handlers.core.review.review import Review
 from handlers.core.template.template import Container
-from handlers.kube.names import GPU_MEMORY, QUEUE, WHOLE_GPU
+from handlers.kube.names import GPU_MEMORY, QUEUE, RUNTIME_CLASS, WHOLE_GPU
 from handlers.kube.objects import queue_of
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import mapping
@@ -106,6 +105,11 @@ def _commit(review: Review, change: Change, plan: Plan) -> None:
         if name not in plan.fields and review.backend.can_replace(name, change.found.fields.get(name)):
             plan.fields[name] = stored
     plan.commit()
+    if review.kind.keeps_workload and not plan.intent.requests and change.old_intent:
+        kept = change.template.pod_spec.get(RUNTIME_CLASS)
+        if kept and change.old_intent.prior(review.settings).written.get(RUNTIME_CLASS) == kept:
+            again = f"to be rid of it, delete the {review.kind.name} and create it again"
+            review.warn(f"runtimeClassName {quoted(kept)} came with the slices, and Kueue holds it immutable; {again}")
 
 
 def _was_charged(review: Review, change: Change, newly_queued: bool) -> bool:
@@ -117,7 +121,7 @@ def _was_charged(review: Review, change: Change, newly_queued: bool) -> bool:
 def _report_uncharged(review: Review, change: Change, newly_queued: bool) -> None:
     if not change.stored.annotations and not any(map(any, change.stored.resources)):
         return
-    if _was_charged(review, change, newly_queued):
+    if is_left_to_pods(review.kind, change.stored) or _was_charged(review, change, newly_queued):
         return
     name, old = quoted(change.template.name), change.old_intent
     if newly_queued and old:
@@ -135,14 +139,7 @@ def _report_uncharged(review: Review, change: Change, newly_queued: bool) -> Non
 
 def _would_pass_for_no_gb(review: Review, uncharged: Intent) -> bool:
     """A queue that caps a profile beside its quota in GB would admit that profile by its name alone."""
-    facts = review.facts
-    if (
-        facts is None
-        or not review.queue
-        or not (name := facts.get(LOCAL_QUEUE, review.request.namespace, review.queue))
-    ):
-        return False
-    covered = queue.covered if (queue := facts.get(CLUSTER_QUEUE, "", name)) else frozenset()
+    covered = review.its_queue().covered
     profiles = (profile for request in uncharged.requests.values() for profile in request.slices)
     return review.settings.quota_resource in covered and any(p.nvidia_resource in covered for p in profiles)
 

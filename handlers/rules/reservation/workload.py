@@ -1,12 +1,13 @@
 """Write the affinity and the overhead of each pod set of a Workload."""
 
+from handlers.core.facts import ResourceFlavor
 from handlers.core.request.models import serving_models
 from handlers.core.review.review import Review
 from handlers.core.template.template import Template
-from handlers.kube.names import MULTIKUEUE_ORIGIN
-from handlers.kube.selectors import NODE_SELECTOR_TERMS, expressions_on
-from handlers.kube.unstructured import Json, dig, items, mapping
-from handlers.rules.reservation import overhead
+from handlers.gpu.request import SliceRequest
+from handlers.kube.names import FITS_NO_NODE, MULTIKUEUE_ORIGIN
+from handlers.kube.unstructured import Json, dig, items, mapping, text
+from handlers.rules.reservation import affinity, overhead
 from handlers.rules.reservation.charged import charged_requests
 from handlers.rules.reservation.claim_note import ClaimNote
 from handlers.rules.reservation.claims import behind_placeholders, take_out
@@ -16,9 +17,9 @@ def apply(review: Review) -> None:
     # Pod sets are immutable once quota is reserved. MultiKueue deletes a worker's copy that differs from the manager's.
     if dig(review.old, "status", "admission") or MULTIKUEUE_ORIGIN in review.labels:
         return
-    counter, note = overhead.Counter(review), ClaimNote(review)
-    for pod_set in review.templates:
-        review.attempt(_reserve, review, pod_set, counter, note)
+    note = ClaimNote(review)
+    for pod_set, stored in review.pairs:
+        review.attempt(_reserve, review, pod_set, stored, note)
     note.write()
     owner = review.context.kinds.of(next(iter(items(review.object, "metadata", "ownerReferences")), None))
     for pod_set in review.templates if owner and owner.keeps_workload else ():
@@ -36,8 +37,8 @@ def _request_charge(pod_set: Template, quota: str) -> None:
             container.cursor.update(("resources", "requests"), {quota: limits[quota]})
 
 
-def _reserve(review: Review, pod_set: Template, counter: overhead.Counter, note: ClaimNote) -> None:
-    quota, models = review.settings.quota_resource, review.context.models
+def _reserve(review: Review, pod_set: Template, stored: Template | None, note: ClaimNote) -> None:
+    quota = review.settings.quota_resource
     is_priced = quota in mapping(pod_set.pod_spec, "overhead")  # we have been here before
     claims = note.of(pod_set) if is_priced else None
     is_noted = claims is not None
@@ -46,30 +47,31 @@ def _reserve(review: Review, pod_set: Template, counter: overhead.Counter, note:
     claims += take_out(review, pod_set) if review.backend.uses_claims else []
     if is_priced and not is_noted and not claims:
         return  # priced by the first release, which kept no note of the claims
-    requests = charged_requests(review, pod_set) if models or counter.counts_slices else {}
-    if models and (requests or claims):
-        # None serves a job that is older than the settings. It must not preempt others for a card that it cannot use.
-        serving = serving_models(models, [*requests.values(), *claims])
-        _require(pod_set, review.settings.gpus.node_label, "In" if serving else "NotIn", serving or sorted(models))
-    amounts = counter.amounts(pod_set, requests, claims)
-    overhead.write(review, pod_set, amounts)
+    queue = review.its_queue()
+    flavors = queue.gpu_flavors()
+    is_needed = review.context.models or overhead.counts_slices(queue) or any(each.nodes for each in flavors.values())
+    requests = charged_requests(review, pod_set) if is_needed else {}
+
+    users = affinity.users_terms(review, pod_set, stored)
+    as_written = affinity.with_terms(pod_set, users)
+    causes = queue.ruled_out(flavors, as_written, requests, *claims) if requests or claims else {}
+    affinity.write(pod_set, users, _expressions(review, flavors, {*causes}, [*requests.values(), *claims]))
+    amounts = overhead.amounts(review, as_written, requests, claims)
+    # Kueue passes over an expression on a label that a flavor lacks. A resource that no queue covers always holds.
+    fits_none = len(causes) == len(flavors) and any(each.nodes for each in flavors.values())
+    overhead.write(review, pod_set, amounts | ({FITS_NO_NODE: 1} if fits_none else {}))
     note.add(pod_set, claims if quota in amounts else None)
 
 
-def _require(pod_set: Template, key: str, operator: str, values: list[str]) -> None:
-    """Terms are ORed, so each of the user's own gets the expression, unless it is as narrow already."""
-
-    def expression() -> Json:
-        return {"key": key, "operator": operator, "values": [*values]}
-
-    def is_as_narrow(other: Json) -> bool:
-        listed = items(other, "values")
-        fewer, more = (listed, values) if operator == "In" else (values, listed)
-        return other.get("operator") == operator and all(value in more for value in fewer)
-
-    keys = (*pod_set.layout.spec, *NODE_SELECTOR_TERMS)
-    if not (terms := pod_set.cursor.find((*keys, "*")) if "affinity" in pod_set.pod_spec else []):
-        pod_set.cursor.set(keys, [{"matchExpressions": [expression()]}])
-    for term in terms:
-        if not any(map(is_as_narrow, expressions_on(term.data, key))):
-            term.extend(("matchExpressions",), [expression()])
+def _expressions(
+    review: Review, flavors: dict[str, ResourceFlavor], ruled_out: set[str], requests: list[SliceRequest]
+) -> list[Json]:
+    label, models, found = review.settings.gpus.node_label, review.context.models, []
+    serving = serving_models(models, requests)
+    if models and requests:
+        # None serves a job that is older than the settings. It must not preempt others for a card that it cannot use.
+        found.append(affinity.expression(label, "In" if serving else "NotIn", serving or [*models]))
+    left = {
+        name: flavor for name, flavor in flavors.items() if text(flavor.labels, label) not in models.keys() - serving
+    }
+    return found + affinity.excluding(left, ruled_out & left.keys(), label)

@@ -374,7 +374,7 @@ def test_pod_sets_are_counted_as_kueue_counts_them(kind, counts):
     assert [(s.name, s.count, s.slices, s.gb) for s in pod_sets(stored)] == [
         (name, count, {"1g.5gb": 1}, 5) for name, count in counts.items()
     ]
-    assert (is_uncharged(raw), is_uncharged(stored)) == (True, False)
+    assert (is_uncharged(raw), is_uncharged(stored)) == (kind != "Deployment", False)  # its Pods pay for themselves
 
 
 @pytest.mark.parametrize("carrier", ["annotation", "environment"])

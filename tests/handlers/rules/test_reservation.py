@@ -3,105 +3,31 @@
 import pytest
 
 from tests.support.admit import admit, clone, judge, refusal
-from tests.support.queues import covering, kueue
+from tests.support.queues import covering
+from tests.support.reservation import (
+    BUDGET,
+    CAP,
+    CLUSTER,
+    COMPUTE,
+    GPUS,
+    PAIRS,
+    PRODUCT,
+    QUADS,
+    WHOLE,
+    Queued,
+    counted,
+    ours,
+    product,
+    requiring,
+    reserve,
+    spec_of,
+    stored,
+    workload_for,
+)
 from tests.support.workloads import FALLBACK, MEM, container, make, pods_of, template
 
-PRODUCT, WHOLE = "nvidia.com/gpu.product", "nvidia.com/gpu"
-COMPUTE, PAIRS, QUADS = THREE = [f"slicetoll.io/compute{suffix}" for suffix in ("", "-pairs", "-quads")]
-CAP = "nvidia.com/mig-4g.40gb"
-GPUS = {"models": {"A100": "a100-40gb", "H100": "h100-80gb"}}
-BUDGET = GPUS | {"chargeWhole": True}
-CLUSTER = [
-    *covering("plain", MEM),
-    *covering("full", MEM, *THREE, CAP),
-    *covering("whole", MEM, *THREE, WHOLE, flavors=["a100", "h100"]),
-    *covering("small", MEM, COMPUTE, WHOLE, flavors=["a100"]),
-    *covering("unlabelled", MEM, WHOLE, flavors=["a100", "any"]),
-    *covering("no-slices", WHOLE, flavors=["h100"]),
-    kueue("ResourceFlavor", "a100", nodeLabels={PRODUCT: "A100"}),
-    kueue("ResourceFlavor", "h100", nodeLabels={PRODUCT: "H100"}),
-    kueue("ResourceFlavor", "any"),
-    {
-        "apiVersion": "node.k8s.io/v1",
-        "kind": "RuntimeClass",
-        "metadata": {"name": "kata"},
-        "overhead": {"podFixed": {"cpu": "250m"}},
-    },
-]
 both_back_ends = pytest.mark.parametrize("backend", ["das", "dra"])
 every_source = pytest.mark.parametrize("kind", ["Job", "Pod", "StatefulSet", "TrainJob"])
-
-
-def workload_for(pod_sets, queue, *owners):
-    made = kueue("Workload", "w", queueName=queue, podSets=[{"name": n, "template": t} for n, t in pod_sets.items()])
-    made["metadata"]["ownerReferences"] = [
-        {"apiVersion": o["apiVersion"], "kind": o["kind"], "name": o["metadata"]["name"], "uid": o["metadata"]["uid"]}
-        for o in owners
-    ]
-    return clone(made)
-
-
-def stored(manifest, **settings):
-    obj = admit(manifest, **settings)
-    obj["metadata"]["uid"] = f"uid-{obj['metadata']['name']}"
-    return obj
-
-
-class Queued:
-    """A job as it is stored, and the Workload that Kueue would send for it."""
-
-    def __init__(self, pod, queue="full", kind="Job", **settings):
-        self.owner = stored(make(kind, pod), **settings)
-        pod = pods_of(self.owner)[0]
-        self.sent = workload_for({"main": pod if kind == "Job" else {"spec": pod["spec"]}}, queue, self.owner)
-        # No other kind's owner may be needed.
-        owners = [self.owner] if kind == "StatefulSet" else []
-        self.how = settings | {"facts": [*CLUSTER, *owners, *self.owner.decision.prerequisites]}
-
-    def reserve(self, **changes):
-        return reserve(self.sent, **self.how | changes)
-
-    def move(self, workload, queue):
-        return reserve(clone(workload | {"spec": workload["spec"] | {"queueName": queue}}), workload, **self.how)
-
-
-def reserve(sent, old=None, **how):
-    """Also checks that Kueue would still take it for its job's, and that a second pass changes nothing."""
-    workload = admit(sent, old, **how)
-    expected = clone(sent["spec"]["podSets"])
-    if "StatefulSet" in str(sent["metadata"]):  # Kueue does not compare these containers
-        for resources in (each["resources"] for each in expected[0]["template"]["spec"]["containers"]):
-            resources["requests"] = {MEM: resources["limits"][MEM]}
-    for before, after in zip(expected, workload["spec"]["podSets"], strict=True):
-        assert after["template"].get("metadata") == before["template"].get("metadata")
-        for key in ("containers", "initContainers", "tolerations", "nodeSelector", "resourceClaims"):
-            assert after["template"]["spec"].get(key) == before["template"]["spec"].get(key)
-    assert not judge(workload, old, **how).patch
-    assert not judge(workload, workload, **how).patch
-    return workload
-
-
-def spec_of(workload, index=0):
-    return workload["spec"]["podSets"][index]["template"]["spec"]
-
-
-def counted(workload, index=0):
-    """The GB in its containers and all of its overhead."""
-    spec = spec_of(workload, index)
-    amounts = {name: int(amount) for name, amount in spec.get("overhead", {}).items()}
-    amounts[MEM] = amounts.get(MEM, 0) + sum(
-        int(c["resources"].get("limits", {}).get(MEM, 0)) for c in spec["containers"]
-    )
-    return {name: amount for name, amount in amounts.items() if amount}
-
-
-def product(operator, *values):
-    return {"key": PRODUCT, "operator": operator, "values": list(values)}
-
-
-def requiring(*terms):
-    listed = [{"matchExpressions": term} if isinstance(term, list) else term for term in terms]
-    return {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": listed}}}
 
 
 @both_back_ends
@@ -118,7 +44,7 @@ def requiring(*terms):
 )
 def test_a_pod_set_gets_its_models_and_its_counts(backend, kind, profile, models, counts):
     workload = Queued(template(profile), kind=kind, backend=backend, gpus=GPUS).reserve()
-    assert spec_of(workload)["affinity"] == requiring([product("In", *models)])
+    assert spec_of(workload)["affinity"] == requiring([ours("In", *models)])
     assert counted(workload) == counts
 
 
@@ -128,7 +54,7 @@ def test_every_containers_slices_count_and_one_model_must_have_them_all(backend,
     pod = template({"1g.10gb": 2}, container("4g.40gb", "b"), initContainers=[container("2g.20gb", "warm")])
     workload = Queued(pod, kind=kind, backend=backend, gpus=GPUS).reserve()
     assert counted(workload) == {MEM: 80, COMPUTE: 8, PAIRS: 3, QUADS: 1, CAP: 1}
-    assert spec_of(workload)["affinity"] == requiring([product("In", "H100")])
+    assert spec_of(workload)["affinity"] == requiring([ours("In", "H100")])
 
 
 @pytest.mark.parametrize("kind", ["Job", "Pod", "StatefulSet"])
@@ -136,12 +62,12 @@ def test_each_resource_counts_the_alternative_that_is_worst_for_it(kind):
     pod = template("7g.80gb", annotations={FALLBACK: "1g.5gb*9, 4g.40gb*2"})
     workload = Queued(pod, kind=kind, backend="dra", gpus=GPUS).reserve()
     assert counted(workload) == {MEM: 80, COMPUTE: 9, PAIRS: 4, QUADS: 2, CAP: 2}
-    assert spec_of(workload)["affinity"] == requiring([product("In", "A100", "H100")])
+    assert spec_of(workload)["affinity"] == requiring([ours("In", "A100", "H100")])
 
 
 def test_fallbacks_that_the_back_end_cannot_give_open_no_model():
     workload = Queued(template("3g.40gb", annotations={FALLBACK: "4g.20gb"}), gpus=GPUS).reserve()
-    assert spec_of(workload)["affinity"] == requiring([product("In", "H100")])
+    assert spec_of(workload)["affinity"] == requiring([ours("In", "H100")])
     assert QUADS not in counted(workload)
 
 
@@ -162,7 +88,7 @@ def test_a_queue_that_covers_only_gb_gets_nothing_new(backend, queue):
 
 
 def test_pod_sets_without_a_charge_are_left_to_kueue():
-    sent = workload_for({"head": template(container()), "older": template("4g.40gb")}, "full")
+    sent = workload_for({"head": template(container()), "older": template("4g.40gb")}, "full", stored(make("Job")))
     assert reserve(sent, facts=CLUSTER, gpus=BUDGET) == sent
 
 
@@ -203,7 +129,7 @@ def test_a_workers_copy_and_a_workload_with_quota_are_left_alone(backend):
 
 ZONE = {"key": "zone", "operator": "In", "values": ["a"]}
 BY_NAME = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["n"]}]}
-ONLY_H100 = product("In", "H100")
+ONLY_H100 = ours("In", "H100")
 
 
 @pytest.mark.parametrize(
@@ -211,7 +137,7 @@ ONLY_H100 = product("In", "H100")
     [
         (requiring([ZONE]), requiring([ZONE, ONLY_H100])),
         (requiring([ZONE], BY_NAME), requiring([ZONE, ONLY_H100], BY_NAME | {"matchExpressions": [ONLY_H100]})),
-        (requiring([ONLY_H100], [ZONE]), requiring([ONLY_H100], [ZONE, ONLY_H100])),
+        (requiring([product("In", "H100")]), requiring([product("In", "H100"), ONLY_H100])),
         (requiring([product("In", "A100", "H100")]), requiring([product("In", "A100", "H100"), ONLY_H100])),
         (requiring([product("NotIn", "T4")]), requiring([product("NotIn", "T4"), ONLY_H100])),
         ({"podAntiAffinity": {}}, {"podAntiAffinity": {}} | requiring([ONLY_H100])),
@@ -228,7 +154,7 @@ def test_the_node_label_is_a_setting():
 
 def test_an_older_job_that_no_model_can_serve_is_kept_off_them_all():
     workload = Queued(template("2g.18gb")).reserve(gpus=GPUS)
-    assert spec_of(workload)["affinity"] == requiring([product("NotIn", "A100", "H100")])
+    assert spec_of(workload)["affinity"] == requiring([ours("NotIn", "A100", "H100")])
 
 
 @both_back_ends

@@ -2,6 +2,7 @@
 
 import pytest
 
+from handlers import is_uncharged
 from tests.support.admit import admit, applied, clone, judge, refusal
 from tests.support.queues import kueue
 from tests.support.workloads import (
@@ -14,6 +15,7 @@ from tests.support.workloads import (
     WORKLOADS,
     annotations_of,
     by_das,
+    child_pod,
     container,
     gpu_limits,
     make,
@@ -22,6 +24,7 @@ from tests.support.workloads import (
     summary,
     template,
 )
+from tests.support.writers import delivered
 
 FROZEN = ["Job", "StatefulSet", "JobSet", "LeaderWorkerSet", "TrainJob", "AppWrapper"]
 MUTABLE = [kind for kind in WORKLOADS if kind not in FROZEN]
@@ -57,7 +60,7 @@ def test_an_object_stored_uncharged_stays_as_stored_with_a_warning(kind, profile
     stored = make(kind, template(profile, schedulerName="volcano"))
     decision = judge(labelled(stored, team="a"), stored, allowedProfiles=["7g.40gb"])
     assert (decision.allowed, decision.patch) == (True, [])
-    assert "are not charged" in decision.warnings[0]
+    assert any("are not charged" in each for each in decision.warnings) == (kind != "Deployment")
 
 
 def test_a_count_that_kueue_respells_is_not_a_change():
@@ -327,3 +330,33 @@ def test_a_job_cannot_join_a_queue_with_a_profile_that_is_not_offered_or_that_th
 
     assert "would not see as GB" in refusal(queued, raw, facts=covering(MEM, "nvidia.com/mig-7g.80gb"))
     assert judge(queued, raw, facts=covering("nvidia.com/mig-7g.80gb")).allowed
+
+
+@pytest.mark.parametrize("kind", ["Job", "Deployment", "RayCluster"])
+def test_an_edited_export_without_its_queue_label_gets_the_new_slice(kind):
+    export = clone(admit(make(kind, template("1g.5gb"))))
+    export["metadata"]["labels"] = {}
+    for pod in pods_of(export):
+        pod["spec"]["containers"][0]["resources"]["limits"]["nvidia.com/mig-3g.20gb"] = "1"
+    for pod in pods_of(admit(export)):
+        assert delivered(admit(child_pod(pod, admitted=False))) == {"main": {"3g.20gb": 1}}
+
+
+def test_a_deployment_that_was_left_to_its_pods_is_not_called_uncharged_after_the_setting_changes():
+    stored = admit(make("Deployment"), chargeDeployments="pods")
+    scaled = clone(stored | {"spec": stored["spec"] | {"replicas": 5}})
+    decision = judge(scaled, stored)
+    assert (decision.patch, decision.warnings, is_uncharged(stored)) == ([], [], False)
+
+
+@pytest.mark.parametrize("kind", ["StatefulSet", "LeaderWorkerSet"])
+def test_where_kueue_would_never_let_the_runtime_class_go_only_the_pods_get_it(kind):
+    pod = pods_of(admit(make(kind)))[0]
+    assert "runtimeClassName" not in pod["spec"]
+    assert admit(child_pod(pod))["spec"]["runtimeClassName"] == "nvidia-legacy"
+    assert "'kata' is kept" in admit(make(kind, template(runtimeClassName="kata"))).warnings[0]
+
+
+@pytest.mark.parametrize("kind", CASES)
+def test_a_mistyped_queue_is_warned_of_on_every_kind(kind):
+    assert str(admit(make(kind, queue="typo"), facts=[]).warnings).count("LocalQueue 'typo' does not exist") == 1

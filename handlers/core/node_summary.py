@@ -1,0 +1,78 @@
+"""What the Nodes of one ResourceFlavor are like: enough to tell that a Pod fits none of them, never that it fits.
+
+The controller keeps it in the flavor's annotation `slicetoll.io/nodes`, so that the webhook holds no Nodes. It is a
+stored format: docs/reference.md. Nodes with the same cards form one group, in which each label has a list of values.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+import msgspec
+
+from handlers.gpu.compute import compute_resources
+from handlers.gpu.profile import Slices
+from handlers.kube.selectors import could_select
+from handlers.kube.unstructured import Json
+
+GB = "gb"
+Room = Mapping[str, int]
+"""The most that one Node holds: of each profile by its name, of `GB`, and of each compute resource."""
+Needs = Sequence[Sequence[Slices]]
+"""For each request of a Pod, its alternatives."""
+
+_LONGEST = 100_000
+"""Kubernetes allows an object's annotations 256 KiB."""
+
+
+class NodeGroup(msgspec.Struct, frozen=True, omit_defaults=True):
+    room: dict[str, int]
+    labels: dict[str, list[str | None] | None]
+    """None in a list stands for the Nodes that lack the label, and None for a list that was too long to keep."""
+
+    def holds(self, needs: Needs) -> bool:
+        least: Counter[str] = Counter()
+        for alternatives in needs:
+            if not (possible := [each for each in map(amounts, alternatives) if self._has(each)]):
+                return False
+            least.update({name: min(each[name] for each in possible) for name in possible[0]})
+        return self._has(least)
+
+    def is_selected_by(self, pod_spec: Json) -> bool:
+        return could_select(pod_spec, lambda key: self.labels.get(key, [None]))
+
+    def _has(self, wanted: Room) -> bool:
+        return all(amount <= self.room.get(name, 0) for name, amount in wanted.items())
+
+
+def amounts(slices: Slices) -> Counter[str]:
+    """What these slices take of a `Room`."""
+    taken: Counter[str] = Counter()
+    for profile, count in slices.items():
+        for name, each in {profile.name: 1, GB: profile.gb, **compute_resources(profile.compute)}.items():
+            taken[name] += each * count
+    return taken
+
+
+def summarize(nodes: Iterable[tuple[Mapping[str, str], Room]]) -> str:
+    """From each Node's labels and room. The same Nodes give the same text, in any order."""
+    alike: dict[tuple[tuple[str, int], ...], list[Mapping[str, str]]] = defaultdict(list)
+    for labels, room in nodes:
+        alike[tuple(sorted((name, amount) for name, amount in room.items() if amount))].append(labels)
+    groups = [NodeGroup(dict(room), _values(alike[room])) for room in sorted(alike)]
+    longest_last = sorted((len(values or ()), key, i) for i, g in enumerate(groups) for key, values in g.labels.items())
+    while len(text := msgspec.json.encode(groups)) > _LONGEST and longest_last:
+        _, key, index = longest_last.pop()
+        groups[index].labels[key] = None
+    return text.decode()
+
+
+def _values(labels: list[Mapping[str, str]]) -> dict[str, list[str | None] | None]:
+    return {key: sorted({each.get(key) for each in labels}, key=repr) for key in sorted(set().union(*labels))}
+
+
+def read_summary(text: str) -> tuple[NodeGroup, ...]:
+    """Nothing, which rules nothing out, for any other text: an admin writes `any`."""
+    try:
+        return msgspec.json.decode(text, type=tuple[NodeGroup, ...])
+    except (msgspec.DecodeError, RecursionError):
+        return ()

@@ -1,0 +1,94 @@
+"""The queue that an object waits in, and which of its flavors a Pod could never start on."""
+
+from collections.abc import Mapping
+
+from handlers.core.facts import CLUSTER_QUEUE, LOCAL_QUEUE, RESOURCE_FLAVOR, ClusterQueue, Facts, ResourceFlavor
+from handlers.core.node_summary import Needs
+from handlers.core.request.catalog import Catalog
+from handlers.core.template.template import Template
+from handlers.gpu.models import can_serve
+from handlers.gpu.request import SliceRequest, SliceRequests
+from handlers.kube.names import QUEUE
+from handlers.kube.quoting import quoted
+from handlers.kube.unstructured import text
+
+WAITS = f"will wait until it does; check the label {QUEUE}"
+"""Ends each warning of a missing part of a queue."""
+_UNKNOWN = ClusterQueue()
+
+
+class Queue:
+    """One that is missing, or cannot be looked up, covers nothing and has no flavors."""
+
+    def __init__(self, catalog: Catalog, facts: Facts | None, namespace: str, name: str) -> None:
+        self._catalog, self._facts = catalog, facts
+        self.missing = ""
+        """The LocalQueue or ClusterQueue that does not exist."""
+        found = None
+        if facts is not None and name:
+            if (target := facts.get(LOCAL_QUEUE, namespace, name)) is None:
+                self.missing = f"LocalQueue {quoted(name)}"
+            elif not target or (found := facts.get(CLUSTER_QUEUE, "", target)) is None:
+                self.missing = f"ClusterQueue {quoted(target)}"
+        self.checks, self.covered, self._quotas = found or _UNKNOWN
+
+    def flavors(self, resource: str, *, own: bool = False) -> dict[str, ResourceFlavor]:
+        """Those in which it covers a resource or, with `own`, has some without borrowing."""
+        names = (each.flavor for each in self._quotas if resource in (each.nominal if own else each.covered))
+        return {name: self._flavor(name) for name in names}
+
+    def model_of(self, flavor: ResourceFlavor) -> str:
+        return text(flavor.labels, self._catalog.settings.gpus.node_label)
+
+    def own_models(self) -> set[str]:
+        """The GPU models in which it has GB of its own, or else those in which it can borrow. Empty if any will do."""
+        quota = self._catalog.settings.quota_resource
+        if own := self.flavors(quota, own=True):
+            models = set(map(self.model_of, own.values()))
+            return set() if "" in models else models
+        return set(map(self.model_of, self.flavors(quota).values())) - {""}
+
+    def gpu_flavors(self) -> dict[str, ResourceFlavor]:
+        """Those that may have cards. None where an AdmissionCheck may bring Nodes, or send the job elsewhere."""
+        quota, found = self._catalog.settings.quota_resource, {}
+        for each in () if self.checks else self._quotas:
+            if quota in each.covered:
+                flavor = self._flavor(each.flavor)
+                if flavor.nodes or self.model_of(flavor) or quota in each.nominal:
+                    found[each.flavor] = flavor
+        return found
+
+    def ruled_out(
+        self, flavors: Mapping[str, ResourceFlavor], template: Template, requests: SliceRequests, *claims: SliceRequest
+    ) -> dict[str, str]:
+        """Those of `flavors` on whose Nodes a Pod could never start, each with the cause."""
+        catalog, causes = self._catalog, {}
+        for name, flavor in flavors.items():
+            card = catalog.models.get(self.model_of(flavor))
+            if card and not can_serve(card, [*requests.values(), *claims]):
+                causes[name] = "its GPU model lacks the profile"
+            elif flavor.nodes and (cause := _misfit(flavor, template, self._needs(template, requests, claims))):
+                causes[name] = cause
+        return causes
+
+    def _needs(self, template: Template, requests: SliceRequests, claims: tuple[SliceRequest, ...]) -> Needs:
+        if (backend := self._catalog.backend).has_fallbacks:
+            return [request.alternatives for request in (*requests.values(), *claims)]
+        return [[backend.pod_slices(template.containers, requests)]]
+
+    def _flavor(self, name: str) -> ResourceFlavor:
+        found = None if self._facts is None else self._facts.get(RESOURCE_FLAVOR, "", name)
+        return found or ResourceFlavor({})
+
+
+def _misfit(flavor: ResourceFlavor, template: Template, needs: Needs) -> str:
+    if not (selected := [group for group in flavor.nodes if group.is_selected_by(template.pod_spec)]):
+        return "the node selector or affinity rules out all its Nodes"
+    if any(group.holds(needs) for group in selected):
+        return ""
+    nodes = "none of its Nodes" + " that the selector leaves" * (len(selected) < len(flavor.nodes))
+    for alternatives in needs:
+        for profile, count in alternatives[0].items() if len(alternatives) == 1 else ():
+            if count > (most := max(group.room.get(profile.name, 0) for group in selected)):
+                return f"{nodes} holds more than {most} of {profile.name}" if most else f"{nodes} has {profile.name}"
+    return f"{nodes} holds all the slices of one Pod"

@@ -1,0 +1,66 @@
+"""Prebuilt Workloads. Kueue finishes one as out of sync unless its containers are those of the job that names it."""
+
+import orjson
+
+from handlers.backends.claims import templates_by_claim
+from handlers.core.refusal import Reason, Refused
+from handlers.core.request.precedence import AS_WRITTEN, is_from_template
+from handlers.core.review.review import Review
+from handlers.core.template.template import Template
+from handlers.kinds.workload import WORKLOADS
+from handlers.kube.names import POD_GROUP, PREBUILT_WORKLOAD, RECORD_ENV
+from handlers.kube.quantity import by_value
+from handlers.kube.quoting import quoted
+from handlers.kube.unstructured import Json, dig, items, mapping, text
+from handlers.rules.charge.offered import check_offered
+from handlers.rules.charge.rewrite import plan_charge
+
+
+def charge(review: Review) -> None:
+    """A Workload that a user wrote is charged as its job will be. Each of Kueue's own has an owner."""
+    if items(review.object, "metadata", "ownerReferences") or dig(review.old, "status", "admission"):
+        return
+    for pod_set in review.templates if review.in_scope and review.is_top_level else ():
+        if (intent := review.read_intent(pod_set, AS_WRITTEN)).in_resources:
+            check_offered(review, intent)
+            plan_charge(review, intent).commit()
+
+
+def check(review: Review) -> None:
+    """For a new job or Pod, once it is charged. Kueue compares no containers of a pod group."""
+    marks = review.labels | mapping(review.object, "metadata", "annotations")
+    if not (name := text(marks, PREBUILT_WORKLOAD)) or review.old is not None or not review.is_top_level:
+        return
+    if not review.managed or (review.kind.stage == "pod" and (POD_GROUP in marks or is_from_template(review.object))):
+        return
+    if review.facts is None or not review.decision.patch or not (wanted := _held(review, review.templates)):
+        return
+    if (workload := review.workload(name)) is None:
+        review.warn(f"prebuilt Workload {quoted(name)} does not exist; create it first, so that it can be checked")
+    elif (found := _held(review, WORKLOADS[0].templates_of({"spec": {"podSets": workload.pod_sets}}))) != wanted:
+        shown = orjson.dumps(next((each for each in wanted if each not in found), wanted[0]), default=str).decode()
+        raise Refused(
+            Reason.NOT_CHARGED,
+            review.root.path(
+                "metadata", "labels" if PREBUILT_WORKLOAD in review.labels else "annotations", PREBUILT_WORKLOAD
+            ),
+            f"Workload {quoted(name)} does not hold what this {review.kind.name} does once it is charged, so Kueue "
+            "would finish it as out of sync",
+            f"let Kueue make the Workload, or give its pod set {shown}",
+        )
+
+
+def _held(review: Review, templates: list[Template]) -> list[Json]:
+    """What we write and Kueue compares, in an order that is the same for a job and its Workload."""
+    found = []
+    for template in templates:
+        owned = template.read(review.settings.quota_resource)
+        pairs = zip(template.containers, owned.resources, strict=True)
+        parts = {
+            "resources": {c.name: by_value(limits | requests) for c, (limits, requests) in pairs if limits or requests},
+            "resourceClaims": templates_by_claim(template.pod_spec),
+            RECORD_ENV: owned.carried,
+        }
+        if held := {key: value for key, value in parts.items() if value}:
+            found.append(held)
+    return sorted(found, key=lambda held: orjson.dumps(held, default=str, option=orjson.OPT_SORT_KEYS))

@@ -1,0 +1,14 @@
+"""Warn of a queue that does not exist. Kueue lets the job wait for it without a word."""
+
+from handlers.core.review.queue import WAITS
+from handlers.core.review.review import Review
+from handlers.kube.objects import controller_of, queue_of
+
+
+def apply(review: Review) -> None:
+    if not review.queue or not review.in_scope or not review.is_top_level or review.queue == queue_of(review.old or {}):
+        return
+    if review.kind.stage == "pod" and controller_of(review.object):
+        return  # only the controller would hear
+    if missing := review.its_queue().missing:
+        review.warn(f"{missing} does not exist, so this {review.kind.name} {WAITS}")

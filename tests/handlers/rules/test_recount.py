@@ -1,0 +1,85 @@
+"""A waiting Workload ends up as one that is submitted now would be."""
+
+import pytest
+
+from tests.support.admit import clone
+from tests.support.queues import kueue
+from tests.support.reservation import (
+    CLUSTER,
+    COMPUTE,
+    GPUS,
+    Queued,
+    counted,
+    ours,
+    product,
+    requiring,
+    reserve,
+    spec_of,
+    workload_for,
+)
+from tests.support.workloads import (
+    MEM,
+    pods_of,
+    template,
+)
+
+A100, H100 = ({"models": {name: card}} for name, card in GPUS["models"].items())
+PINNED = requiring([product("In", "A100")])
+
+
+@pytest.mark.parametrize("kind", ["Job", "Pod", "StatefulSet"])
+@pytest.mark.parametrize("own", [{}, {"affinity": PINNED}, {"affinity": {"podAntiAffinity": {}}}], ids=str)
+@pytest.mark.parametrize("now", [GPUS, H100, {}, GPUS | {"nodeLabel": "example.com/card"}], ids=str)
+def test_its_models_follow_the_settings(kind, own, now):
+    queued = Queued(template("1g.10gb", **own), kind=kind, backend="dra", gpus=A100)
+    waiting = queued.reserve()
+    assert reserve(waiting, waiting, **queued.how | {"gpus": now}) == queued.reserve(gpus=now)
+
+
+@pytest.mark.parametrize("kind", ["Job", "Pod", "RayCluster", "AppWrapper"])
+@pytest.mark.parametrize(
+    ("own", "as_stored"),
+    [
+        ({}, PINNED),
+        ({"affinity": PINNED}, PINNED),
+        (
+            {"affinity": requiring([product("NotIn", "T4")])},
+            requiring([product("NotIn", "T4"), product("In", "A100")]),
+        ),
+    ],
+    ids=["none", "the same as ours", "another"],
+)
+def test_what_the_second_release_wrote_is_told_from_the_users_own(kind, own, as_stored):
+    queued = Queued(template("1g.10gb", **own), kind=kind, gpus=GPUS)
+    queued.sent = workload_for({"main": pods_of(queued.owner)[0]}, "full", queued.owner)
+    waiting = queued.reserve()
+    spec_of(waiting)["affinity"] = as_stored
+    assert reserve(waiting, waiting, gpus=GPUS, facts=[*CLUSTER, queued.owner]) == queued.reserve()
+
+
+@pytest.mark.parametrize("kind", ["TrainJob", "Job"], ids=["it is in the runtime", "the owner is gone"])
+def test_an_unmarked_expression_stays_where_nothing_tells_whose_it_is(kind):
+    queued = Queued(template("1g.10gb"), kind=kind, gpus=GPUS)
+    waiting = workload_for({"node": clone(pods_of(queued.owner)[0])}, "full", queued.owner)
+    spec_of(waiting)["affinity"] = PINNED
+    after = reserve(waiting, waiting, gpus=GPUS, facts=[*CLUSTER, *[queued.owner] * (kind == "TrainJob")])
+    assert spec_of(after)["affinity"] == requiring([product("In", "A100"), ours("In", "A100", "H100")])
+
+
+def test_an_expression_that_kueue_has_just_copied_from_the_job_is_the_users():
+    before, after = (Queued(template("1g.10gb", **own), gpus=GPUS) for own in ({}, {"affinity": PINNED}))
+    outdated = [*CLUSTER, before.owner]
+    assert reserve(after.sent, before.reserve(), gpus=GPUS, facts=outdated) == after.reserve()
+
+
+@pytest.mark.parametrize("is_running", [True, False])
+def test_an_elastic_job_grows_in_the_resources_with_which_it_was_admitted(is_running):
+    queued = Queued(template("3g.40gb"))
+    queued.sent["metadata"]["annotations"] = {"kueue.x-k8s.io/workload-slice-replacement-for": "default/first"}
+    status = {
+        "admission": {"podSetAssignments": [{"name": "main", "flavors": {MEM: "any", COMPUTE: "any"}}]},
+        "conditions": [{"type": "Finished", "status": str(not is_running)}],
+    }
+    grown = queued.reserve(facts=[*CLUSTER, kueue("Workload", "first") | {"status": status}])
+    assert counted(grown) == ({MEM: 40, COMPUTE: 3} if is_running else counted(queued.reserve()))
+    assert len(counted(queued.reserve())) == 3
