@@ -20,6 +20,7 @@ from admission.doctor.checks import (
     workloads,
 )
 from admission.doctor.checks.certificate import certificate
+from admission.doctor.checks.claims import claims
 from admission.doctor.checks.kueue_version import kueue_version
 from admission.doctor.checks.pods import pods
 from admission.doctor.checks.pods_ready import pods_ready
@@ -70,6 +71,7 @@ USAGE: dict[str, Check] = {
     "integrations": kueue.integrations,
     "workloads": workloads.workloads,
     "counts": workloads.counts,
+    "claims": claims,
     "pods": pods,
     "waiting": waiting,
 }

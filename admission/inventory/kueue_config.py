@@ -64,10 +64,12 @@ class KueueConfig:
     @property
     def ignores_undeclared(self) -> bool:
         """Whether a Workload may ask for resources that its ClusterQueue does not cover."""
-        gate_is_off = dig(self.data, "featureGates", "QuotaCheckStrategy") is False or any(
-            "QuotaCheckStrategy=false" in argument for argument in self.arguments
-        )
-        return dig(self.data, "resources", "quotaCheckStrategy") == "IgnoreUndeclared" and not gate_is_off
+        is_set = dig(self.data, "resources", "quotaCheckStrategy") == "IgnoreUndeclared"
+        return is_set and not self.has_off("QuotaCheckStrategy")
+
+    def has_off(self, gate: str) -> bool:
+        """For a feature gate that is on by default."""
+        return dig(self.data, "featureGates", gate) is False or any(f"{gate}=false" in each for each in self.arguments)
 
     def counted_as(self, resource: str) -> set[str]:
         """The names under which Kueue holds a resource against quota: none if it ignores it."""

@@ -4,10 +4,14 @@ from collections.abc import Iterable
 from fractions import Fraction
 
 from handlers import Context
+from handlers.backends.placeholders import placeholders_in
 from handlers.core.template.arithmetic import peak
+from handlers.kube.names import RESERVATION
 from handlers.kube.objects import condition, is_true, name_of
 from handlers.kube.quantity import parse_quantity, parse_whole
-from handlers.kube.unstructured import Json, dig, items, mapping
+from handlers.kube.unstructured import Json, dig, items, mapping, parse_object, text
+
+COMPARES_CLAIMS = "Kueue from 0.18.7, 0.19.3 and 0.20 keeps deleting a Workload whose claims are not its job's"
 
 
 def is_yet_to_reserve(workload: Json) -> bool:
@@ -19,6 +23,13 @@ def is_yet_to_reserve(workload: Json) -> bool:
 def is_waiting(workload: Json) -> bool:
     """Whether it would take quota if there were any."""
     return is_yet_to_reserve(workload) and condition(workload, "QuotaReserved").get("reason") != "OnHold"
+
+
+def has_lost_claims(workload: Json) -> bool:
+    """Whether the webhook has taken claims out of it, as it must where no placeholder stands for them."""
+    noted = parse_object(text(workload, "metadata", "annotations", RESERVATION))
+    pod_sets = (each for each in items(workload, "spec", "podSets") if noted.get(each["name"]))
+    return any(not placeholders_in(mapping(each, "template", "spec")) for each in pod_sets)
 
 
 def requested(workload: Json, resource: str, context: Context) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from admission.inventory.workloads import by_name, is_waiting
+from admission.inventory.workloads import COMPARES_CLAIMS, by_name, has_lost_claims, is_waiting
 from admission.output.wording import counted, listed
 from admission.quota.explain import queue, shortage
 from admission.quota.explain.request import missing_profile, profiles_behind, stored_uncharged
@@ -68,6 +68,11 @@ def _without_quota(trace: Trace, workload: Json) -> Diagnosis:
     ):
         return diagnosis
     if not (tried := _tried_in_its_place(trace, workload)):
+        if has_lost_claims(workload):
+            return Diagnosis(
+                [f"Its Workload lacks its claims, and {COMPARES_CLAIMS}."],
+                "on such a Kueue, delete it and create it again, after any ResourceClaimTemplate of its own",
+            )
         return Diagnosis(
             [f"It is in the queue {name}, and Kueue has not tried it yet."],
             "wait for the workloads ahead of it; if there are none, see whether Kueue runs",

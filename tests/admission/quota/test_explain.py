@@ -112,6 +112,12 @@ def test_a_job_whose_pods_did_not_start_in_time_says_when_it_is_tried_again():
     assert "its Pods did not start in time.\nIt goes back to the queue at noon." in told(evicted)
 
 
+def test_a_workload_that_has_lost_its_claims_is_not_told_to_wait():
+    lost = workload()
+    lost["metadata"]["annotations"] = {"slicetoll.io/reservation": '{"main":[[["3g.40gb",1]]]}'}
+    assert "Its Workload lacks its claims" in told(lost)
+
+
 def test_the_request_is_told_with_its_fallbacks_though_the_settings_are_unknown():
     pod = template({"1g.10gb": 2}, annotations={FALLBACK: "3g.40gb"})
     asked = told(subject=admit(make("PyTorchJob", pod), backend="dra")).splitlines()[0]
