@@ -54,7 +54,7 @@ def settings_yaml(found: Capacity, context: Context) -> str:
     gpus = context.settings.gpus
     charge_whole = gpus.charge_whole or any(flavor.has_both_ways for flavor in found.flavors)
     section = {"nodeLabel": gpus.node_label, "models": found.models, "chargeWhole": charge_whole}
-    return dump([{"backend": context.settings.backend, "gpus": section}])
+    return dump([{"backend": context.settings.backend, "pack": True, "gpus": section}])
 
 
 def settings_notes(found: Capacity, context: Context) -> Iterator[str]:
