@@ -16,6 +16,7 @@ from e2e.harness.gpus import A100, DEVICE_CLASS, H100, PRODUCT, devices_of, dra_
 from e2e.harness.kueue import run_kueue
 from e2e.harness.server import SLICETOLL
 from e2e.quota import why_waiting
+from tests.support.gpu_nodes import WHOLE_CLASS
 from tests.support.workloads import RECORD
 
 SAMPLES = Path(os.path.relpath(Path(__file__).parent.parent / "config/samples"))
@@ -123,7 +124,7 @@ def main(kueue):
         if kueue:
             stack.enter_context(run_kueue(cluster, kueue))
         stack.enter_context(run_slicetoll(cluster, yaml.safe_load(SETTINGS.read_text())))
-        for obj in (DEVICE_CLASS, *dra_node("a100", A100, 1), *dra_node("h100", H100, 1)):
+        for obj in (DEVICE_CLASS, WHOLE_CLASS, *dra_node("a100", A100, 1), *dra_node("h100", H100, 1)):
             cluster.create(obj)
         click.echo(
             "Two hand-made Nodes have an A100 (40 GB) and an H100 (80 GB). Pods are placed there, and never run."
