@@ -5,9 +5,9 @@ set-up gets the same Pods: slicetoll, slicetoll with `pack: true`, and Kueue alo
 """
 
 import signal
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import product
+from multiprocessing import Pool
 from statistics import mean
 
 import click
@@ -45,9 +45,9 @@ def main(setups, shapes, loads, seeds, lengths, scheduler_cost, nodes, pods, kue
     if not kueue:
         raise click.UsageError("name Kueue's program in SLICETOLL_E2E_KUEUE, and its CRDs in SLICETOLL_E2E_CRDS")
     cells = [waits.Cell(CARDS, *each) for each in product(shapes, loads, range(1, seeds + 1))]
-    with ProcessPoolExecutor(len(setups)) as pool:  # one can use the CPU while another settles
-        runs = {s: pool.submit(waits.measure, s, cells, lengths, kueue, partial(_report, s)) for s in setups}
-        results = {setup: run.result() for setup, run in runs.items()}
+    with Pool(len(setups)) as pool:  # one can use the CPU while another settles
+        runs = {s: pool.apply_async(waits.measure, (s, cells, lengths, kueue, partial(_report, s))) for s in setups}
+        results = {setup: run.get() for setup, run in runs.items()}
     groups = [*product(shapes, loads)]
     console.print(waits_table(results, groups))
     for line in aims(results, groups) if {"slicetoll", "pack"} <= results.keys() else ():
