@@ -106,10 +106,9 @@ def read_slice(resource_slice: Json) -> PoolPart:
             continue
         use: Json = next(iter(items(device, "consumesCounters")), {})
         counted = mapping(use, "counters") or mapping(device, "capacity")
-        places = frozenset(int(found[1]) for key in counted if (found := _PLACE.fullmatch(key)))
         taints = (Taint.of(each) for each in items(device, "taints") if each.get("effect") != "None")
-        mib = _mib(entry(device, "capacity", "memory"))
-        made = _shared(device["name"], profile, product, mib, places, bool(use), next(taints, None))
+        mib = _mib(text(entry(device, "capacity", "memory"), "value"))
+        made = _shared(device["name"], profile, product, mib, _places(*counted), bool(use), next(taints, None))
         devices[use.get("counterSet") or parent or uuid or made.name].append(made)
     return PoolPart(
         text(spec, "nodeName"),
@@ -118,7 +117,7 @@ def read_slice(resource_slice: Json) -> PoolPart:
         pool["generation"],
         pool["resourceSliceCount"],
         {card: tuple(listed) for card, listed in devices.items()},
-        {each["name"]: _mib(mapping(each, "counters", "memory")) for each in items(spec, "sharedCounters")},
+        {each["name"]: _mib(text(each, "counters", "memory", "value")) for each in items(spec, "sharedCounters")},
     )
 
 
@@ -151,5 +150,11 @@ def _gpus(pool: list[PoolPart]) -> Iterable[Gpu]:
         yield Gpu(product, mib, is_on_demand, name, newest.pool, devices)
 
 
-def _mib(capacity: Json) -> int:
-    return max(int(parse_quantity(capacity.get("value")) or 0), 0) // 2**20
+@lru_cache(maxsize=256)
+def _places(*counters: str) -> frozenset[int]:
+    return frozenset(int(found[1]) for name in counters if (found := _PLACE.fullmatch(name)))
+
+
+@lru_cache(maxsize=256)
+def _mib(quantity: str) -> int:
+    return max(int(parse_quantity(quantity) or 0), 0) // 2**20

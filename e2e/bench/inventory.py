@@ -37,7 +37,9 @@ def measure(plane, nodes, *args, until=None):
         said = output.read()
     proof = {"queues": f"{nodes * CARDS} cards", "doctor": f"slices can be cut on {nodes} Nodes"}
     assert proof.get(args[0], f"node-{nodes - 1}") in said, said[-2000:]
-    return used.ru_maxrss / 1024, used.ru_utime + used.ru_stime
+    mib, cpu = used.ru_maxrss / 1024, used.ru_utime + used.ru_stime
+    click.echo(f"{args[0]} on {nodes} Nodes: {mib:.0f} MiB, {cpu:.1f} s of CPU", err=True)
+    return mib, cpu
 
 
 def measure_all(plane, nodes):
@@ -58,7 +60,8 @@ def measure_all(plane, nodes):
 def main(nodes):
     """Exits with 1 if a command takes too much memory, or grows faster than the cluster."""
     sizes, runs = (nodes // 10, nodes), []
-    with ControlPlane(GATES, bare=True) as plane, ThreadPoolExecutor(3) as pool:
+    # Without compaction, a listing on a busy machine does not expire between pages.
+    with ControlPlane(GATES, "--etcd-compaction-interval=0", bare=True) as plane, ThreadPoolExecutor(3) as pool:
         (plane.folder / "settings.yaml").write_text("backend: dra")
 
         def add(number):
