@@ -97,7 +97,7 @@ class TestWithAServer:
             before = stored()
             report = doctor(own)
             assert stored() == before
-        assert report.exit_code == 0
+        assert report.exit_code == 0, report.not_passed
         assert report.pop("elastic-jobs").startswith("WARNING Kueue does not act on Jobs in namespace default")
         assert report.not_passed == {}
         assert " ".join(report) == (
@@ -232,7 +232,7 @@ def test_audit_mode_is_reported_as_such_and_may_run_beside_das(own, tmp_path):
         assert report["dry-run"].startswith("WARNING the webhook answers in audit mode")
         assert report["das-webhook"].startswith("WARNING")
         assert report["workloads"].startswith("WARNING 1 of 1")
-        assert report.exit_code == 0
+        assert report.exit_code == 0, report.not_passed
         enforcing = doctor(own)
         assert enforcing["dry-run"].startswith("FAULT a Job with one 1g.5gb slice is only audited")
         assert enforcing["das-webhook"].startswith("FAULT the DAS webhook is registered too (das-mutating-")
@@ -269,7 +269,7 @@ def test_what_the_dra_back_end_lacks_is_reported(own):
     assert report["fallbacks"].startswith("FAULT DRAPrioritizedList is off")
     assert report["class"].startswith("FAULT DeviceClass mig.nvidia.com does not exist")
     assert report["name-policy"].startswith("FAULT ValidatingAdmissionPolicy slicetoll-reserved-names does not exist")
-    policy, _ = shipped("components/dra/policy.yaml")
+    policy, *_ = shipped("components/dra/policy.yaml")
     with own.temporary(policy):
         assert "has no binding that denies" in doctor(own, {"backend": "dra"})["name-policy"]
 
