@@ -26,6 +26,9 @@ class ApiError(AssertionError):
         super().__init__(message)
         self.status, self.message, self.warnings = status, message, warnings
 
+    def __reduce__(self):  # so that a benchmark's worker process can hand it back
+        return ApiError, (self.status, self.message, self.warnings)
+
 
 class Reply(dict):
     """An object as the API server gave it back, with the `warnings` that came along."""
