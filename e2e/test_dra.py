@@ -20,7 +20,8 @@ def server(cluster, slicetoll):
         "metadata": {"name": "mig.nvidia.com"},
         "spec": {"selectors": [selector]},
     }
-    settings = {"backend": "dra", "dra": {"priceUserTemplates": True}, "gpus": {"models": {"H100": "h100-80gb"}}}
+    card = {"1g.10gb": "9.5Gi", "2g.20gb": "19.5Gi", "3g.40gb": "39.5Gi"}
+    settings = {"backend": "dra", "dra": {"priceUserTemplates": True}, "gpus": {"models": {"card": card}}}
     with cluster.temporary(mig), slicetoll(settings) as server:
         yield server
 

@@ -30,7 +30,7 @@ class Report:
     summary: str
     failed: bool = False
     outdated: bool = False
-    """The object changed between the read and the write, so another pass is due."""
+    """Another pass is due, as when the object changed between the read and the write."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 
 from admission.cluster.client import Api
 from admission.controller import runner
+from admission.controller.node_summaries import NodeSummaries
 from admission.controller.nodes import Nodes
 from admission.controller.probes import serve_probes
 from admission.controller.reconciler import Reconciler, Report
+from admission.controller.recount import Recount
 from admission.controller.registration import Registration
-from admission.controller.rollout import UNLESS_SUPERSEDED, During, Rollout
+from admission.controller.rollout import UNLESS_SUPERSEDED, During, Phase, Rollout
 from admission.desired.registration.webhooks import configuration
 from handlers import Context
 
@@ -34,11 +36,12 @@ class Options:
 
 class Controller:
     def __init__(self, api: Api, context: Context, options: Options) -> None:
-        self._api, self._options = api, options
+        self._api, self._context, self._options = api, context, options
         namespace = options.namespace or api.namespace
-        rollout = Rollout(namespace, options.server, options.revision)
+        self._rollout = rollout = Rollout(namespace, options.server, options.revision)
         self._reconcilers: list[Reconciler] = [
             During(UNLESS_SUPERSEDED, rollout, Nodes(context, options.advertise)),
+            During(UNLESS_SUPERSEDED, rollout, NodeSummaries(context)),
         ]
         self._registration = None
         if name := options.registration:
@@ -49,17 +52,23 @@ class Controller:
         self._have_passed: set[str] = set()
 
     async def once(self) -> dict[str, Report]:
-        return await runner.once(self._api, self._reconcilers, self._options.dry_run)
+        return await runner.once(
+            self._api, [*self._reconcilers, self._recount(in_batches=False)], self._options.dry_run
+        )
 
     async def forever(self) -> None:
         """Until cancelled."""
-        options = self._options
+        options, reconcilers = self._options, [*self._reconcilers, self._recount(in_batches=True)]
         async with AsyncExitStack() as stack:
             if options.probe_port:
                 await stack.enter_async_context(serve_probes(options.listen, options.probe_port, self._is_ready))
-            log.info("started", extra={"reconcilers": [each.name for each in self._reconcilers]})
+            log.info("started", extra={"reconcilers": [each.name for each in reconcilers]})
             stack.callback(log.info, "stopped")
-            await runner.forever(self._api, self._reconcilers, options.dry_run, self._have_passed.add)
+            await runner.forever(self._api, reconcilers, options.dry_run, self._have_passed.add)
+
+    def _recount(self, in_batches: bool) -> Reconciler:
+        """Only once every server that could answer has this controller's settings."""
+        return During({Phase.SERVING}, self._rollout, Recount(self._context, in_batches))
 
     def _is_ready(self) -> bool:
         """Whether a job that is submitted now can run, which is what an install waits for."""

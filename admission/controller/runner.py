@@ -101,6 +101,8 @@ async def _repeat(
         metrics.FAILING.labels(name).set(sum(report.failed and not report.outdated for report in reports.values()))
         last_pass.set_to_current_time()
         on_pass(name)
+        if any(report.outdated for report in reports.values()):
+            changed.set()
         await asyncio.sleep(_PAUSE)
 
 

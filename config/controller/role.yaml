@@ -8,5 +8,8 @@ rules:
 - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
 - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
 - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch]}
+# Waiting Workloads, what they are counted by, and the summary of each flavor's Nodes.
+- {apiGroups: [kueue.x-k8s.io], resources: [localqueues, clusterqueues], verbs: [list, watch]}
+- {apiGroups: [kueue.x-k8s.io], resources: [workloads, resourceflavors], verbs: [list, watch, patch]}
 # The webhook's Deployment, to know which settings its pods run.
 - {apiGroups: [apps], resources: [deployments], resourceNames: [kueue-controller-manager], verbs: [list, watch]}

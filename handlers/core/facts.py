@@ -12,6 +12,7 @@ from handlers.kube.quantity import parse_quantity
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,10 @@ class Source(Generic[T]):
     plural: str
     namespaced: bool
     digest: Callable[[Json], T]
+
+    def keeping(self, digest: Callable[[Json], U]) -> "Source[U]":
+        """The same kind of object, with another digest."""
+        return Source(self.kind, self.group, self.versions, self.plural, self.namespaced, digest)
 
 
 class FactMissing(Exception):

@@ -1,0 +1,150 @@
+"""Have waiting Workloads counted again when what they were counted by has changed.
+
+The webhook alone knows how to count. So a Workload is sent a patch that changes nothing, the webhook adds what differs,
+and the API server stores it only if something does. Each Workload's *basis* is remembered: its queue and that queue's
+flavors, as the webhook reads them. Nothing is remembered at first, so new settings are covered by the restart.
+"""
+
+import asyncio
+from dataclasses import dataclass
+from functools import partial
+from time import monotonic
+from typing import NamedTuple
+
+from admission.cluster.client import ApiError, path
+from admission.cluster.reflector import Key
+from admission.controller import metrics
+from admission.controller.reconciler import Pass, Report
+from handlers import Context
+from handlers.core.facts import CLUSTER_QUEUE, LOCAL_QUEUE, RESOURCE_FLAVOR, WORKLOAD
+from handlers.kube.names import MULTIKUEUE_ORIGIN, WHOLE_GPU
+from handlers.kube.objects import is_being_deleted, is_true, labels_of, uid_of
+from handlers.kube.selectors import NODE_SELECTOR_TERMS
+from handlers.kube.unstructured import Json, dig, items, mapping, text
+from handlers.rules.reservation.affinity import MARK
+
+PER_SECOND = 45
+"""Fewer than the owners that the webhook may look up in a second."""
+BATCH = 10 * PER_SECOND
+"""In one pass, so that a later change does not wait behind thousands."""
+WEBHOOK_LAG = 1.0
+"""Seconds, by which the webhook's watches are taken to have seen what ours have."""
+_AT_ONCE = 4
+
+
+class _Workload(NamedTuple):
+    api_version: str
+    uid: str
+    generation: int
+    queue: str
+    is_due: bool
+    """Whether it waits, and may hold something of ours."""
+    selects_nodes: bool
+
+
+def _read(context: Context, workload: Json) -> _Workload:
+    kind, quota = context.kinds.of(workload), context.settings.quota_resource
+    is_past = dig(workload, "status", "admission") or is_true(workload, "Finished") or is_being_deleted(workload)
+    pod_sets = [] if is_past or not kind or MULTIKUEUE_ORIGIN in labels_of(workload) else kind.templates_of(workload)
+    is_due = selects = False
+    for pod_set in pod_sets:
+        spec = pod_set.pod_spec
+        has_whole = any(WHOLE_GPU in mapping(each.cursor.data, "resources", "limits") for each in pod_set.containers)
+        is_due |= bool(pod_set.holds(quota)) or quota in mapping(spec, "overhead")
+        is_due |= has_whole and context.settings.gpus.charge_whole
+        expressions = (each for term in items(spec, *NODE_SELECTOR_TERMS) for each in items(term, "matchExpressions"))
+        selects |= bool(spec.get("nodeSelector")) or any(MARK not in items(each, "values") for each in expressions)
+    generation, queue = workload["metadata"]["generation"], text(workload, "spec", "queueName")
+    return _Workload(workload["apiVersion"], uid_of(workload), generation, queue, is_due, selects)
+
+
+@dataclass(slots=True, eq=False)
+class _Basis:
+    """Compared by identity: each change makes a new one."""
+
+    facts: object
+    since: float
+
+
+class Recount:
+    name = "workloads"
+
+    def __init__(self, context: Context, in_batches: bool = True) -> None:
+        self._workloads = WORKLOAD.keeping(partial(_read, context))
+        self.sources = (LOCAL_QUEUE, CLUSTER_QUEUE, RESOURCE_FLAVOR, self._workloads)
+        self._batch = BATCH if in_batches else None
+        self._bases: dict[tuple[str, str, bool], _Basis] = {}
+        self._counted: dict[str, _Basis | None] = {}
+        """By UID, for every Workload of the last pass."""
+        self._last_pass = float("-inf")
+
+    async def reconcile(self, cluster: Pass) -> dict[str, Report]:
+        due = self._due(cluster)
+        due.sort(key=lambda each: -each[2].since)
+        now, later = due[: self._batch], due[len(due[: self._batch]) :]
+        if now:
+            await asyncio.sleep(now[0][2].since + WEBHOOK_LAG - monotonic())
+        reports: dict[str, Report] = {}
+        began, left = monotonic(), enumerate(now)
+
+        async def work() -> None:
+            for index, (key, workload, basis) in left:
+                await asyncio.sleep(began + index / PER_SECOND - monotonic())
+                try:
+                    report = await self._count(cluster, key, workload)
+                except ApiError as error:  # the webhook or the API server is down, so leave it in peace for a while
+                    reports["workload/{}/{}".format(*key)] = Report(f"not counted again: {error}", failed=True)
+                    later.clear()
+                    return
+                self._counted[workload.uid] = basis
+                if report:
+                    reports["workload/{}/{}".format(*key)] = report
+
+        await asyncio.gather(*(work() for _ in range(_AT_ONCE)))
+        return reports | (
+            {"workload/*": Report(f"{len(later)} are still to be counted", outdated=True)} if later else {}
+        )
+
+    def _due(self, cluster: Pass) -> list[tuple[Key, _Workload, _Basis]]:
+        now, counted, due = monotonic(), dict[str, _Basis | None](), []
+        bases = {of: self._basis(cluster, of, now) for of in self._bases if of[:2] in cluster.items(LOCAL_QUEUE)}
+        for key, workload in cluster.items(self._workloads).items():
+            counted[workload.uid] = None  # one that is evicted comes back as it was counted before its admission
+            if not workload.is_due:
+                continue
+            if (of := (key[0], workload.queue, workload.selects_nodes)) not in bases:
+                bases[of] = self._basis(cluster, of, now)
+            is_fresh = bases[of].since + WEBHOOK_LAG < self._last_pass  # so the webhook knew it, for one made since
+            counted[workload.uid] = self._counted.get(workload.uid, bases[of] if is_fresh else None)
+            if counted[workload.uid] is not bases[of]:
+                due.append((key, workload, bases[of]))
+        self._bases, self._counted, self._last_pass = bases, counted, now
+        return due
+
+    def _basis(self, cluster: Pass, of: tuple[str, str, bool], now: float) -> _Basis:
+        namespace, name, selects_nodes = of
+        queue = cluster.items(CLUSTER_QUEUE).get(("", cluster.items(LOCAL_QUEUE).get((namespace, name), "")))
+        flavors = [cluster.items(RESOURCE_FLAVOR).get(("", each.flavor)) for each in (queue.quotas if queue else ())]
+        # Nodes come and go far more often than their sizes change, and only a selector reads their labels.
+        facts = (
+            queue,
+            flavors if selects_nodes else [f and (f.labels, [group.room for group in f.nodes]) for f in flavors],
+        )
+        known = self._bases.get(of)
+        return known if known and known.facts == facts else _Basis(facts, now)
+
+    async def _count(self, cluster: Pass, key: Key, workload: _Workload) -> Report | None:
+        """Raises an ApiError that may pass."""
+        try:
+            stored = await cluster.api.patch(path(workload.api_version, WORKLOAD.plural, *key), {}, cluster.dry_run)
+        except ApiError as error:
+            if error.status == 404:
+                return None
+            metrics.WRITES.labels(self.name, "failed").inc()
+            if error.transient or error.status == 409:
+                raise
+            return Report(f"not counted again: {error}", failed=True)
+        if stored["metadata"]["generation"] == workload.generation:
+            return None
+        metrics.WRITES.labels(self.name, "written").inc()
+        return Report("counted again" + " (dry run)" * cluster.dry_run)

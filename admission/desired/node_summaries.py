@@ -1,0 +1,22 @@
+"""What the webhook is to know of a flavor's Nodes. `handlers.core.node_summary` has the format."""
+
+from collections.abc import Mapping
+
+from admission.inventory.capacity import Inventory, NodeCapacity
+from handlers.core.node_summary import GB, Room, summarize
+
+
+def node_summary(inventory: Inventory, labels: Mapping[str, str], quota_resource: str) -> str:
+    """Of the Nodes that quota counts. If none has slices it is empty, and rules nothing out: some may yet come."""
+    nodes = [each for each in inventory.matching(labels) if each.counts and each.amounts]
+    if not all(each.profiles or each.card for each in nodes):
+        return ""  # nothing tells which profiles they have
+    return summarize((each.node.labels, _room(each, quota_resource)) for each in nodes) if nodes else ""
+
+
+def _room(found: NodeCapacity, quota_resource: str) -> Room:
+    room = {GB if name == quota_resource else name: amount for name, amount in found.amounts.items()}
+    for profile in found.profiles or (found.card.profiles if found.card else ()):
+        is_known = not found.on_demand or (found.card and profile in found.card.profiles)
+        room[profile.name] = found.most(profile.nvidia_resource) if is_known else room[GB] // profile.gb
+    return room | {profile.name: found.most(profile.nvidia_resource) for profile in found.cut}

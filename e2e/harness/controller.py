@@ -1,0 +1,24 @@
+"""The real `slicetoll controller`, under the role that is shipped for it."""
+
+from contextlib import contextmanager
+
+import yaml
+
+from e2e.harness.server import CONFIG, SLICETOLL
+from tests.support.process import Process
+
+
+def controller_flags(cluster, server):
+    """With the settings of a running `Server`."""
+    rules = yaml.safe_load((CONFIG / "controller/role.yaml").read_text())["rules"]
+    kubeconfig = cluster.kubeconfig_for("kueue-system", "controller", rules)
+    return [f"--kubeconfig={kubeconfig}", f"--config={server.settings_file}"]
+
+
+@contextmanager
+def run_controller(cluster, server):
+    """Gives the Process."""
+    command = [*SLICETOLL, "controller", *controller_flags(cluster, server)]
+    with Process(command, server.settings_file.with_name("controller.log")) as process:
+        process.wait_until(lambda: "started" in process.log)
+        yield process
