@@ -31,11 +31,6 @@ def overhead(cluster, workload):
     return cluster.get(workload)["spec"]["podSets"][0]["template"]["spec"].get("overhead", {})
 
 
-def wait_for_summaries(cluster):
-    for model in (A100, H100):
-        eventually(lambda m=model: "slicetoll.io/nodes" in str(cluster.get("ResourceFlavor", m.flavor)["metadata"]))
-
-
 def test_a_workload_follows_its_queue_and_the_nodes(cluster, namespace, slicetoll):
     with gpu_nodes(cluster), slicetoll(DRA) as server:
         workload = prebuilt(cluster, namespace, template({"7g.80gb": 3}))
@@ -69,16 +64,17 @@ def tidy(cluster, namespace):
         cluster.delete(obj, gracePeriodSeconds=0)
 
 
-@pytest.mark.usefixtures("kueue", "tidy")
-class TestUnderKueue:
-    @pytest.fixture(scope="class", autouse=True)
-    def running(self, cluster, kueue, slicetoll):
-        with gpu_nodes(cluster, cards=8), slicetoll(DRA | {"pack": True}) as server, run_controller(cluster, server):
-            cluster.patch(cluster.get("Node", "h100-0"), {"metadata": {"labels": {FAMILY: "hopper"}}})
-            eventually(lambda: "hopper" in str(cluster.get("ResourceFlavor", H100.flavor)))
-            wait_for_summaries(cluster)
-            yield
+@pytest.fixture(scope="class")
+def running(cluster, kueue, slicetoll):
+    with gpu_nodes(cluster, cards=8), slicetoll(DRA | {"pack": True}) as server, run_controller(cluster, server):
+        cluster.patch(cluster.get("Node", "h100-0"), {"metadata": {"labels": {FAMILY: "hopper"}}})
+        eventually(lambda: "hopper" in str(cluster.get("ResourceFlavor", H100.flavor)))
+        eventually(lambda: "slicetoll.io/nodes" in str(cluster.get("ResourceFlavor", A100.flavor)))
+        yield
 
+
+@pytest.mark.usefixtures("running", "tidy")
+class TestUnderKueue:
     @pytest.fixture
     def queue_of(self, cluster, namespace, tidy):
         with ExitStack() as stack:
@@ -89,7 +85,7 @@ class TestUnderKueue:
         self, cluster, namespace, queue_of, kind
     ):
         job = cluster.create(make(kind, template("7g.80gb")), namespace)
-        workload_of(cluster, job)
+        eventually(lambda: "slicetoll.io/awaits-queue" in overhead(cluster, workload_of(cluster, job)))
         queue = queue_of({H100: H100.quota(8) | {CAP: 0}})
         assert CAP in why_waiting(cluster, job)
         cluster.patch(queue, {"spec": {"resourceGroups": resource_groups({H100: H100.quota(8)})}})

@@ -19,6 +19,7 @@ from kubernetes_asyncio.client.rest import RESTClientObject
 from admission.cluster.credentials import Credentials, load_credentials
 from admission.cluster.pacing import TokenBucket
 from admission.errors import InputError
+from handlers.kube.names import FIELD_MANAGER
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
@@ -199,7 +200,7 @@ def _patch_type(body: object) -> str:
 
 
 def _writing(dry_run: bool) -> dict[str, str]:
-    return {"fieldManager": "slicetoll"} | ({"dryRun": "All"} if dry_run else {})
+    return {"fieldManager": FIELD_MANAGER} | ({"dryRun": "All"} if dry_run else {})
 
 
 def _error(code: int, status: object) -> ApiError:

@@ -63,7 +63,10 @@ class _Basis:
     """Compared by identity: each change makes a new one."""
 
     facts: object
-    since: float
+    has_queue: bool
+    """If not, the webhook is to hold the Workload, and at once: the queue may be on its way."""
+    settles: float
+    """When the webhook knows of it too."""
 
 
 class Recount:
@@ -80,16 +83,14 @@ class Recount:
 
     async def reconcile(self, cluster: Pass) -> dict[str, Report]:
         due = self._due(cluster)
-        due.sort(key=lambda each: -each[2].since)
+        due.sort(key=lambda each: (each[2].has_queue, -each[2].settles))
         now, later = due[: self._batch], due[len(due[: self._batch]) :]
-        if now:
-            await asyncio.sleep(now[0][2].since + WEBHOOK_LAG - monotonic())
         reports: dict[str, Report] = {}
         began, left = monotonic(), enumerate(now)
 
         async def work() -> None:
             for index, (key, workload, basis) in left:
-                await asyncio.sleep(began + index / PER_SECOND - monotonic())
+                await asyncio.sleep(max(began + index / PER_SECOND, basis.settles) - monotonic())
                 try:
                     report = await self._count(cluster, key, workload)
                 except ApiError as error:  # the webhook or the API server is down, so leave it in peace for a while
@@ -114,7 +115,7 @@ class Recount:
                 continue
             if (of := (key[0], workload.queue, workload.selects_nodes)) not in bases:
                 bases[of] = self._basis(cluster, of, now)
-            is_fresh = bases[of].since + WEBHOOK_LAG < self._last_pass  # so the webhook knew it, for one made since
+            is_fresh = bases[of].has_queue and bases[of].settles < self._last_pass  # for one that was made since
             counted[workload.uid] = self._counted.get(workload.uid, bases[of] if is_fresh else None)
             if counted[workload.uid] is not bases[of]:
                 due.append((key, workload, bases[of]))
@@ -131,7 +132,7 @@ class Recount:
             flavors if selects_nodes else [f and (f.labels, [group.room for group in f.nodes]) for f in flavors],
         )
         known = self._bases.get(of)
-        return known if known and known.facts == facts else _Basis(facts, now)
+        return known if known and known.facts == facts else _Basis(facts, bool(queue), now + WEBHOOK_LAG * bool(queue))
 
     async def _count(self, cluster: Pass, key: Key, workload: _Workload) -> Report | None:
         """Raises an ApiError that may pass."""

@@ -16,6 +16,7 @@ from handlers.core.template.template import OWNED_ANNOTATIONS
 from handlers.kube.names import (
     DAS_SLICE,
     DEFAULT_SCHEDULER,
+    FIELD_MANAGER,
     GPU_MEMORY,
     LAST_APPLIED,
     MULTIKUEUE_ORIGIN,
@@ -42,7 +43,7 @@ _APPLYING = (
 # Helm's patch that takes a slice out changes nothing at all, and its user must be told.
 _BY_HELM = "request.?options.?fieldManager.orValue('').startsWith('helm')"
 # The controller has a waiting Workload counted again by a patch that changes nothing.
-_BY_CONTROLLER = "request.?options.?fieldManager.orValue('').startsWith('slicetoll')"
+_BY_CONTROLLER = f"request.?options.?fieldManager.orValue('') == '{FIELD_MANAGER}'"
 
 
 def match_conditions(

@@ -5,7 +5,7 @@ from handlers.core.request.models import serving_models
 from handlers.core.review.review import Review
 from handlers.core.template.template import Template
 from handlers.gpu.request import SliceRequest
-from handlers.kube.names import FITS_NO_NODE, MULTIKUEUE_ORIGIN
+from handlers.kube.names import AWAITS_QUEUE, FIELD_MANAGER, FITS_NO_NODE, MULTIKUEUE_ORIGIN
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 from handlers.rules.reservation import affinity, overhead
 from handlers.rules.reservation.charged import charged_requests
@@ -59,8 +59,18 @@ def _reserve(review: Review, pod_set: Template, stored: Template | None, note: C
     amounts = overhead.amounts(review, as_written, requests, claims)
     # Kueue passes over an expression on a label that a flavor lacks. A resource that no queue covers always holds.
     fits_none = len(causes) == len(flavors) and any(each.nodes for each in flavors.values())
-    overhead.write(review, pod_set, amounts | ({FITS_NO_NODE: 1} if fits_none else {}))
+    holds = {FITS_NO_NODE: fits_none, AWAITS_QUEUE: _awaits_queue(review, pod_set)}
+    overhead.write(review, pod_set, amounts | {name: 1 for name, applies in holds.items() if applies})
     note.add(pod_set, claims if quota in amounts else None)
+
+
+def _awaits_queue(review: Review, pod_set: Template) -> bool:
+    """Kueue admits a Workload the moment that its queue appears, before it can be counted for that queue.
+
+    Only the controller starts this hold, since it takes the controller to end it.
+    """
+    is_held = review.request.field_manager == FIELD_MANAGER or AWAITS_QUEUE in mapping(pod_set.pod_spec, "overhead")
+    return is_held and bool(review.its_queue().missing)
 
 
 def _expressions(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.admit import clone
+from tests.support.admit import admit, clone
 from tests.support.queues import kueue
 from tests.support.reservation import (
     CLUSTER,
@@ -83,3 +83,12 @@ def test_an_elastic_job_grows_in_the_resources_with_which_it_was_admitted(is_run
     grown = queued.reserve(facts=[*CLUSTER, kueue("Workload", "first") | {"status": status}])
     assert counted(grown) == ({MEM: 40, COMPUTE: 3} if is_running else counted(queued.reserve()))
     assert len(counted(queued.reserve())) == 3
+
+
+def test_the_controller_alone_holds_a_workload_for_its_missing_queue_and_any_write_ends_that_once_it_exists():
+    queued, held = Queued(template("3g.40gb")), "slicetoll.io/awaits-queue"
+    early = queued.reserve(facts=[])
+    assert held not in counted(early)
+    waiting = admit(early, early, manager="slicetoll", facts=[])
+    assert held in counted(reserve(waiting, waiting, facts=[]))
+    assert reserve(waiting, waiting, **queued.how) == queued.reserve()
