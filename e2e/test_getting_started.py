@@ -18,6 +18,7 @@ import yaml
 
 from e2e.conftest import KUEUE_PROGRAM
 from e2e.harness import ControlPlane, eventually, run_slicetoll, tool
+from e2e.harness.controller import run_controller
 from e2e.harness.gpus import A100, DEVICE_CLASS, dra_node
 from e2e.harness.kueue import NAMESPACE, run_kueue
 from e2e.harness.server import CONFIG
@@ -46,12 +47,12 @@ def site(request, monkeypatch):
 
 
 def install(cluster, folder, shell, stack):
-    """What `make install` leaves: the settings, the policy on names, a registered server, and the Nodes' labels."""
+    """What `make install` leaves: the settings, the policy on names, a registered server, and the controller."""
     cluster.ensure_namespace(NAMESPACE)
     shell(f"kubectl create configmap slicetoll-settings -n {NAMESPACE} --from-file settings.yaml")
     shell(f"kubectl apply -f {CONFIG}/components/dra/policy.yaml")
-    stack.enter_context(run_slicetoll(cluster, yaml.safe_load((folder / "settings.yaml").read_text())))
-    shell("slicetoll advertise --once --config settings.yaml")
+    server = stack.enter_context(run_slicetoll(cluster, yaml.safe_load((folder / "settings.yaml").read_text())))
+    stack.enter_context(run_controller(cluster, server))
 
 
 def follow(cluster, folder, steps):
@@ -79,6 +80,7 @@ def follow(cluster, folder, steps):
                 eventually(lambda step=(command, shown): expect(*step), interval=0.5)
             elif not command.startswith("kubectl logs"):
                 expect(command, shown)
+        eventually(lambda: all(queue["spec"].get("resourceGroups") for queue in cluster.list("ClusterQueue")))
 
 
 def test_the_steps_that_need_no_kueue(site, tmp_path):

@@ -12,7 +12,6 @@ from admission.output.terminal import answer
 from handlers.kube.quoting import quoted
 
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
-_SHARE = re.compile(r"[0-9]{1,9}(\.[0-9]{1,9})?")
 
 
 def _name(_context: click.Context, _option: click.Parameter, name: str) -> str:
@@ -22,14 +21,16 @@ def _name(_context: click.Context, _option: click.Parameter, name: str) -> str:
 
 
 def _shares(context: click.Context, option: click.Parameter, teams: tuple[str, ...]) -> dict[str, Fraction]:
+    from admission.inventory.teams import parse_share  # `slicetoll --help` imports every command
+
     shares: dict[str, Fraction] = {}
     for team in teams:
         name, has_share, share = team.partition("=")
         if _name(context, option, name) in shares:
             raise click.BadParameter(f"{name} is given twice")
-        if has_share and not (_SHARE.fullmatch(share) and Fraction(share)):
+        if not (parsed := parse_share(share if has_share else "1")):
             raise click.BadParameter(f"the share {quoted(share)} is not a number above 0, as in --team {name}=2")
-        shares[name] = Fraction(share or 1)
+        shares[name] = parsed
     return shares
 
 
@@ -42,6 +43,9 @@ def _shares(context: click.Context, option: click.Parameter, teams: tuple[str, .
     metavar="NAMESPACE[=SHARE]",
     help="A team and its share of the cluster, which is 1 if left out. Repeat it for each team.",
 )
+@click.option(
+    "--follow", is_flag=True, help="Leave the flavors and quotas to the controller, which keeps them current."
+)
 @click.option("--settings", "print_settings", is_flag=True, help="Print the settings for this cluster instead.")
 @click.option("--queue", default="gpu", show_default=True, callback=_name, metavar="NAME", help="Of each LocalQueue.")
 @click.option("--cohort", default="slicetoll", show_default=True, callback=_name, metavar="NAME", help="Of the cohort.")
@@ -50,6 +54,7 @@ def _shares(context: click.Context, option: click.Parameter, teams: tuple[str, .
 @context_option
 def command(
     shares: dict[str, Fraction],
+    follow: bool,
     print_settings: bool,
     queue: str,
     cohort: str,
@@ -62,7 +67,7 @@ def command(
     It only reads. To create them:
 
     \b
-      slicetoll queues --team vision=2 --team speech=1 | kubectl apply -f -
+      slicetoll queues --follow --team vision=2 --team speech=1 | kubectl apply -f -
     """
     if not shares and not print_settings:
         raise click.UsageError("name each team's namespace and share, as in --team vision=2 --team speech=1")
@@ -74,7 +79,7 @@ def command(
             if print_settings:
                 printed = await queues.print_settings(session)
             else:
-                printed = await queues.print_queues(session, shares, queue, cohort)
+                printed = await queues.print_queues(session, shares, queue, cohort, follow)
             answer(printed, session.remarks)
 
     asyncio.run(run())

@@ -9,6 +9,7 @@ from admission.controller import runner
 from admission.controller.node_summaries import NodeSummaries
 from admission.controller.nodes import Nodes
 from admission.controller.probes import serve_probes
+from admission.controller.quotas import Quotas
 from admission.controller.reconciler import Reconciler, Report
 from admission.controller.recount import Recount
 from admission.controller.registration import Registration
@@ -39,26 +40,19 @@ class Controller:
         self._api, self._context, self._options = api, context, options
         namespace = options.namespace or api.namespace
         self._rollout = rollout = Rollout(namespace, options.server, options.revision)
-        self._reconcilers: list[Reconciler] = [
-            During(UNLESS_SUPERSEDED, rollout, Nodes(context, options.advertise)),
-            During(UNLESS_SUPERSEDED, rollout, NodeSummaries(context)),
-        ]
         self._registration = None
         if name := options.registration:
             kueue_namespace = options.kueue_namespace or namespace
             wanted = configuration(context, name=name, namespace=namespace, kueue_namespace=kueue_namespace)
             self._registration = Registration(wanted, rollout)
-            self._reconcilers.insert(0, self._registration)
         self._have_passed: set[str] = set()
 
     async def once(self) -> dict[str, Report]:
-        return await runner.once(
-            self._api, [*self._reconcilers, self._recount(in_batches=False)], self._options.dry_run
-        )
+        return await runner.once(self._api, self._reconcilers(is_once=True), self._options.dry_run)
 
     async def forever(self) -> None:
         """Until cancelled."""
-        options, reconcilers = self._options, [*self._reconcilers, self._recount(in_batches=True)]
+        options, reconcilers = self._options, self._reconcilers(is_once=False)
         async with AsyncExitStack() as stack:
             if options.probe_port:
                 await stack.enter_async_context(serve_probes(options.listen, options.probe_port, self._is_ready))
@@ -66,9 +60,17 @@ class Controller:
             stack.callback(log.info, "stopped")
             await runner.forever(self._api, reconcilers, options.dry_run, self._have_passed.add)
 
-    def _recount(self, in_batches: bool) -> Reconciler:
-        """Only once every server that could answer has this controller's settings."""
-        return During({Phase.SERVING}, self._rollout, Recount(self._context, in_batches))
+    def _reconcilers(self, is_once: bool) -> list[Reconciler]:
+        """In the order that a single pass needs."""
+        context, rollout = self._context, self._rollout
+        return [
+            *filter(None, [self._registration]),
+            During(UNLESS_SUPERSEDED, rollout, Nodes(context, self._options.advertise)),
+            During(UNLESS_SUPERSEDED, rollout, Quotas(context, can_wait=not is_once)),
+            During(UNLESS_SUPERSEDED, rollout, NodeSummaries(context)),
+            # Only once every server that could answer has this controller's settings.
+            During({Phase.SERVING}, rollout, Recount(context, in_batches=not is_once)),
+        ]
 
     def _is_ready(self) -> bool:
         """Whether a job that is submitted now can run, which is what an install waits for."""

@@ -6,7 +6,7 @@ full is named in a note.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from admission.desired.nodes import wanted_labels
@@ -22,6 +22,7 @@ from handlers.kube.names import DAS_SLICE, NVIDIA_SLICE, WHOLE_GPU
 from handlers.kube.quantity import parse_quantity
 
 CPU_FLAVOR = "cpu-only"
+SETTINGS_FIX = "install what `slicetoll queues --settings` prints"
 _NOT_FOR_QUOTA = (DAS_SLICE, NVIDIA_SLICE, "attachable-volumes-")
 
 
@@ -47,6 +48,10 @@ class Flavor:
     """Taints that only say "this Node has GPUs". Kueue adds their tolerations to the Pods."""
     taints: frozenset[Taint] = frozenset()
     """The others, which a workload must tolerate by itself."""
+    nodes: list[Mapping[str, str]] = field(default_factory=list)
+    """The labels of each Node that is counted."""
+    held: Counter[str] = field(default_factory=Counter)
+    """What is not shared out, since other queues hold it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +92,14 @@ def capacity(inventory: Inventory, context: Context) -> Capacity:
     return Capacity(flavors, dict(sorted(models.items())), remarks_on(remarks))
 
 
+def settings_notes(found: Capacity, context: Context) -> Iterator[str]:
+    if unlisted := sorted(found.models.keys() - context.models.keys()):
+        yield f"gpus.models lacks {listed(unlisted)}, so a job may go to a model without its profile; {SETTINGS_FIX}"
+    twice = [flavor.model for flavor in found.flavors if flavor.has_both_ways]
+    if twice and not context.settings.gpus.charge_whole:
+        yield f"without gpus.chargeWhole, the cards of {listed(twice)} count twice, whole and in slices; {SETTINGS_FIX}"
+
+
 def _flavor(flavor: Flavor, group: list[NodeCapacity], context: Context, remarks: list[tuple[Node, str]]) -> Flavor:
     own = [frozenset(t for t in each.node.taints if not t.key.startswith("nvidia.com/")) for each in group]
     flavor.taints, whole_cards = min(own, key=len), 0
@@ -97,6 +110,7 @@ def _flavor(flavor: Flavor, group: list[NodeCapacity], context: Context, remarks
             continue
         if taints:
             remarks.append((node, f"only workloads that tolerate {_shown(flavor.taints)} get the flavor {flavor.name}"))
+        flavor.nodes.append({**node.labels, **flavor.node_labels})
         flavor.tolerated |= node.taints - taints
         flavor.allocatable += _allocatable(each, context)
         whole_cards += min(each.whole, len(each.gpus) or each.whole)

@@ -7,6 +7,7 @@ slices that it has.
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from fractions import Fraction
 from math import ceil
 
 from admission.desired.flavors import Flavor
@@ -14,6 +15,7 @@ from admission.desired.shares import Shares, divide, divide_cards
 from admission.inventory.capacity import offer
 from admission.inventory.products import has_media_engines, most_on_a_card
 from admission.inventory.queues import COMPUTE
+from admission.inventory.teams import Team
 from handlers import Context
 from handlers.gpu.profile import Profile
 
@@ -40,18 +42,21 @@ def team_quotas(
             quotas[team][name] += part * unit
 
     for name, each in flavor.per_card.items():
-        give(name, divide_cards(flavor.cards, each, shares))
+        give(name, divide_cards(_cards_left(flavor, name), each, shares))
     for profile, count in flavor.cut.items():
         for name, each in offer(profile.gb, profile.compute, context).items():
             give(name, divide(count, shares), each)
     gb = {team: quota[context.settings.quota_resource] for team, quota in quotas.items()}
-    for name, total in flavor.allocatable.items():
+    for name, total in (flavor.allocatable - flavor.held).items():
         sizes = (size for size in _units(name).values() if total % size == 0)
         unit = next((size for size in sizes if total // size >= _FINE_ENOUGH * len(shares)), 1)
-        give(name, divide(total // unit, gb if flavor.cards else shares), unit)  # CPU and memory go with the cards
+        give(
+            name, divide(total // unit, gb if flavor.cards and any(gb.values()) else shares), unit
+        )  # CPU and memory go with the cards
     for name, profile in (counted or {}).items():
         if flavor.card and profile in flavor.card.profiles and _is_scarce(flavor, profile):
-            give(name, divide_cards(flavor.cards_with[profile], most_on_a_card(flavor.card, profile), shares))
+            cards = min(Fraction(flavor.cards_with[profile]), _cards_left(flavor, context.settings.quota_resource))
+            give(name, divide_cards(cards, most_on_a_card(flavor.card, profile), shares))
             give(name, divide(flavor.cut[profile], shares))
         else:
             # Never what runs out, even where the model lacks the profile: a request counts each of its fallbacks.
@@ -59,11 +64,38 @@ def team_quotas(
     return quotas
 
 
+def cap_quotas(
+    flavor: Flavor, teams: Mapping[str, Team], quotas: Mapping[str, Counter[str]]
+) -> dict[str, Counter[str]]:
+    """Put the teams' caps into their `quotas`. Gives how much of each capped resource a team may borrow."""
+    limits: dict[str, Counter[str]] = {name: Counter() for name in teams}
+    units = sum(quota[COMPUTE] for quota in quotas.values())
+    for profile in {profile for team in teams.values() for profile in team.caps}:
+        resource, spare = profile.nvidia_resource, 0
+        for name, cap in ((name, team.caps[profile]) for name, team in teams.items() if profile in team.caps):
+            quota = quotas[name]
+            if not flavor.card or profile not in flavor.card.profiles:
+                quota[resource] = ceil(units / profile.compute)  # as a fallback, it must not keep a job off
+                continue
+            had = quota.get(resource, cap)  # absent unless every team counts it
+            quota[resource] = min(cap, had)
+            limits[name][resource] = cap - quota[resource]
+            spare += had - quota[resource]
+        if spare and (uncapped := {name: team.share for name, team in teams.items() if profile not in team.caps}):
+            for name, part in divide(spare, uncapped).items():
+                quotas[name][resource] += part
+    return limits
+
+
 def quantity(name: str, amount: int) -> int | str:
     for suffix, size in _units(name).items():
         if amount and amount % size == 0:
             return f"{amount // size}{suffix}" if suffix else amount // size
     return f"{amount}m" if name == "cpu" and amount else amount
+
+
+def _cards_left(flavor: Flavor, resource: str) -> Fraction:
+    return max(Fraction(), flavor.cards - Fraction(flavor.held[resource], flavor.per_card[resource] or 1))
 
 
 def _is_scarce(flavor: Flavor, profile: Profile) -> bool:

@@ -24,7 +24,7 @@ def divide(total: int, shares: Shares) -> dict[str, int]:
     return _hand_out(total, held, shares, lambda has: (has + _HALF, Fraction(has), 1))
 
 
-def divide_cards(cards: int, each: int, shares: Shares) -> dict[str, int]:
+def divide_cards(cards: int | Fraction, each: int, shares: Shares) -> dict[str, int]:
     """A resource of which one card has `each`. It goes in whole cards, unless a team would then get none.
 
     A team that is due less than half a card gets exactly that part of one. So does everyone of a single card.
@@ -36,7 +36,8 @@ def divide_cards(cards: int, each: int, shares: Shares) -> dict[str, int]:
         part = (has + _HALF) / each
         return min(part, _HALF), part, 1
 
-    return _hand_out(cards * each, divide(each if cards else 0, shares), shares, turn)
+    total = int(cards * each)
+    return _hand_out(total, divide(min(each, total), shares), shares, turn)
 
 
 def _hand_out(total: int, held: dict[str, int], shares: Shares, turn: _Next) -> dict[str, int]:

@@ -3,9 +3,10 @@
 from admission.inventory.devices import read_slice
 from admission.inventory.holdings import read_claim
 from admission.inventory.nodes import read_node
-from handlers.core.facts import Source
+from admission.inventory.teams import read_queue
+from handlers.core.facts import CLUSTER_QUEUE, RESOURCE_FLAVOR, Source
 from handlers.kube.names import WHOLE_GPU
-from handlers.kube.unstructured import Json, text
+from handlers.kube.unstructured import Json, mapping, text
 
 _DRA = ("resource.k8s.io", ("v1",))
 
@@ -19,3 +20,6 @@ NODES = Source("Node", "", ("v1",), "nodes", False, read_node)
 RESOURCE_SLICES = Source("ResourceSlice", *_DRA, "resourceslices", False, read_slice)
 DEVICE_CLASSES = Source("DeviceClass", *_DRA, "deviceclasses", False, _serves_whole_gpus)
 RESOURCE_CLAIMS = Source("ResourceClaim", *_DRA, "resourceclaims", True, read_claim)
+QUEUES = CLUSTER_QUEUE.keeping(read_queue)
+COHORTS = Source("Cohort", QUEUES.group, QUEUES.versions, "cohorts", False, read_queue)
+FLAVOR_SPECS = RESOURCE_FLAVOR.keeping(lambda flavor: mapping(flavor, "spec"))

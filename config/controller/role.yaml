@@ -11,5 +11,11 @@ rules:
 # Waiting Workloads, what they are counted by, and the summary of each flavor's Nodes.
 - {apiGroups: [kueue.x-k8s.io], resources: [localqueues, clusterqueues], verbs: [list, watch]}
 - {apiGroups: [kueue.x-k8s.io], resources: [workloads, resourceflavors], verbs: [list, watch, patch]}
+# The quota of ClusterQueues that have a share, and their flavors. It can make no queue, and delete nothing.
+- {apiGroups: [kueue.x-k8s.io], resources: [clusterqueues], verbs: [get, patch]}
+- {apiGroups: [kueue.x-k8s.io], resources: [resourceflavors], verbs: [create]}
+- {apiGroups: [kueue.x-k8s.io], resources: [cohorts], verbs: [list, watch]}
+- {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [list, watch]}
+- {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
 # The webhook's Deployment, to know which settings its pods run.
 - {apiGroups: [apps], resources: [deployments], resourceNames: [kueue-controller-manager], verbs: [list, watch]}

@@ -8,11 +8,14 @@ from e2e.harness.server import CONFIG, SLICETOLL
 from tests.support.process import Process
 
 
+def controller_kubeconfig(cluster):
+    rules = yaml.safe_load((CONFIG / "controller/role.yaml").read_text())["rules"]
+    return cluster.kubeconfig_for("kueue-system", "controller", rules)
+
+
 def controller_flags(cluster, server):
     """With the settings of a running `Server`."""
-    rules = yaml.safe_load((CONFIG / "controller/role.yaml").read_text())["rules"]
-    kubeconfig = cluster.kubeconfig_for("kueue-system", "controller", rules)
-    return [f"--kubeconfig={kubeconfig}", f"--config={server.settings_file}"]
+    return [f"--kubeconfig={controller_kubeconfig(cluster)}", f"--config={server.settings_file}"]
 
 
 @contextmanager

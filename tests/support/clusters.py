@@ -4,11 +4,13 @@ import copy
 
 import yaml
 
-from admission.desired.flavors import capacity
+from admission.desired.flavors import capacity, settings_notes
 from admission.desired.nodes import Changes, add_labels, add_status, wanted_labels
 from admission.desired.queues import Wanted
+from admission.desired.sharing import sharing
 from admission.inventory.capacity import State
-from admission.quota.queues import queues_yaml, settings_notes, settings_yaml
+from admission.inventory.teams import read_queue
+from admission.quota.queues import queues_yaml, settings_yaml
 from tests.support.doctor import H100, target
 from tests.support.workloads import MEM
 
@@ -25,14 +27,20 @@ class Printed:
         self.has_slices = found.has_slices
         self.notes = "\n".join([*found.notes, *settings_notes(found, context)])
         self.settings = settings_yaml(found, context)
-        printed = queues_yaml(found, Wanted(shares or {"a": 1}, "gpu", "all", **wanted), context)
+        shares = shares or {"a": 1}
+        stored = [read_queue(o) for o in objects if o["kind"] in ("ClusterQueue", "Cohort")]
+        labels = {
+            o["metadata"]["name"]: o["spec"].get("nodeLabels", {}) for o in objects if o["kind"] == "ResourceFlavor"
+        }
+        self.shared = sharing(found.flavors, stored, labels, context, shares)
+        printed = queues_yaml(self.shared, Wanted(shares, "gpu", "all", **wanted), context)
         self.objects = list(yaml.load_all(printed, yaml.CSafeLoader))
         self.flavors = {o["metadata"]["name"]: o["spec"] for o in self.objects if o["kind"] == "ResourceFlavor"}
         self.quotas = {
             (o["metadata"]["name"], flavor["name"]): {r["name"]: r["nominalQuota"] for r in flavor["resources"]}
             for o in self.objects
             if o["kind"] == "ClusterQueue"
-            for flavor in o["spec"]["resourceGroups"][0]["flavors"]
+            for flavor in o["spec"].get("resourceGroups", [{"flavors": []}])[0]["flavors"]
         }
 
     def four(self, team="a", model=H100):

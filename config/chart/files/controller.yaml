@@ -9,6 +9,11 @@ rules:
 - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch]}
 - {apiGroups: [kueue.x-k8s.io], resources: [localqueues, clusterqueues], verbs: [list, watch]}
 - {apiGroups: [kueue.x-k8s.io], resources: [workloads, resourceflavors], verbs: [list, watch, patch]}
+- {apiGroups: [kueue.x-k8s.io], resources: [clusterqueues], verbs: [get, patch]}
+- {apiGroups: [kueue.x-k8s.io], resources: [resourceflavors], verbs: [create]}
+- {apiGroups: [kueue.x-k8s.io], resources: [cohorts], verbs: [list, watch]}
+- {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [list, watch]}
+- {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
 - {apiGroups: [apps], resources: [deployments], resourceNames: [kueue-controller-manager], verbs: [list, watch]}
 ---
 apiVersion: v1
