@@ -19,8 +19,9 @@ ROOMY = {A100: A100.quota(16), H100: H100.quota(16)}
 
 
 def prebuilt(cluster, namespace, pod, name="waiting", **metadata):
-    """With no Kueue to make one. Its Pods must never exist, or they would take cards."""
-    pod_sets = [{"name": "main", "count": 1, "template": pods_of(make("Job", pod))[0]}]
+    """Kueue compares it with a job in which the API server has filled in its defaults."""
+    defaulted = cluster.create(make("Job", pod, queue=None), namespace, dry_run=True)
+    pod_sets = [{"name": "main", "count": 1, "template": {"spec": pods_of(defaulted)[0]["spec"]}}]
     spec = {"queueName": "queue", "podSets": pod_sets}
     return cluster.create(
         {"apiVersion": API, "kind": "Workload", "metadata": {"name": name} | metadata, "spec": spec}, namespace

@@ -92,10 +92,10 @@ def is_uncharged(obj: Json, context: Context | None = None) -> bool:
 def ruled_out(obj: Json, context: Context, namespace: str = "default") -> dict[str, dict[str, str]]:
     """By pod set, the flavors of the object's queue on whose Nodes its Pods could never start, each with the cause."""
     queue = Queue(context, context.facts, namespace_of(obj) or namespace, queue_of(obj))
-    flavors, found = queue.gpu_flavors(), {}
+    found = {}
     for template in _templates(obj, context):
         if (intent := _intent(obj, template, context)) and intent.requests:
-            found[template.name] = queue.ruled_out(flavors, template, intent.requests)
+            found[template.name] = queue.ruled_out(template, intent.requests)
     return found
 
 

@@ -6,11 +6,12 @@ stored format: docs/reference.md. Nodes with the same cards form one group, in w
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
 import msgspec
 
 from handlers.gpu.compute import compute_resources
-from handlers.gpu.profile import Slices
+from handlers.gpu.profile import Profile, Slices
 from handlers.kube.selectors import could_select
 from handlers.kube.unstructured import Json
 
@@ -32,7 +33,7 @@ class NodeGroup(msgspec.Struct, frozen=True, omit_defaults=True):
     def holds(self, needs: Needs) -> bool:
         least: Counter[str] = Counter()
         for alternatives in needs:
-            if not (possible := [each for each in map(amounts, alternatives) if self._has(each)]):
+            if not (possible := [a for slices in alternatives if self._has(a := _amounts(tuple(slices.items())))]):
                 return False
             least.update({name: min(each[name] for each in possible) for name in possible[0]})
         return self._has(least)
@@ -44,10 +45,11 @@ class NodeGroup(msgspec.Struct, frozen=True, omit_defaults=True):
         return all(amount <= self.room.get(name, 0) for name, amount in wanted.items())
 
 
-def amounts(slices: Slices) -> Counter[str]:
+@lru_cache(maxsize=512)
+def _amounts(slices: tuple[tuple[Profile, int], ...]) -> Counter[str]:
     """What these slices take of a `Room`."""
     taken: Counter[str] = Counter()
-    for profile, count in slices.items():
+    for profile, count in slices:
         for name, each in {profile.name: 1, GB: profile.gb, **compute_resources(profile.compute)}.items():
             taken[name] += each * count
     return taken

@@ -6,7 +6,9 @@ from handlers.kube.objects import controller_of, queue_of
 
 
 def apply(review: Review) -> None:
-    if not review.queue or not review.in_scope or not review.is_top_level or review.queue == queue_of(review.old or {}):
+    if review.facts is None or not (review.queue and review.in_scope and review.is_top_level):
+        return
+    if review.old and review.queue == queue_of(review.old):
         return
     if review.kind.stage == "pod" and controller_of(review.object):
         return  # only the controller would hear

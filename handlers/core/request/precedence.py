@@ -13,9 +13,8 @@ On a Pod a count of 0 is never anyone's request: it is how a LimitRange says "no
 """
 
 from collections.abc import Mapping
-from enum import Enum, auto
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from handlers.gpu.profile import Slices
 from handlers.gpu.request import SliceRequest
@@ -24,14 +23,8 @@ from handlers.kube.objects import controller_of, labels_of
 from handlers.kube.unstructured import Json, text
 
 
-class Counts(Enum):
-    RESOURCES = auto()
-    PAID_RECORD = auto()
-    RECORD = auto()
-
-
 class Origin(NamedTuple):
-    counts: Counts
+    counts: Literal["resources", "paid record", "record"]
     is_pod: bool
     """Or is read as one: its zeros ask for nothing, and its devices may be our own."""
     is_copy: bool
@@ -39,15 +32,15 @@ class Origin(NamedTuple):
 
     @property
     def record_wins(self) -> bool:
-        return self.counts is not Counts.RESOURCES
+        return self.counts != "resources"
 
 
 # fmt: off
-AS_WRITTEN    = Origin(Counts.RESOURCES,   is_pod=False, is_copy=False)
-CHILD         = Origin(Counts.RESOURCES,   is_pod=False, is_copy=True)
-OWN_POD       = Origin(Counts.RESOURCES,   is_pod=True,  is_copy=True)
-FROM_TEMPLATE = Origin(Counts.PAID_RECORD, is_pod=True,  is_copy=True)
-SPARK_POD     = Origin(Counts.RECORD,      is_pod=True,  is_copy=True)
+AS_WRITTEN    = Origin("resources",   is_pod=False, is_copy=False)
+CHILD         = Origin("resources",   is_pod=False, is_copy=True)
+OWN_POD       = Origin("resources",   is_pod=True,  is_copy=True)
+FROM_TEMPLATE = Origin("paid record", is_pod=True,  is_copy=True)
+SPARK_POD     = Origin("record",      is_pod=True,  is_copy=True)
 # fmt: on
 
 

@@ -45,8 +45,8 @@ def read_intent(
             fallbacks = request.fallbacks if catalog.backend.has_fallbacks else ()
             intent.requests[name] = SliceRequest(request.slices, fallbacks, request.memory)
             is_open = is_open or not request.slices
-        elif slices := {profile: count for profile, count in request.slices.items() if count}:
-            intent.requests[name] = SliceRequest(slices)
+        elif any(request.slices.values()):
+            intent.requests[name] = SliceRequest({profile: n for profile, n in request.slices.items() if n})
     if intent.requests:
         _check(intent)
         if catalog.backend.has_fallbacks:

@@ -3,7 +3,7 @@
 from handlers.core.refusal import Reason, Refused
 from handlers.core.request.das_annotation import annotated_slices, attribute
 from handlers.core.request.intent import Intent
-from handlers.core.request.precedence import Counts, Origin, Update, settle
+from handlers.core.request.precedence import Origin, Update, settle
 from handlers.core.request.pricing import Pricing
 from handlers.core.request.record import Record, parse_record
 from handlers.core.template.arithmetic import first_payer, peak_slices, summed_slices
@@ -18,8 +18,8 @@ def with_record(intent: Intent, text: object, pricing: Pricing, origin: Origin, 
     """Sets `intent.record`, and takes out of `intent.in_resources` what the record overrules."""
     intent.record = _parsed(intent.template, text)
     recorded, present = intent.record.containers, {each.name: each for each in intent.template.containers}
-    wins = origin.counts is Counts.RECORD or (
-        origin.counts is Counts.PAID_RECORD and bool(intent.charged_gb or pricing.names_claims(intent.template))
+    wins = origin.counts == "record" or (
+        origin.counts == "paid record" and bool(intent.charged_gb or pricing.names_claims(intent.template))
     )
     if strays := [n for n in intent.charged_gb if n not in recorded and (wins or n not in intent.in_resources)]:
         _follow_renaming(intent, recorded, strays, [name for name in recorded if name not in present])

@@ -1,6 +1,6 @@
 """The queue that an object waits in, and which of its flavors a Pod could never start on."""
 
-from collections.abc import Mapping
+from functools import cached_property
 
 from handlers.core.facts import CLUSTER_QUEUE, LOCAL_QUEUE, RESOURCE_FLAVOR, ClusterQueue, Facts, ResourceFlavor
 from handlers.core.node_summary import Needs
@@ -48,6 +48,7 @@ class Queue:
             return set() if "" in models else models
         return set(map(self.model_of, self.flavors(quota).values())) - {""}
 
+    @cached_property
     def gpu_flavors(self) -> dict[str, ResourceFlavor]:
         """Those that may have cards. None where an AdmissionCheck may bring Nodes, or send the job elsewhere."""
         quota, found = self._catalog.settings.quota_resource, {}
@@ -58,18 +59,31 @@ class Queue:
                     found[each.flavor] = flavor
         return found
 
-    def ruled_out(
-        self, flavors: Mapping[str, ResourceFlavor], template: Template, requests: SliceRequests, *claims: SliceRequest
-    ) -> dict[str, str]:
-        """Those of `flavors` on whose Nodes a Pod could never start, each with the cause."""
-        catalog, causes = self._catalog, {}
-        for name, flavor in flavors.items():
-            card = catalog.models.get(self.model_of(flavor))
-            if card and not can_serve(card, [*requests.values(), *claims]):
-                causes[name] = "its GPU model lacks the profile"
-            elif flavor.nodes and (cause := _misfit(flavor, template, self._needs(template, requests, claims))):
-                causes[name] = cause
-        return causes
+    def ruled_out(self, template: Template, requests: SliceRequests, *claims: SliceRequest) -> dict[str, str]:
+        """The flavors on whose Nodes a Pod could never start, each with the cause."""
+        causes = ((name, self._cause(flavor, template, requests, claims)) for name, flavor in self.gpu_flavors.items())
+        return {name: cause for name, cause in causes if cause}
+
+    def has_no_node_for(self, template: Template, requests: SliceRequests) -> bool:
+        """For a Pod that some listed model can serve."""
+        return self._is_narrower and all(
+            self._cause(each, template, requests, ()) for each in self.gpu_flavors.values()
+        )
+
+    @cached_property
+    def _is_narrower(self) -> bool:
+        """Whether its flavors can rule out more than `gpus.models` does."""
+        flavors = self.gpu_flavors.values()
+        has_all_models = self._catalog.models.keys() <= set(map(self.model_of, flavors))
+        return bool(flavors) and (not has_all_models or any(flavor.nodes for flavor in flavors))
+
+    def _cause(
+        self, flavor: ResourceFlavor, template: Template, requests: SliceRequests, claims: tuple[SliceRequest, ...]
+    ) -> str:
+        card = self._catalog.models.get(self.model_of(flavor))
+        if card and not can_serve(card, [*requests.values(), *claims]):
+            return "its GPU model lacks the profile"
+        return _misfit(flavor, template, self._needs(template, requests, claims)) if flavor.nodes else ""
 
     def _needs(self, template: Template, requests: SliceRequests, claims: tuple[SliceRequest, ...]) -> Needs:
         if (backend := self._catalog.backend).has_fallbacks:

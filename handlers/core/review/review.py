@@ -4,7 +4,7 @@ from handlers.core.facts import WORKLOAD, Facts, Workload
 from handlers.core.request.intent import Intent
 from handlers.core.request.precedence import NO_UPDATE, Origin, Update
 from handlers.core.request.reading import read_intent
-from handlers.core.review.charging import ChargedOn, charged_on
+from handlers.core.review.charging import charged_on
 from handlers.core.review.context import BaseContext
 from handlers.core.review.queue import Queue
 from handlers.core.review.subject import Request, Subject
@@ -23,6 +23,11 @@ class Review(Subject):
         self.old_templates: list[Template] = []
         self._queue: Queue | None = None
         self.is_child = context.kinds.has_parent(request.object)
+        was_child = context.kinds.has_parent(request.old) if request.old else self.is_child
+        self.is_top_level = not was_child and MULTIKUEUE_ORIGIN not in labels_of(request.old or request.object)
+        """Whether a user's own choices apply here, rather than a parent's or a MultiKueue manager's. It goes by the
+        stored object, so that an update cannot exempt itself."""
+        self.charged_on = charged_on(kind, context.settings, self.is_child)
 
     def read_templates(self) -> None:
         """Raises TooMany."""
@@ -38,19 +43,6 @@ class Review(Subject):
     @property
     def pairs(self) -> list[tuple[Template, Template | None]]:
         return [*self.named_pairs().values()]
-
-    @property
-    def is_top_level(self) -> bool:
-        """Whether a user's own choices apply here, rather than a parent's or a MultiKueue manager's.
-
-        It goes by the stored object, so that an update cannot exempt itself.
-        """
-        is_child = self.context.kinds.has_parent(self.old) if self.old else self.is_child
-        return not is_child and MULTIKUEUE_ORIGIN not in labels_of(self.old or self.object)
-
-    @property
-    def charged_on(self) -> ChargedOn:
-        return charged_on(self.kind, self.settings, self.is_child)
 
     def its_queue(self) -> Queue:
         """Raises FactMissing, so ask only where the answer matters."""

@@ -19,7 +19,7 @@ def check_offered(review: Review, intent: Intent, old: Intent | None = None) -> 
     context = review.context
     if not intent.requests:
         return
-    if review.managed and review.is_top_level and not intent.template.is_admitted:
+    if review.facts is not None and review.managed and review.is_top_level and not intent.template.is_admitted:
         _warn_of_no_node(review, intent)
     if not (context.allowed_profiles or context.models):
         return
@@ -38,8 +38,8 @@ def check_offered(review: Review, intent: Intent, old: Intent | None = None) -> 
 def _warn_of_no_node(review: Review, intent: Intent) -> None:
     """No refusal: the Node may yet come, and the reservation keeps the Workload waiting until it does."""
     queue = review.its_queue()
-    flavors = queue.gpu_flavors()
-    if flavors and len(causes := queue.ruled_out(flavors, intent.template, intent.requests)) == len(flavors):
+    if queue.has_no_node_for(intent.template, intent.requests):
+        causes = queue.ruled_out(intent.template, intent.requests)
         told = "; ".join(f"in flavor {quoted(name)}, {cause}" for name, cause in causes.items())
         what = f"pod set {quoted(intent.template.name)} fits no Node of queue {quoted(review.queue)}"
         review.warn(f"{what}, and will wait until one comes: {told}")

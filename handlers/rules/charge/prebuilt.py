@@ -28,12 +28,14 @@ def charge(review: Review) -> None:
 
 def check(review: Review) -> None:
     """For a new job or Pod, once it is charged. Kueue compares no containers of a pod group."""
+    if review.facts is None or review.old is not None or not review.managed or not review.is_top_level:
+        return
     marks = review.labels | mapping(review.object, "metadata", "annotations")
-    if not (name := text(marks, PREBUILT_WORKLOAD)) or review.old is not None or not review.is_top_level:
+    if not (name := text(marks, PREBUILT_WORKLOAD)):
         return
-    if not review.managed or (review.kind.stage == "pod" and (POD_GROUP in marks or is_from_template(review.object))):
+    if review.kind.stage == "pod" and (POD_GROUP in marks or is_from_template(review.object)):
         return
-    if review.facts is None or not review.decision.patch or not (wanted := _held(review, review.templates)):
+    if not review.decision.patch or not (wanted := _held(review, review.templates)):
         return
     if (workload := review.workload(name)) is None:
         review.warn(f"prebuilt Workload {quoted(name)} does not exist; create it first, so that it can be checked")

@@ -9,7 +9,7 @@ from typing import Any
 
 from handlers.core.facts import ResourceFlavor
 from handlers.core.review.review import Review
-from handlers.core.template.template import Template
+from handlers.core.template.template import Template, by_name
 from handlers.kube.patch import Cursor
 from handlers.kube.selectors import NODE_SELECTOR_TERMS, expressions_on
 from handlers.kube.unstructured import Json, follow, items, mapping
@@ -34,11 +34,12 @@ def excluding(flavors: Mapping[str, ResourceFlavor], unwanted: set[str], model_l
     return [expression(key, "NotIn", [*values[key]]) for key in sorted(values)]
 
 
-def users_terms(review: Review, pod_set: Template, stored: Template | None) -> list[Any]:
+def users_terms(review: Review, pod_set: Template) -> list[Any]:
     terms, label = items(pod_set.pod_spec, *NODE_SELECTOR_TERMS), review.settings.gpus.node_label
     users = _without(terms, lambda each: MARK in items(each, "values"))
     if not terms or users != terms:
         return users
+    stored = by_name(review.old_templates).get(pod_set.name)
     was_stored = stored and items(stored.pod_spec, *NODE_SELECTOR_TERMS) == terms
     owner = owner_of(review, pod_set.name) if was_stored and any(expressions_on(t, label) for t in terms) else None
     if not owner or (owner.template and owner.template.always_carries):  # a TrainJob's are in its runtime

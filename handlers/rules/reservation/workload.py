@@ -18,8 +18,8 @@ def apply(review: Review) -> None:
     if dig(review.old, "status", "admission") or MULTIKUEUE_ORIGIN in review.labels:
         return
     note = ClaimNote(review)
-    for pod_set, stored in review.pairs:
-        review.attempt(_reserve, review, pod_set, stored, note)
+    for pod_set in review.templates:
+        review.attempt(_reserve, review, pod_set, note)
     note.write()
     owner = review.context.kinds.of(next(iter(items(review.object, "metadata", "ownerReferences")), None))
     for pod_set in review.templates if owner and owner.keeps_workload else ():
@@ -37,7 +37,7 @@ def _request_charge(pod_set: Template, quota: str) -> None:
             container.cursor.update(("resources", "requests"), {quota: limits[quota]})
 
 
-def _reserve(review: Review, pod_set: Template, stored: Template | None, note: ClaimNote) -> None:
+def _reserve(review: Review, pod_set: Template, note: ClaimNote) -> None:
     quota = review.settings.quota_resource
     is_priced = quota in mapping(pod_set.pod_spec, "overhead")  # we have been here before
     claims = note.of(pod_set) if is_priced else None
@@ -48,17 +48,18 @@ def _reserve(review: Review, pod_set: Template, stored: Template | None, note: C
     if is_priced and not is_noted and not claims:
         return  # priced by the first release, which kept no note of the claims
     queue = review.its_queue()
-    flavors = queue.gpu_flavors()
-    is_needed = review.context.models or overhead.counts_slices(queue) or any(each.nodes for each in flavors.values())
+    flavors = queue.gpu_flavors
+    knows_nodes = any(each.nodes for each in flavors.values())
+    is_needed = knows_nodes or review.context.models or overhead.counts_slices(queue)
     requests = charged_requests(review, pod_set) if is_needed else {}
 
-    users = affinity.users_terms(review, pod_set, stored)
+    users = affinity.users_terms(review, pod_set)
     as_written = affinity.with_terms(pod_set, users)
-    causes = queue.ruled_out(flavors, as_written, requests, *claims) if requests or claims else {}
+    causes = queue.ruled_out(as_written, requests, *claims) if knows_nodes and (requests or claims) else {}
     affinity.write(pod_set, users, _expressions(review, flavors, {*causes}, [*requests.values(), *claims]))
     amounts = overhead.amounts(review, as_written, requests, claims)
     # Kueue passes over an expression on a label that a flavor lacks. A resource that no queue covers always holds.
-    fits_none = len(causes) == len(flavors) and any(each.nodes for each in flavors.values())
+    fits_none = knows_nodes and len(causes) == len(flavors)
     holds = {FITS_NO_NODE: fits_none, AWAITS_QUEUE: _awaits_queue(review, pod_set)}
     overhead.write(review, pod_set, amounts | {name: 1 for name, applies in holds.items() if applies})
     note.add(pod_set, claims if quota in amounts else None)
@@ -81,6 +82,8 @@ def _expressions(
     if models and requests:
         # None serves a job that is older than the settings. It must not preempt others for a card that it cannot use.
         found.append(affinity.expression(label, "In" if serving else "NotIn", serving or [*models]))
+    if not ruled_out:
+        return found
     left = {
         name: flavor for name, flavor in flavors.items() if text(flavor.labels, label) not in models.keys() - serving
     }
