@@ -1,10 +1,11 @@
 """Sum up each ResourceFlavor's Nodes in its annotation, by which the webhook knows a Pod that fits none."""
 
-from dataclasses import dataclass
 from datetime import UTC, datetime
+from time import monotonic
 from typing import NamedTuple
 
 from admission.cluster.client import path
+from admission.controller.pools import SteadyPools
 from admission.controller.reconciler import Pass, Report
 from admission.desired.node_summaries import node_summary
 from admission.inventory.capacity import take_inventory
@@ -35,15 +36,16 @@ def _read(flavor: Json) -> _Annotated:
 _FLAVORS = RESOURCE_FLAVOR.keeping(_read)
 
 
-@dataclass(frozen=True, slots=True)
 class NodeSummaries:
-    context: Context
-
     name = "node-summaries"
     sources = (NODES, RESOURCE_SLICES, _FLAVORS)
 
+    def __init__(self, context: Context) -> None:
+        self.context, self._pools = context, SteadyPools(context.settings.dra.driver)
+
     async def reconcile(self, cluster: Pass) -> dict[str, Report]:
-        nodes, parts = cluster.items(NODES).values(), cluster.items(RESOURCE_SLICES).values()
+        nodes = cluster.items(NODES).values()
+        parts = self._pools.parts([node.name for node in nodes], cluster.items(RESOURCE_SLICES).values(), monotonic())
         inventory, reports = take_inventory(nodes, parts, self.context, datetime.now(UTC)), {}
         for (_, name), flavor in cluster.items(_FLAVORS).items():
             wanted = node_summary(inventory, flavor.node_labels, self.context.settings.quota_resource)

@@ -27,7 +27,6 @@ class _Gpu(Container):
     """The role's own container, whose only limit of this sort is `gpu: {name, quantity}`."""
 
     resources = "gpu"
-    one_resource = True
     has_env = False
 
     def read(self, quota: str) -> Resources:

@@ -17,7 +17,7 @@ from handlers.kube.quoting import quoted
 def with_record(intent: Intent, text: object, pricing: Pricing, origin: Origin, update: Update) -> SliceRequests:
     """Sets `intent.record`, and takes out of `intent.in_resources` what the record overrules."""
     intent.record = _parsed(intent.template, text)
-    recorded, present = intent.record.containers, {each.name: each for each in intent.template.containers}
+    recorded, present = intent.record.containers, {each.name for each in intent.template.containers}
     wins = origin.counts == "record" or (
         origin.counts == "paid record" and bool(intent.charged_gb or pricing.names_claims(intent.template))
     )
@@ -27,8 +27,7 @@ def with_record(intent: Intent, text: object, pricing: Pricing, origin: Origin, 
         intent.in_resources = {name: request for name, request in intent.in_resources.items() if name not in recorded}
     wanted = {name: request for name, request in recorded.items() if name in present}
     for name, written in intent.in_resources.items():
-        merges = name in update.merging and not present[name].one_resource
-        wanted[name] = settle(wanted.get(name), written, origin, merges)
+        wanted[name] = settle(wanted.get(name), written, origin, name in update.merging)
     return wanted
 
 

@@ -50,10 +50,8 @@ class Container:
     __slots__ = ("cursor", "name", "role")
 
     resources = "resources"
-    one_resource = False
-    """Whether there is room for only one resource."""
     can_pay = True
-    """False where that room is taken."""
+    """False where there is room for only one resource, and that is taken."""
     has_env = True
     """Whether Kueue sees its environment."""
 
