@@ -5,6 +5,7 @@ import pytest
 from admission.cluster import client
 from admission.cluster.reader import CONFIG_MAPS, Forbidden, Reader, Resource
 from admission.inventory.sources import NODES
+from e2e.harness import ApiError, ControlPlane, eventually
 
 ABSENT = Resource("example.com", "widgets", ("v2", "v1"))
 
@@ -38,3 +39,26 @@ async def test_a_missing_permission_is_named_and_a_missing_kind_is_empty(cluster
             await reader.list(NODES)
         with pytest.raises(Forbidden, match=f"cannot get configmaps a in namespace {namespace}"):
             await reader.get(CONFIG_MAPS, "a", namespace)
+
+
+@pytest.mark.local
+async def test_a_list_that_expires_between_pages_goes_on(monkeypatch):
+    monkeypatch.setattr(client, "PAGE", 2)
+    route = client.path("v1", "configmaps", "default")
+
+    def has_expired(token):
+        try:
+            cluster.request("GET", route, limit=2, **{"continue": token})
+        except ApiError as error:
+            return error.status == 410
+
+    with ControlPlane("--etcd-compaction-interval=1s", "--watch-cache=false", bare=True) as plane:
+        cluster = plane.cluster
+        for name in "abcde":
+            cluster.create(config_map(name))
+        async with client.connect(cluster.kubeconfig) as api:
+            objects = api.list(route)
+            first = await anext(objects)
+            no_older = cluster.request("GET", route, limit=2)["metadata"]["continue"]
+            eventually(lambda: has_expired(no_older))
+            assert [obj["metadata"]["name"] for obj in [first, *[obj async for obj in objects]]] == list("abcde")

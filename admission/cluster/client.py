@@ -29,7 +29,7 @@ _SMALL_PAGES = {"resourceslices": 50, "nodes": 100}  # of tens of kilobytes each
 FROM_WATCH_CACHE = {"resourceVersion": "1", "resourceVersionMatch": "NotOlderThan"}
 """The query for a list that may be a moment old, and spares etcd. With version 0, it would not come in pages.
 
-The version of a quiet collection can expire between pages, which gives a 410.
+The version of a quiet collection can expire between pages, which `Api.pages` raises as Expired.
 """
 
 
@@ -49,6 +49,14 @@ class ApiError(Exception):
     def not_served(self) -> bool:
         """Whether the kind or its version is missing, rather than one object."""
         return self.status == 404 and "name" not in self.details
+
+
+class Expired(ApiError):
+    """The version at which a list began has been compacted away. `token` leads to the rest, as it is now."""
+
+    def __init__(self, message: str, token: str) -> None:
+        super().__init__(410, message)
+        self.token = token
 
 
 class Reply(dict[str, Any]):
@@ -92,21 +100,26 @@ class Api:
             return None
 
     async def pages(self, path: str, **query: str) -> AsyncIterator[Reply]:
-        """One consistent list, a page at a time."""
+        """One consistent list, a page at a time, from which a watch can go on."""
         query["limit"] = str(_SMALL_PAGES.get(path.rpartition("/")[2], PAGE))
         while True:
             page = await self.request("GET", path, None, **query)
             yield page
             if not (token := text(page, "metadata", "continue")):
                 return
-            query = {key: value for key, value in query.items() if key not in FROM_WATCH_CACHE} | {"continue": token}
+            query = _continued(query, token)
 
     async def list(self, path: str, **query: str) -> AsyncIterator[Json]:
-        """Every object of a collection, each with its apiVersion and kind."""
-        async for page in self.pages(path, **query):
-            head = {"apiVersion": text(page, "apiVersion"), "kind": text(page, "kind").removesuffix("List")}
-            for item in items(page, "items"):
-                yield head | item
+        """Every object of a collection once, each with its apiVersion and kind. Later pages may be newer."""
+        while True:
+            try:
+                async for page in self.pages(path, **query):
+                    head = {"apiVersion": text(page, "apiVersion"), "kind": text(page, "kind").removesuffix("List")}
+                    for item in items(page, "items"):
+                        yield head | item
+                return
+            except Expired as error:
+                query = _continued(query, error.token)
 
     async def create(self, path: str, obj: Json, dry_run: bool = False) -> Reply:
         return await self.request("POST", path, obj, **_writing(dry_run))
@@ -193,6 +206,10 @@ class Api:
         return response
 
 
+def _continued(query: dict[str, str], token: str) -> dict[str, str]:
+    return {key: value for key, value in query.items() if key not in FROM_WATCH_CACHE} | {"continue": token}
+
+
 def _patch_type(body: object) -> str:
     if isinstance(body, _Applied):
         return "application/apply-patch+yaml"
@@ -204,6 +221,8 @@ def _writing(dry_run: bool) -> dict[str, str]:
 
 
 def _error(code: int, status: object) -> ApiError:
+    if code == 410 and (token := text(status, "metadata", "continue")):
+        return Expired(text(status, "message"), token)
     return ApiError(code, text(status, "message") or f"HTTP {code}", mapping(status, "details"))
 
 
