@@ -15,7 +15,7 @@ from admission.desired.flavors import Flavor, capacity, settings_notes
 from admission.desired.queues import flavor_spec, resource_groups
 from admission.desired.sharing import Sharing, sharing
 from admission.errors import InputError
-from admission.inventory.capacity import Inventory, take_inventory
+from admission.inventory.capacity import Inventory, Memo, take_inventory
 from admission.inventory.sources import COHORTS, DEVICE_CLASSES, FLAVOR_SPECS, NODES, QUEUES, RESOURCE_SLICES
 from admission.inventory.teams import CAPS, StoredQueue, read_groups, read_queue
 from admission.output.wording import listed
@@ -34,6 +34,7 @@ class Quotas:
     def __init__(self, context: Context, can_wait: bool = True) -> None:
         self._context, self._can_wait = context, can_wait
         self._pools = SteadyPools(context.settings.dra.driver)
+        self._memo: Memo = {}
         self._facts: Mapping[str, str] | None = None
         """As they were when every queue was last written."""
 
@@ -47,7 +48,7 @@ class Quotas:
         if self._can_wait and self._pools.is_too_early:
             return {"clusterqueue/*": Report("a pool of ResourceSlices is half published", outdated=True)}
         serves_whole = any(cluster.items(DEVICE_CLASSES).values())
-        inventory = take_inventory(nodes, parts, context, datetime.now(UTC), serves_whole)
+        inventory = take_inventory(nodes, parts, context, datetime.now(UTC), serves_whole, self._memo)
         if not any(each.amounts for each in inventory.nodes):
             return {queue.subject: await _warn(cluster, queue, "NoCards", _NO_CARDS) for queue in queues.values()}
         found = capacity(inventory, context)

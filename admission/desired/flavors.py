@@ -131,9 +131,7 @@ def _add_slices(flavor: Flavor, found: NodeCapacity, card: Card) -> None:
     if found.on_demand:
         flavor.cards += found.on_demand
         flavor.per_card = flavor.per_card & found.per_card if flavor.per_card else found.per_card
-    for gpu in found.gpus:
-        if gpu.is_on_demand:
-            flavor.cards_with.update(gpu.slices.keys() & card.profiles if gpu.devices else [*card.profiles])
+    flavor.cards_with += found.cards_with
 
 
 def _allocatable(found: NodeCapacity, context: Context) -> Counter[str]:

@@ -6,7 +6,7 @@ cordoned Node are known, so its status still shows them, but no quota counts the
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from enum import Enum
 
@@ -56,6 +56,8 @@ class NodeCapacity:
     """The cards that can be cut as Pods ask."""
     per_card: Counter[str] = field(default_factory=Counter)
     """The four quotas of the least of those."""
+    cards_with: Counter[Profile] = field(default_factory=Counter)
+    """For each profile of its model, how many of those cards offer it."""
     cut: Counter[Profile] = field(default_factory=Counter)
     """The usable slices that are cut already."""
     amounts: Counter[str] = field(default_factory=Counter)
@@ -101,15 +103,32 @@ class Inventory:
         return [each for each in self.nodes if each.node.has_labels(labels)]
 
 
+Memo = dict[str, tuple[object, NodeCapacity]]
+"""By Node, what was last worked out and from what. A Node's every heartbeat would otherwise cost as much as all."""
+
+
 def take_inventory(
-    nodes: Iterable[Node], parts: Iterable[PoolPart], context: Context, now: datetime, serves_whole: bool = False
+    nodes: Iterable[Node],
+    parts: Iterable[PoolPart],
+    context: Context,
+    now: datetime,
+    serves_whole: bool = False,
+    memo: Memo | None = None,
 ) -> Inventory:
-    """`serves_whole` says whether a DeviceClass answers to nvidia.com/gpu."""
+    """`serves_whole` says whether a DeviceClass answers to nvidia.com/gpu. A `memo` is for one `context`."""
     by_node: dict[str, list[PoolPart]] = defaultdict(list)
     for part in parts:
         if part.driver == context.settings.dra.driver:
             by_node[part.node].append(part)
-    found = [_capacity(n, by_node[n.name], context, serves_whole) for n in sorted(nodes, key=lambda node: node.name)]
+    memo = {} if memo is None else memo
+    earlier = memo.copy()
+    memo.clear()
+    for node in sorted(nodes, key=lambda node: node.name):
+        basis, known = (node, by_node[node.name], serves_whole), earlier.get(node.name)
+        if not known or known[0] != basis:
+            known = basis, _capacity(node, by_node[node.name], context, serves_whole)
+        memo[node.name] = known
+    found = [replace(each) for _, each in memo.values()]  # its state depends on the time, and on the other Nodes
     is_offered = any(each.profiles for each in found)
     for each in found:
         if each.state is not State.UNKNOWN:
@@ -243,6 +262,9 @@ def _add_amounts(found: NodeCapacity, context: Context) -> None:
         found.amounts += offer(gb, units, context, count)
     if sizes:
         found.per_card = offer(*min(sizes), context)
+    for gpu in found.gpus:
+        if found.card and gpu.is_on_demand:
+            found.cards_with.update(gpu.slices.keys() & found.card.profiles if gpu.devices else [*found.card.profiles])
 
 
 def _size(gpu: Gpu, found: NodeCapacity) -> tuple[int, int]:
