@@ -1,7 +1,7 @@
 """Who shares the cards, and what there is to share. `slicetoll queues` and the controller both go by this."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from admission.desired.flavors import Flavor
 from admission.desired.held import take_off
@@ -33,6 +33,7 @@ def sharing(
     """`node_labels` are those of the stored flavors. `named` teams have these shares, whatever is stored."""
     named = named or {}
     teams, others, faults = {name: Team(share) for name, share in named.items()}, [], {}
+    ours = {flavor.name for flavor in flavors}
     for queue in queues:
         try:
             if queue.kind != "ClusterQueue" or (queue.share is None and queue.name not in named):
@@ -46,5 +47,9 @@ def sharing(
                 raise InputError(f"{queue.subject}: {error}") from None
             faults[queue.name] = str(error)
             others.append(queue)
+        if queue.share is not None and queue.name in teams:
+            # Jobs that were admitted under a hand-written flavor hold the same cards until they end.
+            earlier = [entry for entry in {**queue.quotas, **queue.draining}.items() if entry[0] not in ours]
+            others.append(replace(queue, groups=[earlier]))
     flavors, holders = take_off(flavors, others, node_labels, context)
     return Sharing(flavors, teams, holders, faults)

@@ -23,8 +23,8 @@ _COUNT = re.compile(r"[0-9]{1,9}")
 
 class Quota(NamedTuple):
     nominal: int | Fraction
-    borrowing_limit: int | Fraction | None
-    lending_limit: int | Fraction | None
+    borrowing_limit: int | Fraction | None = None
+    lending_limit: int | Fraction | None = None
 
 
 Groups = list[list[tuple[str, dict[str, Quota]]]]
@@ -47,6 +47,8 @@ class StoredQueue:
     groups: Groups
     in_use: frozenset[str]
     """The flavors in which Workloads hold quota, or may have got some that its status does not show yet."""
+    draining: Mapping[str, dict[str, Quota]]
+    """With a share: what Workloads still hold in the flavors where it has no quota, as if that were its quota."""
 
     @property
     def subject(self) -> str:
@@ -68,18 +70,19 @@ class Team:
 
 def read_queue(queue: Json) -> StoredQueue:
     annotations, groups = mapping(queue, "metadata", "annotations"), read_groups(items(queue, "spec", "resourceGroups"))
-    share = None if is_being_deleted(queue) else annotations.get(SHARE)
-    in_use = {
-        flavor["name"]
+    share = None if is_being_deleted(queue) or text(queue, "kind") == "Cohort" else annotations.get(SHARE)
+    reserved = {
+        flavor["name"]: {r["name"]: Quota(parse_quantity(r.get("total")) or 0) for r in items(flavor, "resources")}
         for flavor in items(queue, "status", "flavorsReservation")
-        if any(parse_quantity(each.get("total")) for each in items(flavor, "resources"))
     }
+    in_use, draining = {name for name, quotas in reserved.items() if _has_any(quotas)}, {}
     if share is not None:
         # So a flavor goes in two steps: its quota first, and itself once Kueue has seen that.
         generation = dig(queue, "metadata", "generation")
         is_seen = condition(queue, "Active").get("observedGeneration", generation) == generation
-        flavors = (flavor for group in groups for flavor in group)
-        in_use |= {name for name, quotas in flavors if not is_seen or any(each.nominal for each in quotas.values())}
+        flavors = dict(flavor for group in groups for flavor in group)
+        draining = {name: reserved.get(name, {}) for name, quotas in flavors.items() if not _has_any(quotas)}
+        in_use |= flavors.keys() - draining.keys() if is_seen else flavors.keys()
     return StoredQueue(
         kind=text(queue, "kind"),
         api_version=text(queue, "apiVersion"),
@@ -91,7 +94,12 @@ def read_queue(queue: Json) -> StoredQueue:
         has_checks=bool(CLUSTER_QUEUE.digest(queue).checks),
         groups=groups,
         in_use=frozenset(in_use),
+        draining=draining,
     )
+
+
+def _has_any(quotas: Mapping[str, Quota]) -> bool:
+    return any(each.nominal for each in quotas.values())
 
 
 def read_groups(groups: list[Json]) -> Groups:

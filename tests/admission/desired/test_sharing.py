@@ -34,7 +34,7 @@ def stored(name, quotas=None, flavor="theirs", annotations=None, kind="ClusterQu
         (stored("old", {MEM: 80, "cpu": 1000}), [240, 21, 9, 3], 48),
         (stored("old", {MEM: "80Gi"}), [0, 0, 0, 0], 0),
         (stored("old", {MEM: 80}, annotations={SHARE: "two"}), [240, 21, 9, 3], 48),
-        (stored("old", {MEM: 80}, annotations={SHARE: " 1 "}), [160, 14, 6, 2], 32),
+        (stored("old", {MEM: 80}, OURS, {SHARE: " 1 "}), [160, 14, 6, 2], 32),
         (stored("old", {MEM: 80}, "absent"), [320, 28, 12, 4], 64),
         (stored("old", {MEM: 80}, admissionChecks=["dispatch"]), [320, 28, 12, 4], 64),
     ],
@@ -85,6 +85,15 @@ def test_a_flavor_without_nodes_goes_once_no_workload_can_have_it(gb, seen, used
     }
     quotas = Printed([NODE, queue]).quotas
     assert [set(quota.values()) for (_, flavor), quota in quotas.items() if flavor == "gone"] == [{0}] * stays
+
+
+def test_a_queue_that_is_given_a_share_holds_its_old_flavor_until_those_jobs_end():
+    queue = stored("a", {MEM: 160}, annotations={SHARE: "1"})
+    assert Printed([NODE, THEIRS, queue]).gb == 160
+    queue = stored("a", {MEM: 0}, annotations={SHARE: "1"})
+    assert Printed([NODE, THEIRS, queue]).gb == 320
+    queue["status"] = {"flavorsReservation": [{"name": "theirs", "resources": [{"name": MEM, "total": "80"}]}]}
+    assert Printed([NODE, THEIRS, queue]).gb == 240
 
 
 def test_with_follow_nothing_is_printed_that_the_controller_writes():
