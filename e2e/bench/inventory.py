@@ -1,7 +1,8 @@
 """`python -m e2e.bench.inventory`: the commands' memory and CPU time as a DRA cluster grows tenfold. Linux only.
 
 Each Node has eight H100s, published as NVIDIA's driver does, on a real API server. Each command is a process of its
-own, start-up included. The controller is stopped once it has labelled every Node.
+own, start-up included. The controller is stopped once it has labelled every Node, given two teams all the cards, and
+summed up their flavor.
 """
 
 import os
@@ -11,10 +12,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import click
 
-from e2e.harness import ControlPlane, eventually
+from admission.inventory.teams import SHARE
+from e2e.harness import ControlPlane, eventually, install_crds
 from e2e.harness.control_plane import GATES
+from e2e.harness.crds import standard_crds
 from e2e.harness.gpus import H100, PRODUCT, dra_node
+from e2e.harness.kueue import API
 from e2e.harness.server import SLICETOLL
+from handlers.kube.names import NODE_SUMMARY
 from tests.support.process import free_port
 
 CARDS = 8
@@ -43,15 +48,19 @@ def measure(plane, nodes, *args, until=None):
 
 
 def measure_all(plane, nodes):
-    def are_labelled():
-        return not plane.cluster.request("GET", "/api/v1/nodes", labelSelector=f"!{PRODUCT}", limit=1)["items"]
+    def is_in_step():
+        cluster = plane.cluster
+        assert not cluster.request("GET", "/api/v1/nodes", labelSelector=f"!{PRODUCT}", limit=1)["items"]
+        assert NODE_SUMMARY in str(cluster.list("ResourceFlavor"))
+        groups = (group for queue in cluster.list("ClusterQueue") for group in queue["spec"].get("resourceGroups", []))
+        return sum(int(g["flavors"][0]["resources"][0]["nominalQuota"]) for g in groups) == nodes * CARDS * H100.gb
 
     listener = "--listen=127.0.0.1", f"--probe-port={free_port()}"
     return {
-        "queues": measure(plane, nodes, "queues", "--team=a=2", "--team=b"),
+        "queues": measure(plane, nodes, "queues", "--follow", "--team=a=2", "--team=b"),
         "doctor": measure(plane, nodes, "doctor"),
         "advertise": measure(plane, nodes, "advertise", "--once", "--dry-run"),
-        "controller": measure(plane, nodes, "controller", *listener, until=are_labelled),
+        "controller": measure(plane, nodes, "controller", *listener, until=is_in_step),
     }
 
 
@@ -60,9 +69,12 @@ def measure_all(plane, nodes):
 def main(nodes):
     """Exits with 1 if a command takes too much memory, or grows faster than the cluster."""
     sizes, runs = (nodes // 10, nodes), []
-    # Without compaction, a listing on a busy machine does not expire between pages.
-    with ControlPlane(GATES, "--etcd-compaction-interval=0", bare=True) as plane, ThreadPoolExecutor(3) as pool:
+    with ControlPlane(GATES, bare=True) as plane, ThreadPoolExecutor(3) as pool:
         (plane.folder / "settings.yaml").write_text("backend: dra")
+        install_crds(plane.cluster, *(crd for crd in standard_crds() if API.startswith(crd["spec"]["group"])))
+        for team, share in {"a": "2", "b": "1"}.items():
+            metadata = {"name": team, "annotations": {SHARE: share}}
+            plane.cluster.create({"apiVersion": API, "kind": "ClusterQueue", "metadata": metadata, "spec": {}})
 
         def add(number):
             for obj in dra_node(f"node-{number}", H100, CARDS):
