@@ -121,7 +121,7 @@ def test_a_pod_that_fits_with_a_fallback_is_left_every_flavor_that_has_one():
 def test_containers_fit_together_if_their_least_alternatives_do():
     lists = {f"fallback.slicetoll.io/{name}": "1g.10gb" for name in ("main", "b")}
     pod = template({"7g.80gb": 8}, container({"7g.80gb": 8}, "b"), annotations=lists)
-    assert NO_NODE not in counted(reserved(pod, cluster(H100), backend="dra"))
+    assert NO_NODE not in counted(reserved(pod, cluster(flavor("h100", {}, ({}, room(8)))), backend="dra"))
 
 
 def test_flavors_of_one_model_are_told_apart_by_their_other_labels():
