@@ -10,7 +10,8 @@ import pytest
 
 from e2e.commands import run, tenant_kubeconfig
 from e2e.harness import eventually, tool
-from e2e.harness.gpus import A100, COMPUTE, DEVICE_CLASS, H100, MODELS, PRODUCT
+from e2e.harness.controller import run_controller
+from e2e.harness.gpus import A100, COMPUTE, DEVICE_CLASS, H100, MODELS, PRODUCT, dra_node, flavor, gpu_queue
 from e2e.harness.kueue import queue as queue_in
 from e2e.quota import is_admitted, workload_of
 from tests.support.gpu_nodes import labelled_node, resource_slice, static_mig
@@ -24,8 +25,8 @@ SETTINGS = {"backend": "dra", "gpus": {"models": MODELS}}
 
 @pytest.fixture(scope="module")
 def server(request, cluster, slicetoll):
-    with cluster.temporary(DEVICE_CLASS), slicetoll(getattr(request, "param", SETTINGS)):
-        yield
+    with cluster.temporary(DEVICE_CLASS), slicetoll(getattr(request, "param", SETTINGS)) as running:
+        yield running
 
 
 @pytest.fixture
@@ -201,6 +202,67 @@ def test_admitted_with_no_free_placement_and_then_placed(cluster, namespace, mak
         says(target, "3g.40gb", "Kueue has admitted it", "The devices are gpu-0-mig-0")
     cluster.patch(pod, {"status": {"phase": "Succeeded"}}, "status")
     says("job/test", "It has ended")
+
+
+@pytest.fixture
+def cards(cluster, namespace):
+    """An H100 and an A100 on a Node each, and a queue with quota for more."""
+    made = [*dra_node("h100", H100, 1), *dra_node("a100", A100, 1), flavor(H100), flavor(A100)]
+    with cluster.temporary(*made), gpu_queue(cluster, namespace, {A100: A100.quota(2), H100: H100.quota(2)}):
+        yield
+        for obj in (*cluster.list("Job", namespace), *cluster.list("Pod", namespace)):
+            cluster.delete(obj, gracePeriodSeconds=0)
+
+
+def drawn_slices(admin):
+    nodes = json.loads(admin("usage", "--cards", "-A", "-ojson").stdout)["nodes"]
+    return [each for node in nodes for card in node["cards"] for each in card["slices"]]
+
+
+@pytest.mark.usefixtures("cards")
+def test_the_job_in_the_way_is_named_and_its_end_makes_room(cluster, namespace, says, admin):
+    def end(name):
+        cluster.delete(cluster.get("Job", name, namespace))
+        for pod in cluster.list("Pod", namespace):
+            if pod["metadata"]["name"].startswith(f"{name}-"):
+                cluster.delete(pod, gracePeriodSeconds=0)
+
+    for number in range(7):
+        cluster.create(job(f"s{number}", "1g.10gb", nodeSelector={PRODUCT: H100.product}), namespace)
+    eventually(lambda: len(drawn_slices(admin)) == 7, interval=0.5)
+    at = {each["places"][0]: each["name"] for each in drawn_slices(admin)}
+    for place in (2, 3, 4, 6):
+        end(at[place])
+    eventually(lambda: len(drawn_slices(admin)) == 3, interval=0.5)
+    assert "gpu-0  [a][b] ·  ·  · [c] ·  ·   fits 2g.20gb" in admin("usage", "--cards").stdout
+    cluster.create(job("big"), namespace)
+    in_the_way = f"The end of Job {namespace}/{at[5]} (1g.10gb at place 5 of gpu-0) would make room on h100."
+    says("job/big", "fragmented: 50 GB are free", in_the_way, users=[admin])
+    end(at[5])
+    says("job/big", "Its Pod is placed on h100", users=[admin])
+
+
+@pytest.mark.usefixtures("cards")
+def test_a_3g_slice_takes_the_only_place_of_a_4g(cluster, namespace, says, admin):
+    cluster.create(job("first"), namespace)
+    assert eventually(lambda: drawn_slices(admin), interval=0.5)[0]["places"] == [0, 1, 2, 3]
+    cluster.create(job("second", "4g.40gb"), namespace)
+    says("job/second", "fragmented: 40 GB", f"Job {namespace}/first (3g.40gb at place 0 of gpu-0)", users=[admin])
+
+
+@pytest.mark.usefixtures("cards")
+def test_a_pod_that_fits_no_node_is_told_the_cause(cluster, namespace, server, says, admin, tenant):
+    with run_controller(cluster, server):
+        eventually(lambda: all("slicetoll.io/nodes" in str(cluster.get(flavor(each))) for each in (A100, H100)))
+        cluster.create(job("large", {"7g.80gb": 2}), namespace)
+        cluster.create(make("Pod", template({"7g.80gb": 2}), name="large"), namespace)
+        cluster.create(job("picky", "1g.10gb", nodeSelector={"nvidia.com/gpu.family": "volta"}), namespace)
+        says("job/large", "No Node of its queue queue could take one of its Pods")
+        for target in ("job/large", "pod/large"):
+            says(target, "flavor h100: none of its Nodes holds more than 1 of 7g.80gb.", users=[admin])
+        says("job/picky", "a100 and h100: the node selector or affinity rules out all its Nodes.", users=[admin])
+    with cluster.temporary(*dra_node("larger", H100, 2)):
+        says("job/large", "but one could take it now", "the controller is not running", users=[admin])
 
 
 def test_every_kind_is_followed_to_its_workload(cluster, namespace, make_queue, says, tenant):

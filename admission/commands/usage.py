@@ -7,12 +7,15 @@ import click
 
 from admission.commands.options import context_option, installed_config_option, kubeconfig_option, namespace_option
 from admission.output.terminal import answer
+from admission.quota.usage.picture import picture
 from admission.quota.usage.table import as_json, as_table
 
 
 @click.command()
 @namespace_option
 @click.option("--all-namespaces", "-A", is_flag=True, help="Every team.")
+@click.option("--cards", is_flag=True, help="Draw each Node's cards: what is held, by whom, and what still fits.")
+@click.option("--node", "nodes", multiple=True, metavar="NAME", help="Draw this Node's cards. It can be repeated.")
 @click.option("--output", "-o", type=click.Choice(["table", "json"]), default="table", show_default=True)
 @installed_config_option
 @kubeconfig_option
@@ -20,13 +23,15 @@ from admission.quota.usage.table import as_json, as_table
 def command(
     namespace: str | None,
     all_namespaces: bool,
+    cards: bool,
+    nodes: tuple[str, ...],
     output: str,
     config: Path | None,
     kubeconfig: Path | None,
     context: str | None,
 ) -> None:
     """Show who holds how much of the GPU quota, and who waits."""
-    from admission.quota.usage.read import read_usage
+    from admission.quota.usage.read import read_cards, read_usage
     from admission.session import open_session  # `slicetoll --help` imports every command
 
     async def run() -> None:
@@ -36,6 +41,14 @@ def command(
             if not teams:
                 here = f"namespace {scope} has no LocalQueue; -A shows every team"
                 session.notes.append(here if scope else "there is no LocalQueue; `slicetoll queues` prints some")
-            answer(as_json(teams) if output == "json" else as_table(teams) if teams else "", session.remarks)
+            answer(as_json(teams=teams) if output == "json" else as_table(teams) if teams else "", session.remarks)
 
-    asyncio.run(run())
+    async def draw() -> None:
+        async with open_session(config, kubeconfig, context) as session:
+            team = "" if all_namespaces else namespace or ""
+            if not (found := await read_cards(session, team, nodes)):
+                session.notes.append(f"namespace {team} holds no slice" if team else "no Node has GPUs")
+            drawn = picture(found, in_full=bool(nodes)) if found else ""
+            answer(as_json(nodes=found) if output == "json" else drawn, session.remarks)
+
+    asyncio.run(draw() if cards or nodes else run())

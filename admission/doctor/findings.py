@@ -11,6 +11,8 @@ from admission.documents.kubectl_yaml import emit
 from admission.output.wording import printable
 from handlers.kube.unstructured import Json
 
+CONTROLLER_MENDS = "slicetoll's controller mends this within moments; if it lasts, see that it runs, and read its log"
+
 
 class Status(Enum):
     """The value is the colour."""

@@ -57,6 +57,7 @@ SETUP: dict[str, Check] = {
     "devices": kueue.devices,
     "quota": quota.quota,
     "nodes": nodes.nodes,
+    "summaries": nodes.summaries,
     "models": models.models,
     "flavors": models.flavors,
     "capacity": capacity.capacity,

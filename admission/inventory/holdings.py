@@ -10,17 +10,17 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from admission.inventory.capacity import Inventory
+from admission.inventory.devices import Device
 from handlers import Context, PodSet, pod_sets
 from handlers.gpu.profile import Profile, parse_profile
 from handlers.kube.names import KUEUE, POD_SET
-from handlers.kube.objects import labels_of, name_of, namespace_of, uid_of
+from handlers.kube.objects import controller_of, labels_of, name_of, namespace_of, uid_of
 from handlers.kube.unstructured import Json, items, mapping, text
 
-UNQUEUED_PODS = {
-    "labelSelector": f"!{POD_SET},{KUEUE}managed!=true",
-    "fieldSelector": "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed",
-}
+PLACED_PODS = {"fieldSelector": "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"}
+UNQUEUED_PODS = PLACED_PODS | {"labelSelector": f"!{POD_SET},{KUEUE}managed!=true"}
 """The query for Pods that are on a Node without Kueue having admitted them."""
+_GRANDPARENTS = {"jobset.sigs.k8s.io/jobset-name": "JobSet", "leaderworkerset.sigs.k8s.io/name": "LeaderWorkerSet"}
 
 
 class Claim(NamedTuple):
@@ -33,20 +33,42 @@ class Claim(NamedTuple):
     devices: tuple[tuple[str, str, str], ...]
     """Each by its driver, pool and name. None until it is allocated."""
 
+    @property
+    def user(self) -> str:
+        """A claim that Pods share counts for the first. One that none has reserved keeps its devices all the same."""
+        return self.consumers[0] if self.consumers else f"{self.namespace}/{self.name}"
+
 
 class HeldSlice(NamedTuple):
     profile: Profile
+    node: str = ""
     gpu: str = ""
-    """The name of its card, where the allocator tells."""
-    places: frozenset[int] = frozenset()
+    """The name of its card. This, the Node and the device are there where the allocator tells."""
+    device: Device | None = None
+
+    @property
+    def places(self) -> tuple[int, ...]:
+        return tuple(sorted(self.device.places)) if self.device else ()
+
+
+class Holder(NamedTuple):
+    """A workload, as its user knows it."""
+
+    namespace: str
+    kind: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}"
 
 
 @dataclass(frozen=True, slots=True)
 class Holding:
-    namespace: str
-    pod: str
+    holder: Holder
     node: str
     slices: Sequence[HeldSlice]
+    is_outside: bool = False
+    """Whether it is a Pod's that Kueue has not admitted."""
 
     @property
     def gb(self) -> int:
@@ -58,7 +80,7 @@ class Holding:
 
 
 Allocated = Mapping[str, Sequence[HeldSlice]]
-"""By the Pod's UID."""
+"""By the claim's user, which is mostly a Pod's UID."""
 
 
 def is_admitted(pod: Json) -> bool:
@@ -78,21 +100,37 @@ def read_claim(claim: Json) -> Claim:
 
 
 def allocated_slices(claims: Iterable[Claim], inventory: Inventory, context: Context) -> Allocated:
-    """A claim that Pods share counts for the first. A whole card that could be cut counts as its largest slice."""
-    users = {device: claim.consumers[0] for claim in claims if claim.consumers for device in claim.devices}
+    """A whole card that could be cut counts as its largest slice."""
+    users = {device: claim.user for claim in claims for device in claim.devices}
     driver, found = context.settings.dra.driver, defaultdict(list)
-    for gpu in (gpu for each in inventory.nodes for gpu in each.gpus):
+    for node, gpu in ((each.node.name, gpu) for each in inventory.nodes for gpu in each.gpus):
         for device in gpu.devices:
             if uid := users.get((driver, gpu.pool, device.name)):
                 profiles = (each.profile for each in gpu.devices if each.profile)
                 if profile := device.profile or max(profiles, key=lambda p: (p.gb, p.compute), default=None):
-                    found[uid].append(HeldSlice(profile, gpu.name, device.places))
+                    found[uid].append(HeldSlice(profile, node, gpu.name, device))
     return dict(found)
 
 
 def holding(pod: Json, allocated: Allocated, context: Context) -> Holding:
     slices = allocated.get(uid_of(pod)) or [HeldSlice(profile) for profile in asked_by(pod, context)]
-    return Holding(namespace_of(pod), name_of(pod), text(pod, "spec", "nodeName"), slices)
+    return Holding(holder_of(pod), text(pod, "spec", "nodeName"), slices, not is_admitted(pod))
+
+
+def without_pods(claims: Iterable[Claim], allocated: Allocated) -> list[Holding]:
+    """`allocated` has what no Pod on a Node accounts for."""
+    holders = {claim.user: Holder(claim.namespace, "ResourceClaim", claim.name) for claim in claims}
+    return [Holding(holders[user], each.node, [each]) for user, slices in allocated.items() for each in slices]
+
+
+def holder_of(pod: Json) -> Holder:
+    """By what the Pod itself says, so that no owner has to be read."""
+    labels, owner = labels_of(pod), controller_of(pod)
+    kind, name = text(owner, "kind") or "Pod", text(owner, "name") or name_of(pod)
+    if kind == "ReplicaSet" and name.endswith(suffix := f"-{labels.get('pod-template-hash')}"):
+        kind, name = "Deployment", name.removesuffix(suffix)
+    above = ((its_kind, labels[label]) for label, its_kind in _GRANDPARENTS.items() if owner and label in labels)
+    return Holder(namespace_of(pod), *next(above, (kind, name)))
 
 
 def asked_by(pod: Json, context: Context) -> list[Profile]:

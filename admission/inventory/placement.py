@@ -1,17 +1,20 @@
 """Why a Pod that Kueue has admitted finds no Node. The causes that waiting cannot mend come first."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from admission.inventory.capacity import WHOLE_GPUS_NEED, WRITE_LABELS, Inventory, NodeCapacity, State, remarks_on
-from admission.inventory.holdings import Holding, slices_of
+from admission.inventory.holdings import Holder, Holding
+from admission.inventory.nodes import Taint
 from admission.output.wording import listed
-from handlers import Context, PodSet, pod_sets
-from handlers.gpu.fallback import parse_fallbacks
-from handlers.gpu.profile import Profile, total_gb
-from handlers.kube.names import WHOLE_GPU
-from handlers.kube.objects import condition
-from handlers.kube.unstructured import Json, dig, mapping, text
+from handlers import Context, StaticFacts, ruled_out
+from handlers.kube.names import KUEUE, NODE_SUMMARY, QUEUE, WHOLE_GPU
+from handlers.kube.objects import condition, labels_of
+from handlers.kube.selectors import could_select
+from handlers.kube.unstructured import Json, dig, items, mapping, text
+
+FIT_THE_NODES = "create it again with slices and a node selector that one Node can meet"
 
 
 class Obstacle(NamedTuple):
@@ -30,18 +33,50 @@ def scheduler_says(pod: Json) -> str:
     return said.removesuffix(". still not schedulable")
 
 
-def can_have(pod_set: PodSet, offered: Collection[Profile]) -> bool:
-    """By its first choices, or by a fallback."""
-    fallbacks = (choice.profile for each in pod_set.fallbacks.values() for choice in parse_fallbacks(each))
-    return all(profile in offered for profile in slices_of(pod_set)) or any(p in offered for p in fallbacks)
+def open_to(pod: Json, inventory: Inventory) -> list[NodeCapacity]:
+    """The usable Nodes that its selector, affinity and tolerations allow."""
+
+    def is_tolerated(taint: Taint) -> bool:
+        return any(
+            text(each, "effect") in ("", taint.effect)
+            and text(each, "key") in ("", taint.key)
+            and (text(each, "operator") == "Exists" or text(each, "value") == taint.value)
+            for each in items(pod, "spec", "tolerations")
+        )
+
+    def allows(labels: Mapping[str, str]) -> bool:
+        return could_select(pod["spec"], lambda key: [labels.get(key)])
+
+    usable = (each for each in inventory.nodes if each.state is State.USABLE)
+    return [each for each in usable if allows(each.node.labels) and all(map(is_tolerated, each.node.taints))]
+
+
+def _misfit(pod: Json, summary: str, context: Context) -> str:
+    """The webhook's own answer, for a queue whose one flavor has the Nodes that are summed up."""
+
+    def made(kind: str, spec: Json) -> Json:
+        metadata = {"name": "it", "namespace": pod["metadata"].get("namespace"), "annotations": {NODE_SUMMARY: summary}}
+        return {"apiVersion": f"{KUEUE}v1beta2", "kind": kind, "metadata": metadata, "spec": spec}
+
+    groups = [{"coveredResources": [context.settings.quota_resource], "flavors": [{"name": "it"}]}]
+    specs: Json = {
+        "LocalQueue": {"clusterQueue": "it"},
+        "ClusterQueue": {"resourceGroups": groups},
+        "ResourceFlavor": {},
+    }
+    queued = {**pod, "metadata": pod["metadata"] | {"labels": {**labels_of(pod), QUEUE: "it"}}}
+    found = ruled_out(queued, Context(context.settings, StaticFacts(made(*each) for each in specs.items())))
+    return next((causes["it"] for causes in found.values() if causes), "")
 
 
 def left_out(nodes: Iterable[NodeCapacity]) -> list[str]:
     return remarks_on((each.node, remark) for each in nodes if each.has_gpus for remark in each.remarks)
 
 
-def obstacle(pod: Json, inventory: Inventory, outsiders: Sequence[Holding], context: Context) -> Obstacle | None:
-    """`outsiders` hold slices outside any queue. None if the cards are only busy, as far as can be told."""
+def obstacle(
+    pod: Json, inventory: Inventory, summary: str, holdings: Sequence[Holding], context: Context
+) -> Obstacle | None:
+    """`summary` is of the Nodes that its selector leaves. None if the cards are only busy, as far as can be told."""
     selector, quota, said = mapping(pod, "spec", "nodeSelector"), context.settings.quota_resource, scheduler_says(pod)
     if not (nodes := inventory.matching(selector)):
         labels = listed(f"{key}={value}" for key, value in selector.items())
@@ -51,21 +86,15 @@ def obstacle(pod: Json, inventory: Inventory, outsiders: Sequence[Holding], cont
         return Obstacle(f"this cluster cannot serve {WHOLE_GPU}", f"ask for a slice, or {WHOLE_GPUS_NEED}")
     if f"Insufficient {quota}" in said and not any(each.node.offers(quota) for each in nodes):
         return Obstacle(f"Nodes must offer {quota}, and none does", "see to `slicetoll advertise`")
-    usable, lost = [each for each in nodes if each.state is State.USABLE], left_out(nodes)
-    for pod_set in (each for each in pod_sets(pod, context) if each.slices and not lost):
-        if (offered := {p for each in usable for p in each.profiles}) and not can_have(pod_set, offered):
-            names = listed((profile.name for profile in sorted(offered)), 8)
-            return Obstacle(f"the cards that it can go to have only {names}", "create it again with one of those")
-        most = max((each.amounts[quota] for each in usable), default=0)
-        if not pod_set.fallbacks and (gb := total_gb(slices_of(pod_set))) > most > 0:
-            cause = f"it needs {gb} GB on one Node, and none that it can go to has more than {most}"
-            return Obstacle(cause, "create it again with its slices spread over more Pods")
-    names_of_nodes = {each.node.name for each in nodes}
-    if holders := sorted((each for each in outsiders if each.gb and each.node in names_of_nodes), key=lambda h: -h.gb):
-        held = listed((f"{each.namespace}/{each.pod} ({each.gb} GB)" for each in holders), 3)
+    if not (lost := left_out(nodes)) and (cause := _misfit(pod, summary, context)):
+        return Obstacle(f"its flavor can never take it: {cause}", FIT_THE_NODES)
+    names, outside = {each.node.name for each in nodes}, Counter[Holder]()
+    for each in holdings:
+        outside[each.holder] += each.gb * (each.is_outside and each.node in names)
+    if held := listed((f"{holder} ({gb} GB)" for holder, gb in outside.most_common() if gb), 3):
         remedy = "have those Pods stopped or queued; the setting `unqueued: deny` keeps such Pods out"
         return Obstacle(f"Pods outside any queue hold slices that Kueue takes to be free: {held}", remedy)
     if lost:
-        remedy = "mend those Nodes, or apply what `slicetoll queues` prints now, so that the quota counts them no more"
+        remedy = "mend those Nodes, or have the quota follow them: apply what `slicetoll queues --follow` prints"
         return Obstacle(f"not every card that it could go to can be used ({'; '.join(lost[:4])})", remedy)
     return None

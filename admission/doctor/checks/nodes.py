@@ -2,15 +2,21 @@
 
 from collections.abc import Iterator
 
+from admission.cluster.reader import RESOURCE_FLAVORS
+from admission.desired.node_summaries import node_summary
 from admission.doctor.checks.kueue import queues_pods
-from admission.doctor.findings import Finding, fault, ok, warning
+from admission.doctor.findings import CONTROLLER_MENDS, Finding, fault, ok, warning
 from admission.doctor.snapshot import NAME_POLICY, POLICIES, POLICY_BINDINGS, classes
 from admission.doctor.target import Target
 from admission.inventory.capacity import WRITE_LABELS
 from admission.inventory.nodes import CPU_ONLY
 from admission.inventory.placement import left_out
 from admission.output.wording import counted, listed
+from handlers.core.node_summary import read_summary
 from handlers.core.review.backend import RequiredClass
+from handlers.kube.names import NODE_SUMMARY
+from handlers.kube.objects import name_of
+from handlers.kube.unstructured import mapping, text
 
 ADVERTISE = "have `slicetoll advertise` run, with `make install COMPONENTS=advertise` or this value of the chart:"
 
@@ -26,6 +32,23 @@ def nodes(target: Target) -> Iterator[Finding]:
     is_selected = any(CPU_ONLY in flavor.node_labels for queue in target.queues for flavor in queue.flavors)
     if is_selected and not any(CPU_ONLY in each.node.labels for each in target.inventory.nodes):
         yield warning(f"no Node has the label {CPU_ONLY}, so jobs without GPUs stay Pending", WRITE_LABELS)
+
+
+def summaries(target: Target) -> Iterator[Finding]:
+    """A flavor without one rules nothing out, and the check `controller` says whether one is to come."""
+    quota, is_stale = target.settings.quota_resource, {}
+    for flavor in target.snapshot.list(RESOURCE_FLAVORS):
+        if stored := read_summary(text(flavor, "metadata", "annotations", NODE_SUMMARY)):
+            now = node_summary(target.inventory, mapping(flavor, "spec", "nodeLabels"), quota)
+            is_stale[name_of(flavor)] = stored != read_summary(now)
+    if stale := [name for name in is_stale if is_stale[name]]:
+        yield fault(
+            f"the Nodes of flavor {listed(stale)} have changed since its {NODE_SUMMARY} was written, so a job may be"
+            " held back though a Node fits it, or admitted though none does",
+            CONTROLLER_MENDS,
+        )
+    elif is_stale:
+        yield ok(f"the webhook knows the Nodes of {counted(len(is_stale), 'flavor')} as they are")
 
 
 def _kept_here(target: Target) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from admission.cluster.reader import PODS
+from admission.desired.node_summaries import node_summary
 from admission.doctor.findings import Finding, fault, warning
 from admission.doctor.snapshot import title
 from admission.doctor.target import Target, is_live
@@ -13,6 +14,7 @@ from admission.inventory.nodes import changed_at
 from admission.inventory.placement import Obstacle, is_unschedulable, obstacle, scheduler_says
 from admission.output.wording import counted
 from handlers.kube.objects import condition
+from handlers.kube.unstructured import mapping
 
 _MINUTES = 5
 
@@ -26,14 +28,18 @@ def waiting(target: Target) -> Iterator[Finding]:
         holding(pod, target.allocated, target.context) for pod in pods if "spec" in pod and not is_admitted(pod)
     ]
     by_cause: dict[Obstacle | None, list[str]] = defaultdict(list)
+    summaries: dict[str, str] = {}
     for pod in stuck:
-        by_cause[obstacle(pod, target.inventory, outsiders, target.context)].append(
-            f"{title(pod)}: {scheduler_says(pod)}"
-        )
+        if (key := str(selector := mapping(pod, "spec", "nodeSelector"))) not in summaries:
+            summaries[key] = node_summary(target.inventory, selector, target.settings.quota_resource)
+        found = obstacle(pod, target.inventory, summaries[key], outsiders, target.context)
+        by_cause[found].append(f"{title(pod)}: {scheduler_says(pod)}")
     for found, details in by_cause.items():
         summary = f"for over {_MINUTES} minutes, no Node has taken {counted(len(details), 'admitted Pod')}"
         if found:
             yield fault(f"{summary}: {found.cause}", found.remedy, sorted(details))
         else:
-            remedy = "the free room may be scattered over the cards; `slicetoll explain pod/NAME` says more"
+            remedy = (
+                "the free room may be scattered over the cards; `slicetoll explain pod/NAME` names who is in the way"
+            )
             yield warning(summary, remedy, sorted(details))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from admission.cluster.reader import WORKLOADS
-from admission.doctor.findings import Finding, fault, ok, unchecked
+from admission.doctor.findings import CONTROLLER_MENDS, Finding, fault, ok, unchecked
 from admission.doctor.snapshot import title
 from admission.doctor.target import Target
 from admission.inventory.workloads import is_yet_to_reserve
@@ -75,7 +75,7 @@ def _other_settings(obj: Json, context: Context) -> str:
 
 
 def counts(target: Target) -> Iterator[Finding]:
-    """A Workload is counted when it is written, so a change to its ClusterQueue or to gpus.models does not reach it."""
+    """The controller has a waiting Workload counted again when its ClusterQueue, the Nodes or the settings change."""
     waiting = [
         each for each in target.snapshot.list(WORKLOADS) if is_yet_to_reserve(each) and not target.is_exempt(each)
     ]
@@ -85,7 +85,7 @@ def counts(target: Target) -> Iterator[Finding]:
         yield fault(
             f"{len(stale)} of {len(waiting)} waiting Workloads were counted before their ClusterQueue or the settings"
             " changed, so they may pass a cap or never be admitted",
-            "to recount one, change any label: `kubectl label workload NAME -n NAMESPACE --overwrite at=$(date +%s)`",
+            CONTROLLER_MENDS,
             sorted(stale),
         )
     else:

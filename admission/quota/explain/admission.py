@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from admission.inventory.workloads import COMPARES_CLAIMS, by_name, has_lost_claims, is_waiting
 from admission.output.wording import counted, listed
-from admission.quota.explain import queue, shortage
+from admission.quota.explain import holds, queue, shortage
 from admission.quota.explain.request import missing_profile, profiles_behind, stored_uncharged
 from admission.quota.explain.trace import Diagnosis, Trace
 from handlers.kube.names import MULTIKUEUE
@@ -65,6 +65,7 @@ def _without_quota(trace: Trace, workload: Json) -> Diagnosis:
         diagnosis := queue.unusable_queue(trace, name)
         or stored_uncharged(trace, because(state))
         or _no_card(trace, name)
+        or holds.held(trace, workload)
     ):
         return diagnosis
     if not (tried := _tried_in_its_place(trace, workload)):
@@ -77,10 +78,12 @@ def _without_quota(trace: Trace, workload: Json) -> Diagnosis:
             [f"It is in the queue {name}, and Kueue has not tried it yet."],
             "wait for the workloads ahead of it; if there are none, see whether Kueue runs",
         )
-    return shortage.of(trace, tried) or Diagnosis(
+    diagnosis = shortage.of(trace, tried) or Diagnosis(
         [f"It waits in the queue {name}. Kueue says{because(condition(tried, 'QuotaReserved'))}."],
         "mend what Kueue names, or show this to an administrator",
     )
+    diagnosis.sentences += holds.passed_over(trace, workload)
+    return diagnosis
 
 
 def _no_card(trace: Trace, local_queue: str) -> Diagnosis | None:

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 
-from admission.inventory.holdings import Claim
-from admission.inventory.placement import is_unschedulable, obstacle, scheduler_says
+from admission.desired.node_summaries import node_summary
+from admission.inventory.holdings import Claim, asked_by, holder_of
+from admission.inventory.placement import is_unschedulable, obstacle, open_to, scheduler_says
+from admission.inventory.room import Held, NodeUse, make_room, use_of
 from admission.output.wording import counted, listed
 from admission.quota.explain.request import asking, missing_profile, profiles_behind, stored_uncharged
 from admission.quota.explain.trace import Diagnosis, Trace
@@ -80,7 +82,7 @@ def _unschedulable(trace: Trace, pod: Json, subject: str) -> Diagnosis:
     said, selector = scheduler_says(pod), mapping(pod, "spec", "nodeSelector")
     if diagnosis := stored_uncharged(trace, said):
         return diagnosis
-    model = text(selector, trace.context.settings.gpus.node_label) or "of any Node"
+    model = text(selector, trace.context.settings.gpus.node_label)
     if diagnosis := missing_profile(trace, {model: profiles_behind(trace, selector)}, "card that its Pods can go to"):
         diagnosis.remedy += "; an administrator can prevent this with `slicetoll queues` and its --settings"
         return diagnosis
@@ -89,13 +91,42 @@ def _unschedulable(trace: Trace, pod: Json, subject: str) -> Diagnosis:
         sentences.append(f"No device is allocated to the ResourceClaim {listed(names)}.")
     if not trace.inventory:
         return Diagnosis(sentences, "wait for a slice to be freed; if that lasts, have an administrator run this")
-    if found := obstacle(pod, trace.inventory, trace.outsiders, trace.context):
-        return Diagnosis([*sentences, f"{found.cause[0].upper()}{found.cause[1:]}."], found.remedy)
-    return Diagnosis(
-        sentences,
-        "wait for a slice to be freed, or ask for a smaller one. If this is common, have an administrator run"
-        " `slicetoll doctor`, which compares the quota with the cards",
-    )
+    summary = node_summary(trace.inventory, selector, trace.context.settings.quota_resource)
+    nodes = use_of(open_to(pod, trace.inventory), trace.holdings) if trace.holdings is not None else []
+    room = _room(trace, pod, nodes)
+    if found := obstacle(pod, trace.inventory, summary, trace.holdings or (), trace.context):
+        return Diagnosis([*sentences, f"{found.cause[0].upper()}{found.cause[1:]}.", *room.sentences], found.remedy)
+    return Diagnosis([*sentences, *room.sentences], room.remedy)
+
+
+def _room(trace: Trace, pod: Json, nodes: list[NodeUse]) -> Diagnosis:
+    """For its first choices."""
+    wanted = asked_by(pod, trace.context)
+    if not wanted or not (room := make_room(wanted, nodes, holder_of(pod))):
+        is_untold = any(not card.is_known for node in nodes for card in node.cards if node.held)
+        return Diagnosis(
+            ["Who is in its way cannot be said, since the places of the slices are not known."] * is_untold,
+            "wait for a slice to be freed, or ask for a smaller one. If this is common, have an administrator run"
+            " `slicetoll doctor`, which compares the quota with the cards",
+        )
+    if not room.in_the_way:
+        told = f"The cards of {room.node} have room for its slices now."
+        return Diagnosis([told], "wait a moment; if this lasts, mend what else the scheduler names")
+    quota, sentences = trace.context.settings.quota_resource, []
+    free = sum(node.capacity.amounts[quota] - sum(each.slice.profile.gb for each in node.held) for node in nodes)
+    if free >= sum(profile.gb for profile in wanted):
+        sentences.append(f"The cards are fragmented: {free} GB are free, but not in places that fit it.")
+    holders = dict.fromkeys(each.holder for each in room.in_the_way)
+    named = [f"{h} ({listed(_where(each) for each in room.in_the_way if each.holder == h)})" for h in holders]
+    fewest = ", and no fewer workloads would do" * (room.is_fewest and len(named) > 1)
+    sentences.append(f"The end of {listed(named, len(named))} would make room on {room.node}{fewest}.")
+    remedy = "wait for that, or ask for a slice that `slicetoll usage --cards` shows to fit"
+    return Diagnosis(sentences, f"{remedy}. With Kueue's waitForPodsReady, it gives its quota back meanwhile")
+
+
+def _where(held: Held) -> str:
+    profile, places, gpu = held.slice.profile.name, held.slice.places, held.slice.gpu
+    return f"{profile} at place {places[0]} of {gpu}" if places else f"{profile} on {gpu}"
 
 
 def _unseen(trace: Trace, pod: Json, subject: str) -> Diagnosis:

@@ -11,7 +11,7 @@ from difflib import get_close_matches
 from admission.cluster import reader as kinds
 from admission.cluster.discovery import find_kinds, kinds_in
 from admission.errors import InputError
-from admission.inventory.holdings import UNQUEUED_PODS, has_claims, holding
+from admission.inventory.holdings import has_claims
 from admission.inventory.placement import is_unschedulable
 from admission.inventory.queues import read_queues
 from admission.inventory.sources import RESOURCE_CLAIMS
@@ -19,6 +19,7 @@ from admission.inventory.workloads import is_waiting
 from admission.output.wording import printable
 from admission.quota.explain.shortage import waits_for_others
 from admission.quota.explain.trace import Trace
+from admission.quota.holders import read_holdings
 from admission.session import Session
 from handlers.kube.objects import is_true, name_of, uid_of
 from handlers.kube.quoting import quoted
@@ -70,6 +71,7 @@ async def _read_surroundings(session: Session, trace: Trace, namespace: str, nei
         if queues := await optional(reader.list(kinds.CLUSTER_QUEUES)):
             flavors, cohorts = [await optional(reader.list(k)) or () for k in (kinds.RESOURCE_FLAVORS, kinds.COHORTS)]
             trace.queues = read_queues(queues, flavors, trace.local_queues or (), cohorts=cohorts)
+            trace.facts = [*queues, *flavors, *(trace.local_queues or ())]
             if not all(map(waits_for_others, waiting)):  # the common case spares a large cluster the reading
                 trace.inventory = await optional(session.inventory())
         trace.other_workloads = await optional(reader.list(kinds.WORKLOADS)) or neighbours
@@ -79,9 +81,8 @@ async def _read_surroundings(session: Session, trace: Trace, namespace: str, nei
         trace.claims = await optional(reader.digests(RESOURCE_CLAIMS, namespace)) or ()
     if any(map(is_unschedulable, trace.pods or ())):
         trace.inventory = await optional(session.inventory())
-        if outside := await optional(reader.list(kinds.PODS, **UNQUEUED_PODS)):
-            allocated = await optional(session.allocated()) if any(map(has_claims, outside)) else None
-            trace.outsiders = [holding(pod, allocated or {}, session.context) for pod in outside]
+        if trace.inventory:
+            trace.holdings = await optional(read_holdings(session, trace.inventory))
 
 
 class _Family:

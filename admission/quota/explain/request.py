@@ -6,13 +6,13 @@ from collections.abc import Collection, Mapping
 from msgspec.structs import replace
 
 from admission.inventory.holdings import slices_of
-from admission.inventory.placement import can_have
 from admission.inventory.products import card_name, plain
 from admission.output.wording import counted, listed
 from admission.quota.explain.trace import Diagnosis, Trace
 from handlers import Context, PodSet, is_uncharged, pod_sets
 from handlers.backends import BACKENDS
 from handlers.gpu.cards import CARDS
+from handlers.gpu.fallback import parse_fallbacks
 from handlers.gpu.models import nearest
 from handlers.gpu.profile import Profile, total_gb
 from handlers.kube.names import GPU_MEMORY, NVIDIA_SLICE, RECORD
@@ -20,10 +20,14 @@ from handlers.kube.objects import name_of, namespace_of
 from handlers.kube.unstructured import Json, parse_object, text
 
 
+def readable(trace: Trace) -> list[Json]:
+    """Where to look for the request. For a kind that we cannot read, such as a CronJob, in what it has made."""
+    return [trace.subject, *(trace.workloads or ())[:1], *trace.owners[:1], *(trace.pods or ())[:1]]
+
+
 def asking(trace: Trace) -> list[PodSet]:
-    """The pod sets with slices. For a kind that we cannot read, such as a CronJob, those of what it has made."""
-    made: list[Json] = [*(trace.workloads or ())[:1], *trace.owners[:1], *(trace.pods or ())[:1]]
-    for obj in (trace.subject, *made):
+    """The pod sets with slices."""
+    for obj in readable(trace):
         if found := [each for each in pod_sets(obj, _able_to_read(obj, trace.context)) if each.slices]:
             return found
     return []
@@ -49,7 +53,7 @@ def missing_profile(trace: Trace, offers: Mapping[str, Collection[Profile]], wha
     context = trace.context
     offered = {profile for each in offers.values() for profile in each if context.is_allowed(profile)}
     for pod_set in asking(trace) if offered else ():
-        if any(can_have(pod_set, each) for each in offers.values()):
+        if any(_can_have(pod_set, each) for each in offers.values()):
             continue
         wanted = slices_of(pod_set)
         lacking = [profile for profile in wanted if profile not in offered] or [*wanted]
@@ -64,14 +68,18 @@ def missing_profile(trace: Trace, offers: Mapping[str, Collection[Profile]], wha
     return None
 
 
+def _can_have(pod_set: PodSet, offered: Collection[Profile]) -> bool:
+    """By its first choices, or by a fallback."""
+    fallbacks = (choice.profile for each in pod_set.fallbacks.values() for choice in parse_fallbacks(each))
+    return all(profile in offered for profile in slices_of(pod_set)) or any(p in offered for p in fallbacks)
+
+
 def profiles_behind(trace: Trace, labels: Json) -> set[Profile]:
-    """Of the Nodes with these labels, or else of the model that they name. Empty if nothing tells."""
-    nodes = [each for each in trace.inventory.matching(labels) if each.counts] if trace.inventory else []
-    if offered := {profile for each in nodes for profile in each.profiles}:
-        return offered
+    """Of the GPU model that these labels name. Empty if nothing tells."""
     model = text(labels, trace.context.settings.gpus.node_label)
-    cards = [trace.context.models.get(model) or CARDS.get(card_name(model) or "")] if model else [n.card for n in nodes]
-    return {profile for card in cards if card for profile in card.profiles}
+    nodes = trace.inventory.matching(labels) if trace.inventory and model else ()
+    known = (trace.context.models.get(model), *(each.card for each in nodes), CARDS.get(card_name(model) or ""))
+    return next(({*card.profiles} for card in known if card), set())
 
 
 def stored_uncharged(trace: Trace, said: str) -> Diagnosis | None:

@@ -15,10 +15,11 @@ from admission.inventory.capacity import WHOLE_GPUS_NEED
 from admission.inventory.placement import left_out
 from admission.inventory.workloads import by_name, reserved
 from admission.output.wording import counted, listed
+from admission.quota.explain.holds import recount
 from admission.quota.explain.request import asking
 from admission.quota.explain.trace import Diagnosis, Trace
 from handlers.gpu.compute import COMPUTE_RESOURCES
-from handlers.kube.names import DAS_SLICE, NVIDIA_SLICE, WHOLE_GPU
+from handlers.kube.names import AWAITS_QUEUE, DAS_SLICE, FITS_NO_NODE, NVIDIA_SLICE, WHOLE_GPU
 from handlers.kube.objects import condition, controller_of, name_of, namespace_of
 from handlers.kube.quantity import format_bytes, parse_quantity
 from handlers.kube.unstructured import Json, items, text
@@ -45,8 +46,10 @@ def of(trace: Trace, workload: Json) -> Diagnosis | None:
     target = text(by_name(trace.local_queues or ()).get(name), "spec", "clusterQueue")
     where = f"ClusterQueue {target}" if target else "its ClusterQueue"
     if uncovered := _UNCOVERED.search(message):
+        if uncovered[1] in (FITS_NO_NODE, AWAITS_QUEUE, *COMPUTE_RESOURCES) or uncovered[1].startswith(NVIDIA_SLICE):
+            return Diagnosis([f"It was counted before {where} or its Nodes changed."], recount(workload))
         told = f"It needs {uncovered[1]}, which {where} does not cover, so it is never admitted."
-        return Diagnosis([told], _to_cover(uncovered[1], workload))
+        return Diagnosis([told], _to_cover(uncovered[1]))
     too_large = _shortages(_TOO_LARGE, message)
     hopeless = {each.flavor for each in too_large}
     if in_use := [each for each in _shortages(_IN_USE, message) if each.flavor not in hopeless]:
@@ -68,13 +71,10 @@ def _message(workload: Json) -> str:
     return text(condition(workload, "QuotaReserved"), "message")
 
 
-def _to_cover(resource: str, workload: Json) -> str:
+def _to_cover(resource: str) -> str:
     if resource.startswith(DAS_SLICE):
         exclude = f"have an administrator add {DAS_SLICE} to resources.excludeResourcePrefixes in Kueue's settings"
         return f"ask for a profile that the queue's GPUs have; if they have this one, {exclude}"
-    if resource in COMPUTE_RESOURCES or resource.startswith(NVIDIA_SLICE):
-        label = f"kubectl -n {namespace_of(workload)} label workload {name_of(workload)} --overwrite at=$(date +%s)"
-        return f"it was counted before the queue changed, so have it counted again: {label}"
     return f"have an administrator add {resource} to the queue's coveredResources"
 
 
@@ -88,7 +88,7 @@ def _beyond_the_limits(trace: Trace, limits: list[Shortage], where: str) -> Diag
     }
     if lost := left_out(each for found in nodes.values() for each in found):
         sentences = [told, f"Some cards cannot be used ({'; '.join(lost[:4])})."]
-        return Diagnosis(sentences, f"{less}, or have an administrator mend those and run `slicetoll queues` again")
+        return Diagnosis(sentences, f"{less}, or have an administrator mend those, and see that the quota follows")
     if all(0 < sum(n.most(each.resource) for n in nodes.get(each.flavor, ())) <= each.amount for each in limits):
         return Diagnosis([told, "The cards hold no more than that."], less)
     return Diagnosis([told], f"{less}, or have an administrator raise the quota")
@@ -101,7 +101,7 @@ def _none_at_all(trace: Trace, zeros: list[Shortage], other_models: list[str], w
     if WHOLE_GPU in lacking and not other_models:
         told = f"There is no quota at all for {WHOLE_GPU} in {where}."
         if trace.inventory and any(each.withholds_whole for each in trace.inventory.nodes):
-            remedy = f"ask for a slice, or have an administrator {WHOLE_GPUS_NEED}; then run `slicetoll queues` again"
+            remedy = f"ask for a slice, or have an administrator {WHOLE_GPUS_NEED}; then see that the quota follows"
             return Diagnosis([told, "This cluster cannot serve that resource through DRA."], remedy)
         return Diagnosis([told], "ask for a slice, or have an administrator run `slicetoll doctor`")
     if has_gb and (barred := [name.removeprefix(NVIDIA_SLICE) for name in lacking if name.startswith(NVIDIA_SLICE)]):

@@ -30,8 +30,9 @@ class Trace:
     other_workloads: Sequence[Json] = ()
     """Of the whole cluster, or else of the namespace."""
     inventory: Inventory | None = None
-    outsiders: Sequence[Holding] = ()
-    """What Pods hold outside any queue."""
+    facts: Sequence[Json] = ()
+    """The queues and flavors as they are stored."""
+    holdings: Sequence[Holding] | None = None
 
     def queue_behind(self, local_queue: str) -> Queue | None:
         key = (namespace_of(self.subject), local_queue)

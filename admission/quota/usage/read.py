@@ -1,14 +1,19 @@
 """Read what `slicetoll usage` needs."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Collection
 from http import HTTPStatus
 
 from admission.cluster.client import FROM_WATCH_CACHE, ApiError
 from admission.cluster.reader import CLUSTER_QUEUES, LOCAL_QUEUES, PODS, WORKLOADS, Reader
+from admission.errors import InputError
 from admission.inventory.holdings import UNQUEUED_PODS, Allocated, has_claims
+from admission.inventory.room import use_of
+from admission.quota.holders import read_holdings
+from admission.quota.usage.cards import NodeView, view
 from admission.quota.usage.report import Tally, Team, rows_by_team
 from admission.session import Session
+from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json
 
 
@@ -28,6 +33,16 @@ async def read_usage(session: Session, namespace: str) -> list[Team]:
         )
         for name in sorted({*rows, *tally.waiting, *tally.outside})
     ]
+
+
+async def read_cards(session: Session, namespace: str, names: Collection[str]) -> list[NodeView]:
+    """The Nodes with GPUs; if they are given, only those of `names`, and those on which `namespace` holds a slice."""
+    inventory = await session.inventory()
+    if absent := {*names} - {each.node.name for each in inventory.nodes if each.has_gpus}:
+        raise InputError(f"there is no Node {quoted(min(absent))} with GPUs")
+    nodes = (each for each in inventory.nodes if not names or each.node.name in names)
+    found = map(view, use_of(nodes, await read_holdings(session, inventory)))
+    return [node for node in found if not namespace or any(each.team == namespace for each in node.slices)]
 
 
 async def _count_waiting(reader: Reader, namespace: str, tally: Tally) -> bool:

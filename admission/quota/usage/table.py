@@ -14,8 +14,8 @@ from admission.quota.usage.report import Row, Team, Use
 _BAR = 10
 
 
-def as_json(teams: Sequence[Team]) -> str:
-    return msgspec.json.format(msgspec.json.encode({"teams": teams})).decode() + "\n"
+def as_json(**lists: Sequence[msgspec.Struct]) -> str:
+    return msgspec.json.format(msgspec.json.encode(lists)).decode() + "\n"
 
 
 def as_table(teams: Sequence[Team]) -> Iterator[Table | Text]:

@@ -91,7 +91,7 @@ def beyond(resource, amount):
         ([beyond("nvidia.com/mig-2g.20gb", 0)], "without that profile, among its fallbacks too."),
         (
             ["resource slicetoll.io/compute unavailable in ClusterQueue"],
-            "have it counted again: kubectl -n vision label",
+            "the controller is not running: tell an administrator, and meanwhile run: kubectl -n vision label",
         ),
     ],
 )

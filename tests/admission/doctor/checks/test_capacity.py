@@ -2,6 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from admission.desired.node_summaries import node_summary
 from admission.doctor.checks import capacity, models, nodes
 from admission.doctor.checks.waiting import waiting
 from tests.support.admit import admit
@@ -74,6 +75,18 @@ def test_a_flavor_for_cpu_jobs_needs_nodes_with_its_label():
     assert "advertise --once" in only("WARNING", nodes.nodes(target(das_node(), plain, *queues()))).remedy
 
 
+def test_a_summary_of_nodes_that_have_changed_is_a_fault():
+    def judged(summary, *objects):
+        summed_up = flavor("h", H100)
+        summed_up["metadata"]["annotations"] = {"slicetoll.io/nodes": summary}
+        return [*nodes.summaries(target(summed_up, *objects))]
+
+    summary = node_summary(target(das_node()).inventory, {}, MEM)
+    assert passes(judged(summary, das_node(), das_node("other", A100)))
+    assert "flavor h have changed" in only("FAULT", judged(summary, das_node(unschedulable=True))).summary
+    assert not judged("any", das_node())
+
+
 def pending(asks="3g.40gb", minutes=6, **spec):
     pod = stored(admit(make("Pod", template(asks, **spec), queue=None)))
     since = f"{datetime.now(UTC) - timedelta(minutes=minutes):%FT%TZ}"
@@ -86,8 +99,8 @@ def pending(asks="3g.40gb", minutes=6, **spec):
     ("objects", "cause"),
     [
         ([pending(), das_node(unschedulable=True)], "node/gpu: left out, since it is cordoned"),
-        ([pending("1g.5gb"), das_node()], "have only 1g.10gb"),
-        ([pending({"7g.80gb": 9}), das_node()], "it needs 720 GB on one Node, and none that it can go to has more"),
+        ([pending("1g.5gb"), das_node()], "none of its Nodes has 1g.5gb"),
+        ([pending({"7g.80gb": 9}), das_node()], "none of its Nodes holds more than 8 of 7g.80gb"),
         ([pending(nodeSelector={"rack": "7"}), das_node()], "no Node has rack=7"),
         (
             [pending(), das_node(), stored(make("Pod", template("7g.80gb", nodeName="gpu"), None, "outsider"))],
