@@ -17,6 +17,7 @@ from click.testing import CliRunner
 from admission.cluster import client
 from admission.commands.doctor import command
 from admission.desired.registration.webhooks import configuration
+from e2e.commands import run
 from e2e.harness import ApiError, ControlPlane, eventually, free_port, install_crds, run_slicetoll, schemaless_crd
 from e2e.harness.doctor import doctor
 from e2e.harness.kueue import MUTATING, config_map
@@ -246,6 +247,27 @@ def test_a_cluster_without_slicetoll_is_a_fault(own):
     assert report.exit_code == 1
 
 
+def test_usage_draws_the_cards_of_das_as_far_as_its_claims_tell(own):
+    def drawn():
+        return run(own.kubeconfig, "usage", "--node=gpu").stdout
+
+    api, card, spec = "inference.redhat.com/v1alpha1", "GPU-31cfe05c-ed13", job("")["spec"]["template"]["spec"]
+    spec["containers"][0]["resources"] = {"limits": {"mig.das.com/3g.40gb": "1"}}
+    places = {"3g.40gb": [(0, 4), (4, 4)], "4g.40gb": [(0, 4)]}
+    found = {name: {"placements": [{"start": a, "size": b} for a, b in each]} for name, each in places.items()}
+    status = {"nodeResources": {"nodeGpus": [{"gpuUuid": card}], "migPlacement": found}}
+    with own.temporary(thing("v1", "Pod", "train", "default", spec=spec | {"nodeName": "gpu"})) as (pod,):
+        assert "  8 cards  fits ?\n    a  Pod default/train  3g.40gb\n" in drawn()
+        install_crds(own, *(schemaless_crd(api[:-9], k, ["v1alpha1"]) for k in ("NodeAccelerator", "AllocationClaim")))
+        taken = {"profile": "3g.40gb", "gpuUUID": card, "nodename": "gpu", "migPlacement": {"start": 0, "size": 4}}
+        claim = thing(api, "AllocationClaim", "c", SYSTEM, spec=taken | {"podRef": {"uid": pod["metadata"]["uid"]}})
+        with own.temporary(claim, thing(api, "NodeAccelerator", "gpu", SYSTEM)) as (_, accelerator):
+            own.patch(accelerator, {"status": status}, "status")
+            assert "  GPU-31cfe05c  [a 3g.40gb ] ·  ·  ·  ·   fits 3g.40gb\n    a  Pod default/train" in drawn()
+        own.delete(pod, gracePeriodSeconds=0)
+    assert "no Node 'cpu' with GPUs" in run(own.kubeconfig, "usage", "--node=cpu", code=2).stderr
+
+
 def test_a_missing_runtime_class_is_a_fault(own):
     said = doctor(own, {"das": {"runtimeClassName": "other"}})["class"]
     assert said.startswith("FAULT RuntimeClass other does not exist")
@@ -357,6 +379,17 @@ class TestBehindTheService:
             assert report["settings"] == f"OK from ConfigMap {SYSTEM}/slicetoll-settings-1"
             assert "example.com/gb" in report["quota"]
             assert doctor(own, {})["settings"] == "OK from --config"
+
+    def test_a_controller_that_is_absent_or_has_no_pod_up_is_a_warning(self, own):
+        labels = {"app": "controller"}
+        pod = {"metadata": {"labels": labels}, "spec": {"containers": [{"name": "main", "image": "none"}]}}
+        spec = {"selector": {"matchLabels": labels}, "template": pod}
+        with own.temporary(self.registration()):
+            assert re.match("WARNING .* does not run.* install slicetoll again", doctor(own)["controller"])
+            with own.temporary(thing("apps/v1", "Deployment", "slicetoll-controller", SYSTEM, spec=spec)) as (made,):
+                assert re.match("WARNING .* describe deployment slicetoll-controller", doctor(own)["controller"])
+                own.patch(made, {"status": {"replicas": 1, "readyReplicas": 1, "availableReplicas": 1}}, "status")
+                assert doctor(own)["controller"] == f"OK Deployment {SYSTEM}/slicetoll-controller runs"
 
     def test_installed_settings_that_cannot_be_used_are_a_fault(self, own):
         with own.temporary(self.settings("slicetoll-settings", "backnd: dra")):

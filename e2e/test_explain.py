@@ -186,7 +186,7 @@ def test_admitted_with_no_free_placement_and_then_placed(cluster, namespace, mak
     eventually(lambda: cluster.get(outsider)["spec"].get("nodeName"))
     cluster.create(job(), namespace)
     says("job/test", "Its Pod is without a free placement", "No device is allocated to the ResourceClaim test-")
-    says("job/test", f"takes to be free: {namespace}/outsider (40 GB)", users=[admin])
+    says("job/test", f"takes to be free: Pod {namespace}/outsider (40 GB)", users=[admin])
 
     eventually(lambda: "40/80" in admin("usage").stdout, interval=0.5)  # a queue's status trails its Workloads
     outside = f"Outside any queue, {namespace} holds 40 GB and 3 compute units in 1 Pod."

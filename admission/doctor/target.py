@@ -1,7 +1,7 @@
 """The cluster that is checked: all that was read of it, and the views of that which several checks share."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
@@ -19,7 +19,7 @@ from admission.cluster.reader import (
     WEBHOOK_CONFIGURATIONS,
 )
 from admission.desired.registration.webhooks import spared_namespaces
-from admission.doctor.findings import Finding, fault, warning
+from admission.doctor.findings import CONTROLLER_MENDS, Finding, fault, warning
 from admission.doctor.snapshot import Snapshot
 from admission.inventory.capacity import Inventory, NodeCapacity, take_inventory
 from admission.inventory.holdings import Allocated, allocated_slices
@@ -27,6 +27,7 @@ from admission.inventory.kueue_config import KueueConfig
 from admission.inventory.queues import Queue, read_queues
 from admission.inventory.registration import Registration
 from admission.inventory.sources import DEVICE_CLASSES, NODES, RESOURCE_CLAIMS, RESOURCE_SLICES
+from admission.inventory.teams import StoredQueue, read_queue
 from handlers import Context, Settings, StaticFacts
 from handlers.core.scope import is_in_scope
 from handlers.gpu.profile import Profile
@@ -111,6 +112,17 @@ class Target:
     @cached_property
     def gpu_queues(self) -> list[Queue]:
         return [queue for queue in self.queues if self.quota_names <= queue.covered]
+
+    @cached_property
+    def followed(self) -> dict[str, StoredQueue]:
+        """The ClusterQueues whose quota the controller keeps."""
+        stored = map(read_queue, self.snapshot.list(CLUSTER_QUEUES))
+        return {queue.name: queue for queue in stored if queue.share is not None}
+
+    def mending(self, queues: Iterable[Queue], finding: Finding) -> Finding:
+        """For a finding whose remedy is to edit these queues' quota, which the controller would undo."""
+        is_followed = all(queue.name in self.followed for queue in queues)
+        return replace(finding, remedy=CONTROLLER_MENDS, snippet=None) if is_followed else finding
 
     @property
     def only_dispatches(self) -> bool:

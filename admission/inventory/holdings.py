@@ -1,7 +1,7 @@
 """Who holds which slice.
 
-A ResourceClaim's allocation is the truth: it alone shows a user's own claim, which fallback was taken, and the place
-on the card. A Pod without one, as on DAS or before it is placed, holds what it asks for.
+A claim's allocation is the truth: it alone shows a user's own claim, which fallback was taken, and the place
+on the card. A Pod without one, as before it is placed, holds what it asks for.
 """
 
 from collections import defaultdict
@@ -20,6 +20,8 @@ from handlers.kube.unstructured import Json, items, mapping, text
 PLACED_PODS = {"fieldSelector": "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"}
 UNQUEUED_PODS = PLACED_PODS | {"labelSelector": f"!{POD_SET},{KUEUE}managed!=true"}
 """The query for Pods that are on a Node without Kueue having admitted them."""
+DAS = ""
+"""Stands for the driver in its claims."""
 _GRANDPARENTS = {"jobset.sigs.k8s.io/jobset-name": "JobSet", "leaderworkerset.sigs.k8s.io/name": "LeaderWorkerSet"}
 
 
@@ -32,6 +34,7 @@ class Claim(NamedTuple):
     """By UID."""
     devices: tuple[tuple[str, str, str], ...]
     """Each by its driver, pool and name. None until it is allocated."""
+    kind: str = "ResourceClaim"
 
     @property
     def user(self) -> str:
@@ -101,11 +104,11 @@ def read_claim(claim: Json) -> Claim:
 
 def allocated_slices(claims: Iterable[Claim], inventory: Inventory, context: Context) -> Allocated:
     """A whole card that could be cut counts as its largest slice."""
-    users = {device: claim.user for claim in claims for device in claim.devices}
-    driver, found = context.settings.dra.driver, defaultdict(list)
+    drivers, found = (context.settings.dra.driver, DAS), defaultdict(list)
+    users = {device[1:]: claim.user for claim in claims for device in claim.devices if device[0] in drivers}
     for node, gpu in ((each.node.name, gpu) for each in inventory.nodes for gpu in each.gpus):
         for device in gpu.devices:
-            if uid := users.get((driver, gpu.pool, device.name)):
+            if uid := users.get((gpu.pool, device.name)):
                 profiles = (each.profile for each in gpu.devices if each.profile)
                 if profile := device.profile or max(profiles, key=lambda p: (p.gb, p.compute), default=None):
                     found[uid].append(HeldSlice(profile, node, gpu.name, device))
@@ -119,7 +122,7 @@ def holding(pod: Json, allocated: Allocated, context: Context) -> Holding:
 
 def without_pods(claims: Iterable[Claim], allocated: Allocated) -> list[Holding]:
     """`allocated` has what no Pod on a Node accounts for."""
-    holders = {claim.user: Holder(claim.namespace, "ResourceClaim", claim.name) for claim in claims}
+    holders = {claim.user: Holder(claim.namespace, claim.kind, claim.name) for claim in claims}
     return [Holding(holders[user], each.node, [each]) for user, slices in allocated.items() for each in slices]
 
 

@@ -20,23 +20,22 @@ _SURELY_BYTES = 10**7
 
 
 def capacity(target: Target) -> Iterator[Finding]:
-    if findings := [*_in_bytes(target)]:
+    if findings := [target.mending([queue], each) for queue in target.gpu_queues for each in _in_bytes(target, queue)]:
         yield from findings
     elif quotas := _own_quotas(target):
         yield from [*_excess(target, quotas)] or [ok("no flavor has more quota for slices than its cards hold")]
 
 
-def _in_bytes(target: Target) -> Iterator[Finding]:
+def _in_bytes(target: Target, queue: Queue) -> Iterator[Finding]:
     quota = target.settings.quota_resource
-    for queue in target.gpu_queues:
-        for flavor in queue.flavors:
-            if (amount := flavor.nominal.get(quota, 0)) >= _SURELY_BYTES:
-                gb = amount // 10**9 if amount % 10**9 == 0 else max(1, round(amount / GIB))
-                yield fault(
-                    f"ClusterQueue {queue.name} has {amount} GB in flavor {flavor.name}, so it admits everything",
-                    f"{quota} counts GB and takes no unit, so write {gb}:",
-                    snippet={"name": quota, "nominalQuota": gb},
-                )
+    for flavor in queue.flavors:
+        if (amount := flavor.nominal.get(quota, 0)) >= _SURELY_BYTES:
+            gb = amount // 10**9 if amount % 10**9 == 0 else max(1, round(amount / GIB))
+            yield fault(
+                f"ClusterQueue {queue.name} has {amount} GB in flavor {flavor.name}, so it admits everything",
+                f"{quota} counts GB and takes no unit, so write {gb}:",
+                snippet={"name": quota, "nominalQuota": gb},
+            )
 
 
 def _own_quotas(target: Target) -> list[FlavorQuotas]:
@@ -59,16 +58,17 @@ def _excess(target: Target, quotas: list[FlavorQuotas]) -> Iterator[Finding]:
         resources = (target.settings.quota_resource, *COMPUTE_RESOURCES)
         over = [f"{r}: {quota[r]} of quota, and {held[r]} on usable cards" for r in resources if quota[r] > held[r]]
         if over and held:  # the check `flavors` has those with no Node at all
-            yield fault(
+            finding = fault(
                 f"the quota in flavor {listed(sharing)} is more than its cards hold, so admitted jobs will wait",
                 f"mend the Nodes or lower the quota; {PRINT}",
                 over + left_out(nodes[flavor]),
             )
+            yield target.mending((q for q in target.gpu_queues if any(f.name in sharing for f in q.flavors)), finding)
 
 
 def groups(target: Target) -> Iterator[Finding]:
     if several := [queue for queue in target.gpu_queues if len(queue.groups) > 1]:
-        findings = [finding for queue in several for finding in _groups(target, queue)]
+        findings = [target.mending([queue], each) for queue in several for each in _groups(target, queue)]
         yield from findings or [ok("the resource groups of each ClusterQueue lead to the same Nodes")]
 
 

@@ -9,6 +9,7 @@ from admission.doctor.target import Target, nested
 from admission.inventory.capacity import WRITE_LABELS, NodeCapacity
 from admission.inventory.products import is_other_card, plain
 from admission.inventory.queues import FlavorQuotas, Queue
+from admission.inventory.teams import CAPS
 from admission.output.wording import listed
 from handlers.gpu.profile import Profile
 from handlers.kube.names import NVIDIA_SLICE
@@ -86,6 +87,8 @@ def _model(target: Target, queue: Queue, flavor: FlavorQuotas) -> Iterator[Findi
     """Kueue reads a Workload's affinity only for the labels that its flavors have."""
     label, known = target.settings.gpus.node_label, sorted(target.context.models)
     if known and label in flavor.node_labels and flavor.node_labels[label] not in known:
+        if queue.name in target.followed and any(n.model == flavor.node_labels[label] for n in target.gpu_nodes):
+            return  # the controller gives every model quota, and the check `models` says to list it
         yield fault(
             f"flavor {flavor.name} is for {flavor.node_labels[label]}, which gpus.models does not list,"
             " so no job with slices is admitted to it",
@@ -113,6 +116,8 @@ def _nodes(target: Target, queue: Queue, flavor: FlavorQuotas) -> Iterator[Findi
             f"no schedulable Node with slices has the nodeLabels of flavor {flavor.name}, so its jobs stay Pending",
             f"give the Nodes their model's label; {WRITE_LABELS}"
             if is_due
+            else f"bring its Nodes back; `kubectl describe clusterqueue {queue.name}` has what the controller says"
+            if queue.name in target.followed
             else "correct its nodeLabels, or take its quota away until there are such Nodes",
             [f"{key}: {value}" for key, value in flavor.node_labels.items()],
         )
@@ -123,4 +128,5 @@ def _nodes(target: Target, queue: Queue, flavor: FlavorQuotas) -> Iterator[Findi
         if advertised := [name for name in missing if not name.startswith(NVIDIA_SLICE)]:
             yield fault(f"{summary}: {listed(advertised)}", ADVERTISE, snippet={"advertise": True})
         if caps := [name for name in missing if name.startswith(NVIDIA_SLICE)]:
-            yield fault(f"{summary}: {listed(caps)}", f"take that cap out of ClusterQueue {queue.name}")
+            where = f"the annotation {CAPS} of " * (queue.name in target.followed)
+            yield fault(f"{summary}: {listed(caps)}", f"take that cap out of {where}ClusterQueue {queue.name}")

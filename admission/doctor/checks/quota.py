@@ -2,21 +2,26 @@
 
 from collections.abc import Iterator
 
-from admission.doctor.findings import Finding, fault, ok, warning
+from admission.doctor.findings import CONTROLLER_MENDS, Finding, fault, ok, warning
 from admission.doctor.target import Target, nested
+from admission.errors import InputError
 from admission.inventory.kueue_config import requirements_of
 from admission.inventory.queues import Queue
+from admission.inventory.teams import team_of
 from admission.output.wording import listed
 from handlers.kube.names import NVIDIA_SLICE
 from handlers.kube.selectors import matches
 
-PRINT = "`slicetoll queues --team NAMESPACE=SHARE` prints queues that fit the GPUs"
+PRINT = "`slicetoll queues --follow --team NAMESPACE=SHARE` prints queues whose quota follows the GPUs"
 
 
 def quota(target: Target) -> Iterator[Finding]:
     yield from _ignored(target)
+    yield from (unshared := [*_unshared(target)])
     names, covering, kueue = listed(sorted(target.quota_names)), target.gpu_queues, target.kueue_or_defaults
     remedy = f"add {names} to coveredResources, with a nominalQuota in GB; {PRINT}"
+    if not covering and unshared:
+        return
     if not covering:
         effect = "no quota counts slices" if kueue.ignores_undeclared else "workloads with slices wait for ever"
         yield fault(f"no ClusterQueue covers {names}, so {effect}", remedy)
@@ -29,7 +34,7 @@ def quota(target: Target) -> Iterator[Finding]:
     yield ok(f"{names} is covered by {len(covering)} of {len(target.queues)} ClusterQueues: {queue_names}")
     if closed:
         yield warning(f"some ClusterQueues that cover {names} can admit no job", "mend those that are in use", closed)
-    others = [queue for queue in target.queues if not target.quota_names <= queue.covered]
+    others = [queue for queue in target.queues if queue not in covering and queue.name not in target.followed]
     if kueue.ignores_undeclared and others:
         yield warning(
             f"under IgnoreUndeclared, these admit any amount of slices: {listed(queue.name for queue in others)}",
@@ -37,6 +42,17 @@ def quota(target: Target) -> Iterator[Finding]:
         )
     elif stranded := [queue.name for queue in others if any(name.startswith(NVIDIA_SLICE) for name in queue.covered)]:
         yield warning(f"quota in {NVIDIA_SLICE}* alone admits no slices any more: {listed(stranded)}", remedy)
+
+
+def _unshared(target: Target) -> Iterator[Finding]:
+    for name, queue in target.followed.items():
+        try:
+            team_of(queue)
+        except InputError as error:
+            yield fault(f"the quota of ClusterQueue {name} is not kept: {error.message}", "correct the annotation")
+            continue
+        if not queue.groups:
+            yield fault(f"ClusterQueue {name} has a share and no quota yet, so it admits nothing", CONTROLLER_MENDS)
 
 
 def _ignored(target: Target) -> Iterator[Finding]:

@@ -81,8 +81,8 @@ async def _read_surroundings(session: Session, trace: Trace, namespace: str, nei
         trace.claims = await optional(reader.digests(RESOURCE_CLAIMS, namespace)) or ()
     if any(map(is_unschedulable, trace.pods or ())):
         trace.inventory = await optional(session.inventory())
-        if trace.inventory:
-            trace.holdings = await optional(read_holdings(session, trace.inventory))
+        if trace.inventory and (held := await optional(read_holdings(session, trace.inventory))):
+            trace.inventory, trace.holdings = held
 
 
 class _Family:

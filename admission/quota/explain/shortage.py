@@ -13,6 +13,7 @@ from typing import NamedTuple
 from admission.desired.flavors import CPU_FLAVOR
 from admission.inventory.capacity import WHOLE_GPUS_NEED
 from admission.inventory.placement import left_out
+from admission.inventory.teams import CAPS, SHARE
 from admission.inventory.workloads import by_name, reserved
 from admission.output.wording import counted, listed
 from admission.quota.explain.holds import recount
@@ -53,18 +54,26 @@ def of(trace: Trace, workload: Json) -> Diagnosis | None:
     too_large = _shortages(_TOO_LARGE, message)
     hopeless = {each.flavor for each in too_large}
     if in_use := [each for each in _shortages(_IN_USE, message) if each.flavor not in hopeless]:
-        remedy = "wait for one of those to end, ask for less, or have an administrator raise the quota"
+        remedy = (
+            f"wait for one of those to end, ask for less, or have an administrator raise the quota{_how(trace, target)}"
+        )
         if "Pending the preemption" in message:
             remedy = "wait; Kueue is preempting other workloads to make room"
         return Diagnosis([f"It waits for quota in {where}.", *_in_use(trace, in_use, target)], remedy)
     # A flavor with none of a resource, such as one for Nodes without GPUs, was never meant for this.
     empty = {each.flavor for each in too_large if not each.amount}
     if limits := [each for each in too_large if each.flavor not in empty]:
-        return _beyond_the_limits(trace, limits, where)
+        return _beyond_the_limits(trace, limits, where, _how(trace, target))
     if tainted := _TAINTED.search(message):
         told = f"It does not tolerate the taint {tainted[1]} of the flavor {tainted[2]}, and no other flavor fits."
         return Diagnosis([told], "add the toleration, if those Nodes are meant for you")
     return _none_at_all(trace, too_large, _OTHER_MODEL.findall(message), where)
+
+
+def _how(trace: Trace, target: str) -> str:
+    """The controller would undo an edit of the quota in a queue that has a share."""
+    queue = by_name(each for each in trace.facts if each["kind"] == "ClusterQueue").get(target)
+    return f", by the queue's {SHARE} or {CAPS}" * bool(text(queue, "metadata", "annotations", SHARE))
 
 
 def _message(workload: Json) -> str:
@@ -78,7 +87,7 @@ def _to_cover(resource: str) -> str:
     return f"have an administrator add {resource} to the queue's coveredResources"
 
 
-def _beyond_the_limits(trace: Trace, limits: list[Shortage], where: str) -> Diagnosis:
+def _beyond_the_limits(trace: Trace, limits: list[Shortage], where: str, how: str) -> Diagnosis:
     limits = [found[0] for found in _by_flavor(trace, limits).values()]
     most = listed(f"{_amount(trace, each.resource, each.amount)} in the flavor {each.flavor}" for each in limits)
     told, less = f"That is more than {where} can ever give, even by borrowing: at most {most}.", "ask for less"
@@ -91,7 +100,7 @@ def _beyond_the_limits(trace: Trace, limits: list[Shortage], where: str) -> Diag
         return Diagnosis(sentences, f"{less}, or have an administrator mend those, and see that the quota follows")
     if all(0 < sum(n.most(each.resource) for n in nodes.get(each.flavor, ())) <= each.amount for each in limits):
         return Diagnosis([told, "The cards hold no more than that."], less)
-    return Diagnosis([told], f"{less}, or have an administrator raise the quota")
+    return Diagnosis([told], f"{less}, or have an administrator raise the quota{how}")
 
 
 def _none_at_all(trace: Trace, zeros: list[Shortage], other_models: list[str], where: str) -> Diagnosis | None:

@@ -37,11 +37,11 @@ async def read_usage(session: Session, namespace: str) -> list[Team]:
 
 async def read_cards(session: Session, namespace: str, names: Collection[str]) -> list[NodeView]:
     """The Nodes with GPUs; if they are given, only those of `names`, and those on which `namespace` holds a slice."""
-    inventory = await session.inventory()
+    inventory, holdings = await read_holdings(session, await session.inventory())
     if absent := {*names} - {each.node.name for each in inventory.nodes if each.has_gpus}:
         raise InputError(f"there is no Node {quoted(min(absent))} with GPUs")
     nodes = (each for each in inventory.nodes if not names or each.node.name in names)
-    found = map(view, use_of(nodes, await read_holdings(session, inventory)))
+    found = map(view, use_of(nodes, holdings))
     return [node for node in found if not namespace or any(each.team == namespace for each in node.slices)]
 
 

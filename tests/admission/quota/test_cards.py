@@ -55,7 +55,6 @@ def test_the_readme_shows_the_picture_as_it_is_drawn():
         "speech/serve h100-0 gpu-1 1g.10gb 1",
         "vision/label h100-0 gpu-1 1g.10gb 5",
     )
-    print(drawn(nodes))
     assert f"$ slicetoll usage --cards\n{drawn(nodes)}```" in (Path(__file__).parents[3] / "README.md").read_text()
 
 
@@ -66,7 +65,6 @@ def test_many_nodes_get_a_line_each_and_the_idle_share_one():
         "speech/b n03 gpu-1 3g.40gb 0",
         "speech/b n07 gpu-1 1g.10gb 0",
     )
-    print(drawn(nodes))
     assert drawn(nodes).splitlines()[1:4] == [
         "n03   █▄     3g.40gb     vision 80 GB and speech 40 GB",
         "n07   ·▁     7g.80gb     speech 10 GB",
@@ -80,7 +78,6 @@ def test_where_cards_and_places_are_not_told_no_room_is_guessed():
     pod = stored(admit(make("Pod", template("3g.40gb"))))
     pod["spec"]["nodeName"] = "gpu"
     nodes = use_of(cluster.inventory.nodes, [holding(pod, {}, cluster.context)])
-    print(drawn(nodes))
     busy, idle, off = json.loads(as_json(nodes=[*map(view, nodes)]))["nodes"]
     assert (busy["fits"], idle["fits"], off["fits"]) == (None, "7g.80gb", "")
     assert [(each["profile"], each["places"]) for each in busy["onUnknownCards"]] == [("3g.40gb", None)]

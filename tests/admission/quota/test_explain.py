@@ -100,6 +100,22 @@ def test_more_quota_is_advised_only_where_it_would_help(reasons, advice):
     assert advice in told(waiting(*reasons), queues=cluster.queues, inventory=cluster.inventory)
 
 
+@pytest.mark.parametrize(
+    ("overhead", "local_queues", "sentence"),
+    [
+        ("awaits-queue", [LOCAL], "If this lasts, the controller is not running"),
+        ("awaits-queue", [], "has no such LocalQueue"),
+        ("fits-no-node", [LOCAL], "No Node of its queue queue could take one of its Pods"),
+        ("has-just-gone", [LOCAL], "It was counted before ClusterQueue pool or its Nodes changed."),
+    ],
+)
+def test_nobody_is_told_to_cover_what_holds_a_workload_back(overhead, local_queues, sentence):
+    held = waiting("resource slicetoll.io/fits-no-node unavailable in ClusterQueue")
+    held["spec"]["podSets"][0]["template"] = {"spec": {"overhead": {f"slicetoll.io/{overhead}": "1"}}}
+    story = told(held, local_queues=local_queues)
+    assert (sentence in story, "cover" in story) == (True, False)
+
+
 def test_a_job_stored_without_a_charge_must_be_created_again():
     story = told(waiting("resource nvidia.com/mig-3g.40gb unavailable in ClusterQueue"), subject=make("Job"))
     assert story.endswith("once slicetoll enforces, delete it, and create it again from its manifest.")

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from admission.desired.node_summaries import node_summary
-from admission.doctor.checks import capacity, models, nodes
+from admission.doctor.checks import capacity, models, nodes, quota
 from admission.doctor.checks.waiting import waiting
 from tests.support.admit import admit
 from tests.support.doctor import A100, H100, MODELS, das_node, flavor, only, passes, queues, stored, target, thing
@@ -26,6 +26,24 @@ def test_quota_beyond_the_usable_cards_is_a_fault_that_names_the_nodes():
     twice = judged(*queues(quota=400), flavor("h", H100), *queues("second", flavors=["h"], quota=400))
     assert "flavor any and h " in only("FAULT", twice).summary
     assert not [*judged(*queues(quota=9999, dispatches=True))]
+
+
+def followed(share="1", **more):
+    queue, local = queues(**more)
+    queue["metadata"]["annotations"] = {"slicetoll.io/share": share}
+    return queue, local
+
+
+def test_nobody_is_told_to_edit_a_quota_that_the_controller_keeps():
+    def remedy(check, *objects):
+        return only("FAULT", check(target(das_node(), flavor("any"), *objects))).remedy
+
+    assert "controller mends" in remedy(capacity.capacity, *followed(quota=641))
+    assert "lower the quota" in remedy(capacity.capacity, *followed(), *queues("by-hand", quota=641))
+    assert "controller mends" in remedy(quota.quota, *followed(resourceGroups=[]))
+    assert remedy(quota.quota, *followed("two")) == "correct the annotation"
+    unlisted = das_node("a", A100), flavor("a", A100), *followed(flavors=["a"])
+    assert passes(models.flavors(target(*unlisted, gpus={"models": {H100: "h100-80gb"}})))
 
 
 @pytest.mark.parametrize("amount", ["80Gi", "80G", "81920Mi"])
