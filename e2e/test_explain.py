@@ -11,7 +11,7 @@ import pytest
 from e2e.commands import run, tenant_kubeconfig
 from e2e.harness import eventually, tool
 from e2e.harness.controller import run_controller
-from e2e.harness.gpus import A100, COMPUTE, DEVICE_CLASS, H100, MODELS, PRODUCT, dra_node, flavor, gpu_queue
+from e2e.harness.gpus import A100, COMPUTE, DEVICE_CLASS, H100, MODELS, PRODUCT, flavor, gpu_node, gpu_queue
 from e2e.harness.kueue import queue as queue_in
 from e2e.quota import is_admitted, workload_of
 from tests.support.gpu_nodes import labelled_node, resource_slice, static_mig
@@ -207,11 +207,12 @@ def test_admitted_with_no_free_placement_and_then_placed(cluster, namespace, mak
 @pytest.fixture
 def cards(cluster, namespace):
     """An H100 and an A100 on a Node each, and a queue with quota for more."""
-    made = [*dra_node("h100", H100, 1), *dra_node("a100", A100, 1), flavor(H100), flavor(A100)]
+    made = [*gpu_node("h100", H100, 1), *gpu_node("a100", A100, 1), flavor(H100), flavor(A100)]
     with cluster.temporary(*made), gpu_queue(cluster, namespace, {A100: A100.quota(2), H100: H100.quota(2)}):
         yield
         for obj in (*cluster.list("Job", namespace), *cluster.list("Pod", namespace)):
             cluster.delete(obj, gracePeriodSeconds=0)
+    eventually(lambda: not any(cluster.find(flavor(each)) for each in (A100, H100)))
 
 
 def drawn_slices(admin):
@@ -261,7 +262,7 @@ def test_a_pod_that_fits_no_node_is_told_the_cause(cluster, namespace, server, s
         for target in ("job/large", "pod/large"):
             says(target, "flavor h100: none of its Nodes holds more than 1 of 7g.80gb.", users=[admin])
         says("job/picky", "a100 and h100: the node selector or affinity rules out all its Nodes.", users=[admin])
-    with cluster.temporary(*dra_node("larger", H100, 2)):
+    with cluster.temporary(*gpu_node("larger", H100, 2)):
         says("job/large", "but one could take it now", "the controller is not running", users=[admin])
 
 

@@ -1,10 +1,9 @@
 """Read what `slicetoll usage` needs."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Collection
-from http import HTTPStatus
+from collections.abc import Collection
 
-from admission.cluster.client import FROM_WATCH_CACHE, ApiError
+from admission.cluster.client import FROM_WATCH_CACHE
 from admission.cluster.reader import CLUSTER_QUEUES, LOCAL_QUEUES, PODS, WORKLOADS, Reader
 from admission.errors import InputError
 from admission.inventory.holdings import UNQUEUED_PODS, Allocated, has_claims
@@ -14,7 +13,6 @@ from admission.quota.usage.cards import NodeView, view
 from admission.quota.usage.report import Tally, Team, rows_by_team
 from admission.session import Session
 from handlers.kube.quoting import quoted
-from handlers.kube.unstructured import Json
 
 
 async def read_usage(session: Session, namespace: str) -> list[Team]:
@@ -47,13 +45,9 @@ async def read_cards(session: Session, namespace: str, names: Collection[str]) -
 
 async def _count_waiting(reader: Reader, namespace: str, tally: Tally) -> bool:
     """Reading Workloads from etcd takes the API server three times as long."""
-    try:
-        return await _feed(reader.stream(WORKLOADS, namespace, **FROM_WATCH_CACHE), tally.add_workload)
-    except ApiError as error:
-        if error.status != HTTPStatus.GONE:
-            raise
-    tally.waiting.clear()
-    return await _feed(reader.stream(WORKLOADS, namespace), tally.add_workload)
+    async for workload in reader.stream(WORKLOADS, namespace, **FROM_WATCH_CACHE):
+        tally.add_workload(workload)
+    return True
 
 
 async def _count_outside(session: Session, namespace: str, tally: Tally) -> bool:
@@ -62,10 +56,4 @@ async def _count_outside(session: Session, namespace: str, tally: Tally) -> bool
         if allocated is None and has_claims(pod):
             allocated = await session.optional(session.allocated(namespace)) or {}
         tally.add_unqueued_pod(pod, allocated or {})
-    return True
-
-
-async def _feed(objects: AsyncIterator[Json], add: Callable[[Json], None]) -> bool:
-    async for obj in objects:
-        add(obj)
     return True

@@ -4,12 +4,14 @@ import pytest
 from click.testing import CliRunner
 
 from admission.cli import main
+from admission.desired.node_summaries import node_summary
 from admission.inventory.queues import read_queues
 from admission.quota.explain.story import explain
 from admission.quota.explain.trace import Trace
 from handlers import Context
 from tests.support.admit import admit
 from tests.support.doctor import H100, das_node, flavor, queues, target
+from tests.support.gpu_nodes import labelled_node, resource_slice, static_mig
 from tests.support.workloads import FALLBACK, MEM, QUEUE, make, template
 
 CONTEXT = Context()
@@ -114,6 +116,17 @@ def test_nobody_is_told_to_cover_what_holds_a_workload_back(overhead, local_queu
     held["spec"]["podSets"][0]["template"] = {"spec": {"overhead": {f"slicetoll.io/{overhead}": "1"}}}
     story = told(held, local_queues=local_queues)
     assert (sentence in story, "cover" in story) == (True, False)
+
+
+def test_cards_that_are_cut_already_are_named_as_the_cause():
+    cut = labelled_node("n", H100), resource_slice([static_mig(0, 0, "2g.20gb", "20096Mi")])
+    summed_up, (queue, local) = flavor("h100", H100), queues(flavors=["h100"], namespace="vision")
+    cluster = target(*cut, summed_up, queue, local, backend="dra")
+    summed_up["metadata"]["annotations"] = {"slicetoll.io/nodes": node_summary(cluster.inventory, {}, MEM)}
+    held = waiting()
+    held["spec"]["podSets"][0]["template"] = {"spec": {"overhead": {"slicetoll.io/fits-no-node": "1"}}}
+    story = told(held, queues=cluster.queues, inventory=cluster.inventory, facts=[summed_up, queue, local])
+    assert "It cannot use the flavor h100: none of its Nodes has 3g.40gb." in story
 
 
 def test_a_job_stored_without_a_charge_must_be_created_again():
