@@ -18,11 +18,15 @@ DRA = {"backend": "dra", "gpus": {"models": MODELS}}
 ROOMY = {A100: A100.quota(16), H100: H100.quota(16)}
 
 
-def prebuilt(cluster, namespace, pod, name="waiting", **metadata):
+def spec_for(cluster, namespace, pod):
     """Kueue compares it with a job in which the API server has filled in its defaults."""
     defaulted = cluster.create(make("Job", pod, queue=None), namespace, dry_run=True)
     pod_sets = [{"name": "main", "count": 1, "template": {"spec": pods_of(defaulted)[0]["spec"]}}]
-    spec = {"queueName": "queue", "podSets": pod_sets}
+    return {"queueName": "queue", "podSets": pod_sets}
+
+
+def prebuilt(cluster, namespace, pod, name="waiting", **metadata):
+    spec = spec_for(cluster, namespace, pod)
     return cluster.create(
         {"apiVersion": API, "kind": "Workload", "metadata": {"name": name} | metadata, "spec": spec}, namespace
     )
@@ -145,6 +149,11 @@ class TestUnderKueue:
         eventually(lambda: bound(cluster, namespace) == ["h100-0"])
         assert reserved(cluster, queue)["h100"][MEM] == 40
         assert not condition(cluster.get(workload), "Finished")
+        admitted = cluster.get(workload)
+        assert (
+            cluster.patch(workload, {"spec": spec_for(cluster, namespace, template("3g.40gb"))})["spec"]
+            == admitted["spec"]
+        )
 
 
 @pytest.mark.usefixtures("kueue", "tidy")

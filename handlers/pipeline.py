@@ -10,10 +10,10 @@ from handlers.core.refusal import Reason, Refusal
 from handlers.core.review.review import Review
 from handlers.core.review.subject import Request
 from handlers.core.template.template import Template
-from handlers.kube.names import RECORD
+from handlers.kube.names import HOLDS, RECORD
 from handlers.kube.objects import controller_of, is_being_deleted, queue_of
 from handlers.kube.patch import TooMany
-from handlers.kube.unstructured import Json
+from handlers.kube.unstructured import Json, mapping
 from handlers.rules import elastic, managed_by, missing_queue, pack, pod_group, resize, unqueued
 from handlers.rules.charge import create, pod, prebuilt, update
 from handlers.rules.claims import own_templates, placeholder, validate
@@ -31,7 +31,7 @@ def review(request: Request, context: Context, facts: Facts | None = None) -> De
     if request.old and is_being_deleted(request.old):  # nothing may stand in the way of deletion
         return Decision()
     current = Review(request, kind, context, context.facts if facts is None else facts)
-    decision, enforced = current.decision, context.settings.mode == "enforce"
+    decision, enforced = current.decision, context.settings.mode == "enforce" or kind.stage == "claim"
     keeps_charge = False
     try:
         current.read_templates()
@@ -79,6 +79,8 @@ def _pod(current: Review) -> None:
     if current.backend.uses_claims:
         own_templates.apply(current)
         placeholder.require(current)
+    else:
+        placeholder.refuse(current)
     prebuilt.check(current)
     unqueued.apply(current)
     missing_queue.apply(current)
@@ -115,10 +117,11 @@ def _stems_from_a_charge(current: Review) -> bool:
 
     def is_ours(template: Template) -> bool:
         has_record = RECORD in template.annotations or template.carried_record() is not None
-        return has_record or current.backend.names_claims(template) or bool(placeholders_in(template.pod_spec))
+        is_held = not mapping(template.pod_spec, "overhead").keys().isdisjoint(HOLDS)
+        return (
+            has_record or is_held or current.backend.names_claims(template) or bool(placeholders_in(template.pod_spec))
+        )
 
-    if current.kind.stage == "claim":
-        return True
     if current.old is not None:
         return any(map(is_ours, current.old_templates))
     is_derived = current.kind.stage == "reservation" or controller_of(current.object) is not None

@@ -8,7 +8,7 @@ from admission.cluster.client import path
 from admission.controller.pools import SteadyPools
 from admission.controller.reconciler import Pass, Report
 from admission.desired.node_summaries import node_summary
-from admission.inventory.capacity import take_inventory
+from admission.inventory.capacity import Memo, take_inventory
 from admission.inventory.sources import NODES, RESOURCE_SLICES
 from handlers import Context
 from handlers.core.facts import RESOURCE_FLAVOR
@@ -42,11 +42,12 @@ class NodeSummaries:
 
     def __init__(self, context: Context) -> None:
         self.context, self._pools = context, SteadyPools(context.settings.dra.driver)
+        self._memo: Memo = {}
 
     async def reconcile(self, cluster: Pass) -> dict[str, Report]:
         nodes = cluster.items(NODES).values()
         parts = self._pools.parts([node.name for node in nodes], cluster.items(RESOURCE_SLICES).values(), monotonic())
-        inventory, reports = take_inventory(nodes, parts, self.context, datetime.now(UTC)), {}
+        inventory, reports = take_inventory(nodes, parts, self.context, datetime.now(UTC), memo=self._memo), {}
         for (_, name), flavor in cluster.items(_FLAVORS).items():
             wanted = node_summary(inventory, flavor.node_labels, self.context.settings.quota_resource)
             if flavor.summary not in (wanted, _LEFT_TO_THE_ADMIN):

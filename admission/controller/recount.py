@@ -16,8 +16,9 @@ from admission.cluster.reflector import Key
 from admission.controller import metrics
 from admission.controller.reconciler import Pass, Report
 from handlers import Context
+from handlers.backends.placeholders import placeholders_in
 from handlers.core.facts import CLUSTER_QUEUE, LOCAL_QUEUE, RESOURCE_FLAVOR, WORKLOAD
-from handlers.kube.names import MULTIKUEUE_ORIGIN, WHOLE_GPU
+from handlers.kube.names import HOLDS, MULTIKUEUE_ORIGIN, WHOLE_GPU
 from handlers.kube.objects import is_being_deleted, is_true, labels_of, uid_of
 from handlers.kube.selectors import NODE_SELECTOR_TERMS
 from handlers.kube.unstructured import Json, dig, items, mapping, text
@@ -50,7 +51,9 @@ def _read(context: Context, workload: Json) -> _Workload:
     for pod_set in pod_sets:
         spec = pod_set.pod_spec
         has_whole = any(WHOLE_GPU in mapping(each.cursor.data, "resources", "limits") for each in pod_set.containers)
-        is_due |= bool(pod_set.holds(quota)) or quota in mapping(spec, "overhead")
+        is_due |= bool(
+            pod_set.holds(quota) or mapping(spec, "overhead").keys() & {quota, *HOLDS} or placeholders_in(spec)
+        )
         is_due |= has_whole and context.settings.gpus.charge_whole
         expressions = (each for term in items(spec, *NODE_SELECTOR_TERMS) for each in items(term, "matchExpressions"))
         selects |= bool(spec.get("nodeSelector")) or any(MARK not in items(each, "values") for each in expressions)

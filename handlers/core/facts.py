@@ -85,11 +85,13 @@ class ResourceFlavor(NamedTuple):
     labels: Json
     nodes: tuple[NodeGroup, ...] = ()
     """Empty if nothing is known of them."""
+    has_cards: bool = False
+    """Whether its annotation says so, as `any` does too."""
 
 
 def _resource_flavor(flavor: Json) -> ResourceFlavor:
     summary = text(flavor, "metadata", "annotations", NODE_SUMMARY)
-    return ResourceFlavor(mapping(flavor, "spec", "nodeLabels"), read_summary(summary))
+    return ResourceFlavor(mapping(flavor, "spec", "nodeLabels"), read_summary(summary), bool(summary))
 
 
 class Workload(NamedTuple):

@@ -23,6 +23,8 @@ RESERVATION = "slicetoll.io/reservation"
 NODE_SUMMARY = "slicetoll.io/nodes"
 FITS_NO_NODE = "slicetoll.io/fits-no-node"
 AWAITS_QUEUE = "slicetoll.io/awaits-queue"
+HOLDS = (FITS_NO_NODE, AWAITS_QUEUE)
+"""In a Workload's overhead, each keeps it waiting, since no queue has quota for it."""
 FIELD_MANAGER = "slicetoll"
 PACKED = "slicetoll.io/packed"
 RECORD = "slicetoll.io/request"

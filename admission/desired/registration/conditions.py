@@ -18,6 +18,7 @@ from handlers.kube.names import (
     DEFAULT_SCHEDULER,
     FIELD_MANAGER,
     GPU_MEMORY,
+    HOLDS,
     LAST_APPLIED,
     MULTIKUEUE_ORIGIN,
     NVIDIA_SLICE,
@@ -78,9 +79,19 @@ def _of_workloads(kind: Kind, settings: Settings) -> dict[str, str]:
     spec = ("spec", "podSets", "*", "template", "spec")
     names = [settings.quota_resource, *[WHOLE_GPU] * settings.gpus.charge_whole]
     resources = (*spec, _CONTAINER_LISTS, "*", "resources", ("limits", "requests"), tuple(names))
+
+    def names_slices(found: str) -> str:
+        is_slice = f"k.startsWith('{NVIDIA_SLICE}') || k == '{GPU_MEMORY}'"
+        return f"[{found}.orValue({{}})].exists(r, type(r) == map && r.exists(k, {is_slice}))"
+
+    was_charged = _any_value(kind, "oldObject", (*spec[:-1], *_ANNOTATIONS, RECORD))
+    is_users = any_of(["!object.metadata.?ownerReferences.hasValue()", was_charged])
+    is_prebuilt = f"{is_users} && {_any_value(kind, 'object', resources[:-1], names_slices)}"
     needs_placeholders = f"{_CREATE} && {_names_claims(kind, 'object', spec, PLACEHOLDER)}"
     return {
-        "is-waiting": "!oldObject.?status.?admission.hasValue()",
+        "is-waiting": any_of(
+            ["!oldObject.?status.?admission.hasValue()", f"{_differs(('spec', 'podSets'))} && {is_prebuilt}"]
+        ),
         "not-a-workers-copy": any_of(
             [f"!{select('object', (*_LABELS, MULTIKUEUE_ORIGIN))}.hasValue()", needs_placeholders]
         ),
@@ -88,9 +99,9 @@ def _of_workloads(kind: Kind, settings: Settings) -> dict[str, str]:
         "has-slices": any_of(
             [
                 _any_value(kind, "object", resources),
-                _any_value(kind, "object", (*spec, "overhead", settings.quota_resource)),
+                _any_value(kind, "object", (*spec, "overhead", (settings.quota_resource, *HOLDS))),
                 _names_claims(kind, "object", spec, _priced_prefix(settings)),
-                f"!object.metadata.?ownerReferences.hasValue() && {_has_slices(kind, settings, 'object')}",  # prebuilt
+                is_prebuilt,
             ]
         ),
     }

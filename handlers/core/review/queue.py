@@ -55,7 +55,7 @@ class Queue:
         for each in () if self.checks else self._quotas:
             if quota in each.covered:
                 flavor = self._flavor(each.flavor)
-                if flavor.nodes or self.model_of(flavor) or quota in each.nominal:
+                if flavor.has_cards or self.model_of(flavor) or quota in each.nominal:
                     found[each.flavor] = flavor
         return found
 

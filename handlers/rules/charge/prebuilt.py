@@ -8,7 +8,7 @@ from handlers.core.request.precedence import AS_WRITTEN, is_from_template
 from handlers.core.review.review import Review
 from handlers.core.template.template import Template
 from handlers.kinds.workload import WORKLOADS
-from handlers.kube.names import POD_GROUP, PREBUILT_WORKLOAD, RECORD_ENV
+from handlers.kube.names import GPU_MEMORY, NVIDIA_SLICE, POD_GROUP, PREBUILT_WORKLOAD, RECORD, RECORD_ENV
 from handlers.kube.quantity import by_value
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json, dig, items, mapping, text
@@ -17,13 +17,29 @@ from handlers.rules.charge.rewrite import plan_charge
 
 
 def charge(review: Review) -> None:
-    """A Workload that a user wrote is charged as its job will be. Each of Kueue's own has an owner."""
-    if items(review.object, "metadata", "ownerReferences") or dig(review.old, "status", "admission"):
+    """A Workload that a user wrote is charged as its job will be, also when its manifest is applied again.
+
+    Each of Kueue's own has an owner from the start.
+    """
+    has_owner = items(review.object, "metadata", "ownerReferences")
+    if (has_owner and review.old is None) or not review.in_scope or not review.is_top_level:
         return
-    for pod_set in review.templates if review.in_scope and review.is_top_level else ():
+    is_admitted = dig(review.old, "status", "admission")
+    for pod_set, stored in review.pairs:
+        was_charged = stored is not None and RECORD in stored.annotations
+        if (has_owner or is_admitted) and not (was_charged and _names_slices(review, pod_set)):
+            continue
         if (intent := review.read_intent(pod_set, AS_WRITTEN)).in_resources:
-            check_offered(review, intent)
+            if not is_admitted:
+                check_offered(review, intent)
             plan_charge(review, intent).commit()
+            for key in ("overhead", "affinity") if stored and is_admitted else ():  # its pod sets are immutable now
+                pod_set.cursor.set((*pod_set.layout.spec, key), stored and stored.pod_spec.get(key))
+
+
+def _names_slices(review: Review, pod_set: Template) -> bool:
+    found = pod_set.read(review.settings.quota_resource).resources
+    return any(name.startswith((NVIDIA_SLICE, GPU_MEMORY)) for limits, requests in found for name in limits | requests)
 
 
 def check(review: Review) -> None:

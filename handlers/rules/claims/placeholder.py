@@ -3,7 +3,7 @@
 from handlers.backends.claims import templates_by_claim
 from handlers.backends.placeholders import CLAIM_LABEL, PLACEHOLDER, placeholder, placeholders_in, stands_for
 from handlers.core.facts import CLAIM_TEMPLATE
-from handlers.core.refusal import Reason, Refused
+from handlers.core.refusal import Reason, Refused, settings_changed
 from handlers.core.review.owners import is_same, read_owner
 from handlers.core.review.review import Review
 from handlers.kube.objects import controller_of
@@ -18,6 +18,14 @@ def require(review: Review) -> None:
     for template in review.templates if review.old is None else ():
         for name in placeholders_in(template.pod_spec):
             review.require(placeholder(name, review.request.namespace))
+
+
+def refuse(review: Review) -> None:
+    """On another back end nothing would fill a new Pod's claim, and it would start with no GPU."""
+    if review.old is None and placeholders_in(mapping(review.object, "spec")):
+        raise settings_changed(
+            "spec.resourceClaims", "for the DRA back end", f"backend is now {review.settings.backend}"
+        )
 
 
 def fill(review: Review) -> None:

@@ -25,13 +25,20 @@ def expression(key: str, operator: str, values: list[str]) -> Json:
 
 def excluding(flavors: Mapping[str, ResourceFlavor], unwanted: set[str], model_label: str) -> list[Json]:
     """Each unwanted flavor is named by a label that sets it apart from all the wanted ones, if it has any."""
-    wanted = [flavor.labels for name, flavor in flavors.items() if name not in unwanted]
+    wanted = [flavor for name, flavor in flavors.items() if name not in unwanted]
     values: dict[str, set[str]] = {}
     for labels in (flavors[name].labels for name in unwanted):
-        apart = (key for key in sorted(labels) if all(other.get(key) != labels[key] for other in wanted))
+        apart = (key for key in sorted(labels) if not any(_may_have(other, key, labels[key]) for other in wanted))
         if key := min(apart, key=lambda key: key != model_label, default=None):
             values.setdefault(key, set()).add(labels[key])
     return [expression(key, "NotIn", [*values[key]]) for key in sorted(values)]
+
+
+def _may_have(flavor: ResourceFlavor, key: str, value: str) -> bool:
+    """Its Nodes count too: topology-aware scheduling holds the affinity against those."""
+    if key in flavor.labels:
+        return bool(flavor.labels[key] == value)
+    return any(group.is_selected_by({"nodeSelector": {key: value}}) for group in flavor.nodes)
 
 
 def users_terms(review: Review, pod_set: Template) -> list[Any]:

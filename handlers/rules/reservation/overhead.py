@@ -13,7 +13,7 @@ from handlers.gpu.compute import COMPUTE_MEASURES, compute_resources
 from handlers.gpu.models import can_serve
 from handlers.gpu.profile import Profile, parse_profile
 from handlers.gpu.request import Measure, SliceRequest, SliceRequests
-from handlers.kube.names import AWAITS_QUEUE, FITS_NO_NODE, NVIDIA_SLICE, REPLACES_SLICE, WHOLE_GPU
+from handlers.kube.names import HOLDS, NVIDIA_SLICE, REPLACES_SLICE, WHOLE_GPU
 from handlers.kube.quantity import parse_whole
 from handlers.kube.unstructured import Json, mapping, text
 
@@ -58,11 +58,7 @@ def write(review: Review, pod_set: Template, counts: dict[str, int]) -> None:
     """Replace what we counted before, and keep the rest."""
     quota, spec = review.settings.quota_resource, pod_set.pod_spec
     found = mapping(spec, "overhead")
-    ours = [
-        name
-        for name in found
-        if name in (quota, FITS_NO_NODE, AWAITS_QUEUE, *COMPUTE_MEASURES) or name.startswith(NVIDIA_SLICE)
-    ]
+    ours = [name for name in found if name in (quota, *HOLDS, *COMPUTE_MEASURES) or name.startswith(NVIDIA_SLICE)]
     wanted: Json = {name: str(amount) for name, amount in counts.items()}
     wanted |= {name: found[name] for name in ours if name in counts and parse_whole(found[name]) == counts[name]}
     runtime = text(spec, "runtimeClassName")

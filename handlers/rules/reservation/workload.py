@@ -58,7 +58,7 @@ def _reserve(review: Review, pod_set: Template, note: ClaimNote) -> None:
     causes = queue.ruled_out(as_written, requests, *claims) if knows_nodes and (requests or claims) else {}
     affinity.write(pod_set, users, _expressions(review, flavors, {*causes}, [*requests.values(), *claims]))
     amounts = overhead.amounts(review, as_written, requests, claims)
-    # Kueue passes over an expression on a label that a flavor lacks. A resource that no queue covers always holds.
+    # The affinity may not be enough: Kueue passes over an expression on a label that a flavor lacks.
     fits_none = knows_nodes and len(causes) == len(flavors)
     holds = {FITS_NO_NODE: fits_none, AWAITS_QUEUE: _awaits_queue(review, pod_set)}
     overhead.write(review, pod_set, amounts | {name: 1 for name, applies in holds.items() if applies})

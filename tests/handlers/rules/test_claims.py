@@ -196,3 +196,9 @@ def test_a_claim_is_not_filled_for_a_pod_whose_workload_does_not_pay_for_it():
     assert "'mine' does not exist" in refusal(claim, facts=[pod], **DRA)
     pod["metadata"]["uid"] = "a namesake"
     assert "no Pod that names a placeholder" in refusal(claim, facts=[pod, users()], **DRA)
+
+
+def test_a_placeholder_never_becomes_a_pod_without_its_gpu():
+    pod = make("Pod", asking("slicetoll-for-mine"))
+    assert "does not exist" in refusal(claim_of(pod), facts=[pod], mode="audit", **DRA)
+    assert "backend is now das" in refusal(pod)

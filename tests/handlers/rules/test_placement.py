@@ -130,6 +130,19 @@ def test_flavors_of_one_model_are_told_apart_by_their_other_labels():
     assert expressions(workload) == [ours("In", "H100"), ours("NotIn", "s") | {"key": "pool"}]
 
 
+def test_an_exclusion_names_no_label_that_the_wanted_nodes_have_too():
+    small = flavor("small", {PRODUCT: "H100", "pool": "small"}, ({}, room(1)))
+    large = flavor("large", {"pool": "large"}, ({PRODUCT: "H100"}, room(8)))
+    workload = reserved(template({"7g.80gb": 2}), cluster(small, large))
+    assert expressions(workload) == [ours("NotIn", "small") | {"key": "pool"}]
+
+
+def test_a_flavor_that_is_left_to_an_autoscaler_counts_though_it_has_no_model_and_no_quota_of_its_own():
+    grows = kueue("ResourceFlavor", "large", nodeLabels={"pool": "large"})
+    grows["metadata"]["annotations"] = {"slicetoll.io/nodes": "any"}
+    assert NO_NODE not in counted(reserved(template({"7g.80gb": 9}), cluster(H100, grows)))
+
+
 def test_a_flavor_without_labels_is_closed_by_the_overhead_alone():
     workload = reserved(template({"7g.80gb": 9}), cluster(flavor("default", {}, ({}, room(8)))))
     assert (counted(workload)[NO_NODE], spec_of(workload).get("affinity")) == (1, None)

@@ -6,6 +6,7 @@ from tests.support.admit import admit, judge, refusal
 from tests.support.reservation import (
     CLUSTER,
     COMPUTE,
+    GPUS,
     counted,
     spec_of,
     workload_for,
@@ -56,3 +57,11 @@ def test_a_job_that_would_be_out_of_sync_is_refused_with_what_the_workload_must_
 
 def test_a_job_that_comes_first_is_warned():
     assert "prebuilt Workload 'w' does not exist" in admit(naming("Job", template()), facts=CLUSTER).warnings[0]
+
+
+@pytest.mark.parametrize("status", [{}, {"admission": {"clusterQueue": "full"}}], ids=["waiting", "admitted"])
+def test_its_manifest_can_be_applied_again_once_the_job_owns_it(status):
+    manifest = workload_for({"main": template("3g.40gb")}, "full")
+    stored = admit(manifest, facts=CLUSTER, gpus=GPUS) | {"status": status}
+    stored["metadata"]["ownerReferences"] = [{"apiVersion": "batch/v1", "kind": "Job", "name": "test"}]
+    assert admit(stored | {"spec": manifest["spec"]}, stored, facts=CLUSTER, gpus=GPUS) == stored

@@ -92,3 +92,10 @@ def test_the_controller_alone_holds_a_workload_for_its_missing_queue_and_any_wri
     waiting = admit(early, early, manager="slicetoll", facts=[])
     assert held in counted(reserve(waiting, waiting, facts=[]))
     assert reserve(waiting, waiting, **queued.how) == queued.reserve()
+
+
+@pytest.mark.parametrize("kind", ["Pod", "StatefulSet"])
+def test_a_hold_ends_in_audit_mode_too(kind):
+    queued = Queued(template("3g.40gb"), kind=kind)
+    waiting = admit(queued.sent, queued.sent, manager="slicetoll", facts=[queued.owner])
+    assert admit(waiting, waiting, mode="audit", **queued.how)["spec"] == queued.reserve()["spec"] != waiting["spec"]
