@@ -55,7 +55,8 @@ class ControlPlane:
         self.start_api_server()
 
     def _run(self, name, *flags):
-        return self._stack.enter_context(Process([tool(name), *flags], self.folder / f"{name}.log"))
+        env = {"GOGC": "300", "GOMEMLIMIT": "2GiB"}  # collecting garbage took a seventh of the API server's CPU
+        return self._stack.enter_context(Process([tool(name), *flags], self.folder / f"{name}.log", env))
 
     def _start_etcd(self):
         url, peer = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
