@@ -20,6 +20,7 @@ from e2e.harness.gpus import (
     gpu_queue,
     resource_groups,
 )
+from e2e.harness.kueue import API
 from e2e.harness.server import shipped_rules
 from e2e.quota import condition, is_admitted, reserved, why_waiting, workload_of
 from handlers import pod_sets
@@ -47,9 +48,10 @@ def nodes(cluster, kueue):
 
 @pytest.fixture(scope="module")
 def server(cluster, slicetoll, nodes, backend):
-    """It may watch, but get nothing other than a StatefulSet, its claim templates, and the Pod of a claim to fill."""
+    """It may watch, but get only a StatefulSet, a replaced Workload, claim templates and the Pod of a claim."""
     rules = [rule | {"verbs": verbs} for rule in shipped_rules(backend) if (verbs := without_get(rule))]
     rules.append({"apiGroups": ["apps"], "resources": ["statefulsets"], "verbs": ["get"]})
+    rules.append({"apiGroups": ["kueue.x-k8s.io"], "resources": ["workloads"], "verbs": ["get"]})
     rules += [{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}] * (backend == "dra")
     gpus = {"models": MODELS, "chargeWhole": True}
     settings = {"backend": backend, "das": {"schedulerName": "default-scheduler"}, "gpus": gpus}
@@ -143,7 +145,10 @@ def test_each_role_of_a_pod_group_gets_its_own_flavor(cluster, namespace, queue_
 
 
 def test_a_lookup_that_is_not_allowed_would_show(cluster, namespace, server):
-    cluster.create(make("Pod", template("3g.40gb"), queue="unknown"), namespace)
+    pod_sets = [{"name": "main", "count": 1, "template": template({MEM: 40})}]
+    workload = {"apiVersion": API, "kind": "Workload", "metadata": {"name": "w"}}
+    with pytest.raises(ApiError, match="failed calling webhook"):
+        cluster.create(workload | {"spec": {"queueName": "unknown", "podSets": pod_sets}}, namespace)
     assert eventually(lambda: failed_lookups(server, namespace))
 
 

@@ -21,8 +21,9 @@ KINDS = [
     (*_KUEUE, "Cluster", "ClusterQueue AdmissionCheck ResourceFlavor"),
     ("cert-manager.io", ("v1",), "Namespaced", "Issuer Certificate"),
 ]
-# The defaults in upstream's schema that Kueue relies on: without these it knows no TrainJob's runtime.
+# The defaults in upstream's schema that Kueue relies on: without these it knows no submitter and no runtime.
 DEFAULTS = {
+    "RayJob": {"spec": {"submissionMode": "K8sJobMode"}},
     "TrainJob": {"spec": {"runtimeRef": {"apiGroup": "trainer.kubeflow.org", "kind": "ClusterTrainingRuntime"}}},
 }
 

@@ -19,12 +19,8 @@ def check_offered(review: Review, intent: Intent, old: Intent | None = None) -> 
     context = review.context
     if not intent.requests:
         return
-    if review.facts is not None and review.managed and review.is_top_level and not intent.template.is_admitted:
-        _warn_of_no_node(review, intent)
-    if not (context.allowed_profiles or context.models):
-        return
     try:
-        for container in intent.template.containers:
+        for container in intent.template.containers if context.allowed_profiles else ():
             request = intent.requests.get(container.name)
             if request and not (old and old.requests.get(container.name) == request):
                 context.check_allowed(request.profiles, container.path)
@@ -33,6 +29,8 @@ def check_offered(review: Review, intent: Intent, old: Intent | None = None) -> 
     except Refused:
         if not _is_parents_request(review, intent):
             raise
+    if review.facts is not None and review.managed and review.is_top_level and not intent.template.is_admitted:
+        _warn_of_no_node(review, intent)
 
 
 def _warn_of_no_node(review: Review, intent: Intent) -> None:
