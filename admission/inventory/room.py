@@ -102,7 +102,8 @@ def make_room(wanted: Sequence[Profile], nodes: Iterable[NodeUse], staying: Hold
             return
         steps += 1
         fitting = [each for each in choices if each.device.profile == wanted[len(taken)]]
-        for tried, choice in enumerate(sorted(fitting, key=lambda each: len(each.holders - ending))):
+        fitting.sort(key=lambda each: (len(each.holders - ending), sum(h.slice.profile.gb for h in each.in_the_way)))
+        for tried, choice in enumerate(fitting):
             if best and len(ending | choice.holders) >= len(best[1]):
                 return
             if tried and steps > _STEPS:

@@ -56,6 +56,7 @@ def test_the_readme_shows_the_picture_as_it_is_drawn():
         "vision/label h100-0 gpu-1 1g.10gb 5",
     )
     assert f"$ slicetoll usage --cards\n{drawn(nodes)}```" in (Path(__file__).parents[3] / "README.md").read_text()
+    assert [each.holder.name for each in make_room([parse_profile("3g.40gb")], nodes, NOBODY).in_the_way] == ["label"]
 
 
 def test_many_nodes_get_a_line_each_and_the_idle_share_one():
