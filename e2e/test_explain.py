@@ -261,7 +261,7 @@ def test_a_pod_that_fits_no_node_is_told_the_cause(cluster, namespace, server, s
         says("job/large", "No Node of its queue queue could take one of its Pods")
         for target in ("job/large", "pod/large"):
             says(target, "flavor h100: none of its Nodes holds more than 1 of 7g.80gb.", users=[admin])
-        says("job/picky", "a100 and h100: the node selector or affinity rules out all its Nodes.", users=[admin])
+        says("job/picky", "flavor h100: the node selector or affinity rules out all its Nodes.", users=[admin])
     with cluster.temporary(*gpu_node("larger", H100, 2)):
         says("job/large", "but one could take it now", "the controller is not running", users=[admin])
 

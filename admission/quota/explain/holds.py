@@ -4,7 +4,6 @@ from copy import deepcopy
 
 from admission.desired.node_summaries import node_summary
 from admission.inventory.placement import FIT_THE_NODES
-from admission.output.wording import listed
 from admission.quota.explain.request import readable
 from admission.quota.explain.trace import Diagnosis, Trace
 from handlers import Context, StaticFacts, ruled_out
@@ -53,8 +52,7 @@ def passed_over(trace: Trace, workload: Json) -> list[str]:
 
 
 def _sentences(causes: dict[str, str]) -> list[str]:
-    alike = {cause: [name for name in causes if causes[name] == cause] for cause in causes.values()}
-    return [f"It cannot use the flavor {listed(names)}: {cause}." for cause, names in alike.items()]
+    return [f"It cannot use the flavor {name}: {cause}." for name, cause in causes.items()]
 
 
 def _with(workload: Json, overhead: str) -> bool:
