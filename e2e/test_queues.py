@@ -21,7 +21,7 @@ def nodes(cluster):
     with cluster.temporary(
         labelled_node("a100", A100, 3, 40960, offers={"nvidia.com/gpu": "3"}),
         labelled_node("h100", H100, 3, 81559, taints=["nvidia.com/gpu=present"]),
-        labelled_node("plain"),
+        labelled_node("plain", labels={"slicetoll.io/cpu-only": "true"}),
     ):
         yield
 
