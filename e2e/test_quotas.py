@@ -94,7 +94,9 @@ def test_two_copies_keep_the_quota_and_a_deploy_tool_keeps_the_rest(cluster, nam
         eventually(lambda: events(b)[-1].startswith(f"BadAnnotation: keeps its quota, since {CAPS} has '7g.80gb'"))
         cluster.patch(second[0], {"spec": {"unschedulable": True}})
         becomes(80, 160)
-        eventually(lambda: "from 320 to 80 GB: node/quotas-2 is left out, since it is cordoned" in events(a)[-1])
+        told = eventually(lambda: [each for each in events(a) if "from 320 to 80 GB" in each])
+        # The copy that writes may see the bad annotation in the same pass, and then names both.
+        assert "node/quotas-2 is left out, since it is cordoned" in told[0]
         cluster.patch(queue(b), {"metadata": {"annotations": {CAPS: None, SHARE: "4"}}})
         stack.enter_context(cluster.temporary(*dra_node("quotas-3", A100, 3)))
         eventually(lambda: (gb(a), gb(b)) == ({FLAVOR: 80, OTHER: 40}, {FLAVOR: 160, OTHER: 80}))
