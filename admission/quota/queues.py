@@ -51,7 +51,10 @@ async def print_queues(session: Session, shares: Shares, queue: str, cohort: str
 
 
 def queues_yaml(shared: Sharing, wanted: Wanted, context: Context, new_namespaces: Sequence[str] = ()) -> str:
-    namespaces = [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}} for name in new_namespaces]
+    # A Namespace is printed only while it is missing, so a GitOps tool must not prune it when it drops out.
+    kept = {"argocd.argoproj.io/sync-options": "Prune=false", "kustomize.toolkit.fluxcd.io/prune": "disabled"}
+    metadata = ({"name": name, "annotations": dict(kept)} for name in new_namespaces)
+    namespaces = [{"apiVersion": "v1", "kind": "Namespace", "metadata": each} for each in metadata]
     shares = {name: team.share for name, team in shared.teams.items()}
     lines = ["slicetoll's controller writes the flavors and the quotas. Today they come to:"] * wanted.follow
     lines += [line for flavor in shared.flavors for line in _summary(flavor, shares, context)]

@@ -14,6 +14,10 @@ if [[ -n $deployment ]]; then
 else
   say "There is no $kueue in $KUEUE_NAMESPACE. If Kueue is elsewhere, set KUEUE_NAMESPACE and KUEUE_DEPLOYMENT"
 fi
+# Nothing fills a placeholder's claim any more, and its Pod would start without a GPU. With no template it waits.
+if [[ -n $(command kubectl api-resources --api-group resource.k8s.io --output name) ]]; then
+  command kubectl delete resourceclaimtemplates --all-namespaces --selector slicetoll.io/claim-template
+fi
 delete_ours ""
 kubectl delete secret slicetoll-ca slicetoll-tls --ignore-not-found  # cert-manager leaves them
 say "slicetoll is uninstalled"
