@@ -118,7 +118,7 @@ class TestUnderKueue:
             large = cluster.create(large, namespace)
             assert "none of its Nodes holds more than 8 of 7g.80gb" in large.warnings[0]
             assert eventually(lambda: condition(workload_of(cluster, large), "QuotaReserved"))["status"] == "False"
-            assert reserved(cluster, queue) == {"h100": {MEM: 10, COMPUTE: 1}}
+            eventually(lambda: reserved(cluster, queue) == {"h100": {MEM: 10, COMPUTE: 1}})
             assert not condition(workload_of(cluster, small), "Evicted")
             cluster.delete(small)
             with cluster.temporary(*gpu_node("larger", H100, 9)):
@@ -147,7 +147,7 @@ class TestUnderKueue:
         job["metadata"]["labels"]["kueue.x-k8s.io/prebuilt-workload-name"] = "waiting"
         job = cluster.create(job, namespace)
         eventually(lambda: bound(cluster, namespace) == ["h100-0"])
-        assert reserved(cluster, queue)["h100"][MEM] == 40
+        eventually(lambda: reserved(cluster, queue).get("h100", {}).get(MEM) == 40)
         assert not condition(cluster.get(workload), "Finished")
         admitted = cluster.get(workload)
         assert (
