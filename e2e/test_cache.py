@@ -22,7 +22,7 @@ from handlers.core.settings import MultiKueue
 
 pytestmark = pytest.mark.local
 DRA = Settings(backend="dra")
-ALWAYS_WATCHED = {"LocalQueue", "ClusterQueue", "RuntimeClass"}
+ALWAYS_WATCHED = {"ResourceFlavor", "LocalQueue", "ClusterQueue", "RuntimeClass"}
 
 
 @pytest.fixture(scope="module")

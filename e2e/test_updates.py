@@ -149,7 +149,8 @@ def test_objects_stored_before_slicetoll_can_be_labelled_resumed_and_deleted(clu
 
     for manifest in manifests:
         stored = cluster.get(manifest["kind"], "test", namespace)
-        assert "are not charged" in kubectl("label", manifest["kind"], "test", "team=a").stderr
+        told = kubectl("label", manifest["kind"], "test", "team=a").stderr
+        assert ("are not charged" in told) == (manifest["kind"] != "Deployment")  # whose Pods are charged
         kubectl("apply", "-f-", stdin=manifest)
         after = cluster.get(stored)
         assert (after["spec"], after["metadata"]["generation"]) == (stored["spec"], stored["metadata"]["generation"])

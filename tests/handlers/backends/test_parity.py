@@ -41,4 +41,7 @@ if RESULTS:
     def test_a_sample_gives_what_the_das_webhook_gave(sample):
         file, index = sample.split("#")
         documents = [doc for doc in yaml.safe_load_all(Path(FOLDER, "das", file).read_text()) if doc]
-        assert [outcome(pod) for pod in pod_templates(admit(documents[int(index)]))] == RESULTS[sample]
+        stored, expected = admit(documents[int(index)]), RESULTS[sample]
+        if stored["kind"] in ("StatefulSet", "LeaderWorkerSet"):  # only their Pods get the runtime class
+            expected = [each | {"runtimeClassName": None} for each in expected]
+        assert [outcome(pod) for pod in pod_templates(stored)] == expected
