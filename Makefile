@@ -23,10 +23,10 @@ $(READY): pyproject.toml requirements.lock
 demo: setup ## Follow a Job through a real API server and scheduler on loopback
 	$(BIN)/python -m e2e.demo
 
-test: lint unit-and-e2e ## Run every check and every test (WORKERS=2, ARGS for pytest)
+test: lint unit-and-e2e ## Run every check, and every test but the slow ones (WORKERS=2, ARGS for pytest)
 
 unit-and-e2e: setup
-	$(PYTEST) e2e tests $(ARGS)
+	$(PYTEST) e2e tests -m 'not slow' $(ARGS)
 
 lint: setup ## Run ruff, mypy and the import contracts
 	$(BIN)/ruff check .

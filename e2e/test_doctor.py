@@ -222,6 +222,7 @@ def test_a_server_that_is_down_is_a_fault(own, tmp_path):
     assert report["certificate"].startswith(f"UNCHECKED no TLS handshake at 127.0.0.1:{server.port}")
 
 
+@pytest.mark.slow
 def test_audit_mode_is_reported_as_such_and_may_run_beside_das(own, tmp_path):
     def audits():
         return "audit: " in str(own.create(job("probe"), dry_run=True).warnings)
@@ -323,6 +324,7 @@ def test_the_dra_back_end_passes_once_the_server_may_make_templates(cluster, nam
     assert cluster.list("ResourceClaimTemplate", namespace) == []
 
 
+@pytest.mark.slow
 class TestBehindTheService:
     """The shipped objects, with nothing running: an objectSelector keeps the API server from calling."""
 
@@ -396,6 +398,7 @@ class TestBehindTheService:
             assert re.match("FAULT going by the defaults.* did you mean backend", doctor(own)["settings"])
 
 
+@pytest.mark.slow
 class TestKueuesConfiguration:
     def deployment(self, **metadata):
         """As Kueue's chart makes it, under a release's own name."""
@@ -435,6 +438,7 @@ class TestKueuesConfiguration:
         assert report.snippets["kueue"] == {"kueueNamespace": SYSTEM}
 
 
+@pytest.mark.slow
 def test_a_manager_is_compared_with_each_worker(cluster, namespace, own):
     down = own.kubeconfig_with({"token": "none"}, server=f"https://127.0.0.1:{free_port()}")
     settings = thing(

@@ -225,6 +225,7 @@ def test_settings_decide_what_is_installed_and_uninstall_gives_kueue_back(site, 
     assert (site.pod(), site.ours()) == (before, [])
 
 
+@pytest.mark.slow
 def test_the_defaults_then_a_failed_upgrade_then_a_good_one(site, cluster, monkeypatch):
     """One story, since each install takes seconds."""
 
@@ -276,6 +277,7 @@ def test_the_defaults_then_a_failed_upgrade_then_a_good_one(site, cluster, monke
 
 
 @pytest.mark.parametrize("fault", ["image", "network"])
+@pytest.mark.slow
 def test_a_first_install_that_fails_is_removed(site, cluster, fault):
     before = site.pod()
     if fault == "image":
@@ -306,6 +308,7 @@ def test_bad_input_changes_nothing(site, cluster, arguments, cause):
     assert (cluster.get(KUEUE)["metadata"]["generation"], site.ours()) == (1, [])
 
 
+@pytest.mark.slow
 def test_install_does_not_join_the_das_webhook(site, cluster):
     with cluster.temporary(DAS_WEBHOOK):
         assert "the DAS webhook is still registered" in site.make("install").stderr
@@ -320,6 +323,7 @@ def test_a_cluster_with_dra_and_no_das_needs_its_back_end_named(site, cluster):
     assert site.ours() == []
 
 
+@pytest.mark.slow
 def test_openshifts_kueue_operator_is_recognised(site, cluster):
     crd = schemaless_crd("kueue.openshift.io", "Kueue")
     install_crds(cluster, crd)

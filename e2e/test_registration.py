@@ -18,7 +18,7 @@ from e2e.harness.pki import write_certificate
 from e2e.harness.server import SLICETOLL
 from e2e.rendering import ROOT, chart, printed_for, webhooks_for
 
-pytestmark = pytest.mark.local
+pytestmark = [pytest.mark.local, pytest.mark.slow]
 
 KIND, KEPT = "MutatingWebhookConfiguration", "slicetoll-webhooks"
 READY = {"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}

@@ -6,6 +6,8 @@ import sys
 import tarfile
 import tomllib
 
+import pytest
+
 from e2e.harness import tool
 from e2e.rendering import ROOT, load, run
 
@@ -18,6 +20,7 @@ def images(objects):
     return [container["image"] for pod in pods for container in pod["containers"]]
 
 
+@pytest.mark.slow
 def test_a_release_has_one_version_names_its_image_and_matches_its_checksums(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tool("helm").parent), prepend=os.pathsep)
     monkeypatch.setenv("PYTHON", sys.executable)

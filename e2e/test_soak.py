@@ -24,7 +24,7 @@ from e2e.harness.server import shipped_kubeconfig
 from e2e.relay import Relay, service
 from tests.support.serving import Authority, Secret, Server, head_of, job, review_of
 
-pytestmark = pytest.mark.local
+pytestmark = [pytest.mark.local, pytest.mark.slow]
 
 USERS = 3
 LONG_RUN = 10_000

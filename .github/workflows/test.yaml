@@ -22,6 +22,7 @@ jobs:
       with:
         python-version: "3.11"
     - run: make test
+    - run: make e2e ARGS="-m slow"
 
   kind:
     runs-on: ubuntu-24.04
