@@ -133,6 +133,8 @@ def test_the_chart_refuses_webhooks_that_were_printed_for_other_values(values, p
         ({"settings": {"exemptNamespaces": "static"}}, 'settings.exemptNamespaces must be a list, not "static"'),
         ({"settings": {"backend": "mps"}}, "settings.backend is das or dra"),
         ({"settings": {"managedNamespaceSelector": {"matchLabels": {"a": True}}}}, "matchLabels.a must be text"),
+        ({"settings": "resize: {autoElastik: true}"}, "settings.resize.autoElastik is unknown"),
+        ({"settings": "settings.yaml"}, "neither a map nor the text of a settings file"),
         ({"advertise": "always"}, "advertise is auto, true or false"),
         ({"webhooks": "webhooks: []"}, "webhooks is not a MutatingWebhookConfiguration"),
         ({"webhooks": "webhooks.yaml"}, "with --set-file"),
@@ -141,6 +143,14 @@ def test_the_chart_refuses_webhooks_that_were_printed_for_other_values(values, p
 def test_bad_values_are_named(values, cause):
     with pytest.raises(AssertionError, match=cause):
         chart(**values)
+
+
+@pytest.mark.parametrize("settings", [{}, merged(HARMLESS, EVERY_CHANGE)], ids=["empty", "every one changed"])
+def test_a_settings_file_is_taken_as_it_is(settings):
+    def but_deployments(objects):  # whose revision goes by the spelling
+        return [obj for obj in objects if obj["kind"] != "Deployment"]
+
+    assert but_deployments(chart(settings=yaml.safe_dump(settings))) == but_deployments(chart(settings=settings))
 
 
 @pytest.mark.parametrize(("value", "flags"), [("auto", []), (True, ["--advertise"]), (False, ["--no-advertise"])])

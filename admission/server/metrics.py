@@ -10,6 +10,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from admission import logs
+from handlers import Reason
 
 metrics.disable_created_metrics()  # type: ignore[no-untyped-call]
 
@@ -48,6 +49,11 @@ audited = cache(
         registry=REGISTRY,
     ).labels
 )
+_REFUSALS = Counter(
+    "slicetoll_refusals_total", "Refused reviews, once under each of their reasons.", ("reason",), registry=REGISTRY
+)
+REFUSED = {reason: _REFUSALS.labels(reason.value) for reason in Reason}
+"""Each starts at 0, since `rate` would miss the refusal that makes a series appear."""
 DURATION = Histogram(
     "slicetoll_admission_duration_seconds",
     "Time from a review's headers to its reply.",

@@ -102,6 +102,9 @@ class Webhook(BaseRoute):
         reply = wire.answer(review.uid, decision)
         if decision.audited and (outcome := exchange.report(decision.audited, "audit: would be ")) != "allowed":
             metrics.audited(exchange.kind, review.operation, outcome).inc()
+        if decision.refusals:
+            for reason in {refusal.reason for refusal in decision.refusals}:
+                metrics.REFUSED[reason].inc()
         return exchange.report(decision), reply
 
     async def _read(self, scope: Scope, receive: Receive, exchange: Exchange) -> bytes:

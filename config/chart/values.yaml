@@ -2,7 +2,7 @@
 image: ""
 imagePullSecrets: []
 
-# The content of the settings file: see docs/reference.md.
+# The content of the settings file: see docs/reference.md. --set-file settings=FILE takes the file as it is.
 settings: {}
 
 # The controller keeps the webhooks in step with the settings. To have them written out instead, give the output of
@@ -23,5 +23,5 @@ tolerations: []
 # Whether the controller keeps the quota resource in Nodes' status: true, false or auto. With auto it does so on the DAS
 # back end, unless Nodes have that resource from someone else.
 advertise: auto
-# Add a ServiceMonitor and alerts for the Prometheus operator.
+# Add a ServiceMonitor and alerts for the Prometheus operator, and a dashboard for Grafana.
 prometheus: false

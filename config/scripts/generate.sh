@@ -36,3 +36,4 @@ write chart/files/dra.yaml join components/dra/{role,binding,policy}.yaml
 write chart/files/controller.yaml join controller/{role,account,service,deployment}.yaml
 write chart/files/registration.yaml join components/registration/{role,configuration}.yaml
 write chart/files/prometheus.yaml join components/prometheus/{monitor,alerts}.yaml
+write chart/files/dashboard.yaml cat "$config/components/prometheus/dashboard.json"

@@ -19,9 +19,9 @@ def controller_flags(cluster, server):
 
 
 @contextmanager
-def run_controller(cluster, server):
+def run_controller(cluster, server, *flags):
     """Gives the Process."""
-    command = [*SLICETOLL, "controller", *controller_flags(cluster, server)]
+    command = [*SLICETOLL, "controller", *controller_flags(cluster, server), *flags]
     with Process(command, server.settings_file.with_name("controller.log")) as process:
         process.wait_until(lambda: "started" in process.log)
         yield process

@@ -21,6 +21,7 @@ PACKAGES = {
     "kubectl": ("kubernetes-client", KUBERNETES),
     "kustomize": ("kustomize", "5.8.1"),
     "helm": ("kubernetes-helm", "4.2.0"),
+    "prometheus": ("prometheus", "2.34.0"),
     "actionlint": ("actionlint", "1.7.12"),
     "shellcheck": ("shellcheck", "0.11.0"),
 }

@@ -1,3 +1,13 @@
+{{- /* The settings as they were given, as JSON. With --set-file they come as text. */}}
+{{- define "slicetoll.given" }}
+  {{- $given := .Values.settings }}
+  {{- if kindIs "string" $given }}
+    {{- $given = fromYaml $given }}
+    {{- with $given.Error }}{{ fail (print "settings is neither a map nor the text of a settings file: " .) }}{{ end }}
+  {{- end }}
+  {{- toJson ($given | default dict) }}
+{{- end }}
+
 {{- /*
 The settings as the server will see them, as JSON: every key, with null or nothing standing for its default.
 A mistyped key stops the chart here, before it starts pods that could not run.
@@ -5,7 +15,7 @@ A mistyped key stops the chart here, before it starts pods that could not run.
 {{- define "slicetoll.settings" }}
   {{- $known := .Files.Get "files/settings.yaml" | fromYaml }}
   {{- $settings := $known.defaults }}
-  {{- include "slicetoll.overlay" (list $settings .Values.settings "settings") }}
+  {{- include "slicetoll.overlay" (list $settings (include "slicetoll.given" . | fromJson) "settings") }}
   {{- if not (hasKey $known.usesClaims (toString $settings.backend)) }}
     {{- fail (printf "settings.backend is %s" (keys $known.usesClaims | sortAlpha | join " or ")) }}
   {{- end }}

@@ -1,5 +1,5 @@
 {{- /* On the default back end, such a cluster would admit jobs that never start. `make install` checks the same. */}}
-{{- if and .Release.IsInstall (not (get (.Values.settings | default dict) "backend")) }}
+{{- if and .Release.IsInstall (not (get (include "slicetoll.given" . | fromJson) "backend")) }}
   {{- $class := (include "slicetoll.settings" . | fromJson).dra.deviceClassName }}
   {{- if and (.Capabilities.APIVersions.Has "resource.k8s.io/v1") (lookup "resource.k8s.io/v1" "DeviceClass" "" $class) }}
     {{- $offered := list }}

@@ -13,7 +13,7 @@ metadata:
   name: slicetoll-settings
   namespace: {{ quote .Release.Namespace }}
 data:
-  settings.yaml: {{ toYaml .Values.settings | quote }}
+  settings.yaml: {{ include "slicetoll.given" . | fromJson | toYaml | quote }}
 ---
 apiVersion: v1
 kind: Service

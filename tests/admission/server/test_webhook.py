@@ -33,6 +33,16 @@ def test_a_refusal_is_a_200(server):
     assert response["status"]["message"] == str(decide(job(count=-1)).refusals[0])
 
 
+def test_a_refusal_is_counted_under_its_reason_alone(server):
+    def counts():
+        return [server.metric("slicetoll_refusals_total", **labels) for labels in ({"reason": "BadCount"}, {})]
+
+    before = counts()
+    server.post(review_of(job(count=-1)))
+    server.post(review_of(job()))
+    assert counts() == [count + 1 for count in before]
+
+
 def test_a_subresource_is_allowed_untouched(server):
     body = review_of(job(count=-1), uid="u", operation="UPDATE", subResource="status", oldObject=job())
     assert server.post(body).response == {"uid": "u", "allowed": True}
