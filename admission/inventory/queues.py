@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from handlers.core.facts import ADMISSION_CHECK, CLUSTER_QUEUE, LOCAL_QUEUE, RESOURCE_FLAVOR
 from handlers.gpu.compute import COMPUTE_RESOURCES
-from handlers.kube.names import MULTIKUEUE, NVIDIA_SLICE
+from handlers.kube.names import KUEUE, MULTIKUEUE, NVIDIA_SLICE
 from handlers.kube.objects import condition, name_of, namespace_of
 from handlers.kube.quantity import parse_quantity
 from handlers.kube.unstructured import Json, dig, items, text
@@ -44,6 +44,8 @@ class Queue:
     has_checks: bool
     dispatches: bool
     """Whether MultiKueue runs its jobs on workers."""
+    provisions: bool
+    """Whether an AdmissionCheck asks an autoscaler for Nodes."""
     inactive: str
     """Kueue's reason, if it admits nothing."""
 
@@ -68,7 +70,7 @@ def read_queues(
     cohorts: Sequence[Json] = (),
 ) -> list[Queue]:
     by_name = {name_of(flavor): flavor for flavor in flavors}
-    dispatchers = {name_of(check) for check in checks if ADMISSION_CHECK.digest(check) == MULTIKUEUE}
+    controllers = {name_of(check): ADMISSION_CHECK.digest(check) for check in checks}
     leading_to = defaultdict(list)
     for local in local_queues:
         leading_to[LOCAL_QUEUE.digest(local)].append((namespace_of(local), name_of(local)))
@@ -98,7 +100,8 @@ def read_queues(
             local_queues=tuple(leading_to[name_of(queue)]),
             namespace_selector=dig(queue, "spec", "namespaceSelector"),
             has_checks=bool(digest.checks),
-            dispatches=not dispatchers.isdisjoint(digest.checks),
+            dispatches=MULTIKUEUE in map(controllers.get, digest.checks),
+            provisions=f"{KUEUE}provisioning-request" in map(controllers.get, digest.checks),
             inactive=text(active, "message") or "it is not active" if active.get("status") == "False" else "",
         )
 

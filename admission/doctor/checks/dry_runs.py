@@ -49,7 +49,7 @@ async def charge(target: Target, reader: Reader, namespace: str) -> AsyncIterato
                 yield fault(
                     f"the API server gets no answer: {error}",
                     "see that the server runs and that its port is open to the API server;"
-                    " if an upgrade of Kueue dropped the sidecar, run `make install` again",
+                    " if an upgrade of Kueue dropped the sidecar, install slicetoll again",
                 )
             else:
                 raise

@@ -41,7 +41,7 @@ async def kueue(reader: Reader) -> tuple[KueueConfig | None, Finding]:
     if config.by_operator and found.hosts_slicetoll:
         return config, fault(
             "OpenShift's Kueue operator runs Kueue, and removes any sidecar from its Deployment",
-            "install slicetoll with the chart in config/chart, not with `make install`, and give it these values:",
+            "install slicetoll with its Helm chart, not with `make install`, and give it these values:",
             snippet={"kueueNamespace": config.namespace},
         )
     return config, ok(f"from {where}" + ", which OpenShift's Kueue operator writes" * config.by_operator)

@@ -134,5 +134,5 @@ def name_policy(target: Target) -> Iterator[Finding]:
         yield fault(
             f"ValidatingAdmissionPolicy {NAME_POLICY} {'has no binding that denies' if policy else 'does not exist'},"
             " so users can swap a ResourceClaimTemplate that they were charged for",
-            "kubectl apply -f config/components/dra/policy.yaml",
+            "install slicetoll again with `backend: dra`, or with kustomize add the component dra",
         )

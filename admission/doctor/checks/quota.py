@@ -9,7 +9,7 @@ from admission.inventory.kueue_config import requirements_of
 from admission.inventory.queues import Queue
 from admission.inventory.teams import team_of
 from admission.output.wording import listed
-from handlers.kube.names import NVIDIA_SLICE
+from handlers.kube.names import HOLDS, NVIDIA_SLICE
 from handlers.kube.selectors import matches
 
 PRINT = "`slicetoll queues --follow --team NAMESPACE=SHARE` prints queues whose quota follows the GPUs"
@@ -17,6 +17,7 @@ PRINT = "`slicetoll queues --follow --team NAMESPACE=SHARE` prints queues whose 
 
 def quota(target: Target) -> Iterator[Finding]:
     yield from _ignored(target)
+    yield from _unsupported(target)
     yield from (unshared := [*_unshared(target)])
     names, covering, kueue = listed(sorted(target.quota_names)), target.gpu_queues, target.kueue_or_defaults
     remedy = f"add {names} to coveredResources, with a nominalQuota in GB; {PRINT}"
@@ -42,6 +43,21 @@ def quota(target: Target) -> Iterator[Finding]:
         )
     elif stranded := [queue.name for queue in others if any(name.startswith(NVIDIA_SLICE) for name in queue.covered)]:
         yield warning(f"quota in {NVIDIA_SLICE}* alone admits no slices any more: {listed(stranded)}", remedy)
+
+
+def _unsupported(target: Target) -> Iterator[Finding]:
+    for queue in target.gpu_queues:
+        if holds := [name for name in HOLDS if queue.flavors_with({name})]:
+            yield fault(
+                f"ClusterQueue {queue.name} has quota for {listed(holds)}, so it admits jobs that slicetoll holds back",
+                "take that out of its coveredResources and its flavors",
+            )
+        if queue.provisions and target.context.backend.uses_claims:
+            yield warning(
+                f"ClusterQueue {queue.name} has a ProvisioningRequest check, and on DRA the autoscaler cannot tell"
+                " which Nodes a Workload with slices needs",
+                "send jobs with slices to a queue or a flavor without that AdmissionCheck",
+            )
 
 
 def _unshared(target: Target) -> Iterator[Finding]:

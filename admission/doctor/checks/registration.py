@@ -26,7 +26,7 @@ def registered(target: Target) -> Iterator[Finding]:
             f"{_CONTROLLERS} has no webhooks yet", "see the log of deployment/slicetoll-controller, which writes them"
         )
     elif not found.ours:
-        yield fault("slicetoll has no MutatingWebhookConfiguration", f"run `make install`, or {_REGISTER}")
+        yield fault("slicetoll has no MutatingWebhookConfiguration", f"install slicetoll, or {_REGISTER}")
     elif len(found.ours) > 1:
         yield fault(
             f"slicetoll is registered more than once: {listed(map(name_of, found.ours))}",

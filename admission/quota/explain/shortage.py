@@ -23,7 +23,7 @@ from handlers.gpu.compute import COMPUTE_RESOURCES
 from handlers.kube.names import AWAITS_QUEUE, DAS_SLICE, FITS_NO_NODE, NVIDIA_SLICE, WHOLE_GPU
 from handlers.kube.objects import condition, controller_of, name_of, namespace_of
 from handlers.kube.quantity import format_bytes, parse_quantity
-from handlers.kube.unstructured import Json, items, text
+from handlers.kube.unstructured import Json, dig, items, mapping, text
 
 _UNCOVERED = re.compile(r"resource (\S+) unavailable in ClusterQueue")
 _IN_USE = re.compile(r"insufficient unused quota for (\S+) in flavor (\S+), (\S+) more needed")
@@ -47,6 +47,11 @@ def of(trace: Trace, workload: Json) -> Diagnosis | None:
     target = text(by_name(trace.local_queues or ()).get(name), "spec", "clusterQueue")
     where = f"ClusterQueue {target}" if target else "its ClusterQueue"
     if uncovered := _UNCOVERED.search(message):
+        if _is_runtimes(trace, workload, uncovered[1]):
+            return Diagnosis(
+                [f"Its TrainingRuntime asks for {uncovered[1]}, which slicetoll cannot charge there."],
+                "create it again with the slice in spec.trainer.resourcesPerNode, and none in another container",
+            )
         if uncovered[1] in (FITS_NO_NODE, AWAITS_QUEUE, *COMPUTE_RESOURCES) or uncovered[1].startswith(NVIDIA_SLICE):
             return Diagnosis([f"It was counted before {where} or its Nodes changed."], recount(workload))
         told = f"It needs {uncovered[1]}, which {where} does not cover, so it is never admitted."
@@ -68,6 +73,15 @@ def of(trace: Trace, workload: Json) -> Diagnosis | None:
         told = f"It does not tolerate the taint {tainted[1]} of the flavor {tainted[2]}, and no other flavor fits."
         return Diagnosis([told], "add the toleration, if those Nodes are meant for you")
     return _none_at_all(trace, too_large, _OTHER_MODEL.findall(message), where)
+
+
+def _is_runtimes(trace: Trace, workload: Json, resource: str) -> bool:
+    """A slice that is left in the containers of a TrainJob's Workload. One of our caps would be in its overhead."""
+    specs = (dig(each, "template", "spec") for each in items(workload, "spec", "podSets"))
+    containers = (each for spec in specs for key in ("initContainers", "containers") for each in items(spec, key))
+    is_asked = any(resource in mapping(each, "resources", "limits") for each in containers)
+    is_train_job = any(each["kind"] == "TrainJob" for each in (trace.subject, *trace.owners))
+    return is_asked and is_train_job and resource.startswith(NVIDIA_SLICE)
 
 
 def _how(trace: Trace, target: str) -> str:

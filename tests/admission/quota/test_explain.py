@@ -118,6 +118,19 @@ def test_nobody_is_told_to_cover_what_holds_a_workload_back(overhead, local_queu
     assert (sentence in story, "cover" in story) == (True, False)
 
 
+@pytest.mark.parametrize(
+    ("spec", "sentence"),
+    [
+        ({"containers": [{"resources": {"limits": {"nvidia.com/mig-3g.40gb": "1"}}}]}, "Its TrainingRuntime asks for"),
+        ({"overhead": {"nvidia.com/mig-3g.40gb": "1"}}, "It was counted before"),
+    ],
+)
+def test_a_slice_in_a_training_runtime_is_told_from_a_cap_that_has_gone(spec, sentence):
+    held = waiting("resource nvidia.com/mig-3g.40gb unavailable in ClusterQueue")
+    held["spec"]["podSets"][0]["template"] = {"spec": spec}
+    assert sentence in told(held, subject=admit(make("TrainJob", template({}))))
+
+
 def test_cards_that_are_cut_already_are_named_as_the_cause():
     cut = labelled_node("n", H100), resource_slice([static_mig(0, 0, "2g.20gb", "20096Mi")])
     summed_up, (queue, local) = flavor("h100", H100), queues(flavors=["h100"], namespace="vision")

@@ -73,3 +73,16 @@ def test_a_queue_that_ignores_slices_is_named():
     ignoring = {"resources": {"quotaCheckStrategy": "IgnoreUndeclared"}}
     finding = only("WARNING", quota(target(*queues(), *queues("cpus", ["cpu"]), kueue=ignoring)))
     assert finding.summary.endswith("admit any amount of slices: cpus")
+
+
+@pytest.mark.parametrize("hold", ["slicetoll.io/fits-no-node", "slicetoll.io/awaits-queue"])
+def test_quota_for_what_holds_a_workload_back_is_a_fault(hold):
+    assert f"has quota for {hold}," in only("FAULT", quota(target(*queues(covered=[MEM, hold])))).summary
+
+
+def test_a_provisioning_check_is_a_warning_on_dra_alone():
+    *queue, check = queues(dispatches=True)
+    provisioning = check | {"spec": {"controllerName": "kueue.x-k8s.io/provisioning-request"}}
+    assert "ProvisioningRequest" in only("WARNING", quota(target(*queue, provisioning, backend="dra"))).summary
+    assert passes(quota(target(*queue, provisioning)))
+    assert passes(quota(target(*queue, check, backend="dra")))
