@@ -22,7 +22,11 @@ from handlers import Context, Settings
 @click.option("--once", is_flag=True, help="Visit every Node, say what was done, and exit.")
 @click.option("--dry-run", is_flag=True, help="Have the API server check each change, and store none.")
 def command(settings: Settings, kubeconfig: Path | None, context: str | None, once: bool, dry_run: bool) -> None:
-    """Keep the labels that flavors need on Nodes, and GB and compute in their status."""
+    """Keep the labels that flavors need on Nodes, and GB and compute in their status.
+
+    This is the part of the controller that writes to Nodes. With --once, it exits with 1 if a Node could not be read
+    or written, and with 2 if the cluster could not be listed.
+    """
     if once:
         raise SystemExit(asyncio.run(_once(settings, kubeconfig, context, dry_run)))
     logs.configure()

@@ -37,13 +37,23 @@ if TYPE_CHECKING:
 )
 @namespace_option
 @click.option("--server", metavar="NAME", callback=dns_name, help="The webhook's Deployment, in --namespace.")
-@click.option("--revision", envvar="SLICETOLL_REVISION", default="", help="Rest while --server has another one.")
+@click.option(
+    "--revision",
+    envvar="SLICETOLL_REVISION",
+    show_envvar=True,
+    default="",
+    help="Rest while --server has another one.",
+)
 @click.option("--registration", metavar="NAME", callback=dns_name, help="The MutatingWebhookConfiguration to keep.")
 @click.option("--kueue-namespace", metavar="NAME", callback=dns_name, help="For --registration. Default: --namespace.")
 @click.option("--listen", default="0.0.0.0", show_default=True, metavar="ADDRESS", help="For --probe-port.")
 @click.option("--probe-port", type=click.IntRange(1, 65535), metavar="PORT", help="For probes and /metrics.")
 def command(once: bool, **flags: Any) -> None:
-    """Keep what slicetoll writes in step with the cluster and the settings."""
+    """Keep what slicetoll writes in step with the cluster and the settings.
+
+    Every install runs it. To see what it would do now, give --once --dry-run. With --once, it exits with 1 if an
+    object could not be brought in step, and with 2 if the cluster could not be listed.
+    """
     if once:
         raise SystemExit(asyncio.run(_once(**flags)))
     logs.configure()

@@ -16,7 +16,7 @@ from handlers import Settings
 @installed_config_option
 @kubeconfig_option
 @context_option
-@click.option("--namespace", "-n", default="default", show_default=True, help="Where to make dry runs.")
+@click.option("--namespace", "-n", default="default", show_default=True, help="For dry runs; Kueue must manage it.")
 @click.option(
     "--worker",
     "workers",
@@ -32,6 +32,10 @@ def command(
 
     It only reads and makes dry runs. Exits with 1 on a fault or a check that could not be made, and with 2 if
     the cluster cannot be reached.
+
+    It cannot see whether the allocator really cuts a slice, whether Kueue was restarted after its Configuration was
+    edited, or whether the scheduler has DRAPrioritizedList on. It reads no DeviceTaintRules, and does not compare a
+    job's number of Pods with its Workload's. Of a --worker it checks only the registration and the set-up.
     """
     settings = load_settings(config) if config else None
     report = asyncio.run(_run(settings, kubeconfig, context, namespace or "default", workers))

@@ -42,12 +42,21 @@ from handlers import Settings
     type=click.Choice(["diff", "yaml", "json", "patch", "table"]),
     default="diff",
     show_default=True,
-    help="yaml and json print every document, ready for `kubectl apply -f -`.",
+    help="diff ends with the table. yaml and json print every document, ready for `kubectl apply -f -`, or nothing if"
+    " any is refused. patch prints JSON with each one's apiVersion, kind, namespace, name, allowed, patch (RFC 6902),"
+    " refusals, warnings, prerequisites and resize.",
 )
 def command(
     sources: Sequence[str], recursive: bool, old: Sequence[str], namespace: str, settings: Settings, output: str
 ) -> None:
     """Show what the webhook would do to manifests, with no cluster.
+
+    It follows each workload to its Pods, but runs no validation, defaults or other webhooks, and does not say whether
+    a queue has room. Queues, AdmissionChecks, Namespaces, RuntimeClasses and ResourceClaimTemplates in the input stand
+    in for the cluster. Nothing in kube-system or kueue-system is changed.
+
+    With --old, each update is unchanged, downsized or upsized, by its counts, or reshaped, if containers or pod sets
+    differ. An old object with a uid or resourceVersion is taken as stored, and any other as its manifest.
 
     Exits with 0 if all are allowed, 1 if any is refused, and 2 if the input cannot be read.
     """

@@ -64,7 +64,7 @@ def command(
 ) -> None:
     """Print Kueue's flavors and queues to fit the cluster's GPUs.
 
-    It only reads. To create them:
+    It only reads, and needs to list Nodes and, on DRA, ResourceSlices. To create them:
 
     \b
       slicetoll queues --follow --team vision=2 --team speech=1 | kubectl apply -f -

@@ -15,7 +15,7 @@ _PORT: dict[str, Any] = {"type": click.IntRange(0, 65535), "metavar": "PORT"}
 
 @click.command("serve")
 @click.option("--config", **_FILE, help="The settings file.")
-@click.option("--listen", default="0.0.0.0", show_default=True, metavar="ADDRESS", help="Where to listen.")
+@click.option("--listen", default="0.0.0.0", show_default=True, metavar="ADDRESS", help="`::` is IPv6 and IPv4.")
 @click.option("--port", **_PORT, default=8443, show_default=True, help="For reviews; 0 takes a free one.")
 @click.option("--probe-port", **_PORT, help="For probes and /metrics, in plain HTTP.")
 @click.option("--tlscert", **_FILE, help="The certificate chain, reloaded as it changes. Default: self-signed.")
@@ -47,7 +47,14 @@ _PORT: dict[str, Any] = {"type": click.IntRange(0, 65535), "metavar": "PORT"}
 @click.option("--keep-running", is_flag=True, help="Wait for unusable settings or credentials to be mended.")
 @click.option("--check", is_flag=True, help="Check the settings and exit.")
 def command(check: bool, tls_min_version: str, tls_cipher_suites: tuple[str, ...], **flags: Any) -> None:
-    """Run the admission webhook."""
+    """Run the admission webhook.
+
+    The certificate and its key are PEM files. The key is RSA or EC, and not encrypted. With neither, the server signs
+    its own for localhost and --listen, and logs the CA as ca_file, to give to `slicetoll manifests --ca-file`.
+
+    With no credentials it charges GB, but counts no compute, routes no job to MultiKueue and makes no claim templates.
+    Unusable settings or credentials, or a port that is taken, end it with exit code 2.
+    """
     if (flags["tlscert"] is None) != (flags["tlskey"] is None):
         raise InputError("--tlscert and --tlskey go together: give both, or neither to self-sign")
     try:

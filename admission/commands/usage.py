@@ -16,7 +16,7 @@ from admission.quota.usage.table import as_json, as_table
 @click.option("--all-namespaces", "-A", is_flag=True, help="Every team.")
 @click.option("--cards", is_flag=True, help="Draw each Node's cards: what is held, by whom, and what still fits.")
 @click.option("--node", "nodes", multiple=True, metavar="NAME", help="Draw this Node's cards. It can be repeated.")
-@click.option("--output", "-o", type=click.Choice(["table", "json"]), default="table", show_default=True)
+@click.option("--output", "-o", type=click.Choice(["table", "json"]), default="table", help="Default: table.")
 @installed_config_option
 @kubeconfig_option
 @context_option
@@ -30,7 +30,22 @@ def command(
     kubeconfig: Path | None,
     context: str | None,
 ) -> None:
-    """Show who holds how much of the GPU quota, and who waits."""
+    """Show who holds how much of the GPU quota, and who waits.
+
+    It needs to list LocalQueues, and for --cards Nodes, Pods and the allocator's objects. A note names any other right
+    that it lacks, and what it may not read is ? or null. With --cards, -n picks the Nodes on which that team holds a
+    slice, and more than eight Nodes get a line each.
+
+    \b
+    The JSON has these fields:
+      teams[]          namespace, flavors, waiting {workloads, gb},
+                       outsideQueues {pods, gb, compute}
+        flavors[]      clusterQueue, flavor, shared,
+                       gb and compute {used, quota, borrowed}
+      nodes[]          name, model, state, remarks, fits, cards, onUnknownCards
+        cards[]        name, places, slices, fits, cause
+          slices[]     profile, gb, places, team, kind, name
+    """
     from admission.quota.usage.read import read_cards, read_usage
     from admission.session import open_session  # `slicetoll --help` imports every command
 

@@ -1,4 +1,4 @@
-"""The settings that decisions depend on. docs/reference.md describes the file that holds them."""
+"""The settings that decisions depend on. `make generate` copies the keys' docstrings to docs/reference.md."""
 
 from typing import Annotated, Any, Literal
 
@@ -37,21 +37,31 @@ class _Section(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
 
 class Das(_Section, frozen=True):
     scheduler_name: ObjectName = "das-scheduler"
+    """The scheduler that Pods with slices get."""
     runtime_class_name: OptionalName = "nvidia-legacy"
+    """Their runtime class. If it is empty, they get none."""
     request_devices: bool = True
+    """Whether queued Pods ask for `mig.das.com/<profile>`. If not, DAS cuts them no slice."""
     replace_schedulers: tuple[ObjectName, ...] = ()
+    """Schedulers that are replaced, as `default-scheduler` is, and not refused."""
 
 
 class Dra(_Section, frozen=True):
     device_class_name: ObjectName = "mig.nvidia.com"
+    """The DeviceClass that claims name."""
     driver: ObjectName = "gpu.nvidia.com"
+    """The driver whose `profile` attribute they select on."""
     price_user_templates: bool = False
+    """Whether to charge users' own claim templates that have alternatives."""
 
 
 class Gpus(_Section, frozen=True):
     node_label: LabelKey = "nvidia.com/gpu.product"
+    """The Node label that tells GPU models apart."""
     models: dict[Model, str | dict[str, Size | None]] = {}
+    """The card for each value of that label."""
     charge_whole: bool = False
+    """Whether whole GPUs come out of the same budget."""
 
     def __hash__(self) -> int:  # Settings are hashable, and a dict is not
         return hash((self.node_label, frozenset(self.models), self.charge_whole))
@@ -84,11 +94,14 @@ class LabelSelector(_Section, frozen=True):
 
 class MultiKueue(_Section, frozen=True):
     enabled: bool = True
+    """Whether to set `managedBy` on jobs whose queue leads to MultiKueue."""
 
 
 class Resize(_Section, frozen=True):
     auto_elastic: bool = False
+    """Whether to make new jobs elastic."""
     on_restart: Literal["allow", "warn", "deny"] = "warn"
+    """Whether to `allow`, `warn` of or `deny` an update that restarts a running job."""
 
 
 class ManagedByField(_Section, frozen=True):
@@ -108,21 +121,32 @@ class Settings(_Section, frozen=True):
     api_version: Literal["slicetoll.io/v1alpha1"] = "slicetoll.io/v1alpha1"
     kind: Literal["Configuration"] = "Configuration"
     mode: Literal["enforce", "audit"] = "enforce"
+    """With `audit`, slicetoll only warns of what it would do."""
     backend: str = "das"
+    """The cluster's allocator: `dra` or `das`."""
     quota_resource: ResourceName = "gpu.das.openshift.io/mem"
+    """The resource that counts GB of GPU memory."""
     allowed_profiles: tuple[str, ...] = ()
+    """The profiles that users may ask for. An empty list allows any."""
     manage_jobs_without_queue_name: bool = False
+    """Whether to charge workloads that have no queue label. Set it as in Kueue."""
     das: Das = field(default_factory=Das)
     dra: Dra = field(default_factory=Dra)
     multi_kueue: MultiKueue = field(default_factory=MultiKueue)
     resize: Resize = field(default_factory=Resize)
     kinds: tuple[InHouseKind, ...] = ()
+    """Your in-house kinds."""
     exempt_namespaces: tuple[NamespaceName, ...] = ()
+    """The namespaces in which nothing is reviewed."""
     managed_namespace_selector: LabelSelector = field(default_factory=LabelSelector)
+    """Where Kueue acts. Set it as Kueue's `managedJobsNamespaceSelector`."""
     unqueued: Literal["allow", "warn", "deny"] = "allow"
+    """Whether to `allow`, `warn` of or `deny` slices outside any queue."""
     charge_deployments: Literal["template", "pods"] = "template"
+    """With `pods`, a Deployment is stored as written and its Pods are charged."""
     gpus: Gpus = field(default_factory=Gpus)
     pack: bool = False
+    """Whether Pods with slices prefer Nodes that have such Pods already."""
 
 
 SettingsKey = tuple[str | int, ...]
