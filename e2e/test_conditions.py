@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from e2e.harness import ApiError
 from handlers import Context, Settings, decide
 from tests.support.strategies import quick, templates
-from tests.support.workloads import CASES, make, pods_of, template
+from tests.support.workloads import CASES, MEM, RECORD, child_pod, container, make, pods_of, template
 
 MODELS = {"gpus": {"models": {"A100": "a100-40gb"}}}
 OUR_CLAIM = template(None, resourceClaims=[{"name": "gpu", "resourceClaimTemplateName": "slicetoll-v1-0"}])
@@ -80,3 +80,37 @@ def test_what_the_rules_patch_or_refuse_reaches_them(cluster, served, kind, firs
         updated["metadata"] |= {key: stored["metadata"][key] for key in ("namespace", "resourceVersion")}
         if acts(updated, stored):
             assert is_reviewed(server, lambda: cluster.replace(updated, dry_run=True))
+
+
+def test_a_pod_is_reviewed_for_each_mark_of_a_slice_alone_and_for_nothing_else(cluster, served):
+    server, context, namespace = served
+    plain = {"cpu": "1", "example.com/nic": "5"}
+
+    def pod(*containers, **fields):
+        made = child_pod(template(container(resources={"limits": plain}, name="first"), *containers, **fields))
+        made["metadata"]["ownerReferences"][0]["uid"] = "gone"
+        return made
+
+    def holding(section, name="nvidia.com/mig-1g.5gb"):
+        return container(resources={section: plain | {name: "1"}})
+
+    def with_env(*names):
+        return container(resources={}, env=[{"name": name, "value": "unreadable"} for name in names])
+
+    marked = [
+        *(pod(holding(section)) for section in ("limits", "requests")),
+        *(pod(initContainers=[holding(section)]) for section in ("limits", "requests")),
+        *(pod(holding("limits", name)) for name in (MEM, "mig.das.com/1g.5gb", "slicetoll.io/gpu-memory")),
+        pod(annotations={RECORD: "unreadable"}),
+        pod(with_env("OTHER", "SLICETOLL_REQUEST")),
+        pod(resourceClaims=[{"name": "a", "resourceClaimName": "a"}, *OUR_CLAIM["spec"]["resourceClaims"]]),
+    ]
+    unmarked = [
+        pod(with_env("OTHER"), initContainers=[container(resources={}, name="init")], annotations={"a/b": "c"}),
+        pod(holding("limits", "nvidia.com/gpu"), resourceClaims=[{"name": "a", "resourceClaimTemplateName": "a"}]),
+    ]
+    for each in marked + unmarked:
+        assert is_reviewed(server, lambda each=each: cluster.create(each, namespace, dry_run=True)) == (each in marked)
+    for each in unmarked:
+        decision = decide(cluster.create(each, namespace, dry_run=True), None, context, namespace)
+        assert not decision.patch + decision.refusals + decision.warnings

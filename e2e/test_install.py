@@ -268,7 +268,7 @@ def test_the_defaults_then_a_failed_upgrade_then_a_good_one(site, cluster, monke
 
     # The first release installs by `kubectl apply`, and must be left with nothing that it does not list.
     pods = webhooks_for({}, NAMESPACE, NAMESPACE)["webhooks"][0]
-    del pods["matchConditions"][0]
+    pods["matchConditions"][0]["name"] = "earlier"
     send("apply", registration() | {"metadata": {"name": "zz-slicetoll"}, "webhooks": [pods]})
     assert (each("matchConditions"), each("clientConfig", "caBundle")) == ([pods["matchConditions"]], [bundle])
 

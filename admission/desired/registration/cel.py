@@ -19,6 +19,10 @@ def any_of(terms: Iterable[str]) -> str:
     return f"({' || '.join(terms) or 'false'})"
 
 
+def all_of(terms: Iterable[str]) -> str:
+    return " && ".join(terms)
+
+
 def select(root: str, keys: Keys) -> str:
     """An optional, which is empty where the way is missing, null or a scalar. It fails on a list."""
     for key in keys:
@@ -29,26 +33,44 @@ def select(root: str, keys: Keys) -> str:
 
 def exists(root: str, pattern: Pattern, test: Callable[[str], str], *, typed: bool) -> str:
     """Whether `test` holds for any optional at `pattern`. Unless `typed`, any value may have any type."""
+    return (_in_typed if typed else _in_untyped)(root, pattern, test)
+
+
+def _in_typed(root: str, pattern: Pattern, test: Callable[[str], str]) -> str:
+    """Every Pod comes this way. A loop costs the API server many times a lookup, so choices are written out."""
+    if not pattern:
+        return test(root)
+    step, rest = pattern[0], pattern[1:]
+    if step == "*":  # a required list that is missing arrives as null
+        return f"{root}.orValue(null) != null && {root}.value().exists(v, {_in_typed('v', rest, test)})"
+    if isinstance(step, str):
+        return _in_typed(select(root, (step,)), rest, test)
+    return any_of(_in_typed(select(root, (key,)), rest, test) for key in step)
+
+
+def _in_untyped(root: str, pattern: Pattern, test: Callable[[str], str]) -> str:
     if not pattern:
         return test(root)
     step, rest = pattern[0], pattern[1:]
 
     def below(at: str) -> str:
-        if typed or not rest:
-            return exists(at, rest, test, typed=typed)
-        return f"[dyn({at}.orValue(0))].exists(v, {exists('v', rest, test, typed=False)})"
+        return f"[dyn({at}.orValue(0))].exists(v, {_in_untyped('v', rest, test)})" if rest else test(at)
 
     if step == "*":
-        each = f"exists(v, {exists('v', rest, test, typed=typed)})"
-        if typed:  # a required list that is missing arrives as null
-            return f"[dyn({root}.orValue([]))].exists(v, v != null && v.{each})"
-        return f"(type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).{each}"
+        return f"(type(v) == map ? v.map(k, v[k]) : type(v) == list ? v : []).exists(v, {_in_untyped('v', rest, test)})"
     if isinstance(step, str):
         found = below(select(root, (step,)))
     else:
         key = f"k{len(rest)}"
         found = f"[{', '.join(map(literal, step))}].exists({key}, {below(f'{root}[?{key}]')})"
-    return found if typed or root != "v" else f"type(v) == map && {found}"
+    return f"type(v) == map && {found}" if root == "v" else found
+
+
+def has_key(found: str, test: str, *, typed: bool) -> str:
+    """Whether the optional holds a map with a key `k` for which `test` holds."""
+    if typed:
+        return f"{found}.orValue({{}}).exists(k, {test})"
+    return f"[{found}.orValue({{}})].exists(r, type(r) == map && r.exists(k, {test}))"
 
 
 def differs_at(pattern: Keys) -> str:

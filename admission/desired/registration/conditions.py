@@ -3,11 +3,14 @@
 The webhook fails closed, so whatever matches is blocked while it is down. An expression that fails to evaluate
 blocks the request too, so each must hold for objects of any shape: validation runs after us. The conditions are the
 same on every back end. e2e/test_conditions.py checks that they let through all that the rules would act on.
+
+The API server evaluates every condition of a webhook, even after one that is false. So each webhook has one, which
+starts with the terms that are cheapest for work without a GPU. `python -m e2e.bench.conditions` measures that.
 """
 
 from collections.abc import Callable
 
-from admission.desired.registration.cel import Pattern, any_of, differs_at, exists, literal, select
+from admission.desired.registration.cel import Pattern, all_of, any_of, differs_at, exists, has_key, literal, select
 from handlers import Kind, Settings
 from handlers.backends.claims import PREFIX
 from handlers.backends.placeholders import CLAIM_LABEL, PLACEHOLDER
@@ -32,6 +35,7 @@ from handlers.kube.names import (
 from handlers.kube.unstructured import Keys
 
 _CREATE = "request.operation == 'CREATE'"
+_NOT_BEING_DELETED = "!oldObject.?metadata.?deletionTimestamp.hasValue()"
 _CONTAINER_LISTS = ("containers", "initContainers")
 _LABELS, _ANNOTATIONS = ("metadata", "labels"), ("metadata", "annotations")
 _BOTH = ("object", "oldObject")
@@ -52,28 +56,30 @@ def match_conditions(
 ) -> list[dict[str, str]]:
     """`in_scope` is false for the namespaces outside `managedNamespaceSelector`."""
     if kind.stage == "reservation":
-        conditions = _of_workloads(kind, settings)
+        terms = _of_workloads(kind, settings)
     elif kind.stage == "claim":
-        conditions = {"is-from-a-placeholder": f"{_CREATE} && {select('object', (*_LABELS, CLAIM_LABEL))}.hasValue()"}
+        terms = [_CREATE, f"{select('object', (*_LABELS, CLAIM_LABEL))}.hasValue()"]
     elif kind.stage == "pod":
-        conditions = _of_pods(kind, settings)
+        terms = _of_pods(kind, settings)
     else:
-        changed = [_CREATE, *map(_differs, [("spec",), _LABELS, _ANNOTATIONS]), _APPLYING]
-        on_create, on_update = _on_create(kind, settings, in_scope), _on_update(kind, settings, in_scope)
-        conditions = {
-            "changes-something": any_of([*changed, _BY_HELM] if _is_typed(kind) else changed),
-            "not-kueues-update": any_of([_CREATE, f"!({_is_kueue(kueue_namespace)})", *_restores_ours(kind)]),
-            "is-our-business": f"{_CREATE} ? {on_create} : {on_update}",
-        }
-        if settings.unqueued != "allow":
-            conditions["is-our-business"] = (
-                f"{_has_slices(kind, settings, 'object')} || ({conditions['is-our-business']})"
-            )
-    conditions = {"not-being-deleted": "!oldObject.?metadata.?deletionTimestamp.hasValue()", **conditions}
-    return [{"name": name, "expression": expression} for name, expression in conditions.items()]
+        terms = _of_templates(kind, settings, kueue_namespace, in_scope)
+    return [{"name": "needs-a-review", "expression": all_of(terms)}]
 
 
-def _of_workloads(kind: Kind, settings: Settings) -> dict[str, str]:
+def _is_new_or(*of_update: str) -> str:
+    return any_of([_CREATE, all_of([_NOT_BEING_DELETED, *of_update])])
+
+
+def _of_templates(kind: Kind, settings: Settings, kueue_namespace: str, in_scope: bool) -> list[str]:
+    is_our_business = f"({_CREATE} ? {_on_create(kind, settings, in_scope)} : {_on_update(kind, settings, in_scope)})"
+    if settings.unqueued != "allow":
+        is_our_business = any_of([is_our_business, _has_slices(kind, settings, "object")])
+    is_not_kueues = any_of([f"!({_is_kueue(kueue_namespace)})", *_restores_ours(kind)])
+    changed = [*map(_differs, [_LABELS, _ANNOTATIONS, ("spec",)]), _APPLYING, *[_BY_HELM] * _is_typed(kind)]
+    return [is_our_business, _is_new_or(is_not_kueues, any_of(changed))]
+
+
+def _of_workloads(kind: Kind, settings: Settings) -> list[str]:
     """Kueue's finalizers, and turning a Workload on or off, never wait for us."""
     changed = map(_differs, [("spec", "podSets"), ("spec", "queueName"), _LABELS, _ANNOTATIONS])
     spec = ("spec", "podSets", "*", "template", "spec")
@@ -81,45 +87,39 @@ def _of_workloads(kind: Kind, settings: Settings) -> dict[str, str]:
     resources = (*spec, _CONTAINER_LISTS, "*", "resources", ("limits", "requests"), tuple(names))
 
     def names_slices(found: str) -> str:
-        is_slice = f"k.startsWith('{NVIDIA_SLICE}') || k == '{GPU_MEMORY}'"
-        return f"[{found}.orValue({{}})].exists(r, type(r) == map && r.exists(k, {is_slice}))"
+        return has_key(found, f"k.startsWith('{NVIDIA_SLICE}') || k == '{GPU_MEMORY}'", typed=False)
 
     was_charged = _any_value(kind, "oldObject", (*spec[:-1], *_ANNOTATIONS, RECORD))
     is_users = any_of(["!object.metadata.?ownerReferences.hasValue()", was_charged])
     is_prebuilt = f"{is_users} && {_any_value(kind, 'object', resources[:-1], names_slices)}"
     needs_placeholders = f"{_CREATE} && {_names_claims(kind, 'object', spec, PLACEHOLDER)}"
-    return {
-        "is-waiting": any_of(
-            ["!oldObject.?status.?admission.hasValue()", f"{_differs(('spec', 'podSets'))} && {is_prebuilt}"]
-        ),
-        "not-a-workers-copy": any_of(
-            [f"!{select('object', (*_LABELS, MULTIKUEUE_ORIGIN))}.hasValue()", needs_placeholders]
-        ),
-        "changes-something": any_of([_CREATE, *changed, _BY_CONTROLLER]),
-        "has-slices": any_of(
-            [
-                _any_value(kind, "object", resources),
-                _any_value(kind, "object", (*spec, "overhead", (settings.quota_resource, *HOLDS))),
-                _names_claims(kind, "object", spec, _priced_prefix(settings)),
-                is_prebuilt,
-            ]
-        ),
-    }
+    is_waiting = any_of(
+        ["!oldObject.?status.?admission.hasValue()", f"{_differs(('spec', 'podSets'))} && {is_prebuilt}"]
+    )
+    is_no_workers_copy = any_of([f"!{select('object', (*_LABELS, MULTIKUEUE_ORIGIN))}.hasValue()", needs_placeholders])
+    has_slices = [
+        _any_value(kind, "object", resources),
+        _any_value(kind, "object", (*spec, "overhead", (settings.quota_resource, *HOLDS))),
+        _names_claims(kind, "object", spec, _priced_prefix(settings)),
+        is_prebuilt,
+    ]
+    return [_is_new_or(is_waiting, any_of([_BY_CONTROLLER, *changed])), is_no_workers_copy, any_of(has_slices)]
 
 
-def _of_pods(kind: Kind, settings: Settings) -> dict[str, str]:
+def _of_pods(kind: Kind, settings: Settings) -> list[str]:
     annotations = [(*_ANNOTATIONS, name) for name in (*OWNED_ANNOTATIONS, LAST_APPLIED)]
     owned = [*annotations, *(("spec", key) for key in (*_CONTAINER_LISTS, "resourceClaims", SCHEDULER, RUNTIME_CLASS))]
     # A LimitRange's zeros are on every Pod of its namespace, and only DAS's scheduler makes anything of them.
-    counts = f"(r[k] != '0' || object.spec.?{SCHEDULER}.orValue('') != '{DEFAULT_SCHEDULER}')"
+    zeros_count = f"object.spec.?{SCHEDULER}.orValue('') != '{DEFAULT_SCHEDULER}'"
     if settings.das.scheduler_name == DEFAULT_SCHEDULER:
-        counts = ""
+        zeros_count = ""
     env = ("spec", "containers", "*", "env", "*", "name")
-    carries_record = _any_value(kind, "object", env, lambda name: f"{name}.orValue('') == '{RECORD_ENV}'")
-    return {
-        "changes-slices": any_of([_CREATE, *map(_differs, owned), _APPLYING]),
-        "has-slices": any_of([*(_has_slices(kind, settings, root, counts) for root in _BOTH), carries_record]),
-    }
+    has_slices = [
+        _has_slices(kind, settings, "object", zeros_count),
+        _any_value(kind, "object", env, lambda name: f"{name}.orValue('') == '{RECORD_ENV}'"),
+        f"oldObject != null && {_has_slices(kind, settings, 'oldObject', zeros_count)}",
+    ]
+    return [any_of(has_slices), _is_new_or(any_of([*map(_differs, owned), _APPLYING]))]
 
 
 def _on_create(kind: Kind, settings: Settings, in_scope: bool) -> str:
@@ -164,16 +164,17 @@ def _restores_ours(kind: Kind) -> list[str]:
     return [differs_at((*at, "annotations", name)) for at in kind.pod_metadata for name in OWNED_ANNOTATIONS]
 
 
-def _has_slices(kind: Kind, settings: Settings, root: str, counts: str = "") -> str:
+def _has_slices(kind: Kind, settings: Settings, root: str, zeros_count: str = "") -> str:
+    """With `zeros_count`, which is for typed kinds, an amount of 0 is a slice only if that holds."""
     parts = [part for part in kind.parts if isinstance(part, PodTemplates)]
     if len(parts) < len(kind.parts):
         return "true"  # too irregular to look into
     names = f"[{literal(settings.quota_resource)}, '{GPU_MEMORY}']"
-    ours = f"k in {names} || k.contains('{NVIDIA_SLICE}') || k.contains('{DAS_SLICE}')"
-    ours = f"({ours}) && {counts}" if counts else ours
+    ours = f"k.contains('/') && (k in {names} || k.contains('{NVIDIA_SLICE}') || k.contains('{DAS_SLICE}'))"
 
     def holds_ours(found: str) -> str:
-        return f"[{found}.orValue({{}})].exists(r, type(r) == map && r.exists(k, {ours}))"
+        counts = f" && ({found}.value()[k] != '0' || {zeros_count})" if zeros_count else ""
+        return has_key(found, ours + counts, typed=_is_typed(kind))
 
     terms = [_any_value(kind, root, pattern) for pattern in _annotation_patterns(kind)]
     for part in parts:
