@@ -17,6 +17,8 @@ from click.testing import CliRunner
 from admission.cluster import client
 from admission.commands.doctor import command
 from admission.desired.registration.webhooks import configuration
+from admission.doctor.checks import dry_runs
+from admission.version import VERSION
 from e2e.commands import run
 from e2e.harness import ApiError, ControlPlane, eventually, free_port, install_crds, run_slicetoll, schemaless_crd
 from e2e.harness.doctor import doctor
@@ -102,7 +104,7 @@ class TestWithAServer:
         assert report.pop("elastic-jobs").startswith("WARNING Kueue does not act on Jobs in namespace default")
         assert report.not_passed == {}
         assert " ".join(report) == (
-            "settings kueue registration order rules das-webhook certificate dry-run kueue-version pods-ready"
+            "settings kueue registration order rules das-webhook certificate version dry-run kueue-version pods-ready"
             " scope devices quota nodes flavors capacity class limit-ranges resource-quotas"
             " integrations workloads pods"
         )
@@ -110,6 +112,11 @@ class TestWithAServer:
             "OK a Job with one 1g.5gb slice is charged 5 GB OK a Pod with one 1g.5gb slice is charged 5 GB"
         )
         assert report["workloads"].startswith("OK none of 1 ")
+
+    def test_a_command_of_another_version_than_the_server_is_told(self, own, monkeypatch):
+        assert doctor(own)["version"] == f"OK the server and this command are both {VERSION}"
+        monkeypatch.setattr(dry_runs, "VERSION", "9.0.0")
+        assert doctor(own)["version"].startswith(f"WARNING the server is {VERSION} and this command is 9.0.0,")
 
     def test_each_collection_is_read_once(self, own, monkeypatch):
         listed, pages = [], client.Api.pages

@@ -1,17 +1,16 @@
 """The controller's Prometheus metrics."""
 
-from importlib.metadata import version
 from platform import python_version
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Info, ProcessCollector, metrics
+
+from admission.version import VERSION
 
 metrics.disable_created_metrics()  # type: ignore[no-untyped-call]
 
 REGISTRY = CollectorRegistry()
 ProcessCollector(registry=REGISTRY)
-Info("slicetoll_build", "What is running.", registry=REGISTRY).info(
-    {"version": version("slicetoll"), "python": python_version()}
-)
+Info("slicetoll_build", "What is running.", registry=REGISTRY).info({"version": VERSION, "python": python_version()})
 
 WRITES = Counter(
     "slicetoll_controller_writes_total", "Writes to the API server.", ("reconciler", "outcome"), registry=REGISTRY

@@ -46,6 +46,7 @@ REGISTRATION: dict[str, Check] = {
 LIVE: dict[str, LiveCheck] = {
     "controller": installation.controller,
     "certificate": certificate,
+    "version": dry_runs.version,
     "dry-run": dry_runs.charge,
     "fallbacks": dry_runs.prioritized_list,
     "elastic-jobs": dry_runs.elastic_gate,

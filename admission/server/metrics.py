@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache
-from importlib.metadata import version
 from platform import python_version
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Info, ProcessCollector, metrics
@@ -10,6 +9,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from admission import logs
+from admission.version import VERSION
 from handlers import Reason
 
 metrics.disable_created_metrics()  # type: ignore[no-untyped-call]
@@ -31,9 +31,7 @@ CERTIFICATE_ERRORS = Counter(
 SETTINGS_VALID = Gauge(
     "slicetoll_settings_valid", "0 while the settings or credentials cannot be used.", registry=REGISTRY
 )
-Info("slicetoll_build", "What is running.", registry=REGISTRY).info(
-    {"version": version("slicetoll"), "python": python_version()}
-)
+Info("slicetoll_build", "What is running.", registry=REGISTRY).info({"version": VERSION, "python": python_version()})
 
 
 _REVIEW_LABELS = ("kind", "operation", "outcome")

@@ -15,6 +15,7 @@ from admission.errors import Unavailable
 from admission.server import metrics, wire
 from admission.server.exchange import Exchange
 from admission.server.reviewer import Reviewer
+from admission.version import ANNOUNCEMENT, PROBE
 from handlers import Decision
 from handlers.kube.quoting import quoted
 
@@ -99,6 +100,8 @@ class Webhook(BaseRoute):
             exchange.log("unavailable", "cause", cause)
             warning = f"slicetoll (audit) could not review this: {cause}"
             return "unavailable", wire.answer(review.uid, Decision(warnings=[warning]))
+        if review.dry_run and review.name.startswith(PROBE):
+            decision.warnings.append(ANNOUNCEMENT)
         reply = wire.answer(review.uid, decision)
         if decision.audited and (outcome := exchange.report(decision.audited, "audit: would be ")) != "allowed":
             metrics.audited(exchange.kind, review.operation, outcome).inc()

@@ -10,6 +10,7 @@ from admission.cluster.templates import lacks_prioritized_list
 from admission.doctor.checks.nodes import refuses_pods
 from admission.doctor.findings import Finding, fault, ok, unchecked, warning
 from admission.doctor.target import Target
+from admission.version import PROBE, VERSION, announced
 from handlers import Context, decide, pod_sets
 from handlers.backends import claims
 from handlers.gpu.profile import Profile
@@ -17,11 +18,32 @@ from handlers.kube.names import ELASTIC, QUEUE
 from handlers.kube.objects import namespace_of
 from handlers.kube.unstructured import Json, items
 
-_NAME = "doctor-of-slicetoll"  # clear of the prefix that our policy reserves
 _ELASTIC_GATE = "ElasticJobsViaWorkloadSlices"
 _OTHER_NAMESPACE = "name a namespace where users submit jobs with --namespace"
 _SAME_SETTINGS = "restart the server if its settings have changed, or name those it runs with in --config"
 _SMALLEST = Profile("1g.5gb", 5)
+
+
+async def version(target: Target, reader: Reader, namespace: str) -> AsyncIterator[Finding]:
+    """It has nothing to say where no server answers: `charge` tells why."""
+    probe = _job({_smallest(target).nvidia_resource: "1"})
+    try:
+        admitted = await _dry_run(reader, namespace, "jobs", probe)
+    except ApiError:
+        return
+    served = announced(admitted.warnings)
+    is_charged = _resources(admitted) != _resources(probe) and target.registration.ours and not target.registration.das
+    if served == VERSION:
+        yield ok(f"the server and this command are both {VERSION}")
+    elif served or is_charged or _was_audited(target, namespace, admitted):
+        yield warning(
+            f"the server is {served or 'older than 0.3.0'} and this command is {VERSION}, so findings may be wrong",
+            "upgrade the older of the two",
+        )
+
+
+def _smallest(target: Target) -> Profile:
+    return min(target.accepted_profiles or [_SMALLEST], key=lambda profile: (profile.gb, profile.name))
 
 
 async def charge(target: Target, reader: Reader, namespace: str) -> AsyncIterator[Finding]:
@@ -31,10 +53,10 @@ async def charge(target: Target, reader: Reader, namespace: str) -> AsyncIterato
         such_as = f", such as {queued[0]}" if queued else ""
         yield unchecked(f"the settings leave out namespace {namespace}", _OTHER_NAMESPACE + such_as)
         return
-    if (accepted := target.accepted_profiles) == frozenset():
+    if target.accepted_profiles == frozenset():
         yield fault("no model in gpus.models has any of allowedProfiles", "list profiles that the models have")
         return
-    profile = min(accepted or [_SMALLEST], key=lambda profile: (profile.gb, profile.name))
+    profile = _smallest(target)
     limits = {profile.nvidia_resource: "1"}
     for plural, probe in (("jobs", _job(limits)), ("pods", _pod(limits))):
         if plural == "pods" and refuses_pods(target):
@@ -91,7 +113,7 @@ def _was_audited(target: Target, namespace: str, admitted: Reply) -> bool:
 async def prioritized_list(target: Target, reader: Reader, namespace: str) -> AsyncIterator[Finding]:
     if not target.context.backend.has_fallbacks:
         return
-    probe = claims.probe(target.settings, namespace) | {"metadata": {"generateName": f"{_NAME}-"}}
+    probe = claims.probe(target.settings, namespace) | {"metadata": {"generateName": f"{PROBE}-"}}
     try:
         await _dry_run(reader, namespace, "resourceclaimtemplates", probe)
     except ApiError as error:
@@ -147,7 +169,7 @@ def _pod(limits: Json) -> Json:
             "seccompProfile": {"type": "RuntimeDefault"},
         },
     }
-    metadata = {"generateName": f"{_NAME}-", "labels": {QUEUE: _NAME}}
+    metadata = {"generateName": f"{PROBE}-", "labels": {QUEUE: PROBE}}
     spec = {"restartPolicy": "Never", "containers": [container]}
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
 
