@@ -63,8 +63,9 @@ lock: ## Resolve requirements.lock again (needs uv)
 	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \
 		pyproject.toml --output-file requirements.lock
 
-generate: setup ## Rewrite the generated files under config/
+generate: setup ## Rewrite the generated files under config/, and the reference's tables
 	PYTHON=$(BIN)/python config/scripts/generate.sh config
+	$(BIN)/python docs/generate.py
 
 image: ## Build the image (IMAGE=name:tag, DOCKER=podman)
 	$(DOCKER) build --tag '$(IMAGE)' --label "org.opencontainers.image.version=$$(config/scripts/version.sh)" $(ARGS) .

@@ -1,8 +1,8 @@
-"""Runs the commands of docs/getting-started.md as it prints them, and expects the output that it shows.
+"""Runs the commands of docs/getting-started.md as it prints them, and expects the output that it shows. With Kueue,
+it goes on to the example of borrowing and priorities in docs/queues.md.
 
-Three steps need a kubelet, so only `make e2e-node` and `make e2e-kind` can run them: building the image, `make install`
-(both in e2e/node/suite.py), and reading a container's log (e2e/test_kubelet_dra.py). Here `install` stands in
-for the second, and Pods are bound but never start.
+Two steps need a kubelet: running the chart's Pods, and reading a container's log (e2e/test_kubelet_dra.py). Here
+`install` stands in for the first, and Pods are bound but never start.
 """
 
 import doctest
@@ -22,15 +22,21 @@ from e2e.harness.controller import run_controller
 from e2e.harness.gpus import A100, DEVICE_CLASS, dra_node
 from e2e.harness.kueue import NAMESPACE, run_kueue
 from e2e.harness.server import CONFIG
+from e2e.rendering import load
 
 pytestmark = pytest.mark.local
 
-PAGE = (Path(__file__).parents[1] / "docs/getting-started.md").read_text()
-STEPS = [
-    step
-    for block in re.findall(r"```console\n(.*?)```", PAGE, re.S)
-    for step in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.M)
-]
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def steps_of(page):
+    """Each command of the page's console blocks, with the output that is shown for it."""
+    blocks = re.findall(r"```console\n(.*?)```", re.sub(r"\\\n +", "", page), re.S)
+    return [step for block in blocks for step in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.M)]
+
+
+PAGE = (DOCS / "getting-started.md").read_text()
+STEPS = steps_of(PAGE)
 NEEDS_KUEUE = ("slicetoll doctor", "slicetoll explain", "slicetoll usage")
 """These only read, so they are also tried again until the controllers have caught up."""
 
@@ -46,17 +52,26 @@ def site(request, monkeypatch):
         yield plane.cluster
 
 
-def install(cluster, folder, shell, stack):
-    """What `make install` leaves: the settings, the policy on names, a registered server, and the controller."""
+def install(cluster, folder, command, shell, stack):
+    """The settings and policies that the page's command renders, and processes in place of the chart's Pods."""
+    shell(f"helm package {CONFIG}/chart")
+    flags = f"--set image=none --kube-version=1.34.3 --namespace={NAMESPACE}"
     cluster.ensure_namespace(NAMESPACE)
-    shell(f"kubectl create configmap slicetoll-settings -n {NAMESPACE} --from-file settings.yaml")
-    shell(f"kubectl apply -f {CONFIG}/components/dra/policy.yaml")
-    server = stack.enter_context(run_slicetoll(cluster, yaml.safe_load((folder / "settings.yaml").read_text())))
+    for obj in load(shell(f"{command.replace('upgrade --install', 'template')} {flags}")):
+        if obj["kind"].startswith(("ConfigMap", "ValidatingAdmissionPolicy")):
+            cluster.create(obj)
+    settings = cluster.get("ConfigMap", "slicetoll-settings", NAMESPACE)["data"]["settings.yaml"]
+    assert yaml.safe_load(settings) == yaml.safe_load((folder / "settings.yaml").read_text())
+    server = stack.enter_context(run_slicetoll(cluster, yaml.safe_load(settings)))
     stack.enter_context(run_controller(cluster, server))
 
 
 def follow(cluster, folder, steps):
-    path = [sysconfig.get_path("scripts"), str(Path(tool("kubectl")).parent), os.environ["PATH"]]
+    path = [
+        sysconfig.get_path("scripts"),
+        *(str(tool(name).parent) for name in ("kubectl", "helm")),
+        os.environ["PATH"],
+    ]
     env = {"PATH": os.pathsep.join(path), "KUBECONFIG": str(cluster.kubeconfig), "KUBECACHEDIR": str(folder / "cache")}
 
     def shell(command):
@@ -66,6 +81,9 @@ def follow(cluster, folder, steps):
         return done.stdout
 
     def expect(command, shown):
+        for pod in cluster.list("Pod"):
+            if "deletionTimestamp" in pod["metadata"]:
+                cluster.delete(pod, gracePeriodSeconds=0)  # as a kubelet would
         printed, flags = shell(command), doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
         assert doctest.OutputChecker().check_output(shown, printed, flags), f"{command}\n{printed}"
         return True
@@ -74,8 +92,8 @@ def follow(cluster, folder, steps):
     (folder / name).write_text(manifest)
     with ExitStack() as stack:
         for command, shown in steps:
-            if command.startswith("make install"):
-                install(cluster, folder, shell, stack)
+            if command.startswith("helm upgrade"):
+                install(cluster, folder, command, shell, stack)
             elif command.startswith(NEEDS_KUEUE):
                 eventually(lambda step=(command, shown): expect(*step), interval=0.5)
             elif not command.startswith("kubectl logs"):
@@ -92,5 +110,6 @@ def test_the_steps_that_need_no_kueue(site, tmp_path):
 def test_every_step_with_kueue(site, tmp_path):
     """The page has nobody edit Kueue's configuration."""
     with run_kueue(site, KUEUE_PROGRAM, {"resources": {}}):
-        follow(site, tmp_path, STEPS)
-    assert {queue["metadata"]["name"] for queue in site.list("ClusterQueue")} == {"vision", "speech"}
+        follow(site, tmp_path, STEPS + steps_of((DOCS / "queues.md").read_text()))
+        suspended = {job["metadata"]["name"]: job["spec"]["suspend"] for job in site.list("Job")}
+    assert suspended == {"sweep": True, "tune": False, "hello": True, "urgent": False}

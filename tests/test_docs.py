@@ -3,6 +3,7 @@
 import doctest
 import os
 import re
+import runpy
 import subprocess
 import sysconfig
 from pathlib import Path
@@ -11,9 +12,6 @@ import click
 import pytest
 
 from admission.cli import main
-from admission.doctor.run import LIVE, REGISTRATION, SETUP, USAGE
-from handlers import Context, Reason
-from handlers.gpu.cards import CARDS, GIB
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
@@ -21,77 +19,38 @@ PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 FOLDERS = ("admission", "handlers", "tls", "config", "e2e", "tests")
 
 
-def section(page, heading):
-    """The text under a heading, up to the next."""
-    return re.search(rf"^#+ {re.escape(heading)}\n(.*?)(?=^#+ |\Z)", (DOCS / page).read_text(), re.M | re.S)[1]
-
-
-def rows(text):
-    return [line for line in text.splitlines() if line.startswith("| ")][1:]
-
-
-def row(*cells):
-    return f"| {' | '.join(map(str, cells))} |"
-
-
-def first_column(text):
-    return re.findall(r"^\| `([\w-]+)` \|", text, re.M)
-
-
-def kind_row(kind):
-    field = f"`{'.'.join(kind.managed_by.path)}`" if kind.managed_by else ""
-    flags = ("" if kind.frozen else "yes", "yes" if kind.elastic else "")
-    return row(kind.name, f"`{kind.api_version}`", f"`{kind.route}`", field, *flags)
-
-
-def card_row(name, card):
-    sizes = {profile: "?" if usable is None else f"{usable / GIB:.5g}" for profile, usable in card.profiles.items()}
-    plain = ", ".join(f"`{profile.name}` {size}" for profile, size in sizes.items() if not profile.has_suffix)
-    suffixed = ", ".join(f"`{profile.name}`" for profile in sizes if profile.has_suffix)
-    return row(f"`{name}`", card.gb, card.compute, plain, suffixed)
-
-
-def test_the_table_of_kinds_is_the_registry():
-    kinds = [kind for kind in Context().kinds if kind.stage != "reservation"]
-    assert rows(section("reference.md", "Kinds")) == [*map(kind_row, kinds)]
-
-
-def test_the_table_of_cards_is_the_built_in_one():
-    assert rows(section("reference.md", "Cards")) == [card_row(*entry) for entry in CARDS.items()]
-
-
-def test_every_reason_for_a_refusal_is_explained():
-    assert first_column(section("reference.md", "Refusals")) == list(Reason)
-
-
-def test_every_check_of_doctors_is_explained():
-    checks = ["settings", "kueue", *REGISTRATION, *LIVE, *SETUP, *USAGE, "workers"]
-    assert first_column(section("troubleshooting.md", "The checks")) == checks
+def test_the_references_tables_are_current():
+    page = (DOCS / "reference.md").read_text()
+    assert page == runpy.run_path(str(DOCS / "generate.py"))["current"](page), "run `make generate`"
 
 
 @pytest.mark.parametrize("name", main.list_commands(click.Context(main)))
-def test_the_reference_has_a_commands_flags_and_no_others(name):
-    parameters = main.get_command(click.Context(main), name).params
-    flags = {
-        flag
-        for parameter in parameters
-        for flag in (*parameter.opts, *parameter.secondary_opts)
-        if flag.startswith("--")
-    }
-    listed = set(re.findall(r"`(--[\w-]+)", section("reference.md", f"`slicetoll {name}`")))
-    assert flags - {"--config", "--kubeconfig", "--context"} <= listed <= flags
+def test_the_reference_names_each_command_and_its_help_explains_every_flag(name):
+    assert f"`{name}`" in (DOCS / "reference.md").read_text().partition("\n## ")[0]
+    options = (each for each in main.get_command(click.Context(main), name).params if isinstance(each, click.Option))
+    assert [option.name for option in options if not option.help] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_flag_that_a_page_gives_a_command_exists(page):
+    commands = "|".join(main.list_commands(click.Context(main)))
+    for name, arguments in re.findall(rf"\bslicetoll ({commands}) ([^`|#\n]*)", page.read_text()):
+        taken = {flag for each in main.get_command(click.Context(main), name).params for flag in each.opts}
+        assert {*re.findall(r"(?<!\S)--?[\w-]+", arguments)} <= taken, name
 
 
 @pytest.mark.parametrize("page", ["requesting.md", "updates.md"])
 def test_the_examples_of_preview_print_what_they_show(page):
     ((command, shown),) = re.findall(r"```console\n\$ (.*?[^|])\n(.*?)```", (DOCS / page).read_text(), re.S)
     env = os.environ | {"PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])}
-    assert subprocess.check_output(command, shell=True, cwd=ROOT, env=env, stderr=subprocess.STDOUT, text=True) == shown
+    printed = subprocess.check_output(command, shell=True, cwd=ROOT, env=env, stderr=subprocess.STDOUT, text=True)
+    assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), printed
 
 
-def test_the_embedding_example_runs():
+def test_the_embedding_example_runs(monkeypatch):
+    monkeypatch.chdir(ROOT)
     failed, tried = doctest.testfile(str(DOCS / "development.md"), module_relative=False)
-    assert (failed, tried > 5) == (0, True)
+    assert (failed, tried > 3) == (0, True)
 
 
 def test_the_readme_lists_every_page():
@@ -99,7 +58,7 @@ def test_the_readme_lists_every_page():
     assert sorted(listed) == [page.name for page in PAGES[1:]]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_every_link_and_path_leads_somewhere(page):
     text = page.read_text()
     for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text):

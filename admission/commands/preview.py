@@ -42,7 +42,8 @@ from handlers import Settings
     type=click.Choice(["diff", "yaml", "json", "patch", "table"]),
     default="diff",
     show_default=True,
-    help="diff ends with the table. yaml and json print every document, ready for `kubectl apply -f -`, or nothing if"
+    help="diff ends with the table, and is in colour unless NO_COLOR is set."
+    " yaml and json print every document, ready for `kubectl apply -f -`, or nothing if"
     " any is refused. patch prints JSON with each one's apiVersion, kind, namespace, name, allowed, patch (RFC 6902),"
     " refusals, warnings, prerequisites and resize.",
 )
@@ -57,6 +58,8 @@ def command(
 
     With --old, each update is unchanged, downsized or upsized, by its counts, or reshaped, if containers or pod sets
     differ. An old object with a uid or resourceVersion is taken as stored, and any other as its manifest.
+
+    Files are read as kubectl reads them, in UTF-8, or in UTF-16 with a byte order mark.
 
     Exits with 0 if all are allowed, 1 if any is refused, and 2 if the input cannot be read.
     """

@@ -32,6 +32,8 @@ def command(
 ) -> None:
     """Show who holds how much of the GPU quota, and who waits.
 
+    WAITING counts the Workloads that have no quota yet. Lines below name the slices held outside every queue.
+
     It needs to list LocalQueues, and for --cards Nodes, Pods and the allocator's objects. A note names any other right
     that it lacks, and what it may not read is ? or null. With --cards, -n picks the Nodes on which that team holds a
     slice, and more than eight Nodes get a line each.

@@ -10,10 +10,15 @@ metrics.disable_created_metrics()  # type: ignore[no-untyped-call]
 
 REGISTRY = CollectorRegistry()
 ProcessCollector(registry=REGISTRY)
-Info("slicetoll_build", "What is running.", registry=REGISTRY).info({"version": VERSION, "python": python_version()})
+Info("slicetoll_build", "Its labels give slicetoll's version and Python's.", registry=REGISTRY).info(
+    {"version": VERSION, "python": python_version()}
+)
 
 WRITES = Counter(
-    "slicetoll_controller_writes_total", "Writes to the API server.", ("reconciler", "outcome"), registry=REGISTRY
+    "slicetoll_controller_writes_total",
+    "Writes that were written, failed, or outdated by a change to the object.",
+    ("reconciler", "outcome"),
+    registry=REGISTRY,
 )
 FAILING = Gauge(
     "slicetoll_controller_failing_objects",

@@ -31,7 +31,9 @@ CERTIFICATE_ERRORS = Counter(
 SETTINGS_VALID = Gauge(
     "slicetoll_settings_valid", "0 while the settings or credentials cannot be used.", registry=REGISTRY
 )
-Info("slicetoll_build", "What is running.", registry=REGISTRY).info({"version": VERSION, "python": python_version()})
+Info("slicetoll_build", "Its labels give slicetoll's version and Python's.", registry=REGISTRY).info(
+    {"version": VERSION, "python": python_version()}
+)
 
 
 _REVIEW_LABELS = ("kind", "operation", "outcome")

@@ -1,6 +1,6 @@
 """A MultiKueue manager and a worker on loopback, connected by running the steps of docs/multikueue.md.
 
-The page's YAML blocks become files, named by their first line, and bash runs its shell blocks beside them.
+bash runs the page's shell blocks beside a copy of config/samples/multikueue.
 """
 
 import os
@@ -20,7 +20,7 @@ from e2e.harness.tools import tool
 from tests.support.process import Process
 
 PAGE = (Path(__file__).parents[2] / "docs/multikueue.md").read_text()
-FILES = dict(re.findall(r"^```yaml\n# (\S+\.yaml)\n(.*?)^```", PAGE, re.M | re.S))
+FILES = {file.name: file.read_text() for file in (Path(__file__).parents[2] / "config/samples/multikueue").iterdir()}
 
 
 def page_file(name):

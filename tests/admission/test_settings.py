@@ -3,9 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import msgspec
 import pytest
-import yaml
 
 from admission.errors import InputError
 from admission.settings import load_settings
@@ -77,12 +75,6 @@ def test_a_kind_declared_twice_is_refused_at_its_second_declaration(load):
 def test_a_file_that_cannot_be_read_is_named(tmp_path):
     with pytest.raises(InputError, match=f"^{re.escape(str(tmp_path))}: Is a directory"):
         load_settings(tmp_path)
-
-
-def test_the_manual_shows_every_key_with_its_default():
-    page = (Path(__file__).parents[2] / "docs/reference.md").read_text()
-    shown = yaml.safe_load(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
-    assert shown == msgspec.json.decode(msgspec.json.encode(Settings()))
 
 
 def test_reading_settings_loads_no_terminal_or_cluster_library():

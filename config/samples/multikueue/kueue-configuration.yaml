@@ -1,0 +1,3 @@
+multiKueue:
+  externalFrameworks:
+  - name: Trainer.v1.example.com
