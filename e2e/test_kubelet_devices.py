@@ -1,12 +1,17 @@
 """With default settings, an admitted Pod starts and each container sees its slice. Run by `make e2e-node` and
-`make e2e-kind`, with the stand-ins of e2e/node/das.py.
+`make e2e-kind`, with DAS itself if it is given, or else the stand-ins of e2e/node/das.py.
 """
+
+import subprocess
+from collections import Counter
 
 import pytest
 
 from e2e.harness import eventually
-from e2e.node.das import scheduler
-from e2e.node.pods import container, deployment, job, pod, pod_spec, running_pod, seen, wait_for_usage
+from e2e.harness.server import SLICETOLL
+from e2e.node import real_das
+from e2e.node.das import is_real, scheduler
+from e2e.node.pods import container, deployment, devices_of, job, pod, pod_spec, running_pod, seen, wait_for_usage
 
 pytestmark = [pytest.mark.kubelet, pytest.mark.usefixtures("kueue", "das_scheduler")]
 
@@ -17,14 +22,26 @@ def das_scheduler(cluster, tmp_path_factory):
         yield
 
 
+def assert_given(cluster, pod, **containers):
+    """Each of these containers got these slices."""
+    if not is_real(cluster):
+        assert {name: seen(cluster, pod, name) for name in containers} == containers
+        return
+    # The emulated daemon calls every slice "test", so only the claims tell the profiles.
+    for name, slices in containers.items():
+        assert len(devices_of(cluster, pod, name)) == sum(slices.values()), name
+    assert not real_das.has_lacked_a_claim()
+    held = sum((Counter(containers.get(each["name"])) for each in pod["spec"]["containers"]), Counter())
+    eventually(lambda: real_das.claims(cluster, pod) == {(profile, "inUse"): n for profile, n in held.items()})
+
+
 @pytest.mark.parametrize("workload", [job, pod, deployment])
 def test_a_queued_workload_is_charged_and_sees_its_slice(cluster, namespace, make_queue, workload):
     queue = make_queue(40)
     spec = pod_spec(container("main", {"2g.10gb": 1}), container("logger", {}))
     cluster.kubectl("apply", "-n", namespace, "-f", "-", stdin=workload(spec))
     started = running_pod(cluster, namespace)
-    assert seen(cluster, started, "main") == {"2g.10gb": 1}
-    assert seen(cluster, started, "logger") == {}
+    assert_given(cluster, started, main={"2g.10gb": 1}, logger={})
     wait_for_usage(cluster, queue, 10)
 
 
@@ -34,7 +51,7 @@ def test_an_init_container_has_a_slice_of_its_own(cluster, namespace, make_queue
     init = container("init", {"1g.5gb": 1}, then="true")
     cluster.create(workload(pod_spec(container("main", {"1g.5gb": 1}), initContainers=[init])), namespace)
     started = running_pod(cluster, namespace)
-    assert seen(cluster, started, "init") == seen(cluster, started, "main") == {"1g.5gb": 1}
+    assert_given(cluster, started, init={"1g.5gb": 1}, main={"1g.5gb": 1})
     # DAS cuts only as many as this says.
     assert started["metadata"]["annotations"]["das.openshift.io/mig-profiles"] == "1g.5gb:2"
     wait_for_usage(cluster, queue, 10)
@@ -44,8 +61,17 @@ def test_a_pod_outside_any_queue_sees_all_of_its_slices(cluster, namespace):
     spec = pod_spec(container("main", {"1g.5gb": 2}), container("other", {"3g.20gb": 1}))
     cluster.create(pod(spec, labels={}), namespace)
     started = running_pod(cluster, namespace)
-    assert seen(cluster, started, "main") == {"1g.5gb": 2}
-    assert seen(cluster, started, "other") == {"3g.20gb": 1}
+    assert_given(cluster, started, main={"1g.5gb": 2}, other={"3g.20gb": 1})
+
+
+def test_usage_shows_who_holds_a_slice(cluster, namespace, make_queue):
+    make_queue(40)
+    cluster.create(job(pod_spec(container("main", {"3g.20gb": 1})), "drawn"), namespace)
+    running_pod(cluster, namespace)
+    command = [*SLICETOLL, "usage", "--cards", f"--kubeconfig={cluster.kubeconfig}"]
+    picture = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
+    print(picture)
+    assert any("3g.20gb" in line and "drawn" in line for line in picture.splitlines()), picture
 
 
 def test_a_job_over_quota_starts_when_the_one_before_it_is_gone(cluster, namespace, make_queue):
@@ -57,5 +83,5 @@ def test_a_job_over_quota_starts_when_the_one_before_it_is_gone(cluster, namespa
     assert cluster.get(second)["spec"]["suspend"]
 
     cluster.delete(first)
-    assert seen(cluster, running_pod(cluster, namespace, labelSelector="job-name=second"), "main") == {"1g.5gb": 1}
+    assert_given(cluster, running_pod(cluster, namespace, labelSelector="job-name=second"), main={"1g.5gb": 1})
     wait_for_usage(cluster, queue, 5)

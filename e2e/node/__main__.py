@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 
 from e2e.harness.tools import PACKAGES, tool
 from e2e.harness.upstream import upstream
-from e2e.node import cache, debian, images, sandbox
+from e2e.node import cache, debian, images, real_das, sandbox
 from e2e.node.names import ROOT
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -46,6 +46,8 @@ def obstacle():
         return "it needs Kueue: name its program in SLICETOLL_E2E_KUEUE"
     if not any(crd["spec"]["group"] == "kueue.x-k8s.io" for crd in upstream("CustomResourceDefinition")):
         return "it needs Kueue's CRDs: name a folder that holds them in SLICETOLL_E2E_CRDS"
+    if real_das.FOLDER and not all(shutil.which(name, path=real_das.FOLDER) for name in real_das.PROGRAMS):
+        return f"SLICETOLL_E2E_DAS must name a folder with the programs {' and '.join(real_das.PROGRAMS)}"
     return None
 
 

@@ -1,7 +1,7 @@
 """What a cluster with DAS has, as far as slicetoll can tell: Nodes with a card, a device plugin and a scheduler."""
 
 import json
-from contextlib import contextmanager
+from contextlib import nullcontext
 
 from e2e.harness import Process, eventually, tool
 from e2e.node.pods import plugin
@@ -17,26 +17,36 @@ CARDS = {
 SOCKETS = "/var/lib/kubelet/device-plugins"
 
 
+def is_real(cluster):
+    """Whether DAS's own daemon and scheduler run, so that no stand-in is needed."""
+    return bool(cluster.find("CustomResourceDefinition", "nodeaccelerators.inference.redhat.com"))
+
+
 def add_gpus(cluster):
     """Like upstream DAS, the plugin offers the slices and not the quota resource: that is left to `make install`."""
-    cluster.apply(plugin("stand-in-device-plugin", ["/device_plugin.py", *PROFILES], [SOCKETS]))
+    if not is_real(cluster):
+        cluster.apply(plugin("stand-in-device-plugin", ["/device_plugin.py", *PROFILES], [SOCKETS]))
     (node,) = cluster.list("Node")
     cluster.patch(node, {"metadata": {"labels": CARDS}})
     offered = {f"mig.das.com/{profile}" for profile in PROFILES}
     eventually(lambda: offered <= cluster.get(node)["status"]["allocatable"].keys(), timeout=180, interval=1)
 
 
-@contextmanager
-def scheduler(cluster, folder):
-    """The stock scheduler under DAS's name. DAS's own is that with a plugin, so it too wants every resource to fit."""
+def scheduler_settings(cluster, folder, **profile):
     settings = {
         "apiVersion": "kubescheduler.config.k8s.io/v1",
         "kind": "KubeSchedulerConfiguration",
-        "clientConnection": {"kubeconfig": str(cluster.kubeconfig)},
+        "clientConnection": {"kubeconfig": str(cluster.kubeconfig), "contentType": "application/json"},
         "leaderElection": {"leaderElect": False},
-        "profiles": [{"schedulerName": "das-scheduler"}],
+        "profiles": [{"schedulerName": "das-scheduler"} | profile],
     }
-    (folder / "scheduler.json").write_text(json.dumps(settings))
-    command = [tool("kube-scheduler"), f"--config={folder}/scheduler.json", "--secure-port=0"]
-    with Process(command, folder / "scheduler.log"):
-        yield
+    (file := folder / "das-scheduler.json").write_text(json.dumps(settings))
+    return file
+
+
+def scheduler(cluster, folder):
+    """The stock scheduler under DAS's name. DAS's own is that with a plugin, so it too wants every resource to fit."""
+    if is_real(cluster):
+        return nullcontext()
+    command = [tool("kube-scheduler"), f"--config={scheduler_settings(cluster, folder)}", "--secure-port=0"]
+    return Process(command, folder / "scheduler.log")

@@ -2,8 +2,9 @@
 
 import os
 import sys
+from contextlib import nullcontext
 
-from e2e.node import suite
+from e2e.node import real_das, suite
 from e2e.node.cert_manager import cert_manager
 from e2e.node.cluster import SingleNode
 from e2e.node.kueue import kueue_in_a_pod
@@ -15,7 +16,11 @@ def main():
     print("==> Starting the control plane, containerd and the kubelet", flush=True)
     with SingleNode(os.environ["IMAGE_ARCHIVES"].split(os.pathsep)) as node:
         print("==> Starting Kueue in a Pod", flush=True)
-        with cert_manager(node.cluster), kueue_in_a_pod(node.cluster, node.folder):
+        with (
+            cert_manager(node.cluster),
+            kueue_in_a_pod(node.cluster, node.folder),
+            real_das.running(node.cluster, node.folder) if real_das.FOLDER else nullcontext(),
+        ):
             return suite.run(node.cluster, sys.argv[1:])
 
 

@@ -70,11 +70,16 @@ def running_pod(cluster, namespace, **query):
     return eventually(running, timeout=180, interval=0.5)
 
 
-def seen(cluster, pod, name):
-    """The profiles of the slices that a container saw, with their counts."""
+def devices_of(cluster, pod, name):
+    """What a container found in NVIDIA_VISIBLE_DEVICES."""
     path = f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods/{pod['metadata']['name']}/log"
     devices = eventually(lambda: cluster.request("GET", path, container=name)).strip().removeprefix("devices=")
-    return Counter(device.split("-")[1] for device in devices.split(",") if device)
+    return [device for device in devices.split(",") if device]
+
+
+def seen(cluster, pod, name):
+    """The profiles of the slices that a stand-in plugin gave to a container, with their counts."""
+    return Counter(device.split("-")[1] for device in devices_of(cluster, pod, name))
 
 
 def wait_for_usage(cluster, queue, gb):

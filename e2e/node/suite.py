@@ -33,7 +33,7 @@ def make(cluster, target, *variables):
 
 
 def run(cluster, pytest_args):
-    print("==> Adding the stand-in GPUs", flush=True)
+    print("==> Adding the GPUs", flush=True)
     prepare(cluster)
     add_gpus(cluster)
     env = os.environ | {"SLICETOLL_E2E_KUBECONFIG": str(cluster.kubeconfig)}
