@@ -70,7 +70,6 @@ def test_usage_shows_who_holds_a_slice(cluster, namespace, make_queue):
     running_pod(cluster, namespace)
     command = [*SLICETOLL, "usage", "--cards", f"--kubeconfig={cluster.kubeconfig}"]
     picture = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
-    print(picture)
     assert any("3g.20gb" in line and "drawn" in line for line in picture.splitlines()), picture
 
 
