@@ -2,6 +2,9 @@
 
 - `decide` says what would happen to an object; `review` is the same without the copy.
 - `Context` holds the `Settings`, cluster facts such as `StaticFacts`, and `kinds`, which describes every `Kind`.
+  It can be reused, and raises `SettingsError` for settings that cannot work. `msgspec.convert(mapping, Settings)`
+  reads a mapping that is spelt as the file is.
+- Your own `Facts` may raise `FactMissing`, which passes through `decide`: fetch the object, and call again.
 - `pod_sets`, `compare`, `holds_slices`, `is_queued` and `is_uncharged` work out an object's slices and charge.
 - `ruled_out` says which flavors of its queue have no Node for it.
 """

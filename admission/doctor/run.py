@@ -169,5 +169,5 @@ async def _collect(check: AsyncIterator[Finding]) -> list[Finding]:
 
 def _unchecked(error: ApiError) -> Finding:
     if error.status == 403 and " cannot " in error.message:  # admission plugins answer 403 too
-        return unchecked(f"no permission: {error}", "use an account with the role in config/rbac/doctor.yaml")
+        return unchecked(f"no permission: {error}", "use an account with the role in the manifests' rbac/doctor.yaml")
     return unchecked(str(error), "mend that, or try another --namespace, and run this again")
