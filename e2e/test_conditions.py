@@ -103,6 +103,7 @@ def test_a_pod_is_reviewed_for_each_mark_of_a_slice_alone_and_for_nothing_else(c
         *(pod(holding("limits", name)) for name in (MEM, "mig.das.com/1g.5gb", "slicetoll.io/gpu-memory")),
         pod(annotations={RECORD: "unreadable"}),
         pod(with_env("OTHER", "SLICETOLL_REQUEST")),
+        pod(initContainers=[with_env("SLICETOLL_REQUEST")]),
         pod(resourceClaims=[{"name": "a", "resourceClaimName": "a"}, *OUR_CLAIM["spec"]["resourceClaims"]]),
     ]
     unmarked = [
@@ -111,6 +112,9 @@ def test_a_pod_is_reviewed_for_each_mark_of_a_slice_alone_and_for_nothing_else(c
     ]
     for each in marked + unmarked:
         assert is_reviewed(server, lambda each=each: cluster.create(each, namespace, dry_run=True)) == (each in marked)
+    for broken in ({"containers": None}, {"containers": [{"env": [{}], "resources": None}], "resourceClaims": [{}]}):
+        with pytest.raises(ApiError, match="is invalid"):  # and not that a condition failed
+            cluster.create(pod() | {"spec": broken}, namespace, dry_run=True)
     for each in unmarked:
         decision = decide(cluster.create(each, namespace, dry_run=True), None, context, namespace)
         assert not decision.patch + decision.refusals + decision.warnings

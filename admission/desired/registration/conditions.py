@@ -113,10 +113,8 @@ def _of_pods(kind: Kind, settings: Settings) -> list[str]:
     zeros_count = f"object.spec.?{SCHEDULER}.orValue('') != '{DEFAULT_SCHEDULER}'"
     if settings.das.scheduler_name == DEFAULT_SCHEDULER:
         zeros_count = ""
-    env = ("spec", "containers", "*", "env", "*", "name")
     has_slices = [
         _has_slices(kind, settings, "object", zeros_count),
-        _any_value(kind, "object", env, lambda name: f"{name}.orValue('') == '{RECORD_ENV}'"),
         f"oldObject != null && {_has_slices(kind, settings, 'oldObject', zeros_count)}",
     ]
     return [any_of(has_slices), _is_new_or(any_of([*map(_differs, owned), _APPLYING]))]
@@ -176,12 +174,17 @@ def _has_slices(kind: Kind, settings: Settings, root: str, zeros_count: str = ""
         counts = f" && ({found}.value()[k] != '0' || {zeros_count})" if zeros_count else ""
         return has_key(found, ours + counts, typed=_is_typed(kind))
 
+    def is_marked(container: str) -> str:
+        marks = [_any_value(kind, container, ("resources", ("limits", "requests")), holds_ours)]
+        if kind.stage == "pod":  # a TrainJob's record travels in the environment
+            marks.append(_any_value(kind, container, ("env", "*"), lambda each: f"{each}.name == '{RECORD_ENV}'"))
+        return " || ".join(marks)
+
     terms = [_any_value(kind, root, pattern) for pattern in _annotation_patterns(kind)]
     for part in parts:
         spec = (*part.at, *part.layout.spec)
-        resources: Pattern = (*spec, _CONTAINER_LISTS, "*", "resources", ("limits", "requests"))
         terms += [
-            _any_value(kind, root, resources, holds_ours),
+            _any_value(kind, root, (*spec, _CONTAINER_LISTS, "*"), is_marked),
             _names_claims(kind, root, spec, _priced_prefix(settings)),
         ]
     return any_of(terms)
