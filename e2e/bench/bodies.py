@@ -46,11 +46,11 @@ def recorded(folder):
 
 def generated():
     replicas = {
-        role: {"replicas": count, "template": _template("pytorch", "3g.40gb", 20)}
+        role: {"replicas": count, "template": pod_template("pytorch", "3g.40gb", 20)}
         for role, count in (("Master", 1), ("Worker", 3))
     }
     return [
-        _applied("batch/v1", "Job", {"parallelism": 1, "template": _template("main", "1g.10gb", 9)}),
+        _applied("batch/v1", "Job", {"parallelism": 1, "template": pod_template("main", "1g.10gb", 9)}),
         _applied("kubeflow.org/v1", "PyTorchJob", {"pytorchReplicaSpecs": replicas}),
         _jobset(8),
     ]
@@ -77,19 +77,19 @@ def tenfold():
 
 
 def _jobset(groups):
-    job = {"spec": {"template": _template("main", "2g.20gb", 50)}}
+    job = {"spec": {"template": pod_template("main", "2g.20gb", 50)}}
     jobs = [{"name": f"g{i}", "replicas": 1, "template": job} for i in range(groups)]
     return _applied("jobset.x-k8s.io/v1alpha2", "JobSet", {"replicatedJobs": jobs})
 
 
-def _template(name, profile, variables):
+def pod_template(name, profile, variables):
     container = {
         "name": name,
         "image": "registry.example.com/trainer:2.1",
         "command": ["python", "-m", "trainer", "--resume"],
         "env": [{"name": f"OPTION_{i}", "value": f"choice-{i}"} for i in range(variables)],
         "resources": {
-            "limits": {"cpu": "4", "memory": "8Gi", f"nvidia.com/mig-{profile}": "1"},
+            "limits": {"cpu": "4", "memory": "8Gi"} | ({f"nvidia.com/mig-{profile}": "1"} if profile else {}),
             "requests": {"cpu": "2", "memory": "4Gi"},
         },
         "volumeMounts": [{"name": "work", "mountPath": "/work"}],
