@@ -54,7 +54,7 @@ def site(request, monkeypatch):
 
 def install(cluster, folder, command, shell, stack):
     """The settings and policies that the page's command renders, and processes in place of the chart's Pods."""
-    shell(f"helm package {CONFIG}/chart")
+    shell(f"test -e SHA256SUMS || helm package {CONFIG}/chart")  # a release brings its own
     flags = f"--set image=none --kube-version=1.34.3 --namespace={NAMESPACE}"
     cluster.ensure_namespace(NAMESPACE)
     for obj in load(shell(f"{command.replace('upgrade --install', 'template')} {flags}")):
@@ -68,6 +68,7 @@ def install(cluster, folder, command, shell, stack):
 
 def follow(cluster, folder, steps):
     path = [
+        str(folder / "venv/bin"),  # where the page installs a release
         sysconfig.get_path("scripts"),
         *(str(tool(name).parent) for name in ("kubectl", "helm")),
         os.environ["PATH"],
