@@ -40,6 +40,7 @@ spec:
           failureThreshold: 6
         resources:
           requests: {cpu: 100m, memory: 192Mi}
+          # A review of 7 MiB takes many times its size once it is parsed.
           limits: {memory: 1Gi}
         securityContext:
           allowPrivilegeEscalation: false
