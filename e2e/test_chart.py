@@ -170,3 +170,17 @@ def test_a_cluster_with_dra_and_no_das_needs_its_back_end_named(cluster):
         assert chart(cluster=cluster, settings=settings | {"backend": "das"})
         with cluster.temporary(das | {"status": {"capacity": {"mig.das.com/1g.5gb": "7"}}}):
             assert chart(cluster=cluster, settings=settings)
+
+
+@pytest.mark.local
+def test_an_upgrade_does_not_lose_the_back_end_by_leaving_it_out(cluster, namespace):
+    stored = the("ConfigMap", chart(namespace, settings="backend: dra"), "slicetoll-settings")
+    stored["metadata"]["labels"] = {"app.kubernetes.io/managed-by": "Helm"}
+    release = {"name": "slicetoll", "namespace": namespace}
+    stored["metadata"]["annotations"] = {f"meta.helm.sh/release-{key}": value for key, value in release.items()}
+    cluster.create(stored, namespace)
+    with pytest.raises(AssertionError, match="the installed settings have backend: dra"):
+        chart(namespace, cluster, settings={"unqueued": "deny"})
+    assert chart(namespace, cluster, settings={"backend": "das"})
+    cluster.patch(stored, {"data": {"settings.yaml": "{}"}})
+    assert chart(namespace, cluster, settings={"unqueued": "deny"})

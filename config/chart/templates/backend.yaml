@@ -9,3 +9,11 @@
     {{- end }}
   {{- end }}
 {{- end }}
+{{- /* With --reuse-values, a --set under settings takes the place of a whole file that --set-file gave earlier. */}}
+{{- if not (get (include "slicetoll.given" . | fromJson) "backend") }}
+  {{- $stored := lookup "v1" "ConfigMap" .Release.Namespace "slicetoll-settings" | dig "data" "settings.yaml" "" | fromYaml }}
+  {{- $default := (include "slicetoll.settings" . | fromJson).backend }}
+  {{- if ne ($stored.backend | default $default) $default }}
+    {{- fail (printf "the installed settings have backend: %s, and these name none; give all the settings again, or set settings.backend=%s to change it" $stored.backend $default) }}
+  {{- end }}
+{{- end }}
