@@ -111,7 +111,7 @@ def test_a_profile_that_cut_cards_lack_takes_no_quota_and_an_own_claim_is_counte
     assert f"{team.name} holds 40 GB and 3 compute units in 1 Pod" in team.run("usage", "-A")
     assert f"Pod {team.name}/outsider holds 40 GB" in doctor(cluster, team.settings)["pods"]
     team.submit("blocked", "3g.40gb")
-    team.is_told("job/blocked", f"takes to be free: {team.name}/outsider (40 GB)")
+    team.is_told("job/blocked", f"takes to be free: Pod {team.name}/outsider (40 GB)")
 
 
 def test_a_tainted_card_is_named_and_so_is_a_model_that_no_flavor_has(team):

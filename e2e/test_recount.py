@@ -76,6 +76,7 @@ def running(cluster, kueue, slicetoll):
         eventually(lambda: "hopper" in str(cluster.get("ResourceFlavor", H100.flavor)))
         eventually(lambda: "slicetoll.io/nodes" in str(cluster.get("ResourceFlavor", A100.flavor)))
         yield
+    eventually(lambda: not any(cluster.find("ResourceFlavor", each.flavor) for each in ROOMY))  # Kueue's finalizers
 
 
 @pytest.mark.usefixtures("running", "tidy")
@@ -150,10 +151,8 @@ class TestUnderKueue:
         eventually(lambda: reserved(cluster, queue).get("h100", {}).get(MEM) == 40)
         assert not condition(cluster.get(workload), "Finished")
         admitted = cluster.get(workload)
-        assert (
-            cluster.patch(workload, {"spec": spec_for(cluster, namespace, template("3g.40gb"))})["spec"]
-            == admitted["spec"]
-        )
+        applied_again = cluster.patch(workload, {"spec": spec_for(cluster, namespace, template("3g.40gb"))})
+        assert applied_again["spec"] == admitted["spec"]
 
 
 @pytest.mark.usefixtures("kueue", "tidy")

@@ -8,7 +8,15 @@ from handlers.core.request.precedence import AS_WRITTEN, is_from_template
 from handlers.core.review.review import Review
 from handlers.core.template.template import Template
 from handlers.kinds.workload import WORKLOADS
-from handlers.kube.names import GPU_MEMORY, NVIDIA_SLICE, POD_GROUP, PREBUILT_WORKLOAD, RECORD, RECORD_ENV
+from handlers.kube.names import (
+    GPU_MEMORY,
+    MULTIKUEUE_ORIGIN,
+    NVIDIA_SLICE,
+    POD_GROUP,
+    PREBUILT_WORKLOAD,
+    RECORD,
+    RECORD_ENV,
+)
 from handlers.kube.quantity import by_value
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json, dig, items, mapping, text
@@ -22,7 +30,7 @@ def charge(review: Review) -> None:
     Each of Kueue's own has an owner from the start.
     """
     has_owner = items(review.object, "metadata", "ownerReferences")
-    if (has_owner and review.old is None) or not review.in_scope or not review.is_top_level:
+    if (has_owner and review.old is None) or not review.in_scope or MULTIKUEUE_ORIGIN in review.labels:
         return
     is_admitted = dig(review.old, "status", "admission")
     for pod_set, stored in review.pairs:

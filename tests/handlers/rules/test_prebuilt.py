@@ -63,5 +63,6 @@ def test_a_job_that_comes_first_is_warned():
 def test_its_manifest_can_be_applied_again_once_the_job_owns_it(status):
     manifest = workload_for({"main": template("3g.40gb")}, "full")
     stored = admit(manifest, facts=CLUSTER, gpus=GPUS) | {"status": status}
-    stored["metadata"]["ownerReferences"] = [{"apiVersion": "batch/v1", "kind": "Job", "name": "test"}]
+    owner = {"apiVersion": "batch/v1", "kind": "Job", "name": "test", "controller": True}
+    stored["metadata"]["ownerReferences"] = [owner]
     assert admit(stored | {"spec": manifest["spec"]}, stored, facts=CLUSTER, gpus=GPUS) == stored
