@@ -16,10 +16,13 @@ from admission.cluster.client import Api, ApiError
 from admission.cluster.reflector import Key, Reflector, list_once
 from admission.controller import metrics
 from admission.controller.reconciler import Pass, Reconciler, Report
+from admission.inventory.sources import NODES
 from handlers.core.facts import Source
 
 RESYNC = 10.0
 _PAUSE = 0.25  # between passes, so that a burst of changes costs one
+# A pass looks at every Node. At a fixed pace, a change to each of them would cost the square of their number.
+_PAUSE_PER_NODE, _LONGEST_PAUSE = 0.005, 3.0
 _TRIES = 5
 
 log = logging.getLogger(__name__)
@@ -103,7 +106,8 @@ async def _repeat(
         on_pass(name)
         if any(report.outdated for report in reports.values()):
             changed.set()
-        await asyncio.sleep(_PAUSE)
+        nodes = sum(len(watch.items) for watch in watches if watch.source is NODES)
+        await asyncio.sleep(min(_PAUSE + nodes * _PAUSE_PER_NODE, _LONGEST_PAUSE))
 
 
 def _log_changes(reconciler: str, reports: Mapping[str, Report], logged: Mapping[str, Report]) -> None:

@@ -39,7 +39,7 @@ spec:
           failureThreshold: 6
         resources:
           requests: {cpu: 10m, memory: 128Mi}
-          limits: {memory: 512Mi}
+          limits: {memory: 320Mi}
         securityContext:
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true

@@ -5,9 +5,11 @@ up. Their ClusterQueue gains compute, and the clock stops when every Workload co
 twice a second, as a dry run.
 """
 
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from pathlib import Path
 
 import click
 
@@ -82,11 +84,13 @@ def main(workloads):
         before = failed_reviews(server)
         seconds, sent, lost = recount(cluster, server, controller, queue, workloads)
         failed = failed_reviews(server) - before
+        peak_mib = int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{controller.pid}/status").read_text())[1]) / 1024
     allowed = MAX_SECONDS * workloads / FOR_WORKLOADS
     click.echo(
         f"{workloads} Workloads: {seconds:.1f} s of {allowed:.0f} allowed, or {workloads / seconds:.0f} a second"
     )
     click.echo(f"Failed reviews: {failed:.0f}. Of {sent} Jobs that were submitted meanwhile, {lost} were turned away.")
+    click.echo(f"The controller took {peak_mib:.0f} MiB at most.")
     raise SystemExit(bool(seconds > allowed or failed or lost))
 
 

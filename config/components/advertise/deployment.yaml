@@ -22,7 +22,7 @@ spec:
         args: [advertise, --config=/etc/slicetoll/settings.yaml]
         resources:
           requests: {cpu: 10m, memory: 128Mi}
-          limits: {memory: 512Mi}
+          limits: {memory: 320Mi}
         securityContext:
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true
