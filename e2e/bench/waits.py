@@ -91,7 +91,8 @@ def measure(setup, cells, lengths, program, progress):
     gates = default_settings()["featureGates"] | {"DisableWaitForPodsReady": True}
     kueues = {"featureGates": gates} | ({} if settings else kueue_alone.kueue_settings([H100]))
     with ExitStack() as stack:
-        plane = stack.enter_context(Measured())
+        # Kueue would validate each of its own writes, which only makes the run longer.
+        plane = stack.enter_context(Measured("--disable-admission-plugins=ValidatingAdmissionWebhook"))
         cluster = plane.cluster
         for device_class in [DEVICE_CLASS] if settings else kueue_alone.device_classes([H100]):
             cluster.create(device_class)
