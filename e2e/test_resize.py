@@ -5,7 +5,7 @@ import json
 import pytest
 
 from e2e.harness import ApiError, eventually
-from e2e.quota import is_admitted, usage, workload_of
+from e2e.quota import usage
 from tests.support.workloads import ELASTIC, container, make, pods_of, template
 
 GATES = [{"name": ELASTIC}]
@@ -36,7 +36,7 @@ def gates(obj):
     return [pod["spec"].get("schedulingGates") for pod in pods_of(obj)]
 
 
-@pytest.mark.parametrize("kind", ["Job", "RayCluster", "RayService"])
+@pytest.mark.parametrize("kind", ["Job", "RayCluster"])
 def test_new_jobs_are_made_elastic(send, kind):
     stored = send("apply", make(kind, template(None)))
     assert stored["metadata"]["annotations"][ELASTIC] == "true"
@@ -72,22 +72,6 @@ def test_a_restart_is_refused_while_running_but_not_while_suspended(cluster, nam
 
 
 class TestUnderKueue:
-    @pytest.mark.parametrize("verb", ["apply", "replace"])
-    def test_a_ray_cluster_goes_from_4_to_2_workers_and_frees_exactly_their_quota(
-        self, cluster, kueue, make_queue, send, verb
-    ):
-        queue = make_queue(100)
-        stored = send("apply", ray(4))
-        eventually(lambda: usage(cluster, queue) == 5 * 20 and not cluster.get(stored)["spec"]["suspend"])
-        before, workload = cluster.get(stored), workload_of(cluster, stored)
-
-        smaller = send(verb, ray(2))
-        eventually(lambda: usage(cluster, queue) == 3 * 20)
-        assert pods_of(smaller) == pods_of(before)
-        assert cluster.get(stored)["metadata"]["generation"] == before["metadata"]["generation"] + 1  # no suspend
-        assert workload_of(cluster, stored)["metadata"]["uid"] == workload["metadata"]["uid"]
-        assert is_admitted(cluster, stored)
-
     def test_a_job_shrinks_in_place_and_its_remaining_pods_stay(self, cluster, namespace, kueue, make_queue, send):
         def released():
             pods = cluster.list("Pod", namespace)

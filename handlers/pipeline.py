@@ -92,6 +92,7 @@ def _pod(current: Review) -> None:
 def _reservation(current: Review) -> None:
     prebuilt.charge(current)
     workload.apply(current)
+    elastic.let_copy_shrink(current)
     if current.backend.uses_claims:
         placeholder.require(current)
 

@@ -34,7 +34,7 @@ class Reason(StrEnum):
     RESTART = "Restart"
     """The update would restart a running job, and `resize.onRestart` is `deny`."""
     FREE_GROWTH = "FreeGrowth"
-    """The workload would grow, and Kueue would not count it."""
+    """The workload would grow, and Kueue would not count it. Or Kueue would free the quota of Pods that stay."""
     CLAIM_TEMPLATE = "ClaimTemplate"
     """A ResourceClaimTemplate is missing, cannot be made, or has slicetoll's name and other content."""
     NO_PRIORITIZED_LIST = "NoPrioritizedList"

@@ -12,6 +12,7 @@ SUSPENDING_PARENT = KUEUE + "pod-suspending-parent"
 REPLACES_SLICE = KUEUE + "workload-slice-replacement-for"
 DEFAULT_QUEUE = "default"
 ELASTIC = KUEUE + "elastic-job"
+REPLACEMENT_FOR = KUEUE + "workload-slice-replacement-for"
 
 WHOLE_GPU = "nvidia.com/gpu"
 NVIDIA_SLICE = "nvidia.com/mig-"

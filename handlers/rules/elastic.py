@@ -1,14 +1,15 @@
-"""Elastic jobs: opt new ones in, and carry Kueue's part of a Ray object across `kubectl apply`."""
+"""Elastic jobs: opt new ones in, carry Kueue's part of a Ray object across `kubectl apply`, and let a copy shrink."""
 
 from typing import Any
 
 from handlers.core.review.review import Review
 from handlers.core.template.template import Template, by_name
-from handlers.kube.names import ELASTIC, KUEUE, PREBUILT_WORKLOAD
+from handlers.kube.names import ELASTIC, KUEUE, MULTIKUEUE_ORIGIN, PREBUILT_WORKLOAD, REPLACEMENT_FOR
 from handlers.kube.objects import is_elastic, last_applied
 from handlers.kube.unstructured import Json, Keys, content_hash, dig, items, mapping
 
 _GATE = {"name": ELASTIC}
+_NO_WORKLOAD = "slicetoll.io/none"  # as namespace/name, and no namespace has a dot
 # Kueue refuses to make these elastic.
 _RIGID_JOB = (ELASTIC, PREBUILT_WORKLOAD, KUEUE + "job-min-parallelism")
 _RIGID_TEMPLATE = (KUEUE + "podset-required-topology", KUEUE + "podset-preferred-topology")
@@ -32,6 +33,20 @@ def apply(review: Review) -> None:
             _carry_injections(review)
 
 
+def let_copy_shrink(review: Review) -> None:
+    """For a Workload on a MultiKueue worker.
+
+    MultiKueue lowers the count of the Workload and of its job in two writes. Between them the worker's Kueue finds
+    the two out of sync, finishes the Workload and stops the job, which may then stay stopped for good. It leaves that
+    check out for a Workload that replaces another, and admits as usual one whose predecessor does not exist.
+    """
+    if MULTIKUEUE_ORIGIN not in review.labels or not is_elastic(review.object):
+        return
+    is_due = review.old is None or dig(review.old, "spec", "podSets") != dig(review.object, "spec", "podSets")
+    if is_due and REPLACEMENT_FOR not in mapping(review.object, "metadata", "annotations"):
+        review.root.set(("metadata", "annotations", REPLACEMENT_FOR), _NO_WORKLOAD)
+
+
 def _can_be_elastic(review: Review) -> bool:
     kind, obj = review.kind, review.object
     marks = review.labels.keys() | mapping(obj, "metadata", "annotations").keys()
@@ -39,10 +54,9 @@ def _can_be_elastic(review: Review) -> bool:
         return False
     if any(key in template.annotations for template in review.templates for key in _RIGID_TEMPLATE):
         return False
-    autoscales = bool(kind.cluster and dig(obj, *kind.cluster, "enableInTreeAutoscaling") is True)
-    if kind.elastic == "through-child" and (not autoscales or dig(obj, "spec", "clusterSelector")):
-        return False
-    return not kind.is_dispatched(obj)  # on a worker cluster, a scale-down restarts every Pod all the same
+    if kind.makes_cluster and (not kind.autoscales(obj) or dig(obj, "spec", "clusterSelector")):
+        return False  # only a restart resizes it
+    return not kind.is_dispatched(obj)  # resizing on a worker takes a permission that Kueue's own guide leaves out
 
 
 def _make_elastic(review: Review, gated: list[Template]) -> None:

@@ -2,16 +2,14 @@
 
 from handlers.core.refusal import Reason, Refused
 from handlers.core.request.record import parse_record
+from handlers.core.review.owners import queued_ancestors
 from handlers.core.review.review import Review
 from handlers.core.template.podsets import SUBMITTER, Difference, Verdict, difference, resources_of
-from handlers.core.template.template import Template
+from handlers.core.template.template import Template, by_name
 from handlers.kube.names import ELASTIC, RECORD
 from handlers.kube.objects import has_ended, is_elastic
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import text
-
-# MultiKueue passes a higher count on to a worker's copy of these. Of other kinds it passes on only the Workload.
-_GROWS_ON_A_WORKER = ("Job", "RayCluster")
 
 
 def apply(review: Review) -> None:
@@ -31,12 +29,16 @@ def apply(review: Review) -> None:
             review.attempt(_check_floor, review, template, before)
         # Kueue would not charge these, whatever the object says of itself: a child is charged as its parent.
         unseen = elastic or (review.kind.cluster and review.is_child)
-        if (unseen and _gains_slices(review, template, before)) or (
+        if (unseen and _gains_slices(review, template, before) and not _follows_parent(review, template)) or (
             guarded and elastic and before and _uses(template) != _uses(before)
         ):
             review.attempt(_refuse_growth, review, template, elastic)
     if guarded and review.stays_running:
-        _check_restart(review, difference(review.old_templates, review.templates), elastic)
+        change = difference(review.old_templates, review.templates)
+        if elastic and not (change.added or change.removed):  # Kueue then compares only the names
+            _check_in_place(review, change)
+        else:
+            _check_restart(review, change, elastic)
 
 
 def _check_floor(review: Review, template: Template, before: Template | None, arriving: bool = False) -> None:
@@ -61,6 +63,14 @@ def _gains_slices(review: Review, template: Template, before: Template | None) -
     return any((gb or 0) > (had.get(name) or 0) for name, gb in template.holds(quota).items())
 
 
+def _follows_parent(review: Review, template: Template) -> bool:
+    """When Kueue stops an edited RayService, KubeRay writes the new templates to the cluster along with `suspend`."""
+    for kind, parent in queued_ancestors(review) if review.is_child else ():
+        if charged := by_name(kind.templates_of(parent)).get(template.name):
+            return not _gains_slices(review, template, charged)
+    return False
+
+
 def _uses(template: Template) -> object:
     """Two profiles of equal GB leave the same resources, and differ only in the record."""
     try:
@@ -81,27 +91,15 @@ def _refuse_growth(review: Review, template: Template, elastic: bool) -> None:
 
 
 def _check_restart(review: Review, change: Difference, elastic: bool) -> None:
-    kind = review.kind
-    if change.counts and kind.elastic == "through-child":
-        review.warn(
-            f"KubeRay does not resize the cluster of a running {kind.name}: its quota changes, but its Pods stay"
-        )
-    dispatched = kind.is_dispatched(review.object)
-    if elastic:  # Kueue then compares only the names, but MultiKueue restarts the job for a lower count too
-        change = Difference(change.counts if dispatched else {}, added=change.added, removed=change.removed)
-    policy = review.settings.resize.on_restart
+    kind, policy = review.kind, review.settings.resize.on_restart
+    if elastic:
+        change = Difference(added=change.added, removed=change.removed)
     if change.verdict is Verdict.UNCHANGED or policy == "allow":
         return
-    if elastic and change.verdict is Verdict.UPSIZED and all(new > old for old, new in change.counts.values()):
-        _warn_of_growth_on_a_worker(review)
-        return
-
-    if dispatched and change.verdict is not Verdict.RESHAPED:
-        remedy = "MultiKueue cannot make this change in place, so wait until it ends or submit the change as a new job"
-    elif kind.elastic and change.verdict is not Verdict.RESHAPED:
-        remedy = f'to resize in place, create it with the annotation {ELASTIC}: "true"'
-    elif elastic:
+    if elastic:
         remedy = "to avoid that, keep every group and scale the unwanted ones to 0"
+    elif kind.elastic and not kind.makes_cluster and change.verdict is not Verdict.RESHAPED:
+        remedy = f'to resize in place, create it with the annotation {ELASTIC}: "true"'
     else:
         remedy = "to avoid that, wait until it ends or submit the change as a new job"
     first, *others = change.changes
@@ -111,8 +109,22 @@ def _check_restart(review: Review, change: Difference, elastic: bool) -> None:
     review.warn(f"{cause}; {remedy}")
 
 
-def _warn_of_growth_on_a_worker(review: Review) -> None:
-    """This update restarts nothing, so no policy refuses it."""
-    name = review.kind.name
-    effect = "grows in place" if name in _GROWS_ON_A_WORKER else "takes more quota but gets no more Pods"
-    review.warn(f"under MultiKueue this {name} {effect}, and Kueue may stop and requeue it if a count is lowered again")
+def _check_in_place(review: Review, change: Difference) -> None:
+    """Nothing restarts, so no policy applies. But Kueue must not free the quota of Pods that stay."""
+    kind, dispatched = review.kind, review.kind.is_dispatched(review.object)
+    again = f"delete the {kind.name} and create it again"
+    if kind.makes_cluster and change.counts:
+        cause = f"KubeRay does not resize the cluster of a running {kind.name}"
+        if kind.autoscales(review.object) and not dispatched:  # Kueue then goes by the cluster's own counts
+            review.warn(f"{cause}; change the counts in its RayCluster, or leave them to Ray's autoscaler")
+        elif any(new < old for old, new in change.counts.values()):
+            raise Refused(
+                Reason.FREE_GROWTH, "spec", f"{cause}, so Kueue would free the quota of Pods that stay", again
+            )
+        else:
+            review.warn(f"{cause}, so it takes more quota but gets no more Pods; to resize it, {again}")
+    for template, before in review.pairs if dispatched else ():
+        if before and template.floor < before.floor:
+            cause = f"MultiKueue does not pass this on, so the worker would keep at least {before.floor} Pods"
+            remedy = f"keep minReplicas and suspend as they are, or {again}"
+            raise Refused(Reason.FREE_GROWTH, template.cursor.path("minReplicas"), cause, remedy)

@@ -19,6 +19,7 @@ from handlers.core.template.template import OWNED_ANNOTATIONS
 from handlers.kube.names import (
     DAS_SLICE,
     DEFAULT_SCHEDULER,
+    ELASTIC,
     FIELD_MANAGER,
     GPU_MEMORY,
     HOLDS,
@@ -28,6 +29,7 @@ from handlers.kube.names import (
     QUEUE,
     RECORD,
     RECORD_ENV,
+    REPLACEMENT_FOR,
     RUNTIME_CLASS,
     SCHEDULER,
     WHOLE_GPU,
@@ -56,7 +58,7 @@ def match_conditions(
 ) -> list[dict[str, str]]:
     """`in_scope` is false for the namespaces outside `managedNamespaceSelector`."""
     if kind.stage == "reservation":
-        terms = _of_workloads(kind, settings)
+        terms = [any_of([all_of(_of_workloads(kind, settings)), _is_elastic_copy()])]
     elif kind.stage == "claim":
         terms = [_CREATE, f"{select('object', (*_LABELS, CLAIM_LABEL))}.hasValue()"]
     elif kind.stage == "pod":
@@ -104,6 +106,14 @@ def _of_workloads(kind: Kind, settings: Settings) -> list[str]:
         is_prebuilt,
     ]
     return [_is_new_or(is_waiting, any_of([_BY_CONTROLLER, *changed])), is_no_workers_copy, any_of(has_slices)]
+
+
+def _is_elastic_copy() -> str:
+    """A MultiKueue worker's Workload that is new or being resized, and has not been let shrink yet."""
+    origin = select("object", (*_LABELS, MULTIKUEUE_ORIGIN))
+    elastic, replaces = (select("object", (*_ANNOTATIONS, name)) for name in (ELASTIC, REPLACEMENT_FOR))
+    is_due = _is_new_or(_differs(("spec", "podSets")))
+    return all_of([f"{origin}.hasValue()", f"{elastic}.orValue('') == 'true'", f"!{replaces}.hasValue()", is_due])
 
 
 def _of_pods(kind: Kind, settings: Settings) -> list[str]:

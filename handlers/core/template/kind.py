@@ -109,6 +109,14 @@ class Kind:
     def pod_metadata(self) -> list[Keys]:
         return [part.metadata for part in self.parts if part.metadata is not None]
 
+    @property
+    def makes_cluster(self) -> bool:
+        """Whether its Pods belong to a RayCluster of its making, to which KubeRay passes no new count."""
+        return self.cluster not in (None, ("spec",))
+
+    def autoscales(self, obj: Json) -> bool:
+        return self.cluster is not None and dig(obj, *self.cluster, "enableInTreeAutoscaling") is True
+
     def is_dispatched(self, obj: Json) -> bool:
         """Whether MultiKueue runs the job on a worker cluster."""
         return self.managed_by is not None and dig(obj, *self.managed_by.path) == MULTIKUEUE

@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from handlers import compare
 from tests.support.admit import admit, applied, clone, judge, refusal
 from tests.support.queues import CLUSTER
+from tests.support.reservation import workload_for
 from tests.support.strategies import quick
-from tests.support.workloads import CASES, ELASTIC, container, make, pods_of, template
+from tests.support.workloads import CASES, ELASTIC, MULTIKUEUE, container, make, pods_of, template
 
 AUTO = {"resize": {"autoElastic": True}}
 DENY = {"resize": {"onRestart": "deny"}}
@@ -20,8 +21,12 @@ def ray(*counts, pod=None, **fields):
     return clone(cluster)
 
 
-def group(cluster, index=0):
-    return cluster["spec"]["workerGroupSpecs"][index]
+def cluster_of(obj):
+    return obj["spec"].get("rayClusterConfig") or obj["spec"].get("rayClusterSpec") or obj["spec"]
+
+
+def group(obj, index=0):
+    return cluster_of(obj)["workerGroupSpecs"][index]
 
 
 @quick
@@ -116,7 +121,7 @@ def gates(obj):
 
 def autoscaling(kind, queue="queue"):
     obj = make(kind, queue=queue)
-    obj["spec"].get("rayClusterSpec", obj["spec"])["enableInTreeAutoscaling"] = True
+    cluster_of(obj)["enableInTreeAutoscaling"] = True
     return obj
 
 
@@ -125,7 +130,7 @@ def autoscaling(kind, queue="queue"):
     [
         (make("Job", template(None)), [GATES]),
         (make("RayCluster", queue="local"), [GATES] * 2),
-        (make("RayService"), [GATES] * 2),
+        (autoscaling("RayService"), [GATES] * 2),
         (autoscaling("RayJob"), [None] * 3),
     ],
 )
@@ -143,6 +148,7 @@ def test_auto_elastic_adds_the_annotation_and_the_gates_together(manifest, wante
         make("Job", queue=None),
         make("JobSet"),
         make("RayJob"),
+        make("RayService"),
         make("Job", annotations={ELASTIC: "false"}),
         make("Job", annotations={"kueue.x-k8s.io/job-min-parallelism": "1"}),
         make("Job", annotations={"kueue.x-k8s.io/prebuilt-workload-name": "w"}),
@@ -156,32 +162,60 @@ def test_auto_elastic_skips_what_kueue_cannot_resize(manifest):
     assert admit(manifest, facts=CLUSTER, **AUTO) == admit(manifest, facts=CLUSTER)
 
 
-@pytest.mark.parametrize(("kind", "count"), [("Job", {"parallelism": 1}), ("RayCluster", {})])
-def test_a_lower_count_restarts_even_an_elastic_job_that_multikueue_dispatches(kind, count):
-    def warnings(queue):
-        stored = admit(make(kind, queue=queue, annotations={ELASTIC: "true"}), facts=CLUSTER)
-        smaller = clone(stored)
-        smaller["spec"].update(count) if count else group(smaller).update(replicas=1)
-        return admit(smaller, stored, facts=CLUSTER).warnings
-
-    assert warnings("local") == []
-    (warning,) = warnings("remote")
-    assert "Kueue will stop and requeue" in warning
-    assert "MultiKueue cannot make this change in place" in warning
+def resized_to(kind, *counts, queue="remote", **fields):
+    """A job of two workers as it is stored, by default on a MultiKueue manager, and then with each of these counts."""
+    stored = admit(make(kind, queue=queue, **fields), facts=CLUSTER)
+    resized = [clone(stored) for _ in counts]
+    for job, count in zip(resized, counts, strict=True):
+        job["spec"].update(parallelism=count) if kind == "Job" else group(job).update(replicas=count)
+    return stored, *resized
 
 
-@pytest.mark.parametrize(
-    ("kind", "effect"), [("Job", "grows in place"), ("RayCluster", "grows in place"), ("RayService", "no more Pods")]
-)
-def test_a_higher_count_under_multikueue_is_never_refused_and_warns_of_the_way_back(kind, effect):
-    stored = admit(make(kind, queue="remote", annotations={ELASTIC: "true"}), facts=CLUSTER)
-    larger = clone(stored)
-    spec = larger["spec"].get("rayClusterConfig", larger["spec"])
-    spec.update(parallelism=3) if kind == "Job" else spec["workerGroupSpecs"][0].update(replicas=3)
+@pytest.mark.parametrize("kind", ["Job", "RayCluster"])
+def test_under_multikueue_these_are_resized_in_place_if_they_are_elastic(kind):
+    stored, *resized = resized_to(kind, 1, 3, annotations={ELASTIC: "true"})
+    assert [admit(job, stored, facts=CLUSTER, **DENY).warnings for job in resized] == [[], []]
+    stored, smaller = resized_to(kind, 1)
+    assert f"create it with the annotation {ELASTIC}" in refusal(smaller, stored, facts=CLUSTER, **DENY)
+
+
+@pytest.mark.parametrize("kind", ["RayService", "RayJob"])
+@pytest.mark.parametrize("queue", ["local", "remote"])
+def test_what_kuberay_does_not_resize_is_not_let_off_the_quota_of_its_pods(kind, queue):
+    stored, smaller, larger = resized_to(kind, 1, 3, queue=queue, annotations={ELASTIC: "true"})
+    assert "would free the quota of Pods that stay" in refusal(smaller, stored, facts=CLUSTER)
     (warning,) = admit(larger, stored, facts=CLUSTER, **DENY).warnings
-    assert effect in warning
-    assert "may stop and requeue it if a count is lowered" in warning
-    assert "Restart" in refusal(stored, larger, facts=CLUSTER, **DENY)
+    assert "takes more quota but gets no more Pods" in warning
+    stored, smaller = resized_to(kind, 1, queue=queue)
+    (warning,) = admit(smaller, stored, facts=CLUSTER).warnings
+    assert (warning.startswith("Kueue will stop and requeue"), ELASTIC in warning) == (True, False)
+
+
+def test_a_dispatched_cluster_keeps_the_min_replicas_that_its_worker_has():
+    lower, stored = resized_to("RayCluster", 2, annotations={ELASTIC: "true"})
+    group(stored)["minReplicas"] = 2
+    assert "the worker would keep at least 2 Pods" in refusal(lower, stored, facts=CLUSTER)
+    assert judge(stored, lower, facts=CLUSTER).allowed
+
+
+def workers_copy(count=3, labels=(MULTIKUEUE + "-origin",), **annotations):
+    workload = workload_for({"main": template(None)}, "queue")
+    workload["spec"]["podSets"][0]["count"] = count
+    workload["metadata"] |= {"labels": dict.fromkeys(labels, "manager"), "annotations": {ELASTIC: "true"} | annotations}
+    return workload
+
+
+def test_a_workers_elastic_workload_is_spared_the_check_that_would_stop_its_job_halfway_through_a_scale_down():
+    key, unmarked = (
+        "kueue.x-k8s.io/workload-slice-replacement-for",
+        workers_copy() | {"status": {"admission": {"a": 1}}},
+    )
+    for sent, old in ((workers_copy(), None), (unmarked | {"spec": workers_copy(2)["spec"]}, unmarked)):
+        stored = admit(sent, old)
+        assert (stored["metadata"]["annotations"][key], stored["spec"]) == ("slicetoll.io/none", sent["spec"])
+    for other in (workers_copy(labels=()), workers_copy(**{ELASTIC: "false"}), workers_copy(**{key: "team/older"})):
+        assert judge(other).patch == []
+    assert judge(unmarked, unmarked).patch == []
 
 
 def running(manifest, **how):
@@ -249,13 +283,33 @@ def test_a_ray_count_below_min_replicas_is_refused_unless_it_was_stored_so():
     assert judge(low, low).allowed
 
 
-def test_a_count_edit_to_a_running_ray_job_warns_that_its_pods_stay():
-    stored = admit(autoscaling("RayJob"), **AUTO)
+@pytest.mark.parametrize("kind", ["RayJob", "RayService"])
+def test_a_count_edit_to_an_autoscaling_parent_is_sent_to_its_cluster(kind):
+    stored = admit(autoscaling(kind), **AUTO)
     smaller = clone(stored)
-    smaller["spec"]["rayClusterSpec"]["workerGroupSpecs"][0]["replicas"] = 1
-    assert admit(smaller, stored).warnings == [
-        "KubeRay does not resize the cluster of a running RayJob: its quota changes, but its Pods stay"
-    ]
+    group(smaller)["replicas"] = 1
+    (warning,) = admit(smaller, stored).warnings
+    assert "change the counts in its RayCluster" in warning
+
+
+@pytest.mark.parametrize("backend", ["das", "dra"])
+def test_a_ray_services_cluster_may_take_the_slices_that_the_service_is_charged_for_and_no_more(backend):
+    def service_and_cluster(profile, **spec):
+        service = admit(make("RayService", template(profile)), backend=backend)
+        service["metadata"]["uid"] = "uid"
+        owner = {"apiVersion": "ray.io/v1", "kind": "RayService", "name": "test", "uid": "uid", "controller": True}
+        cluster = make("RayCluster") | {"spec": cluster_of(service) | spec}
+        cluster["metadata"]["ownerReferences"] = [owner]
+        return service, cluster
+
+    (unedited, running), (edited, stopped) = (
+        service_and_cluster("1g.10gb"),
+        service_and_cluster("2g.20gb", suspend=True),
+    )
+    assert admit(stopped, running, backend=backend, facts=[edited]) == stopped
+    namesake = edited | {"metadata": edited["metadata"] | {"uid": "another"}}
+    for facts in ([unedited], [namesake], []):
+        assert "FreeGrowth" in refusal(stopped, running, backend=backend, facts=facts)
 
 
 def test_an_elastic_ray_job_may_gain_a_submitter_but_not_one_with_slices():
