@@ -80,7 +80,7 @@ def on_model(cluster, queue, model):
 
 def test_no_queue_or_a_misspelt_one(cluster, namespace, make_queue, says):
     cluster.create(job("none", queue=None), namespace)
-    says("job/none", "It is in no queue", f"slicetoll queues --team {namespace}")
+    says("job/none", "It is in no queue", f"slicetoll queues --follow --team {namespace}=1")
     make_queue(80, "research")
     says("job/none", f"create it again with the label {QUEUE}: research")
     cluster.create(job("misspelt", queue="reserch"), namespace)

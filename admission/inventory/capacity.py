@@ -24,7 +24,7 @@ from handlers.kube.names import NVIDIA_SLICE, WHOLE_GPU
 GRACE = timedelta(minutes=5)
 """How long a Node that is NotReady still counts, so that a restart moves no quota."""
 
-WRITE_LABELS = "slicetoll's controller writes it, and so does `slicetoll advertise --once`"
+WRITE_LABELS = "slicetoll's controller writes it by itself once installed, as does `slicetoll advertise --once`"
 WHOLE_GPUS_NEED = (
     "turn on Kubernetes' gate DRAExtendedResource in the API server, the scheduler and the kubelets, and install"
     f" NVIDIA's DRA driver again, so that its DeviceClass keeps `extendedResourceName: {WHOLE_GPU}`"

@@ -72,6 +72,7 @@ class Holding:
     slices: Sequence[HeldSlice]
     is_outside: bool = False
     """Whether it is a Pod's that Kueue has not admitted."""
+    is_terminating: bool = False
 
     @property
     def gb(self) -> int:
@@ -117,7 +118,8 @@ def allocated_slices(claims: Iterable[Claim], inventory: Inventory, context: Con
 
 def holding(pod: Json, allocated: Allocated, context: Context) -> Holding:
     slices = allocated.get(uid_of(pod)) or [HeldSlice(profile) for profile in asked_by(pod, context)]
-    return Holding(holder_of(pod), text(pod, "spec", "nodeName"), slices, not is_admitted(pod))
+    is_terminating = bool(text(pod, "metadata", "deletionTimestamp"))
+    return Holding(holder_of(pod), text(pod, "spec", "nodeName"), slices, not is_admitted(pod), is_terminating)
 
 
 def without_pods(claims: Iterable[Claim], allocated: Allocated) -> list[Holding]:

@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 
 from admission.cluster.reader import RESOURCE_FLAVORS
+from admission.desired.flavors import SETTINGS_FIX
 from admission.desired.node_summaries import node_summary
 from admission.doctor.checks.kueue import queues_pods
 from admission.doctor.findings import CONTROLLER_MENDS, Finding, fault, ok, warning
 from admission.doctor.snapshot import NAME_POLICY, POLICIES, POLICY_BINDINGS, classes
 from admission.doctor.target import Target
-from admission.inventory.capacity import WRITE_LABELS
+from admission.inventory.capacity import WRITE_LABELS, allocator
 from admission.inventory.nodes import CPU_ONLY
 from admission.inventory.placement import left_out
+from admission.inventory.sources import NODES, RESOURCE_SLICES
 from admission.output.wording import counted, listed
 from handlers.core.node_summary import read_summary
 from handlers.core.review.backend import RequiredClass
@@ -25,6 +27,13 @@ def nodes(target: Target) -> Iterator[Finding]:
     if not target.gpu_nodes and target.only_dispatches:
         yield ok("this MultiKueue manager needs no GPUs: every ClusterQueue with quota for slices dispatches")
         return
+    backend, snapshot = target.settings.backend, target.snapshot
+    if not target.gpu_nodes and snapshot.was_read(RESOURCE_SLICES):
+        found = allocator(snapshot.digests(NODES), snapshot.digests(RESOURCE_SLICES), target.settings)
+        if found not in ("", backend):
+            summary = f"backend is {backend}, but this cluster has only {found}, so Pods with slices stay Pending"
+            yield fault(summary, SETTINGS_FIX)
+            return
     findings = [*(_devices(target) if target.context.backend.uses_claims else _resources(target))]
     yield from findings or [ok(f"slices can be cut on {counted(len(target.gpu_nodes), 'Node')}")]
     if lost := left_out(target.inventory.nodes):

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from admission.desired.node_summaries import node_summary
+from admission.inventory.capacity import Inventory
 from admission.inventory.holdings import Claim, asked_by, holder_of
 from admission.inventory.placement import is_unschedulable, obstacle, open_to, scheduler_says
 from admission.inventory.room import Held, NodeUse, make_room, use_of
@@ -94,9 +95,26 @@ def _unschedulable(trace: Trace, pod: Json, subject: str) -> Diagnosis:
     summary = node_summary(trace.inventory, selector, trace.context.settings.quota_resource)
     nodes = use_of(open_to(pod, trace.inventory), trace.holdings) if trace.holdings is not None else []
     room = _room(trace, pod, nodes)
+    if stopping := _stopping_in_the_way(trace, trace.inventory, pod):
+        told = f"Terminating Pods of {listed(stopping)} still hold slices that it needs."
+        return Diagnosis([*sentences, told], "wait until they have stopped, which takes their grace period at most")
     if found := obstacle(pod, trace.inventory, summary, trace.holdings or (), trace.context):
         return Diagnosis([*sentences, f"{found.cause[0].upper()}{found.cause[1:]}.", *room.sentences], found.remedy)
     return Diagnosis([*sentences, *room.sentences], room.remedy)
+
+
+def _stopping_in_the_way(trace: Trace, inventory: Inventory, pod: Json) -> list[str]:
+    """The workloads whose terminating Pods alone keep it off a Node, as after a preemption."""
+    holdings, wanted = trace.holdings or (), asked_by(pod, trace.context)
+    if not wanted or not any(each.is_terminating for each in holdings):
+        return []
+    now, then = (
+        make_room(wanted, use_of(open_to(pod, inventory), held), holder_of(pod))
+        for held in (holdings, [each for each in holdings if not each.is_terminating])
+    )
+    if not then or then.in_the_way or (now and not now.in_the_way):
+        return []
+    return sorted({str(each.holder) for each in holdings if each.is_terminating and each.node == then.node})
 
 
 def _room(trace: Trace, pod: Json, nodes: list[NodeUse]) -> Diagnosis:

@@ -75,6 +75,10 @@ def _unqueued(trace: Trace) -> Diagnosis:
 def _label_it(trace: Trace, near: list[str]) -> str:
     names = near or [name_of(each) for each in trace.local_queues or ()]
     if trace.local_queues is not None and not names:
-        return f"have an administrator make queues, as with: slicetoll queues --team {namespace_of(trace.subject)}"
+        return (
+            "if you meant another namespace, create it again there with -n. Otherwise have an administrator give this"
+            " one a share of the cards, which the other teams then lose:"
+            f" slicetoll queues --follow --team {namespace_of(trace.subject)}=1 | kubectl apply -f -"
+        )
     choice = f", where NAME is one of {listed(names, 8)}" if len(names) > 1 else ""
     return f"create it again with the label {QUEUE}: {names[0] if len(names) == 1 else 'NAME'}{choice}"

@@ -7,6 +7,7 @@ tenant can read the message but no ClusterQueue.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from difflib import get_close_matches
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ from admission.quota.explain.holds import recount
 from admission.quota.explain.request import asking
 from admission.quota.explain.trace import Diagnosis, Trace
 from handlers.gpu.compute import COMPUTE_RESOURCES
-from handlers.kube.names import AWAITS_QUEUE, DAS_SLICE, FITS_NO_NODE, NVIDIA_SLICE, WHOLE_GPU
+from handlers.kube.names import AWAITS_QUEUE, DAS_SLICE, FITS_NO_NODE, GPU_MEMORY, NVIDIA_SLICE, WHOLE_GPU
 from handlers.kube.objects import condition, controller_of, name_of, namespace_of
 from handlers.kube.quantity import format_bytes, parse_quantity
 from handlers.kube.unstructured import Json, dig, items, mapping, text
@@ -87,7 +88,7 @@ def _is_runtimes(trace: Trace, workload: Json, resource: str) -> bool:
 def _how(trace: Trace, target: str) -> str:
     """The controller would undo an edit of the quota in a queue that has a share."""
     queue = by_name(each for each in trace.facts if each["kind"] == "ClusterQueue").get(target)
-    return f", by the queue's {SHARE} or {CAPS}" * bool(text(queue, "metadata", "annotations", SHARE))
+    return f", by the ClusterQueue's annotation {SHARE} or {CAPS}" * bool(text(queue, "metadata", "annotations", SHARE))
 
 
 def _message(workload: Json) -> str:
@@ -98,7 +99,10 @@ def _to_cover(resource: str) -> str:
     if resource.startswith(DAS_SLICE):
         exclude = f"have an administrator add {DAS_SLICE} to resources.excludeResourcePrefixes in Kueue's settings"
         return f"ask for a profile that the queue's GPUs have; if they have this one, {exclude}"
-    return f"have an administrator add {resource} to the queue's coveredResources"
+    cover = f"have an administrator add {resource} to the queue's coveredResources"
+    near = get_close_matches(resource, [GPU_MEMORY, f"{NVIDIA_SLICE}1g.10gb"], n=1, cutoff=0.75)
+    meant = GPU_MEMORY if near == [GPU_MEMORY] else f"{NVIDIA_SLICE}<profile>"
+    return f"if you meant {meant}, create it again with that; otherwise {cover}" if near else cover
 
 
 def _beyond_the_limits(trace: Trace, limits: list[Shortage], where: str, how: str) -> Diagnosis:

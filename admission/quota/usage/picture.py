@@ -24,6 +24,8 @@ def picture(nodes: Sequence[NodeView], in_full: bool) -> Iterator[Text]:
     if in_full or len(nodes) <= _IN_FULL:
         for node in nodes:
             yield from (*_drawn(node, colours), Text())
+        if any(_is_full_with_gaps(card) for node in nodes for card in node.cards if node.state == "usable"):
+            yield Text("Each · is a free place. A card is full once no profile can use those that are left.")
     else:
         yield from (*_in_lines(nodes), Text())
     yield Text(_totals(nodes))
@@ -66,6 +68,11 @@ def _drawn(node: NodeView, colours: dict[str, str]) -> Iterator[Text]:
         slices = ", ".join(name if number == 1 else f"{number} x {name}" for name, number in profiles.items())
         title = titles[key].ljust(max(map(len, titles.values())))
         yield Text.assemble("    ", (letters[key], colours[key[0]]), f"  {title}  {slices}")
+
+
+def _is_full_with_gaps(card: CardView) -> bool:
+    taken = sum(len(each.places or ()) for each in card.slices)
+    return card.fits == "" and 0 < taken < (card.places or 0)
 
 
 def _fits(card: CardView, node: NodeView) -> str:

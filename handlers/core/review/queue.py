@@ -12,7 +12,7 @@ from handlers.kube.names import QUEUE
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import text
 
-WAITS = f"will wait until it does; check the label {QUEUE}"
+WAITS = f"will wait until it does; check the namespace, and the label {QUEUE}"
 """Ends each warning of a missing part of a queue."""
 _UNKNOWN = ClusterQueue()
 

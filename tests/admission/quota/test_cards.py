@@ -155,3 +155,9 @@ def test_no_fewer_workloads_would_make_room(tried, wanted):
         assert (len(ended), fits_without(ended), room.is_fewest) == (fewest, True, True)
     else:
         assert fewest is None
+
+
+def test_a_card_that_is_full_with_a_place_left_says_how():
+    slices = [f"vision/a n gpu-0 1g.10gb {place}" for place in range(7)]
+    assert "Each · is a free place" in drawn(used(dra("n"), *slices))
+    assert "Each · is a free place" not in drawn(used(dra("n"), *slices[:6]))

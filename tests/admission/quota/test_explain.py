@@ -5,13 +5,14 @@ from click.testing import CliRunner
 
 from admission.cli import main
 from admission.desired.node_summaries import node_summary
+from admission.inventory.holdings import HeldSlice, Holder, Holding
 from admission.inventory.queues import read_queues
 from admission.quota.explain.story import explain
 from admission.quota.explain.trace import Trace
 from handlers import Context
 from tests.support.admit import admit
 from tests.support.doctor import H100, das_node, flavor, queues, target
-from tests.support.gpu_nodes import labelled_node, resource_slice, static_mig
+from tests.support.gpu_nodes import driver_slices, labelled_node, resource_slice, static_mig
 from tests.support.workloads import FALLBACK, MEM, QUEUE, make, template
 
 CONTEXT = Context()
@@ -262,3 +263,34 @@ def test_a_cron_job_is_queued_by_the_label_of_its_jobs():
     assert f"{QUEUE}: queue, under spec.jobTemplate.metadata" in told(subject=cron_job({}))
     assert "Did you mean queue?" in told(subject=cron_job({QUEUE: "qeue"}))
     assert told(subject=cron_job({QUEUE: "queue"})).endswith("Nothing is stuck.")
+
+
+@pytest.mark.parametrize(
+    ("resource", "meant"),
+    [
+        ("slicetoll.io/gpu-mem", "slicetoll.io/gpu-memory"),
+        ("slicetoll.com/gpu-memory", "slicetoll.io/gpu-memory"),
+        ("nvidia.com/3g.40gb", "nvidia.com/mig-<profile>"),
+        ("nvidia.com/mig_2g.20gb", "nvidia.com/mig-<profile>"),
+        ("nvidia.com/gpu", None),
+        ("nvidia.com/hostdev", None),
+        ("rdma/ib", None),
+    ],
+)
+def test_a_misspelt_request_is_told_from_a_resource_that_the_queue_lacks(resource, meant):
+    said = told(waiting(f"resource {resource} unavailable in ClusterQueue"))
+    assert (f"if you meant {meant}," in said, "if you meant" in said) == (bool(meant), bool(meant))
+
+
+@pytest.mark.parametrize("is_terminating", [True, False])
+def test_slices_that_a_preempted_job_still_holds_are_only_to_be_waited_for(is_terminating):
+    cluster = target(labelled_node("n", H100), *driver_slices("n", 1), backend="dra")
+    (gpu,) = cluster.inventory.nodes[0].gpus
+    whole = next(each for each in gpu.devices if each.profile and each.profile.gb == 80)
+    held = [HeldSlice(whole.profile, "n", gpu.name, whole)]
+    holdings = [Holding(Holder("speech", "Job", "sweep"), "n", held, is_terminating=is_terminating)]
+    unplaced = admit(make("Pod", template("3g.40gb"), queue=None))
+    unplaced["status"] = {"conditions": [{"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}]}
+    said = told(admitted(), pods=[unplaced], inventory=cluster.inventory, holdings=holdings)
+    assert ("Terminating Pods of Job speech/sweep still hold" in said) == is_terminating
+    assert ("The end of Job speech/sweep" in said) != is_terminating

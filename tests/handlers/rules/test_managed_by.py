@@ -40,7 +40,7 @@ def test_what_is_missing_gives_a_warning_and_no_guess(queue, missing):
     decision = judge(cpu(queue=queue), facts=CLUSTER)
     assert decision.patch == []
     assert decision.warnings == [
-        f"{missing} does not exist, so this Job will wait until it does; check the label {QUEUE}"
+        f"{missing} does not exist, so this Job will wait until it does; check the namespace, and the label {QUEUE}"
     ]
 
 

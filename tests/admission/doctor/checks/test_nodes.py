@@ -10,7 +10,7 @@ from tests.support.doctor import (
     target,
     thing,
 )
-from tests.support.gpu_nodes import driver_slices, partitions, resource_slice, whole_gpu
+from tests.support.gpu_nodes import driver_slices, labelled_node, partitions, resource_slice, whole_gpu
 from tests.support.workloads import MEM
 
 
@@ -59,3 +59,10 @@ def test_a_manager_needs_a_runtime_class_only_to_dispatch_pods():
     assert passes(nodes.required_class(target(*manager, backend="dra")))
     assert "GPU Operator" in only("FAULT", nodes.required_class(target(*queues()))).remedy
     assert not [*nodes.required_class(target(*queues(), das={"runtimeClassName": ""}))]
+
+
+def test_settings_for_the_other_back_end_are_named_as_the_cause():
+    on_dra = only("FAULT", nodes.nodes(target(labelled_node("n"), *driver_slices("n", 1))))
+    assert on_dra.summary.startswith("backend is das, but this cluster has only dra")
+    on_das = only("FAULT", nodes.nodes(target(das_node(), backend="dra")))
+    assert on_das.summary.startswith("backend is dra, but this cluster has only das")
