@@ -8,7 +8,7 @@ WORKERS ?= 2
 # A file's tests share servers, so they stay on one worker. The slow folder goes first, and the quick one fills the gaps.
 PYTEST := $(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadfile --no-loadscope-reorder
 
-.PHONY: help setup demo test unit-and-e2e lint unit e2e e2e-kind e2e-node bench bench-placement soak fuzz lock generate image version release install uninstall
+.PHONY: help setup demo test unit-and-e2e lint unit e2e e2e-operators e2e-kind e2e-node bench bench-placement soak fuzz lock generate image version release install uninstall
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -39,6 +39,10 @@ unit: setup ## Run the tests that need no API server
 
 e2e: setup ## Run the tests against a real API server
 	$(PYTEST) e2e $(ARGS)
+
+e2e-operators: setup ## Run the tests with the frameworks' operators, in a network namespace (needs their programs and Kueue's)
+	$(BIN)/python -c 'from e2e.harness import tool; [tool(name) for name in ("etcd", "kube-apiserver", "kubectl")]'
+	unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' sh $(BIN)/pytest e2e -m operators $(ARGS)
 
 e2e-kind: setup ## Run the e2e tests on a kind cluster with cert-manager and Kueue (needs Docker)
 	PYTHON=$(BIN)/python e2e/kind.sh $(ARGS)

@@ -35,12 +35,15 @@ import pytest
 from e2e.harness import Cluster, ControlPlane, eventually, run_slicetoll
 from e2e.harness.crds import prepare
 from e2e.harness.kueue import MUTATING, queue, run_kueue
+from e2e.harness.operators import PROGRAMS, is_cut_off, is_given
 
 GIVEN_CLUSTER = os.environ.get("SLICETOLL_E2E_KUBECONFIG")
 KUEUE_PROGRAM = os.environ.get("SLICETOLL_E2E_KUEUE")
 
 # Marker -> the fixtures that imply it, and what its tests need.
 MARKERS = {
+    "operators": (set(), "the real operators, in a network of their own: run `make e2e-operators`"),
+    **{name: (set(), f"the program {name} in the folder that SLICETOLL_E2E_OPERATORS names") for name in PROGRAMS},
     "kueue": ({"kueue"}, "Kueue: name its program in SLICETOLL_E2E_KUEUE, or give a cluster that has it"),
     "local": ({"control_plane", "slicetoll"}, "a control plane or a server of their own"),
     "kubelet": (set(), "a cluster whose Pods run, as `make e2e-node` and `make e2e-kind` give"),
@@ -58,6 +61,10 @@ def installed(name):
 
 
 def can_run(marker):
+    if marker == "operators":
+        return is_cut_off() and any(map(is_given, PROGRAMS)) and not GIVEN_CLUSTER
+    if marker in PROGRAMS:
+        return is_given(marker)
     if marker == "kueue":
         return installed(MUTATING) or (KUEUE_PROGRAM and not GIVEN_CLUSTER)
     if marker == "kubelet":

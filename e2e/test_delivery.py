@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from e2e.harness import ApiError, ControlPlane, eventually, run_slicetoll, tool
-from e2e.quota import condition, is_admitted, usage, workload_of
+from e2e.quota import is_admitted, usage, workload_of
 from tests.support.workloads import (
     MEM,
     NO_GPU,
@@ -203,33 +203,6 @@ def test_a_stored_charge_survives_an_audit(cluster, namespace, slicetoll, apply)
 @pytest.mark.usefixtures("kueue", "server")
 @pytest.mark.parametrize("backend", ["das", "dra"], scope="class")
 class TestUnderKueue:
-    @pytest.mark.parametrize("kind", ["PyTorchJob", "RayCluster"])
-    def test_a_running_job_gets_each_new_slice_and_keeps_it_when_evicted(
-        self, cluster, namespace, make_queue, apply, kind
-    ):
-        queue, workloads = make_queue(200), set()
-
-        def runs_with(profile, gb):
-            workload = workload_of(cluster, job)  # first: Kueue stops the job before it makes a new one
-            assert condition(workload, "Admitted").get("status") == "True"
-            assert usage(cluster, queue) == 3 * gb
-            for stored in pods_of(cluster.get(job)):
-                assert "kueue.x-k8s.io/podset" in stored["metadata"]["labels"]
-                record = annotations_of(pod_of(cluster, namespace, stored)).get(RECORD)
-                assert (record and json.loads(record)["containers"]) == (profile and {"main": {profile: 1}})
-            return {workload["metadata"]["uid"]}
-
-        for profile, gb in ((None, 0), ("3g.40gb", 40), ("1g.10gb", 10), ("3g.40gb", 40), ("4g.40gb", 40)):
-            job = apply(make(kind, template(profile)))
-            workloads |= eventually(lambda profile=profile, gb=gb, seen=workloads: runs_with(profile, gb) - seen)
-
-        cluster.patch(workload_of(cluster, job), {"spec": {"active": False}})
-        eventually(lambda: usage(cluster, queue) == 0)
-        cluster.patch(workload_of(cluster, job), {"spec": {"active": True}})
-        eventually(lambda: runs_with("4g.40gb", 40))
-        apply(make(kind, template(None)))
-        eventually(lambda: runs_with(None, 0))
-
     def test_kueue_stops_and_resumes_a_job_while_we_are_down(self, cluster, namespace, make_queue, apply, server):
         queue = make_queue(200)
         jobs = [apply(make(kind, name=kind.lower())) for kind in ("PyTorchJob", "RayCluster", "SparkApplication")]

@@ -1,4 +1,4 @@
-"""Jobs that a real MultiKueue manager sends to a real worker. No kubelet and no operator runs: tests stand in."""
+"""Jobs that a real MultiKueue manager sends to a real worker. No kubelet runs, so the tests end the Pods."""
 
 import os
 import re
@@ -12,6 +12,9 @@ from e2e.harness import ApiError, eventually
 from e2e.harness.doctor import doctor
 from e2e.harness.kueue import API
 from e2e.harness.multikueue import page_file, run_fleet
+from e2e.harness.operators import PROGRAMS, operators
+from e2e.harness.pods import live_pods
+from e2e.operators.jobs import JOBS, kinds
 from e2e.quota import condition, workload_of
 from tests.support import gpu_nodes
 from tests.support.doctor import das_node
@@ -24,7 +27,6 @@ from tests.support.workloads import (
     child_pod,
     gpu_limits,
     make,
-    pods_of,
     template,
 )
 
@@ -33,7 +35,9 @@ pytestmark = [pytest.mark.kueue, pytest.mark.local]
 COMPUTE, MODEL = "slicetoll.io/compute", "nvidia.com/gpu.product"
 A100, H100 = "NVIDIA-A100-SXM4-80GB", "NVIDIA-H100-80GB-HBM3"
 TRAINER = {"apiVersion": "example.com/v1", "kind": "Trainer"}
-POD_COUNTS = {"Job": 2, "MPIJob": 3, "JobSet": 4, "Trainer": 2, "Pod": 1, "Deployment": 2}
+POD_COUNTS = {"Job": 2, "Trainer": 2, "Pod": 1, "Deployment": 2}
+OPERATED = {"MPIJob": (3, "Succeeded"), "JobSet": (4, "Completed")}
+"""The number of Pods, and the condition that the operator sets at the end."""
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +66,12 @@ def team(fleet):
         queue = cluster.create(kueue("LocalQueue", "queue", clusterQueue="gpus"), name)
         eventually(lambda c=cluster, q=queue: condition(c.get(q), "Active").get("status") == "True")
     yield name
-    for kind in ("StatefulSet", *reversed(POD_COUNTS)):  # owners first; the next test needs the quota
+    for kind in (
+        "StatefulSet",
+        "RayCluster",
+        *OPERATED,
+        *reversed(POD_COUNTS),
+    ):  # owners first; the next test needs the quota
         for job in fleet.manager.list(kind, name):
             fleet.manager.delete(job)
     eventually(lambda: not fleet.manager.list("Workload", name) + fleet.worker.list("Workload", name), timeout=120)
@@ -108,7 +117,8 @@ def models_of(workload):
     """The GPU models that each pod set may run on."""
     affinities = (each["template"]["spec"]["affinity"]["nodeAffinity"] for each in workload["spec"]["podSets"])
     terms = (each["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"] for each in affinities)
-    return [[e["values"] for term in each for e in term["matchExpressions"] if e["key"] == MODEL] for each in terms]
+    found = ([e["values"] for term in each for e in term["matchExpressions"] if e["key"] == MODEL] for each in terms)
+    return [[[model for model in values if model != "set-by-slicetoll"] for values in each] for each in found]
 
 
 def slices_of(worker, pod):
@@ -149,23 +159,14 @@ def submit(manager, namespace, kind, pod):
     return trainer
 
 
-def operate(worker, job, workload):
-    """Do what a worker's operator would: make the Pods of a job, from its templates as Kueue has started them."""
-
-    def started():
-        copy = worker.get(job)
-        if copy["kind"] == "Trainer":
-            return [copy["spec"]["workers"][0]["template"]]
-        assert not holder(copy, FIELDS[copy["kind"]][0])["suspend"]
-        return pods_of(copy)
-
-    owner = {key: job[key] for key in ("apiVersion", "kind")} | {"name": "test", "controller": True}
-    owner["uid"] = eventually(lambda: worker.get(job))["metadata"]["uid"]
-    for stored, pod_set in zip(eventually(started), workload["spec"]["podSets"], strict=True):
-        for index in range(pod_set["count"]):
-            pod = child_pod(stored, admitted=False)
-            pod["metadata"] |= {"name": f"{pod_set['name']}-{index}", "ownerReferences": [owner]}
-            worker.create(pod, job["metadata"]["namespace"])
+def operate(worker, trainer):
+    """Do what a worker's operator for the in-house kind would: make its Pods."""
+    copy = eventually(lambda: worker.get(trainer))
+    owner = TRAINER | {"name": "test", "uid": copy["metadata"]["uid"], "controller": True}
+    for index in range(POD_COUNTS["Trainer"]):
+        pod = child_pod(copy["spec"]["workers"][0]["template"], admitted=False)
+        pod["metadata"] |= {"name": f"main-{index}", "ownerReferences": [owner]}
+        worker.create(pod, trainer["metadata"]["namespace"])
 
 
 def finish(fleet, job, pods):
@@ -174,16 +175,13 @@ def finish(fleet, job, pods):
     done = {"status": "True", "reason": "Done", "message": "", "lastTransitionTime": now}
     if job["kind"] == "Deployment":
         fleet.manager.delete(job)
-    elif job["kind"] in ("Job", "Pod"):
-        for pod in pods:
-            fleet.worker.patch(pod, {"status": {"phase": "Succeeded"}}, "status")
     elif job["kind"] == "Trainer":
         workload = fleet.worker.get("Workload", "test", job["metadata"]["namespace"])
         add = {"op": "add", "path": "/status/conditions/-", "value": done | {"type": "Finished"}}
         fleet.worker.patch(workload, [add], "status")
     else:
-        ended = {"MPIJob": "Succeeded", "JobSet": "Completed"}[job["kind"]]
-        fleet.worker.patch(job, {"status": {"conditions": [done | {"type": ended}]}}, "status")
+        for pod in pods:
+            fleet.worker.patch(pod, {"status": {"phase": "Succeeded"}}, "status")
 
 
 def managed_by(job):
@@ -209,8 +207,8 @@ class TestDispatch:
         assert all(models == [[A100, H100]] for workload in workloads for models in models_of(workload))
         wait_until_both_hold(fleet, team, 20 * count, 2 * count)
 
-        if kind in ("MPIJob", "JobSet", "Trainer"):
-            operate(fleet.worker, job, *workloads)
+        if kind == "Trainer":
+            operate(fleet.worker, job)
         pods = wait_for_pods(fleet, team, count, "2g.20gb")
         on_manager = [bool(pod["spec"]["schedulingGates"]) for pod in fleet.manager.list("Pod", team)]
         assert on_manager == [True] * count * is_pods
@@ -222,6 +220,32 @@ class TestDispatch:
         wait_until_both_hold(fleet, team, 0, 0)
         if kind != "Deployment":
             assert condition(fleet.manager.get(*workloads), "Finished")["status"] == "True"
+
+    @pytest.mark.parametrize("kind", kinds(*OPERATED))
+    def test_only_the_workers_operator_runs_a_job_and_its_status_comes_back(self, fleet, team, kind):
+        (program,), (count, ended) = JOBS[kind].programs, OPERATED[kind]
+        with operators(fleet.worker) as on_worker:
+            with operators(fleet.manager) as on_manager:
+                on_manager(program)
+                if PROGRAMS[program].service:  # two MPI Operators would want the same port, so those take turns
+                    on_worker(program)
+                job = fleet.manager.create(make(kind, template("2g.20gb")), team)
+                (workload,) = dispatched(fleet, team)
+                eventually(lambda: not holder(fleet.manager.get(job), FIELDS[kind][0]).get("suspend"))
+                fleet.manager.create(make(kind, template(None), queue=None, name="local"), team)
+                eventually(lambda: len(fleet.manager.list("Pod", team)) == count)  # so its operator has seen both
+                made = [each for child in ("Pod", "Job", "Service") for each in fleet.manager.list(child, team)]
+                assert all(each["metadata"]["name"].startswith("local") for each in made)
+            on_worker(program)
+            pods = wait_for_pods(fleet, team, count, "2g.20gb")
+            wait_until_both_hold(fleet, team, 20 * count, 2 * count)
+            assert (managed_by(job), managed_by(fleet.worker.get(job)) == MULTIKUEUE) == (MULTIKUEUE, False)
+            assert dispatched(fleet, team)
+
+            finish(fleet, job, sorted(pods, key=lambda pod: "launcher" in pod["metadata"]["name"]))
+            eventually(lambda: condition(fleet.manager.get(job), ended).get("status") == "True")
+            wait_until_both_hold(fleet, team, 0, 0)
+            assert condition(fleet.manager.get(workload), "Finished")["status"] == "True"
 
     def test_a_job_submitted_while_its_queue_is_on_hold_runs_afterwards(self, fleet, team):
         queue = fleet.manager.patch(fleet.manager.get("LocalQueue", "queue", team), {"spec": {"stopPolicy": "Hold"}})
@@ -270,38 +294,36 @@ class TestDispatch:
             fleet.worker.create(make("Job", template(None), name="own"), team, dry_run=True)
         )
 
-    def test_an_elastic_job_grows_in_place(self, fleet, team):
-        job, first = start_elastic_job(fleet, team, 2)
-        (warning,) = fleet.manager.patch(job, {"spec": {"parallelism": 3}}).warnings
-        assert "grows in place" in warning
-        wait_for_pods(fleet, team, 3, "1g.10gb")
-        wait_until_both_hold(fleet, team, 30, 3)
-        assert first < running(fleet, team)
+    @pytest.mark.parametrize("profile", ["1g.10gb", None])
+    def test_an_elastic_job_shrinks_and_grows_in_place(self, fleet, team, profile):
+        job = make("Job", template(profile), annotations={ELASTIC: "true"}, completions=9, parallelism=5)
+        job = fleet.manager.create(job, team)
+        before = eventually(lambda: running(fleet, team, 5))
+        eventually(lambda: fleet.manager.get(job)["spec"]["suspend"] is False)
+        for count in (4, 3, 2, 4, 3):
+            assert fleet.manager.patch(job, {"spec": {"parallelism": count}}).warnings == []
+            after = eventually(lambda count=count: running(fleet, team, count))
+            assert after < before or before < after
+            wait_until_both_hold(fleet, team, *((10 * count, count) if profile else (0, 0)))
+            before = after
 
-    def test_an_elastic_job_loses_its_pods_when_it_shrinks(self, fleet, team):
-        job, first = start_elastic_job(fleet, team, 3)
-        (warning,) = fleet.manager.patch(job, {"spec": {"parallelism": 2}}).warnings
-        assert warning.startswith("Kueue will stop and requeue this Job")
-        eventually(lambda: not running(fleet, team) & first)
-
-        def is_reported_stuck():
-            return "submit it again" in run(fleet.worker.kubeconfig, "explain", "job/test", "-n", team).stdout
-
-        eventually(lambda: running(fleet, team) or is_reported_stuck(), interval=0.5)  # by a race within Kueue
-
-
-def running(fleet, namespace):
-    pods = fleet.worker.list("Pod", namespace)
-    return {pod["metadata"]["uid"] for pod in pods if "deletionTimestamp" not in pod["metadata"]}
+    @pytest.mark.parametrize("kind", kinds("RayCluster"))
+    def test_an_elastic_ray_cluster_shrinks_in_place(self, fleet, team, kind):
+        with operators(fleet.worker) as on_worker:
+            on_worker(*JOBS[kind].programs)
+            job = fleet.manager.create(make(kind, template("1g.10gb"), annotations={ELASTIC: "true"}), team)
+            before = eventually(lambda: running(fleet, team, 3))
+            eventually(lambda: fleet.manager.get(job)["spec"]["suspend"] is False)
+            fleet.manager.patch(job, [{"op": "replace", "path": "/spec/workerGroupSpecs/0/replicas", "value": 1}])
+            assert eventually(lambda: running(fleet, team, 2)) < before
+            wait_until_both_hold(fleet, team, 20, 2)
 
 
-def start_elastic_job(fleet, namespace, pods):
-    """Gives the manager's Job, and the UIDs of its Pods on the worker."""
-    job = make("Job", template("1g.10gb"), annotations={ELASTIC: "true"}, completions=9, parallelism=pods)
-    job = fleet.manager.create(job, namespace)
-    wait_for_pods(fleet, namespace, pods, "1g.10gb")
-    eventually(lambda: fleet.manager.get(job)["spec"]["suspend"] is False)
-    return job, running(fleet, namespace)
+def running(fleet, namespace, count):
+    """The UIDs of the worker's Pods, if just so many are free to run."""
+    pods = live_pods(fleet.worker, namespace)  # Kueue counts one that is still ending against a scale-up
+    assert [pod["spec"].get("schedulingGates") for pod in pods] == [None] * count
+    return {pod["metadata"]["uid"] for pod in pods}
 
 
 def test_the_pages_job_runs_as_it_says(fleet):

@@ -14,7 +14,7 @@ import yaml
 
 from e2e.harness.control_plane import ControlPlane
 from e2e.harness.crds import install_crds, schemaless_crd
-from e2e.harness.kueue import NAMESPACE, run_kueue
+from e2e.harness.kueue import ACCOUNT, NAMESPACE, run_kueue
 from e2e.harness.server import run_slicetoll
 from e2e.harness.tools import tool
 from tests.support.process import Process
@@ -98,6 +98,9 @@ def run_fleet(program):
         manager.cluster.delete(manager.cluster.get("RuntimeClass", "nvidia-legacy"))  # it has no GPU operator
         for plane in (manager, worker):
             install_crds(plane.cluster, schemaless_crd("example.com", "Trainer"))
+        needs = {"trainers": ["get", "list", "watch"], "trainers/status": ["patch"]}  # as the page says
+        rules = [{"apiGroups": ["example.com"], "resources": [name], "verbs": verbs} for name, verbs in needs.items()]
+        manager.cluster.grant(NAMESPACE, ACCOUNT, rules)
         stack.enter_context(run_kueue(worker.cluster, program))
         kueue = stack.enter_context(run_kueue(manager.cluster, program, page_file("kueue-configuration.yaml")))
 

@@ -1,0 +1,1 @@
+"""Tests beside the frameworks' real operators, which `make e2e-operators` runs."""
