@@ -41,7 +41,11 @@ class Team:
         asked = [(name.split("/"), int(count)) for name, count in gpu_limits(pod).items()]
         on_das = [profile for (domain, profile), count in asked if domain == "mig.das.com" for _ in range(count)]
         assert (pod["spec"]["schedulerName"] == "das-scheduler") == bool(on_das)
-        return on_das + [device.split("-")[3].replace("g", "g.", 1) for device in devices_of(self.cluster, pod)]
+        try:
+            devices = devices_of(self.cluster, pod)
+        except KeyError as error:  # the Pod has gone since it was listed, and `eventually` should try again
+            raise AssertionError(f"a claim of {pod['metadata']['name']} holds no device") from error
+        return on_das + [device.split("-")[3].replace("g", "g.", 1) for device in devices]
 
     def runs(self, profile, workers, others=0):
         """Wait until there are just these Pods past their gates, all bound, and the queue counts just their slices."""
