@@ -16,7 +16,9 @@ from admission.commands.controller import command
 from admission.controller import runner
 from admission.controller.reconciler import Report
 from e2e.harness import Process, eventually, free_port
-from e2e.harness.kueue import QUOTA
+from e2e.harness.crds import install_crds, schemaless_crd
+from e2e.harness.gpus import H100, dra_node
+from e2e.harness.kueue import API, QUOTA
 from e2e.harness.server import CONFIG, SLICETOLL
 from handlers.core.facts import Source
 from tests.support.gpu_nodes import gpu_labels
@@ -24,6 +26,10 @@ from tests.support.gpu_nodes import gpu_labels
 pytestmark = pytest.mark.local
 
 RULES = yaml.safe_load((CONFIG / "controller/role.yaml").read_text())["rules"]
+READERS = {
+    "volcano": {"apiVersion": "scheduling.volcano.sh/v1beta1", "kind": "Queue"},
+    "topology": {"apiVersion": API, "kind": "ResourceFlavor", "spec": {"nodeLabels": {"a": "b"}, "topologyName": "t"}},
+}
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +76,17 @@ def test_nodes_are_left_alone_where_a_device_plugin_offers_the_quota_resource(cl
         assert [cluster.get(node) for node in nodes] == nodes
         once(*flags, "--advertise")
         assert [offered(cluster, node) for node in nodes] == ["158", "160"]
+
+
+@pytest.mark.parametrize("reader", READERS)
+def test_on_dra_nodes_offer_the_quota_only_to_what_reads_it_there(cluster, flags, tmp_path, reader):
+    (tmp_path / "settings.yaml").write_text("backend: dra")
+    on_dra = flags[0], f"--config={tmp_path}/settings.yaml"
+    with cluster.temporary(*dra_node(f"controller-{secrets.token_hex(4)}", H100, 2)) as (node, *_):
+        assert (once(*on_dra).exit_code, offered(cluster, node)) == (0, None)
+        install_crds(cluster, schemaless_crd("scheduling.volcano.sh", "Queue", ("v1beta1",), "Cluster"))
+        with cluster.temporary(READERS[reader] | {"metadata": {"name": "reader"}}):
+            assert (once(*on_dra).exit_code, offered(cluster, node)) == (0, "160")
 
 
 def test_two_copies_follow_the_cluster_rest_and_stop_cleanly(cluster, flags, tmp_path):

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 @click.option(
     "--advertise/--no-advertise",
     default=None,
-    help="Keep the quota resource in Nodes' status. Default: on DAS, unless a device plugin offers it.",
+    help="Keep the quota resource in Nodes' status. Default: where it is needed, and no device plugin offers it.",
 )
 @namespace_option
 @click.option("--server", metavar="NAME", callback=dns_name, help="The webhook's Deployment, in --namespace.")

@@ -2,33 +2,53 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import Any
 
 from admission.cluster.client import path
 from admission.controller.reconciler import Pass, Report
 from admission.desired.nodes import Changes, add_labels, add_status, is_needed, wanted_labels
 from admission.inventory.capacity import Memo, NodeCapacity, State, take_inventory
-from admission.inventory.sources import NODES, RESOURCE_SLICES
+from admission.inventory.sources import FLAVOR_SPECS, NODES, RESOURCE_SLICES
 from handlers import Context
+from handlers.core.facts import Source
+
+_VOLCANO_QUEUES = Source("Queue", "scheduling.volcano.sh", ("v1beta1",), "queues", False, bool)
 
 
 @dataclass(frozen=True, slots=True)
 class Nodes:
     context: Context
     status: bool | None = True
-    """Whether to keep the status. None: only where Pods request the quota resource, and nobody else offers it."""
+    """Whether to keep the status. None: only where something reads the quota there, and nobody else offers it."""
     memo: Memo = field(default_factory=dict)
 
     name = "nodes"
-    sources = (NODES, RESOURCE_SLICES)
+
+    @property
+    def sources(self) -> list[Source[Any]]:
+        must_look = self.status is None and self.context.backend.uses_claims
+        return [NODES, RESOURCE_SLICES, *[FLAVOR_SPECS, _VOLCANO_QUEUES] * must_look]
 
     async def reconcile(self, cluster: Pass) -> dict[str, Report]:
         nodes, context, status = cluster.items(NODES).values(), self.context, self.status
         if status is None:
-            status = not context.backend.uses_claims and is_needed(nodes, context.settings.quota_resource)
+            status = self._is_read(cluster) and is_needed(nodes, context.settings.quota_resource)
         parts = cluster.items(RESOURCE_SLICES).values()
         inventory = take_inventory(nodes, parts, context, datetime.now(UTC), memo=self.memo)
         reports = {f"node/{each.node.name}": await self._mend(cluster, each, status) for each in inventory.nodes}
         return {name: report for name, report in reports.items() if report.summary}
+
+    def _is_read(self, cluster: Pass) -> bool:
+        """A Pod with claims asks a Node for no quota, but Volcano and topology-aware flavors go by its template.
+
+        Elsewhere it is better not offered: a charged Pod that missed the webhook then waits, rather than start with
+        no GPU.
+        """
+        return (
+            not self.context.backend.uses_claims
+            or bool(cluster.items(_VOLCANO_QUEUES))
+            or any("topologyName" in spec for spec in cluster.items(FLAVOR_SPECS).values())
+        )
 
     async def _mend(self, cluster: Pass, found: NodeCapacity, status: bool) -> Report:
         node, settings, changes = found.node, self.context.settings, Changes()

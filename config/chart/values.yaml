@@ -20,8 +20,8 @@ priorityClassName: ""
 nodeSelector: {}
 tolerations: []
 
-# Whether the controller keeps the quota resource in Nodes' status: true, false or auto. With auto it does so on the DAS
-# back end, unless Nodes have that resource from someone else.
+# Whether the controller keeps the quota resource in Nodes' status: true, false or auto. With auto it does so for DAS,
+# Volcano and topology-aware flavors, unless Nodes have that resource from someone else.
 advertise: auto
 # Add a ServiceMonitor and alerts for the Prometheus operator, and a dashboard for Grafana.
 prometheus: false

@@ -61,14 +61,14 @@ def start(cluster):
 def test_a_gang_is_bound_to_its_slices_once_nodes_advertise_the_quota(cluster, team, server, start, kind):
     start(*JOBS[kind].programs, GANGS[kind])
     controller = (cluster.kubeconfig, "controller", "--once", f"--config={server.settings_file}")
-    run(*controller)
+    run(*controller, "--no-advertise")
 
     job = team.apply(manifest(kind, "3g.40gb", 4))
     eventually(lambda: any(MEM in event["message"] for event in team.events("PodGroup")), interval=0.25)
     (group,) = cluster.list("scheduling.volcano.sh/v1beta1/PodGroup", team.namespace)
     assert (group["status"]["phase"], int(group["spec"]["minResources"][MEM])) == ("Pending", 160)
 
-    assert f"set {MEM}=160" in run(*controller, "--advertise").stdout
+    assert f"set {MEM}=160" in run(*controller).stdout
     pods = team.runs("3g.40gb", 4, JOBS[kind].others)
     assert {pod["spec"]["schedulerName"] for pod in pods} == {"volcano"}
 
