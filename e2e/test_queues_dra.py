@@ -67,11 +67,13 @@ def test_whole_gpus_and_slices_share_one_budget_and_cpu_jobs_stay_away(cluster, 
     assert report.not_passed.keys().isdisjoint(ABOUT_QUEUES)
 
     whole = team.submit("whole", {WHOLE_GPU: 1})
-    team.is_told("job/whole", "Its Pod is placed on gpu-node", "The devices are gpu-0.")
+    team.is_told("job/whole", "Its Pod is placed on gpu-node", "The devices are gpu-")
+    told = team.run("explain", "job/whole", "-n", team.name)  # the scheduler may take either card
+    (free,) = (card for card in ("gpu-0", "gpu-1") if f"The devices are {card}." not in told)
     (assigned,) = workload_of(cluster, whole)["status"]["admission"]["podSetAssignments"]
     assert (assigned["resourceUsage"][MEM], assigned["resourceUsage"][WHOLE_GPU]) == ("80", "1")
     team.submit("slice", "1g.10gb")
-    team.is_told("job/slice", "The devices are gpu-1-mig-1g10gb-19-")
+    team.is_told("job/slice", f"The devices are {free}-mig-1g10gb-19-")
     assert "insufficient unused quota" in why_waiting(cluster, team.submit("no-room", {WHOLE_GPU: 1}))
 
     # Left to itself, the scheduler would spread these over both Nodes.
