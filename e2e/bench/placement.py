@@ -47,11 +47,15 @@ def main(setups, shapes, loads, seeds, lengths, scheduler_cost, nodes, pods, kue
     cells = [waits.Cell(CARDS, *each) for each in product(shapes, loads, range(1, seeds + 1))]
     with Pool(len(setups)) as pool:  # one can use the CPU while another settles
         runs = {s: pool.apply_async(waits.measure, (s, cells, lengths, kueue, partial(_report, s))) for s in setups}
-        results = {setup: run.get() for setup, run in runs.items()}
+        pool.close()
+        pool.join()
+    results = {setup: run.get() for setup, run in runs.items() if run.successful()}
     groups = [*product(shapes, loads)]
     console.print(waits_table(results, groups))
     for line in aims(results, groups) if {"slicetoll", "pack"} <= results.keys() else ():
         console.print(line)
+    for run in runs.values():
+        run.get()  # a set-up that failed says why, but only once the others' results are out
 
 
 def _report(setup, text):

@@ -174,7 +174,9 @@ def _settled(plane, expected):
         reserving, pending = (
             sum(s.get(key, 0) for s in statuses) for key in ("reservingWorkloads", "pendingWorkloads")
         )
-        assert (len(pods), reserving + pending, reserving, claims) == (expected, expected, len(admitted), len(placed))
+        assert len(pods) == reserving + pending == expected, f"{len(pods)} Pods, {reserving + pending} Workloads"
+        assert reserving == len(admitted), f"{reserving} Workloads hold quota for {len(admitted)} Pods"
+        assert claims == len(placed), f"{claims} claims are allocated to {len(placed)} Pods"
         return [placed]
 
     return eventually(look, timeout=600, interval=0)[0]
