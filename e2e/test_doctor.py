@@ -441,7 +441,7 @@ class TestKueuesConfiguration:
             report = doctor(own)
             with own.temporary(TestBehindTheService().registration()):
                 assert doctor(own)["kueue"].endswith("which OpenShift's Kueue operator writes")
-        assert re.match("FAULT OpenShift's Kueue operator .* with the chart", report["kueue"])
+        assert re.match("FAULT OpenShift's Kueue operator .* with its Helm chart", report["kueue"])
         assert report.snippets["kueue"] == {"kueueNamespace": SYSTEM}
 
 

@@ -60,3 +60,8 @@ def test_the_chart_installs_changes_rolls_back_and_goes(cluster, namespace, make
         helm("uninstall")
     assert cluster.list("MutatingWebhookConfiguration", labelSelector="app.kubernetes.io/name=slicetoll") == []
     eventually(lambda: unqueued() == "untouched")
+    assert {secret["metadata"]["name"] for secret in cluster.list("Secret", RELEASE)} == {
+        "slicetoll-ca",
+        "slicetoll-tls",
+    }
+    cluster.kubectl("delete", "namespace", RELEASE)  # as the manual says, since cert-manager leaves those

@@ -56,7 +56,8 @@ def test_applying_the_same_manifest_again_changes_nothing(kubectl, apply, kind, 
 @SIDES
 def test_an_unqueued_pod_can_be_applied_again_but_not_changed(kubectl, apply, side):
     manifest = make("Pod", queue=None)
-    assert apply(manifest, side)["spec"] == apply(manifest, side)["spec"]
+    created, again = (apply(manifest, side)["spec"] | {"nodeName": ""} for _ in range(2))  # a scheduler may bind it
+    assert created == again
     for pod in (template("2g.10gb"), template(None)):
         assert "cannot change" in kubectl("apply", "-f-", side, stdin=make("Pod", pod, None), check=False).stderr
 
