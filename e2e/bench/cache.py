@@ -16,7 +16,7 @@ from e2e.harness.crds import standard_crds
 from e2e.harness.facts import known, local_queue, until
 from e2e.harness.kueue import API, QUOTA
 from handlers import Context, FactMissing, Request, Settings, review
-from handlers.core.facts import ADMISSION_CHECK, CLUSTER_QUEUE, LOCAL_QUEUE
+from handlers.core.facts import ADMISSION_CHECK, CLUSTER_QUEUE, LOCAL_QUEUE, RESOURCE_FLAVOR
 from handlers.kube.names import MULTIKUEUE, QUEUE
 
 MAX_ADDED_MIB, MAX_COST_RATIO, MAX_DELAY = 30, 1.15, 1.0
@@ -31,6 +31,7 @@ def populate(cluster, local_queues, cluster_queues):
     local = {"resourceGroups": [{"coveredResources": [QUOTA], "flavors": flavors}]}
     remote = local | {"admissionChecksStrategy": DISPATCH}
     shared = [("AdmissionCheck", "dispatch", {"controllerName": MULTIKUEUE}), ("ClusterQueue", "local", local)]
+    shared += [("ResourceFlavor", flavor["name"], {}) for flavor in flavors]
     shared += [("ClusterQueue", f"cluster-queue-{i}", remote) for i in range(cluster_queues)]
     objects = [{"apiVersion": API, "kind": k, "metadata": {"name": name}, "spec": spec} for k, name, spec in shared]
     objects += [
@@ -41,11 +42,11 @@ def populate(cluster, local_queues, cluster_queues):
 
 
 def server_rss(plane):
-    """Of a real `slicetoll serve`, once it has listed all three kinds."""
+    """Of a real `slicetoll serve`, once it has listed all four kinds."""
     folder = plane.folder / "server"
     folder.mkdir()
     with Server(plane.cluster, folder, {}, plane.kubeconfig) as server:
-        eventually(lambda: server.log.count("watching /apis/") >= 3)
+        eventually(lambda: server.log.count("watching /apis/") >= 4)
         return Running("slicetoll", server.url, server.pid).rss()
 
 
@@ -86,6 +87,7 @@ async def change_delay(cluster, context, dispatched):
 async def measure_reviews(small, large, queues):
     settings = Settings()
     firsts = [(LOCAL_QUEUE, "default", "queue-0"), (CLUSTER_QUEUE, "", "local"), (ADMISSION_CHECK, "", "dispatch")]
+    firsts += [(RESOURCE_FLAVOR, "", "flavor-0")]
     async with open_cluster(small.kubeconfig, settings) as few, open_cluster(large.kubeconfig, settings) as many:
         await until(lambda: all(known(facts, *fact) is not FactMissing for facts in (few, many) for fact in firsts))
         one, every = Context(settings, few), Context(settings, many)
