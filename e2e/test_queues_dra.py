@@ -9,8 +9,9 @@ import yaml
 from e2e.commands import applied_queues, run
 from e2e.harness import eventually
 from e2e.harness.doctor import doctor
-from e2e.harness.gpus import H100, MODELS, PRODUCT, WHOLE_GPU, dra_node
-from e2e.quota import is_admitted, why_waiting, workload_of
+from e2e.harness.gpus import H100, MODELS, PRODUCT, WHOLE_GPU, devices_of, dra_node, flavor, gpu_queue
+from e2e.harness.kueue import API
+from e2e.quota import condition, is_admitted, why_waiting, workload_of
 from tests.support.gpu_nodes import MIG_CLASS, WHOLE_CLASS, labelled_node, resource_slice, static_mig
 from tests.support.workloads import MEM, make, template
 
@@ -132,3 +133,23 @@ def test_a_job_stored_in_audit_mode_is_told_to_be_created_again(team):
     team.install(*dra_node("gpu-node", H100, 1), mode="audit")
     team.submit("early", "1g.10gb")
     team.is_told("job/early", "audit mode", "set `mode: enforce`; then delete it, and create it again")
+
+
+def test_a_topology_aware_flavor_admits_slices_with_no_flag_to_the_controller(cluster, slicetoll, team):
+    levels = {"levels": [{"nodeLabel": "kubernetes.io/hostname"}]}
+    topology = {"apiVersion": API, "kind": "Topology", "metadata": {"name": "hosts"}, "spec": levels}
+    aware = flavor(model := H100._replace(flavor="aware"))
+    aware["spec"]["topologyName"] = "hosts"
+    with (
+        cluster.temporary(MIG_CLASS, topology, aware, *dra_node("gpu-node", H100, 1)),
+        slicetoll({"backend": "dra", "gpus": {"models": MODELS}}) as server,
+        gpu_queue(cluster, team.name, {model: H100.quota(1)}, "gpu"),
+    ):
+        controller = (cluster.kubeconfig, "controller", "--once", f"--config={server.settings_file}")
+        run(*controller, "--no-advertise")
+        job = team.submit("aware", "3g.40gb", pods=2)
+        eventually(lambda: "topology" in condition(workload_of(cluster, job), "QuotaReserved").get("message", ""))
+        run(*controller)
+        eventually(lambda: len(cluster.list("Pod", team.name, fieldSelector="spec.nodeName=gpu-node")) == 2)
+        given = {device for pod in cluster.list("Pod", team.name) for device in devices_of(cluster, pod)}
+        assert given == {"gpu-0-mig-3g40gb-9-0", "gpu-0-mig-3g40gb-9-4"}
