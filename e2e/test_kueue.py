@@ -46,7 +46,7 @@ def test_kueue_charges_every_kind_what_we_say_it_does(cluster, namespace, make_q
 
 
 @pytest.mark.parametrize(
-    "pod", [template({"7g.40gb": 1, MEM: 1}), template({MEM: 1}, annotations={PROFILES: "7g.40gb:1"})]
+    "pod", [template({"3g.20gb": 1, MEM: 1}), template({MEM: 1}, annotations={PROFILES: "3g.20gb:1"})]
 )
 @pytest.mark.parametrize("kind", ["Pod", "Job"])
 def test_a_large_slice_cannot_be_had_for_a_small_charge(cluster, namespace, make_queue, kind, pod):
