@@ -26,8 +26,9 @@ class Nodes:
 
     @property
     def sources(self) -> list[Source[Any]]:
-        must_look = self.status is None and self.context.backend.uses_claims
-        return [NODES, RESOURCE_SLICES, *[FLAVOR_SPECS, _VOLCANO_QUEUES] * must_look]
+        if self.status is None and self.context.backend.uses_claims:
+            return [NODES, RESOURCE_SLICES, FLAVOR_SPECS, _VOLCANO_QUEUES]
+        return [NODES, RESOURCE_SLICES]
 
     async def reconcile(self, cluster: Pass) -> dict[str, Report]:
         nodes, context, status = cluster.items(NODES).values(), self.context, self.status
