@@ -18,5 +18,9 @@ rules:
 - {apiGroups: [kueue.x-k8s.io], resources: [cohorts], verbs: [list, watch]}
 - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [list, watch]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
+# Who holds which slices, and which queues run their jobs elsewhere.
+- {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+- {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [list, watch]}
+- {apiGroups: [kueue.x-k8s.io], resources: [admissionchecks], verbs: [list, watch]}
 # The webhook's Deployment, to know which settings its pods run.
 - {apiGroups: [apps], resources: [deployments], resourceNames: [kueue-controller-manager], verbs: [list, watch]}

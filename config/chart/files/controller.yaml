@@ -15,6 +15,9 @@ rules:
 - {apiGroups: [kueue.x-k8s.io], resources: [cohorts], verbs: [list, watch]}
 - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [list, watch]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
+- {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+- {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [list, watch]}
+- {apiGroups: [kueue.x-k8s.io], resources: [admissionchecks], verbs: [list, watch]}
 - {apiGroups: [apps], resources: [deployments], resourceNames: [kueue-controller-manager], verbs: [list, watch]}
 ---
 apiVersion: v1
