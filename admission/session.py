@@ -13,7 +13,7 @@ from admission.errors import InputError
 from admission.installation import installed_settings
 from admission.inventory.capacity import Inventory, take_inventory
 from admission.inventory.holdings import Allocated, allocated_slices
-from admission.inventory.sources import DEVICE_CLASSES, NODES, RESOURCE_CLAIMS, RESOURCE_SLICES
+from admission.inventory.sources import DEVICE_CLASSES, FLAVORS, NODES, RESOURCE_CLAIMS, RESOURCE_SLICES
 from admission.output.wording import printable
 from admission.settings import load_settings
 from handlers import Context, Settings
@@ -43,7 +43,8 @@ class Session:
         nodes, published = await self.reader.digests(NODES), self.reader.digests(RESOURCE_SLICES)
         parts = await (published if self.context.backend.uses_claims else self.optional(published)) or ()
         classes = await self.optional(self.reader.digests(DEVICE_CLASSES)) if parts else ()
-        return take_inventory(nodes, parts, self.context, datetime.now(UTC), any(classes or ()))
+        flavors = await self.optional(self.reader.digests(FLAVORS)) or ()
+        return take_inventory(nodes, parts, self.context, datetime.now(UTC), any(classes or ()), flavors)
 
     async def allocated(self, namespace: str = "") -> Allocated:
         claims = await self.reader.digests(RESOURCE_CLAIMS, namespace)

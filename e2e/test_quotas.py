@@ -6,7 +6,7 @@ from urllib.request import urlopen
 import pytest
 import yaml
 
-from admission.inventory.teams import CAPS, SHARE
+from admission.inventory.terms import CAPS, SHARE
 from e2e.commands import run
 from e2e.harness import Process, eventually, free_port
 from e2e.harness.controller import controller_kubeconfig

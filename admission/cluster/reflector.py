@@ -37,6 +37,13 @@ class Named(Source[T]):
         return self.namespace, self.name
 
 
+@dataclass(frozen=True, eq=False)
+class Selected(Source[T]):
+    """The objects of a kind that a label selector picks."""
+
+    selector: str
+
+
 def paths(source: Source[Any], namespace: str = "", name: str = "") -> list[str]:
     """Where a source's collection or object may be served, best version first."""
     versions = (f"{source.group}/{version}".lstrip("/") for version in source.versions)
@@ -48,7 +55,9 @@ def _collections(source: Source[Any]) -> list[str]:
 
 
 def _query(source: Source[Any]) -> dict[str, str]:
-    return {"fieldSelector": f"metadata.name={source.name}"} if isinstance(source, Named) else {}
+    if isinstance(source, Named):
+        return {"fieldSelector": f"metadata.name={source.name}"}
+    return {"labelSelector": source.selector} if isinstance(source, Selected) else {}
 
 
 async def list_once(api: Api, source: Source[T]) -> dict[Key, T]:

@@ -54,8 +54,9 @@ def command(once: bool, **flags: Any) -> None:
     Every install runs it. To see what it would do now, give --once --dry-run. With --once, it exits with 1 if an
     object could not be brought in step, and with 2 if the cluster could not be listed.
 
-    It reports on ClusterQueues by Events in the namespace default: QuotaChanged, and the warnings BadAnnotation,
-    UnknownProfile, NoCards, TooLarge and QuotaNotWritten.
+    It reports on ClusterQueues and flavors by Events in the namespace default: QuotaChanged, and the warnings
+    BadAnnotation, EditUndone, UnknownModel, UnknownProfile, NoCards, TooLarge and QuotaNotWritten. A Workload gets the
+    Events Stranded and Requeued.
     """
     if once:
         raise SystemExit(asyncio.run(_once(**flags)))

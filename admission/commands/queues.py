@@ -2,12 +2,14 @@
 
 import asyncio
 import re
-from fractions import Fraction
+from collections.abc import Callable
 from pathlib import Path
 
 import click
+from click.decorators import FC
 
 from admission.commands.options import context_option, installed_config_option, kubeconfig_option
+from admission.errors import InputError
 from admission.output.terminal import answer
 from handlers.kube.quoting import quoted
 
@@ -20,18 +22,38 @@ def _name(_context: click.Context, _option: click.Parameter, name: str) -> str:
     return name
 
 
-def _shares(context: click.Context, option: click.Parameter, teams: tuple[str, ...]) -> dict[str, Fraction]:
-    from admission.inventory.teams import parse_share  # `slicetoll --help` imports every command
-
-    shares: dict[str, Fraction] = {}
-    for team in teams:
-        name, has_share, share = team.partition("=")
-        if _name(context, option, name) in shares:
+def _by_team(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for each in given:
+        name, has_value, value = each.partition("=")
+        if _name(context, option, name) in values:
             raise click.BadParameter(f"{name} is given twice")
-        if not (parsed := parse_share(share if has_share else "1")):
-            raise click.BadParameter(f"the share {quoted(share)} is not a number above 0, as in --team {name}=2")
-        shares[name] = parsed
-    return shares
+        if not value.strip() and (has_value or option.name != "shares"):
+            raise click.BadParameter(f"{name} has no value, as in {name}=2")
+        values[name] = value.strip() or "1"
+    return values
+
+
+def _in_gb(flag: str, says: str) -> Callable[[FC], FC]:
+    return click.option(f"--{flag}", f"{flag}_gb", multiple=True, callback=_by_team, metavar="NAMESPACE=GB", help=says)
+
+
+def _annotations(shares: dict[str, str], *in_gb: dict[str, str]) -> dict[str, dict[str, str]]:
+    """By team. `in_gb` has the floors, the ceilings and what is lent."""
+    from admission.inventory.terms import LEND, MAX, MIN, SHARE, parse_terms  # `slicetoll --help` imports every command
+
+    teams = {name: {SHARE: share} for name, share in shares.items()}
+    for key, values in zip((MIN, MAX, LEND), in_gb, strict=True):
+        for name, value in values.items():
+            if name not in teams:
+                raise click.UsageError(f"--{key.partition('/')[2]} names {name}, and no --team does")
+            teams[name][key] = value
+    for name, annotations in teams.items():
+        try:
+            parse_terms(annotations)
+        except InputError as error:
+            raise click.UsageError(f"team {name}: {error.message}") from None
+    return teams
 
 
 @click.command()
@@ -39,10 +61,13 @@ def _shares(context: click.Context, option: click.Parameter, teams: tuple[str, .
     "--team",
     "shares",
     multiple=True,
-    callback=_shares,
+    callback=_by_team,
     metavar="NAMESPACE[=SHARE]",
     help="A team and its share of the cluster, which is 1 if left out. Repeat it for each team.",
 )
+@_in_gb("min", "The least quota that a team has of each GPU model, while the cards last.")
+@_in_gb("max", "The most that a team holds of each GPU model, borrowed or not.")
+@_in_gb("lend", "The most of a team's idle quota that others may borrow, of each GPU model.")
 @click.option(
     "--follow", is_flag=True, help="Leave the flavors and quotas to the controller, which keeps them current."
 )
@@ -53,7 +78,10 @@ def _shares(context: click.Context, option: click.Parameter, teams: tuple[str, .
 @kubeconfig_option
 @context_option
 def command(
-    shares: dict[str, Fraction],
+    shares: dict[str, str],
+    min_gb: dict[str, str],
+    max_gb: dict[str, str],
+    lend_gb: dict[str, str],
     follow: bool,
     print_settings: bool,
     queue: str,
@@ -68,9 +96,12 @@ def command(
 
     \b
       slicetoll queues --follow --team vision=2 --team speech=1 | kubectl apply -f -
+
+    A share or an amount holds for each GPU model, but for its exceptions: --min 'vision=80, NVIDIA-A30=0'.
     """
     if not shares and not print_settings:
         raise click.UsageError("name each team's namespace and share, as in --team vision=2 --team speech=1")
+    teams = _annotations(shares, min_gb, max_gb, lend_gb)
     from admission.quota import queues  # `slicetoll --help` imports every command
     from admission.session import open_session
 
@@ -79,7 +110,7 @@ def command(
             if print_settings:
                 printed = await queues.print_settings(session)
             else:
-                printed = await queues.print_queues(session, shares, queue, cohort, follow)
+                printed = await queues.print_queues(session, teams, queue, cohort, follow)
             answer(printed, session.remarks)
 
     asyncio.run(run())

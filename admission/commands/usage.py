@@ -32,7 +32,8 @@ def command(
 ) -> None:
     """Show who holds how much of the GPU quota, and who waits.
 
-    WAITING counts the Workloads that have no quota yet. Lines below name the slices held outside every queue.
+    MIN, MAX and LEND are in GB. WAITING counts the Workloads that have no quota yet. Lines below name the slices
+    held outside every queue, and on Nodes that are out of service.
 
     It needs to list LocalQueues, and for --cards Nodes, Pods and the allocator's objects. A note names any other right
     that it lacks, and what it may not read is ? or null. With --cards, -n picks the Nodes on which that team holds a
@@ -42,7 +43,7 @@ def command(
     The JSON has these fields:
       teams[]          namespace, flavors, waiting {workloads, gb},
                        outsideQueues {pods, gb, compute}
-        flavors[]      clusterQueue, flavor, shared,
+        flavors[]      clusterQueue, flavor, shared, min, max, lend, stranded,
                        gb and compute {used, quota, borrowed}
       nodes[]          name, model, state, remarks, fits, cards, onUnknownCards
         cards[]        name, places, slices, fits, cause

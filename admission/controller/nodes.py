@@ -1,14 +1,15 @@
-"""Keep Nodes' labels, and the GB and compute in their status, in step with their cards."""
+"""Keep Nodes' labels, and the GB and compute in their status, in step with their cards, and record what they offer."""
 
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from typing import Any
 
 from admission.cluster.client import path
 from admission.controller.reconciler import Pass, Report
-from admission.desired.nodes import Changes, add_labels, add_status, is_needed, wanted_labels
-from admission.inventory.capacity import Memo, NodeCapacity, State, take_inventory
-from admission.inventory.sources import FLAVOR_SPECS, NODES, RESOURCE_SLICES
+from admission.desired.nodes import Changes, add_labels, add_record, add_status, is_needed, wanted_labels
+from admission.inventory.capacity import Memo, take_inventory
+from admission.inventory.node_capacity import NodeCapacity
+from admission.inventory.sources import FLAVORS, NODES, RESOURCE_SLICES
+from admission.inventory.states import State
 from handlers import Context
 from handlers.core.facts import Source
 
@@ -27,7 +28,7 @@ class Nodes:
     @property
     def sources(self) -> list[Source[Any]]:
         if self.status is None and self.context.backend.uses_claims:
-            return [NODES, RESOURCE_SLICES, FLAVOR_SPECS, _VOLCANO_QUEUES]
+            return [NODES, RESOURCE_SLICES, FLAVORS, _VOLCANO_QUEUES]
         return [NODES, RESOURCE_SLICES]
 
     async def reconcile(self, cluster: Pass) -> dict[str, Report]:
@@ -35,7 +36,7 @@ class Nodes:
         if status is None:
             status = self._is_read(cluster) and is_needed(nodes, context.settings.quota_resource)
         parts = cluster.items(RESOURCE_SLICES).values()
-        inventory = take_inventory(nodes, parts, context, datetime.now(UTC), memo=self.memo)
+        inventory = take_inventory(nodes, parts, context, cluster.now, memo=self.memo)
         reports = {f"node/{each.node.name}": await self._mend(cluster, each, status) for each in inventory.nodes}
         return {name: report for name, report in reports.items() if report.summary}
 
@@ -48,17 +49,22 @@ class Nodes:
         return (
             not self.context.backend.uses_claims
             or bool(cluster.items(_VOLCANO_QUEUES))
-            or any("topologyName" in spec for spec in cluster.items(FLAVOR_SPECS).values())
+            or any(flavor.is_topology_aware for flavor in cluster.items(FLAVORS).values())
         )
 
     async def _mend(self, cluster: Pass, found: NodeCapacity, status: bool) -> Report:
         node, settings, changes = found.node, self.context.settings, Changes()
+        add_record(changes, node, found.record)
         if found.state is State.UNKNOWN:
+            if patch := changes.patch(node):
+                await cluster.patch(path("v1", "nodes", "", node.name, "status"), patch, "")
             return Report(f"left as it is: {found.cause}", failed=True)
         if status:
             add_status(changes, node, settings.quota_resource, found.amounts)
         add_labels(changes, node, wanted_labels(found, settings))
         summary = "; ".join(changes.said)
         if patch := changes.patch(node):
-            return await cluster.patch(path("v1", "nodes", "", node.name, "status"), patch, summary)
+            return await cluster.patch(
+                path("v1", "nodes", "", node.name, "status"), patch, summary or "noted its cards"
+            )
         return Report(summary)

@@ -1,154 +1,168 @@
 """Keep `spec.resourceGroups` of each ClusterQueue that has a share, and the flavors that they name.
 
-Flavors come first, since Kueue stops a queue that names a missing one. Then come the queues that only lose, so that
-no card is promised twice in between. To name the cause of a change, a few words on each Node and queue are remembered.
+Flavors come first, since Kueue stops a queue that names a missing one. Then come the queues that only lose, so that no
+card is promised twice in between. Last come those that gain while they have jobs waiting, which would preempt if the
+others' gains were not yet there to borrow. Each of these rounds is written at once, since Kueue looks at waiting jobs a
+second after a change.
 """
 
-from collections.abc import Mapping
-from datetime import UTC, datetime
-from time import monotonic
+import asyncio
+from collections import defaultdict
+from typing import NamedTuple
 
 from admission.cluster.client import path
-from admission.controller.pools import SteadyPools
+from admission.controller.causes import Facts, cause_of, facts_of
+from admission.controller.flavors import write_flavor
+from admission.controller.observed import FOR_LOADS, inventory_of, queues_of, running_on
 from admission.controller.reconciler import Pass, Report
-from admission.desired.flavors import Flavor, capacity, settings_notes
-from admission.desired.queues import flavor_spec, resource_groups
-from admission.desired.sharing import Sharing, sharing
+from admission.desired.flavors import capacity, settings_notes
+from admission.desired.queues import Allotment, allotments
+from admission.desired.records import queue_record, undone_edits
+from admission.desired.sharing import Sharing, sharing, unknown_names
 from admission.errors import InputError
-from admission.inventory.capacity import Inventory, Memo, take_inventory
-from admission.inventory.sources import COHORTS, DEVICE_CLASSES, FLAVOR_SPECS, NODES, QUEUES, RESOURCE_SLICES
-from admission.inventory.teams import CAPS, StoredQueue, read_groups, read_queue
+from admission.inventory.capacity import Memo
+from admission.inventory.records import QUEUE_RECORD, QueueRecord, format_record
+from admission.inventory.sources import FLAVORS, QUEUES
+from admission.inventory.teams import OWN_QUOTA_FIRST, StoredQueue, read_groups, read_queue
 from admission.output.wording import listed
 from handlers import Context
-from handlers.kube.unstructured import Json, mapping
+from handlers.core.facts import ADMISSION_CHECK
+from handlers.kube.unstructured import Json
 
 _NO_CARDS = "keeps its quota, since no Node has GPUs that can be cut into slices"
-_EMPTY_SPEC: Json = {"nodeLabels": {}, "nodeTaints": [], "tolerations": []}
-"""All of a flavor that is ours. Empty ones are sent too, or what another manager has set would stay."""
+_AT_ONCE, _TRIES = 16, 5
+
+
+class _Change(NamedTuple):
+    queue: StoredQueue
+    allotment: Allotment
+    record: QueueRecord
 
 
 class Quotas:
     name = "quotas"
-    sources = (NODES, RESOURCE_SLICES, DEVICE_CLASSES, QUEUES, COHORTS, FLAVOR_SPECS)
+    sources = (*FOR_LOADS, ADMISSION_CHECK)
 
-    def __init__(self, context: Context, can_wait: bool = True) -> None:
-        self._context, self._can_wait = context, can_wait
-        self._pools = SteadyPools(context.settings.dra.driver)
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self._memo: Memo = {}
-        self._facts: Mapping[str, str] | None = None
+        self._facts: Facts | None = None
         """As they were when every queue was last written."""
 
     async def reconcile(self, cluster: Pass) -> dict[str, Report]:
-        context, nodes = self._context, cluster.items(NODES).values()
-        parts = self._pools.parts([node.name for node in nodes], cluster.items(RESOURCE_SLICES).values(), monotonic())
-        queues = {queue.name: queue for queue in cluster.items(QUEUES).values() if queue.share is not None}
+        context, now = self._context, cluster.now
+        queues = {queue.name: queue for queue in cluster.items(QUEUES).values() if queue.is_followed}
         if not queues:
             self._facts = None
             return {}
-        if self._can_wait and self._pools.is_too_early:
-            return {"clusterqueue/*": Report("a pool of ResourceSlices is half published", outdated=True)}
-        serves_whole = any(cluster.items(DEVICE_CLASSES).values())
-        inventory = take_inventory(nodes, parts, context, datetime.now(UTC), serves_whole, self._memo)
-        if not any(each.amounts for each in inventory.nodes):
-            return {queue.subject: await _warn(cluster, queue, "NoCards", _NO_CARDS) for queue in queues.values()}
+        inventory = inventory_of(cluster, context, self._memo)
         found = capacity(inventory, context)
-        labels = {name: mapping(spec, "nodeLabels") for (_, name), spec in cluster.items(FLAVOR_SPECS).items()}
-        stored = [*cluster.items(QUEUES).values(), *cluster.items(COHORTS).values()]
-        shared = sharing(found.flavors, stored, labels, context)
-        reports = {
-            queues[name].subject: await _warn(cluster, queues[name], "BadAnnotation", f"keeps its quota, since {fault}")
+        if not any(each.amounts for each in inventory.nodes) and not any(f.model and f.record for f in found.flavors):
+            return {queue.subject: await _warn(cluster, queue, "NoCards", _NO_CARDS) for queue in queues.values()}
+        _, loads = running_on(cluster, inventory, found)
+        checks = {name: controller for (_, name), controller in cluster.items(ADMISSION_CHECK).items()}
+        shared = sharing(found.flavors, queues_of(cluster), inventory.flavors, checks, context, loads=loads)
+        faults = {
+            queues[name].subject: await _warn(cluster, queues[name], "BadAnnotation", f"goes on as before: {fault}")
             for name, fault in shared.faults.items()
         }
-        if not shared.teams:
-            return reports
-        facts = _facts(inventory, shared, context)
-        cause = "; ".join([_cause(self._facts, facts), *settings_notes(found, context)])
-        reports |= await self._write(cluster, shared, [queues[name] for name in shared.teams], cause)
+        for name, reason, note in unknown_names(shared):
+            await _warn(cluster, queues[name], reason, note)
+        try:
+            wanted = allotments(shared, context, is_settled=shared.is_settled(now))
+        except InputError as error:
+            note = f"keeps its quota, since {error}"
+            return {queue.subject: await _warn(cluster, queue, "TooLarge", note) for queue in queues.values()}
+
+        reports = {}
+        for flavor in shared.flavors if shared.teams else ():
+            if report := await write_flavor(cluster, flavor, inventory, next(iter(queues.values())).api_version):
+                reports[f"resourceflavor/{flavor.name}"] = report
+                if report.failed and ("", flavor.name) not in cluster.items(FLAVORS):
+                    return reports | faults
+        facts = facts_of(inventory, shared, context.settings.quota_resource)
+        cause = "; ".join([cause_of(self._facts, facts), *settings_notes(found, context)])
+        changes = [_Change(queues[name], each, queue_record(shared, name, each, now)) for name, each in wanted.items()]
+        reports |= await self._write(cluster, _in_rounds(changes, shared), cause)
         if not any(report.outdated for report in reports.values()):
             self._facts = facts
-        return reports
+        return reports | {
+            subject: fault for subject, fault in faults.items() if not reports.get(subject, fault).outdated
+        }
 
-    async def _write(self, cluster: Pass, shared: Sharing, queues: list[StoredQueue], cause: str) -> dict[str, Report]:
-        try:
-            wanted = resource_groups(shared.flavors, shared.teams, self._context)
-        except InputError as error:
-            return {q.subject: await _warn(cluster, q, "TooLarge", f"keeps its quota, since {error}") for q in queues}
-        reports = {}
-        for flavor in shared.flavors:
-            if report := await _write_flavor(cluster, flavor, queues[0].api_version):
-                reports[f"resourceflavor/{flavor.name}"] = report
-                if report.failed and ("", flavor.name) not in cluster.items(FLAVOR_SPECS):
-                    return reports
-        known = {profile for flavor in shared.flavors if flavor.card for profile in flavor.card.profiles}
-        for queue in sorted(queues, key=lambda queue: (_gains(queue, wanted[queue.name]), queue.name)):
-            if known and (unknown := sorted(profile.name for profile in shared.teams[queue.name].caps.keys() - known)):
-                await _warn(cluster, queue, "UnknownProfile", f"{CAPS} has {listed(unknown)}, which no usable card has")
-            reports[queue.subject] = report = await self._write_queue(cluster, queue, wanted[queue.name], cause)
-            if report.outdated:  # its share may have changed, and with it everyone's quota
+    async def _write(self, cluster: Pass, rounds: list[list[_Change]], cause: str) -> dict[str, Report]:
+        reports: dict[str, Report] = {}
+        turn = asyncio.Semaphore(_AT_ONCE)
+
+        async def write(change: _Change) -> None:
+            async with turn:
+                reports[change.queue.subject] = await self._write_queue(cluster, change, cause)
+
+        for changes in rounds:
+            await asyncio.gather(*map(write, changes))
+            # A queue that has changed may change everyone's quota, and one that has not lost leaves nothing to gain.
+            if any(reports[each.queue.subject].failed and _moves(each)[0] for each in changes):
                 break
+            if any(report.outdated for report in reports.values()):
+                break
+        for change in (each for changes in rounds for each in changes if each.queue.subject in reports):
+            await _tell(cluster, change, reports[change.queue.subject])
         return reports
 
-    async def _write_queue(self, cluster: Pass, queue: StoredQueue, groups: list[Json], cause: str) -> Report:
-        resource = self._context.settings.quota_resource
-        had = {name: quotas[resource].nominal for name, quotas in queue.quotas.items() if resource in quotas}
-        if (wanted := read_groups(groups)) == queue.groups:
-            return Report("has " + (listed((f"{gb} GB of {name}" for name, gb in had.items() if gb), 8) or "no GB"))
+    async def _write_queue(self, cluster: Pass, change: _Change, cause: str) -> Report:
+        (queue, allotment, record), gb = change, self._context.settings.quota_resource
+        had = {name: quotas[gb].nominal for name, quotas in queue.quotas.items() if gb in quotas}
+        summary = "has " + (listed((f"{amount} GB of {name}" for name, amount in had.items() if amount), 8) or "no GB")
+        spec: Json = {}
+        if (wanted := read_groups(allotment.groups)) != queue.groups:
+            has = {name: quotas[gb].nominal for group in wanted for name, quotas in group}
+            steps = [(name, had.get(name, 0), has.get(name, 0)) for name in sorted(had | has)]
+            changes = [f"{name} from {old} to {new} GB" for name, old, new in steps if old != new]
+            summary = f"set {listed(changes, 8) or 'its quota, with the same GB'}: {cause}"
+            spec["resourceGroups"] = allotment.groups
+        elif record == queue.record:
+            return Report(summary)
+        if queue.borrows_by_default and not queue.record:  # only once, so that an admin can choose otherwise
+            spec["flavorFungibility"] = OWN_QUOTA_FIRST
         # The watch ignores the counters in a queue's status, so it has no resourceVersion that a write could rest on.
         place = path(queue.api_version, QUEUES.plural, "", queue.name)
-        if not (now := await cluster.api.get(place)) or read_queue(now) != queue:
-            return Report("has just changed", failed=True, outdated=True)
-        metadata = {key: now["metadata"][key] for key in ("name", "uid", "resourceVersion")}
-        obj = {"apiVersion": queue.api_version, "kind": queue.kind, "metadata": metadata}
-        has = {name: quotas[resource].nominal for group in wanted for name, quotas in group}
-        steps = [(name, had.get(name, 0), has.get(name, 0)) for name in sorted(had | has)]
-        changes = [f"{name} from {old} to {new} GB" for name, old, new in steps if old != new]
-        summary = f"set {listed(changes, 8) or 'its quota, with the same GB'}: {cause}"
-        report = await cluster.apply(place, obj | {"spec": {"resourceGroups": groups}}, summary)
-        if not report.failed:
-            await cluster.event(_reference(queue), "QuotaChanged", summary)
-        elif not report.outdated:
-            await _warn(cluster, queue, "QuotaNotWritten", report.summary)
-        return report
+        for _ in range(_TRIES):
+            if not (now := await cluster.api.get(place)) or read_queue(now) != queue:
+                break
+            annotations = {QUEUE_RECORD: format_record(record)}
+            metadata = {"resourceVersion": now["metadata"]["resourceVersion"], "annotations": annotations}
+            if not (report := await cluster.patch(place, {"metadata": metadata, "spec": spec}, summary)).outdated:
+                return report
+        return Report("has just changed", failed=True, outdated=True)
 
 
-async def _write_flavor(cluster: Pass, flavor: Flavor, api_version: str) -> Report | None:
-    """None if it is in step."""
-    stored, spec = cluster.items(FLAVOR_SPECS).get(("", flavor.name)), _EMPTY_SPEC | flavor_spec(flavor)
-    if stored is not None and all(stored.get(key, empty) == spec[key] for key, empty in _EMPTY_SPEC.items()):
-        return None
-    obj = {"apiVersion": api_version, "kind": FLAVOR_SPECS.kind, "metadata": {"name": flavor.name}, "spec": spec}
-    summary = "created" if stored is None else "set its Nodes' labels and taints"
-    return await cluster.apply(path(api_version, FLAVOR_SPECS.plural, "", flavor.name), obj, summary)
+def _in_rounds(changes: list[_Change], shared: Sharing) -> list[list[_Change]]:
+    rounds: dict[tuple[bool, bool], list[_Change]] = defaultdict(list)
+    for change in changes:
+        gains = _moves(change)[1]
+        is_waiting = any(load.waiting for load in shared.teams[change.queue.name].loads.values())
+        rounds[gains, gains and is_waiting].append(change)
+    return [rounds[key] for key in sorted(rounds)]
 
 
-def _gains(queue: StoredQueue, groups: list[Json]) -> bool:
-    had = {(flavor, name): quota.nominal for flavor, quotas in queue.quotas.items() for name, quota in quotas.items()}
-    flavors = (flavor for group in read_groups(groups) for flavor in group)
-    return any(q.nominal > had.get((flavor, name), 0) for flavor, quotas in flavors for name, q in quotas.items())
+def _moves(change: _Change) -> tuple[bool, bool]:
+    """Whether it loses any quota, and whether it gains any."""
+    had, has = (
+        {(flavor, name): q.nominal for group in groups for flavor, quotas in group for name, q in quotas.items()}
+        for groups in (change.queue.groups, read_groups(change.allotment.groups))
+    )
+    differences = [has.get(key, 0) - had.get(key, 0) for key in had.keys() | has.keys()]
+    return any(each < 0 for each in differences), any(each > 0 for each in differences)
 
 
-def _facts(inventory: Inventory, shared: Sharing, context: Context) -> dict[str, str]:
-    facts = {subject: f"holds {gb} GB of its own" for subject, gb in shared.holders.items()}
-    for name, team in shared.teams.items():
-        caps = "".join(f", {profile.name}={count}" for profile, count in sorted(team.caps.items()))
-        facts[f"clusterqueue/{name}"] = f"has the share {float(team.share):g} and " + (
-            f"the caps{caps[1:]}" if caps else "no caps"
-        )
-    for each in inventory.nodes:
-        gb, taints = each.amounts[context.settings.quota_resource], listed(map(str, sorted(each.node.taints)))
-        has = f"has {f'{gb} GB' if gb else 'no slices'}" + f" and the taint {taints}" * bool(each.node.taints)
-        facts[f"node/{each.node.name}"] = has if each.counts else f"is left out, since {each.cause}"
-    return facts
-
-
-def _cause(before: Mapping[str, str] | None, now: Mapping[str, str]) -> str:
-    if before is None:
-        changed = [f"{subject} {fact}" for subject, fact in now.items() if fact.startswith(("is left out", "holds"))]
-    else:
-        changed = [
-            f"{each} {now.get(each, 'is gone')}" for each in {**now, **before} if before.get(each) != now.get(each)
-        ]
-    return listed(changed, 6) or "its quota was not what the Nodes and the shares give"
+async def _tell(cluster: Pass, change: _Change, report: Report) -> None:
+    queue = change.queue
+    if report.failed and not report.outdated:
+        await _warn(cluster, queue, "QuotaNotWritten", report.summary)
+    elif not report.failed and read_groups(change.allotment.groups) != queue.groups:
+        await cluster.event(_reference(queue), "QuotaChanged", report.summary)
+        for note in undone_edits(queue, change.allotment):
+            await _warn(cluster, queue, "EditUndone", note)
 
 
 def _reference(queue: StoredQueue) -> Json:

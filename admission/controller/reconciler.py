@@ -43,6 +43,7 @@ class Pass:
     dry_run: bool = False
     earlier_events: frozenset[tuple[str, ...]] = frozenset()
     events: set[tuple[str, ...]] = field(default_factory=set)
+    now: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     def items(self, source: Source[T]) -> Mapping[Key, T]:
         """By namespace and name. A kind that the cluster does not serve has none."""

@@ -13,6 +13,7 @@ from admission.controller.quotas import Quotas
 from admission.controller.reconciler import Reconciler, Report
 from admission.controller.recount import Recount
 from admission.controller.registration import Registration
+from admission.controller.repairs import Repairs
 from admission.controller.rollout import UNLESS_SUPERSEDED, During, Phase, Rollout
 from admission.desired.registration.webhooks import configuration
 from handlers import Context
@@ -66,7 +67,8 @@ class Controller:
         return [
             *filter(None, [self._registration]),
             During(UNLESS_SUPERSEDED, rollout, Nodes(context, self._options.advertise)),
-            During(UNLESS_SUPERSEDED, rollout, Quotas(context, can_wait=not is_once)),
+            During(UNLESS_SUPERSEDED, rollout, Quotas(context)),
+            During(UNLESS_SUPERSEDED, rollout, Repairs(context, in_batches=not is_once)),
             During(UNLESS_SUPERSEDED, rollout, NodeSummaries(context)),
             # Only once every server that could answer has this controller's settings.
             During({Phase.SERVING}, rollout, Recount(context, in_batches=not is_once)),

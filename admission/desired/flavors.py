@@ -4,24 +4,29 @@ A flavor counts only the Nodes that every Pod admitted to it can use. Each Node 
 full is named in a note.
 """
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from admission.desired.autoscaling import expected_nodes, flavor_records
 from admission.desired.nodes import wanted_labels
-from admission.inventory.capacity import WRITE_LABELS, Inventory, NodeCapacity, offer, remarks_on
-from admission.inventory.nodes import CPU_ONLY, Node, Taint
+from admission.inventory.capacity import WRITE_LABELS, Inventory, remarks_on
+from admission.inventory.flavors import StoredFlavor, flavor_labels, flavor_name, flavor_of
+from admission.inventory.node_capacity import NodeCapacity, offer
+from admission.inventory.nodes import CPU_ONLY, Node
+from admission.inventory.pools import Pool, pool_of
 from admission.inventory.products import CardSetting, is_same_setting
+from admission.inventory.records import FlavorRecord
+from admission.inventory.states import shown
+from admission.inventory.taints import Meaning
+from admission.inventory.teams import amount_of
 from admission.output.wording import listed
 from handlers import Context
 from handlers.gpu.cards import Card
 from handlers.gpu.compute import COMPUTE_RESOURCES
 from handlers.gpu.profile import Profile
 from handlers.kube.names import DAS_SLICE, NVIDIA_SLICE, WHOLE_GPU
-from handlers.kube.quantity import parse_quantity
 
-CPU_FLAVOR = "cpu-only"
 SETTINGS_FIX = "install what `slicetoll queues --settings` prints"
 _NOT_FOR_QUOTA = (DAS_SLICE, NVIDIA_SLICE, "attachable-volumes-")
 
@@ -44,19 +49,28 @@ class Flavor:
     has_both_ways: bool = False
     allocatable: Counter[str] = field(default_factory=Counter)
     """CPU is in thousandths."""
-    tolerated: frozenset[Taint] = frozenset()
-    """Taints that only say "this Node has GPUs". Kueue adds their tolerations to the Pods."""
-    taints: frozenset[Taint] = frozenset()
-    """The others, which a workload must tolerate by itself."""
+    shapes: list[tuple[int, Counter[str]]] = field(default_factory=list)
+    """Each Node's part of `cards` and `allocatable`, the oldest first."""
+    pool: Pool = field(default_factory=Pool)
     nodes: list[Mapping[str, str]] = field(default_factory=list)
     """The labels of each Node that is counted."""
+    in_service: frozenset[str] = frozenset()
+    """The names of those that exist."""
     held: Counter[str] = field(default_factory=Counter)
     """What is not shared out, since other queues hold it."""
+    expected: int = 0
+    """How many of the Nodes that are counted an autoscaler has yet to bring."""
+    stored: StoredFlavor | None = None
+    record: FlavorRecord | None = None
+
+    def has(self, profile: Profile) -> bool:
+        return bool(self.card and profile in self.card.profiles)
 
 
 @dataclass(frozen=True, slots=True)
 class Capacity:
     flavors: Sequence[Flavor]
+    """In the order in which Kueue is to try them. One whose Nodes are all out of service, or gone, counts none."""
     models: Mapping[str, CardSetting]
     """For the setting `gpus.models`."""
     notes: Sequence[str]
@@ -67,29 +81,55 @@ class Capacity:
 
 
 def capacity(inventory: Inventory, context: Context) -> Capacity:
-    settings = context.settings
+    label = context.settings.gpus.node_label
     remarks = [(each.node, remark) for each in inventory.nodes if each.has_gpus for remark in each.remarks]
-    models: dict[str, CardSetting] = dict(settings.gpus.models)
-    groups: dict[str, list[NodeCapacity]] = defaultdict(list)
-    for each in inventory.nodes:
-        node = each.node
-        is_for_cpu_work = not node.taints and node.given_label(CPU_ONLY) in (None, "true")
-        if not each.counts or not (each.model if each.has_gpus else is_for_cpu_work):
-            continue
-        card = each.card_setting if each.amounts and each.card else None
-        if card and not is_same_setting(models.setdefault(each.model, card), card):
-            remarks.append((node, f"left out, since other Nodes labelled {each.model} have another card"))
-            continue
-        groups[each.model].append(each)
-        for key, value in wanted_labels(each, settings).items() - node.labels.items():
-            remarks.append((node, f"no job gets there until it has the label {key}={value}; {WRITE_LABELS}"))
+    models: dict[str, CardSetting] = dict(context.settings.gpus.models)
+    groups = _by_model(inventory, models, remarks)
+    stored = {model: flavor_of(model, label, inventory.flavors) for model in groups}
+    stored |= {model: each for each in inventory.flavors if (model := each.model(label)) is not None and each.last_node}
+    records = flavor_records(groups, stored)
     flavors: list[Flavor] = []
-    for model, group in sorted(groups.items()):  # cpu-only comes first, so that work without GPUs tries it first
-        name = re.sub("[^a-z0-9]+", "-", model.lower()) or CPU_FLAVOR
+    for model in sorted(stored):
+        name = flavor_name(model)
         while any(name == flavor.name for flavor in flavors):
             name += "-x"
-        flavors.append(_flavor(Flavor(name, wanted_labels(group[0], settings), model), group, context, remarks))
+        flavor = Flavor(name, flavor_labels(model, label), model, stored=stored[model], record=records.get(model))
+        flavor.pool = inventory.pools.get(model) or pool_of((), flavor.stored)
+        serving = [each for each in groups.get(model, ()) if each.counts]
+        expected = expected_nodes(model, groups, records, flavor.stored, inventory.serves_whole, context)
+        flavor.in_service, flavor.expected = frozenset(each.node.name for each in serving), len(expected)
+        _count(flavor, serving + expected, context)
+        remarks += [(each.node, remark) for each in serving for remark in _remarks(flavor, each, context)]
+        flavors.append(flavor)
+    # Work without GPUs tries cpu-only first, and no job waits for an autoscaler while another model has room for it.
+    flavors.sort(key=lambda flavor: (bool(flavor.model), flavor.expected == len(flavor.nodes)))
     return Capacity(flavors, dict(sorted(models.items())), remarks_on(remarks))
+
+
+def _by_model(
+    inventory: Inventory, models: dict[str, CardSetting], remarks: list[tuple[Node, str]]
+) -> dict[str, list[NodeCapacity]]:
+    """In service or not, the oldest first, so that a new Node never displaces another. It adds to `models`."""
+    groups: dict[str, list[NodeCapacity]] = defaultdict(list)
+    for each in sorted(inventory.nodes, key=lambda each: each.node.created):
+        node = each.node
+        is_set_aside = bool(node.tainted(Meaning.OTHER) or node.tainted(Meaning.HAS_GPUS))
+        is_for_cpu_work = not each.is_new and not is_set_aside and node.given_label(CPU_ONLY) in (None, "true")
+        if not (each.model if each.has_gpus else is_for_cpu_work):
+            continue
+        card = each.card_setting if each.counts and each.amounts and each.card else None
+        if card and not is_same_setting(models.setdefault(each.model, card), card):
+            remarks.append((node, f"left out, since other Nodes labelled {each.model} have another card"))
+        else:
+            groups[each.model].append(each)
+    return dict(groups)
+
+
+def _remarks(flavor: Flavor, found: NodeCapacity, context: Context) -> Iterator[str]:
+    for key, value in wanted_labels(found, context.settings).items() - found.node.labels.items():
+        yield f"no job gets there until it has the label {key}={value}; {WRITE_LABELS}"
+    if flavor.pool.taints:
+        yield f"only workloads that tolerate {shown(flavor.pool.taints)} get the flavor {flavor.name}"
 
 
 def settings_notes(found: Capacity, context: Context) -> Iterator[str]:
@@ -100,28 +140,21 @@ def settings_notes(found: Capacity, context: Context) -> Iterator[str]:
         yield f"without gpus.chargeWhole, the cards of {listed(twice)} count twice, whole and in slices; {SETTINGS_FIX}"
 
 
-def _flavor(flavor: Flavor, group: list[NodeCapacity], context: Context, remarks: list[tuple[Node, str]]) -> Flavor:
-    own = [frozenset(t for t in each.node.taints if not t.key.startswith("nvidia.com/")) for each in group]
-    flavor.taints, whole_cards = min(own, key=len), 0
-    for each, taints in zip(group, own, strict=True):
-        node = each.node
-        if extra := taints - flavor.taints:
-            remarks.append((node, f"left out for the taint {_shown(extra)}, which other Nodes of the model lack"))
-            continue
-        if taints:
-            remarks.append((node, f"only workloads that tolerate {_shown(flavor.taints)} get the flavor {flavor.name}"))
-        flavor.nodes.append({**node.labels, **flavor.node_labels})
-        flavor.tolerated |= node.taints - taints
-        flavor.allocatable += _allocatable(each, context)
-        whole_cards += min(each.whole, len(each.gpus) or each.whole)
+def _count(flavor: Flavor, nodes: list[NodeCapacity], context: Context) -> None:
+    for each in nodes:
+        flavor.nodes.append({**each.node.labels, **flavor.node_labels})
         if each.card:
             _add_slices(flavor, each, each.card)
+    cards = [each.on_demand if each.card else 0 for each in nodes]
     if context.settings.gpus.charge_whole and not (flavor.cards or flavor.cut):
         # Whole GPUs are charged GB, so they need some. With no profile on offer, no slice gets it.
         flavor.card = context.models.get(flavor.model)
         if flavor.card:
-            flavor.cards, flavor.per_card = whole_cards, offer(flavor.card.gb, flavor.card.compute, context)
-    return flavor
+            cards = [min(each.whole, len(each.gpus) or each.whole) for each in nodes]
+            flavor.cards, flavor.per_card = sum(cards), offer(flavor.card.gb, flavor.card.compute, context)
+    flavor.shapes = [(count, _allocatable(each, context)) for count, each in zip(cards, nodes, strict=True)]
+    for _, allocatable in flavor.shapes:
+        flavor.allocatable += allocatable
 
 
 def _add_slices(flavor: Flavor, found: NodeCapacity, card: Card) -> None:
@@ -137,12 +170,8 @@ def _add_slices(flavor: Flavor, found: NodeCapacity, card: Card) -> None:
 def _allocatable(found: NodeCapacity, context: Context) -> Counter[str]:
     ours = ("pods", context.settings.quota_resource, *COMPUTE_RESOURCES)
     amounts = {
-        name: int((parse_quantity(amount) or 0) * (1000 if name == "cpu" else 1))
+        name: amount_of(name, amount)
         for name, amount in found.node.allocatable.items()
         if name not in ours and not name.startswith(_NOT_FOR_QUOTA)
     }
     return Counter(amounts | {WHOLE_GPU: found.whole})
-
-
-def _shown(taints: frozenset[Taint]) -> str:
-    return listed(map(str, sorted(taints)))

@@ -11,28 +11,35 @@ from fractions import Fraction
 from math import ceil
 
 from admission.desired.flavors import Flavor
-from admission.inventory.capacity import offer
+from admission.inventory.flavors import StoredFlavor
+from admission.inventory.node_capacity import offer
 from admission.inventory.teams import Quota, StoredQueue
 from handlers import Context
 from handlers.gpu.compute import COMPUTE_RESOURCES
 from handlers.kube.names import WHOLE_GPU
-from handlers.kube.unstructured import Json
 
 
 def take_off(
-    flavors: Sequence[Flavor], queues: Iterable[StoredQueue], node_labels: Mapping[str, Json], context: Context
+    flavors: Sequence[Flavor],
+    queues: Iterable[StoredQueue],
+    stored_flavors: Iterable[StoredFlavor],
+    checks: Mapping[str, str],
+    context: Context,
 ) -> tuple[list[Flavor], dict[str, int]]:
     """The flavors with `held` filled in, and the GB of each queue that holds anything of them."""
     flavors = [replace(flavor, held=Counter(), cut=flavor.cut.copy()) for flavor in flavors]
+    node_labels = {flavor.name: flavor.node_labels for flavor in stored_flavors}
 
     def ours_under(name: str) -> list[Flavor]:
         if (same := [flavor for flavor in flavors if flavor.name == name]) or name not in node_labels:
             return same
         return [f for f in flavors if any(node_labels[name].items() <= labels.items() for labels in f.nodes)]
 
-    # An AdmissionCheck may send a job elsewhere, or bring Nodes that are not here yet.
     entries = [
-        (name, queue, quotas) for queue in queues if not queue.has_checks for name, quotas in queue.quotas.items()
+        (name, queue, quotas)
+        for queue in queues
+        for name, quotas in queue.quotas.items()
+        if not queue.runs_elsewhere(name, checks)
     ]
     under = {name: ours_under(name) for name in {entry[0] for entry in entries}}
     holders: dict[str, int] = {}
@@ -46,8 +53,8 @@ def take_off(
 
 def _hold(flavors: list[Flavor], quotas: Mapping[str, Quota], context: Context) -> Counter[str]:
     gb, taken = context.settings.quota_resource, Counter[str]()
-    totals = [_four(flavor, context) + flavor.allocatable for flavor in flavors]
-    left = Counter({name: ceil(quota.nominal * (1000 if name == "cpu" else 1)) for name, quota in quotas.items()})
+    totals = [on_cards(flavor, context) + flavor.allocatable for flavor in flavors]
+    left = Counter({name: quota.nominal for name, quota in quotas.items()})
     everything = sum(totals, Counter[str]())
     # As much CPU or memory as the Nodes have, or more, is a way to write "no limit", and would leave the teams none.
     named = {name for name in quotas if name in (gb, *COMPUTE_RESOURCES, WHOLE_GPU) or left[name] < everything[name]}
@@ -65,15 +72,16 @@ def _hold(flavors: list[Flavor], quotas: Mapping[str, Quota], context: Context) 
     return taken
 
 
-def _four(flavor: Flavor, context: Context) -> Counter[str]:
+def on_cards(flavor: Flavor, context: Context) -> Counter[str]:
+    """The four quotas of all that it counts."""
     on_demand = Counter({name: each * flavor.cards for name, each in flavor.per_card.items()})
     return sum((offer(p.gb, p.compute, context, count) for p, count in flavor.cut.items()), on_demand)
 
 
 def _hold_cut_slices(flavor: Flavor, context: Context) -> None:
     """What the cards that are cut on demand cannot cover takes whole slices, the smallest first."""
-    on_demand = _four(replace(flavor, cut=Counter()), context)
-    short = Counter({name: flavor.held[name] - on_demand[name] for name in _four(flavor, context)})
+    on_demand = on_cards(replace(flavor, cut=Counter()), context)
+    short = Counter({name: flavor.held[name] - on_demand[name] for name in on_cards(flavor, context)})
     for profile in sorted(flavor.cut, key=lambda profile: (profile.gb, profile.name)):
         each = offer(profile.gb, profile.compute, context)
         count = min(flavor.cut[profile], max(0, *(ceil(short[name] / amount) for name, amount in each.items())))

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 
-from admission.inventory.capacity import Inventory, NodeCapacity
+from admission.inventory.capacity import Inventory
+from admission.inventory.node_capacity import NodeCapacity
 from handlers.core.node_summary import GB, Room, summarize
 
 
 def node_summary(inventory: Inventory, labels: Mapping[str, str], quota_resource: str) -> str:
     """Of the Nodes that quota counts. If none has slices it is empty, and rules nothing out: some may yet come."""
-    nodes = [each for each in inventory.matching(labels) if each.counts and each.amounts]
+    nodes = [each for each in inventory.serving(labels) if each.amounts]
     if not all(each.profiles or each.card for each in nodes):
         return ""  # nothing tells which profiles they have
     return summarize((each.node.labels, _room(each, quota_resource)) for each in nodes) if nodes else ""

@@ -8,8 +8,9 @@ quota resource comes from a device plugin still gets the compute resources.
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from admission.inventory.capacity import NodeCapacity
+from admission.inventory.node_capacity import NodeCapacity
 from admission.inventory.nodes import ADVERTISED, ADVERTISED_COMPUTE, CPU_ONLY, LABELLED, Node
+from admission.inventory.records import NODE_RECORD, NodeRecord, format_record
 from handlers import Settings
 from handlers.gpu.compute import COMPUTE_RESOURCES
 from handlers.kube.quantity import parse_quantity
@@ -38,7 +39,7 @@ class Changes:
 
 def wanted_labels(found: NodeCapacity, settings: Settings) -> dict[str, str]:
     if not found.has_gpus:
-        return {CPU_ONLY: "true"}
+        return {} if found.is_new else {CPU_ONLY: "true"}
     return {settings.gpus.node_label: found.model} if found.model else {}
 
 
@@ -51,6 +52,13 @@ def add_labels(changes: Changes, node: Node, wanted: Mapping[str, str]) -> None:
     changes.said.append(f"labelled {record}" if record else f"gave up the label {', '.join(node.written(LABELLED))}")
     changes.annotations[LABELLED] = record or None
     changes.labels |= dict.fromkeys(gone) | ours
+
+
+def add_record(changes: Changes, node: Node, wanted: NodeRecord) -> None:
+    if wanted != node.last_seen:
+        changes.annotations[NODE_RECORD] = None if wanted == NodeRecord() else format_record(wanted)
+        if wanted.down_since != node.last_seen.down_since:
+            changes.said.append("noted that it is down" if wanted.down_since else "noted that it is up")
 
 
 def add_status(changes: Changes, node: Node, quota_resource: str, amounts: Mapping[str, int]) -> None:

@@ -7,14 +7,15 @@ nothing that asks for a resource outside the groups, so whatever a Node offers i
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
+from typing import NamedTuple
 
+from admission.desired.amounts import quantity
 from admission.desired.flavors import Flavor
-from admission.desired.quotas import cap_quotas, quantity, scarce_profiles, team_quotas
-from admission.desired.shares import Shares
-from admission.desired.sharing import Sharing
+from admission.desired.limits import BORROWING, LENDING, Limits, apply_caps, asked_for, given_limits, in_force
+from admission.desired.quotas import scarce_profiles, team_quotas
+from admission.desired.sharing import Annotations, Sharing
 from admission.errors import InputError
-from admission.inventory.teams import SHARE, Team
+from admission.inventory.teams import OWN_QUOTA_FIRST
 from handlers import Context
 from handlers.gpu.compute import COMPUTE_RESOURCES
 from handlers.gpu.profile import Profile
@@ -28,7 +29,7 @@ _MOST = 64
 
 @dataclass(frozen=True, slots=True)
 class Wanted:
-    shares: Shares
+    teams: Mapping[str, Annotations]
     queue: str
     cohort: str
     api_version: str = KUEUE_API
@@ -38,55 +39,82 @@ class Wanted:
     """Whether the flavors and quotas are left to the controller."""
 
 
+class Allotment(NamedTuple):
+    """What one team's ClusterQueue should have."""
+
+    groups: list[Json]
+    """For `spec.resourceGroups`."""
+    given_limits: Limits
+    """Those that someone wrote, in force or not."""
+
+
 def kueue_objects(shared: Sharing, wanted: Wanted, context: Context) -> list[Json]:
     def made(kind: str, spec: Json, **metadata: object) -> Json:
         return {"apiVersion": wanted.api_version, "kind": kind, "metadata": metadata, "spec": spec}
 
-    groups = resource_groups(shared.flavors, shared.teams, context, wanted.excluded)
-    objects = [made("ResourceFlavor", flavor_spec(f), name=f.name) for f in shared.flavors if not wanted.follow]
-    for team, share in wanted.shares.items():
+    allotted = allotments(shared, context, wanted.excluded)
+    flavors = [flavor for flavor in shared.flavors if flavor.nodes and not wanted.follow]
+    objects = [made("ResourceFlavor", flavor_spec(flavor), name=flavor.name) for flavor in flavors]
+    for team, annotations in wanted.teams.items():
         spec = {
             "cohort" if wanted.api_version.endswith("v1beta1") else "cohortName": wanted.cohort,
             "namespaceSelector": {"matchLabels": {NAMESPACE_NAME: team}},
             "preemption": {"reclaimWithinCohort": "Any", "withinClusterQueue": "LowerPriority"},
+            "flavorFungibility": dict(OWN_QUOTA_FIRST),
         }
         if wanted.follow:
-            written = f"{Decimal(share.numerator) / share.denominator:f}"
-            objects.append(made("ClusterQueue", spec, name=team, annotations={SHARE: written}))
+            objects.append(made("ClusterQueue", spec, name=team, annotations=dict(annotations)))
         else:
-            objects.append(made("ClusterQueue", spec | {"resourceGroups": groups[team]}, name=team))
+            objects.append(made("ClusterQueue", spec | {"resourceGroups": allotted[team].groups}, name=team))
         objects.append(made("LocalQueue", {"clusterQueue": team}, name=wanted.queue, namespace=team))
     return objects
 
 
-def resource_groups(
-    flavors: Sequence[Flavor], teams: Mapping[str, Team], context: Context, excluded: tuple[str, ...] = ()
-) -> dict[str, list[Json]]:
-    """Each team's `spec.resourceGroups`. Raises InputError if Kueue would not take them."""
+def allotments(
+    shared: Sharing, context: Context, excluded: tuple[str, ...] = (), is_settled: bool = True
+) -> dict[str, Allotment]:
+    """By team. Raises InputError if Kueue would not take them."""
+    flavors, teams, gb = shared.flavors, shared.teams, context.settings.quota_resource
     counted = {profile.nvidia_resource: profile for profile in scarce_profiles(flavors, context)}
     counted |= {profile.das_resource: profile for profile in _counted_devices(flavors, excluded, context)}
+    profiles = {flavor.name: [*flavor.card.profiles] if flavor.card else [] for flavor in flavors}
+    quotas = {flavor.name: team_quotas(flavor, teams, context, counted, is_settled) for flavor in flavors}
+    for flavor in flavors:
+        apply_caps(flavor.name, profiles[flavor.name], teams, quotas[flavor.name])
     offered = sorted({name for flavor in flavors for name in flavor.allocatable})
-    first = (context.settings.quota_resource, *COMPUTE_RESOURCES, WHOLE_GPU, "cpu", "memory")
-    shares = {name: team.share for name, team in teams.items()}
-    quotas = {flavor.name: team_quotas(flavor, shares, context, counted) for flavor in flavors}
-    limits = {flavor.name: cap_quotas(flavor, teams, quotas[flavor.name]) for flavor in flavors}
+    for_all = [gb, *COMPUTE_RESOURCES, WHOLE_GPU, "cpu", "memory", *offered, *counted]
 
-    def entry(flavor: str, team: str, resource: str) -> Json:
-        quota, limit = (each[flavor][team] if flavor in each else Counter() for each in (quotas, limits))
-        made = {"name": resource, "nominalQuota": quantity(resource, quota[resource])}
-        return made | ({"borrowingLimit": limit[resource]} if resource in limit and teams[team].has_cohort else {})
-
-    def groups(team: str) -> list[Json]:
-        capped = sorted(profile.nvidia_resource for profile in teams[team].caps)
-        covered = list(dict.fromkeys([*first, *offered, *counted, *capped]))
-        names = [*quotas, *sorted(teams[team].in_use - quotas.keys())]  # one whose Nodes have gone stays, with none
-        for what, count in {"flavors": len(names), "resources": len(covered)}.items():
+    def allot(name: str) -> Allotment:
+        team, queue = teams[name], teams[name].queue
+        capped = sorted(profile.nvidia_resource for profile in team.terms.caps)
+        stranded = sorted({resource for flavor in flavors for resource in team.load(flavor.name).stranded})
+        covered = list(dict.fromkeys([*for_all, *capped, *stranded]))
+        own = {f.name: quotas[f.name][name] for f in flavors if f.nodes or team.load(f.name).stranded}
+        # A flavor whose Nodes have gone stays, with no quota, while Workloads hold some of it.
+        own |= {flavor: Counter() for flavor in sorted(queue.in_use - own.keys() if queue else ())}
+        for what, count in {"flavors": len(own), "resources": len(covered)}.items():
             if count > _MOST:
-                raise InputError(f"ClusterQueue {team} needs {count} {what}, and Kueue allows a resource group {_MOST}")
-        entries = [{"name": name, "resources": [entry(name, team, each) for each in covered]} for name in names]
-        return [{"coveredResources": covered, "flavors": entries}] if entries else []
+                raise InputError(f"ClusterQueue {name} needs {count} {what}, and Kueue allows a resource group {_MOST}")
+        given = given_limits(queue, team.terms, gb) if queue and queue.is_followed else {}
+        asked: Limits = {}
+        for flavor, quota in own.items():
+            asked |= asked_for(team.terms, flavor, quota, profiles.get(flavor, ()), gb)
+        limits = in_force(asked, given, own) if team.has_cohort else {}  # Kueue refuses them outside a cohort
+        entries = [_flavor_quotas(flavor, quota, covered, limits) for flavor, quota in own.items()]
+        return Allotment([{"coveredResources": covered, "flavors": entries}] if entries else [], given)
 
-    return {team: groups(team) for team in teams}
+    return {name: allot(name) for name in teams}
+
+
+def _flavor_quotas(flavor: str, quota: Counter[str], covered: list[str], limits: Limits) -> Json:
+    def entry(name: str) -> Json:
+        fields = {
+            field: limits[flavor, name, field] for field in (BORROWING, LENDING) if (flavor, name, field) in limits
+        }
+        amounts = {"nominalQuota": quota[name]} | fields
+        return {"name": name} | {field: quantity(name, amount) for field, amount in amounts.items()}
+
+    return {"name": flavor, "resources": [entry(name) for name in covered]}
 
 
 def _counted_devices(flavors: Sequence[Flavor], excluded: tuple[str, ...], context: Context) -> list[Profile]:
@@ -100,9 +128,7 @@ def _counted_devices(flavors: Sequence[Flavor], excluded: tuple[str, ...], conte
 def flavor_spec(flavor: Flavor) -> Json:
     spec = {
         "nodeLabels": dict(flavor.node_labels),
-        "nodeTaints": [{k: v for k, v in taint._asdict().items() if v} for taint in sorted(flavor.taints)],
-        "tolerations": [
-            {"key": key, "operator": "Exists"} for key in sorted({taint.key for taint in flavor.tolerated})
-        ],
+        "nodeTaints": [{k: v for k, v in taint._asdict().items() if v} for taint in sorted(flavor.pool.taints)],
+        "tolerations": list(flavor.pool.tolerations),
     }
     return {key: value for key, value in spec.items() if value}

@@ -1,4 +1,7 @@
-"""Each team's quota in one flavor.
+"""Each team's nominal quota in one flavor.
+
+What is shared out is the Nodes in service and what is stranded on the others, so a cordon of a full Node moves nothing.
+Teams get, in this order: what they have stranded, their floors, and then their shares, up to their ceilings.
 
 The four quotas suppose that a card can be cut in any way. Where that is not so, a profile gets a quota of its own,
 which the webhook then counts: a card holds one slice with media engines, and a card that is cut already has only the
@@ -7,22 +10,20 @@ slices that it has.
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from fractions import Fraction
+from dataclasses import replace
 from math import ceil
 
+from admission.desired.division import Division, Quotas
 from admission.desired.flavors import Flavor
-from admission.desired.shares import Shares, divide, divide_cards
-from admission.inventory.capacity import offer
-from admission.inventory.products import has_media_engines, most_on_a_card
+from admission.desired.loads import Load
+from admission.desired.loans import lend_for_reclaiming
+from admission.desired.shares import Stake
+from admission.desired.teams import Team
+from admission.inventory.products import has_media_engines
 from admission.inventory.queues import COMPUTE
-from admission.inventory.teams import Team
 from handlers import Context
 from handlers.gpu.profile import Profile
-
-_IN_BYTES = ("memory", "ephemeral-storage", "hugepages-")
-_BINARY = {"Gi": 2**30, "Mi": 2**20, "Ki": 2**10}
-_FINE_ENOUGH = 8
-"""Units for each team, below which a smaller unit is used."""
+from handlers.kube.names import WHOLE_GPU
 
 
 def scarce_profiles(flavors: Iterable[Flavor], context: Context) -> list[Profile]:
@@ -32,75 +33,69 @@ def scarce_profiles(flavors: Iterable[Flavor], context: Context) -> list[Profile
 
 
 def team_quotas(
-    flavor: Flavor, shares: Shares, context: Context, counted: Mapping[str, Profile] | None = None
-) -> dict[str, Counter[str]]:
-    """`counted` has the resources that count the slices of one profile."""
-    quotas: dict[str, Counter[str]] = {team: Counter() for team in shares}
+    flavor: Flavor,
+    teams: Mapping[str, Team],
+    context: Context,
+    counted: Mapping[str, Profile] | None = None,
+    is_settled: bool = True,
+) -> Quotas:
+    """`counted` has the resources that count the slices of one profile.
 
-    def give(name: str, parts: Mapping[str, int], unit: int = 1) -> None:
-        for team, part in parts.items():
-            quotas[team][name] += part * unit
-
-    for name, each in flavor.per_card.items():
-        give(name, divide_cards(_cards_left(flavor, name), each, shares))
-    for profile, count in flavor.cut.items():
-        for name, each in offer(profile.gb, profile.compute, context).items():
-            give(name, divide(count, shares), each)
-    gb = {team: quota[context.settings.quota_resource] for team, quota in quotas.items()}
-    for name, total in (flavor.allocatable - flavor.held).items():
-        sizes = (size for size in _units(name).values() if total % size == 0)
-        unit = next((size for size in sizes if total // size >= _FINE_ENOUGH * len(shares)), 1)
-        give(
-            name, divide(total // unit, gb if flavor.cards and any(gb.values()) else shares), unit
-        )  # CPU and memory go with the cards
-    for name, profile in (counted or {}).items():
-        if flavor.card and profile in flavor.card.profiles and _is_scarce(flavor, profile):
-            cards = min(Fraction(flavor.cards_with[profile]), _cards_left(flavor, context.settings.quota_resource))
-            give(name, divide_cards(cards, most_on_a_card(flavor.card, profile), shares))
-            give(name, divide(flavor.cut[profile], shares))
-        else:
-            # Never what runs out, even where the model lacks the profile: a request counts each of its fallbacks.
-            give(name, {team: ceil(quota[COMPUTE] / profile.compute) for team, quota in quotas.items()})
+    Unless the teams' terms are settled, they may be half edited. Nobody then loses quota if that could stop a job.
+    """
+    gb, counted = context.settings.quota_resource, counted or {}
+    loads = {name: team.load(flavor.name) for name, team in teams.items()}
+    scarce = {name: p for name, p in counted.items() if flavor.has(p) and _is_scarce(flavor, p)}
+    division = Division(flavor, loads, scarce, context)
+    stakes = {name: _stake(team, flavor.name, gb) for name, team in teams.items()}
+    quotas = division.by(stakes)
+    if tempted := [name for name, load in loads.items() if _is_tempted(load, quotas[name], gb)]:
+        stakes |= _held_to_usable_cards(tempted, stakes, division)
+        quotas = division.by(stakes)
+    had = {name: team.has(flavor.name) for name, team in teams.items()}
+    if not is_settled and _could_stop_a_job(had, quotas, loads, division.totals):
+        stakes = {name: s._replace(floors=(s.floors[0], had[name][gb], s.floors[-1])) for name, s in stakes.items()}
+        quotas = division.by(stakes, kept=had)
+    lend_for_reclaiming(quotas, loads, gb, flavor.allocatable.keys() - {WHOLE_GPU})
+    for name in counted.keys() - scarce.keys():
+        # Never what runs out, even where the model lacks the profile: a request counts each of its fallbacks.
+        for team, quota in quotas.items():
+            quota[name] = max(ceil(quota[COMPUTE] / counted[name].compute), loads[team].stranded[name])
     return quotas
 
 
-def cap_quotas(
-    flavor: Flavor, teams: Mapping[str, Team], quotas: Mapping[str, Counter[str]]
-) -> dict[str, Counter[str]]:
-    """Put the teams' caps into their `quotas`. Gives how much of each capped resource a team may borrow."""
-    limits: dict[str, Counter[str]] = {name: Counter() for name in teams}
-    units = sum(quota[COMPUTE] for quota in quotas.values())
-    for profile in {profile for team in teams.values() for profile in team.caps}:
-        resource, spare = profile.nvidia_resource, 0
-        for name, cap in ((name, team.caps[profile]) for name, team in teams.items() if profile in team.caps):
-            quota = quotas[name]
-            if not flavor.card or profile not in flavor.card.profiles:
-                quota[resource] = ceil(units / profile.compute)  # as a fallback, it must not keep a job off
-                continue
-            had = quota.get(resource, cap)  # absent unless every team counts it
-            quota[resource] = min(cap, had)
-            limits[name][resource] = cap - quota[resource]
-            spare += had - quota[resource]
-        if spare and (uncapped := {name: team.share for name, team in teams.items() if profile not in team.caps}):
-            for name, part in divide(spare, uncapped).items():
-                quotas[name][resource] += part
-    return limits
+def _stake(team: Team, flavor: str, gb: str) -> Stake:
+    terms = team.terms.of(flavor)
+    return Stake(terms.share, (team.load(flavor).stranded[gb], terms.min or 0), terms.max)
 
 
-def quantity(name: str, amount: int) -> int | str:
-    for suffix, size in _units(name).items():
-        if amount and amount % size == 0:
-            return f"{amount // size}{suffix}" if suffix else amount // size
-    return f"{amount}m" if name == "cpu" and amount else amount
+def _is_tempted(load: Load, quota: Counter[str], gb: str) -> bool:
+    """Whether the end of its stranded Pods could entitle a waiting job to preempt, for room that is not there."""
+    return bool(load.stranded[gb]) and any(load.used[gb] + needs[gb] > quota[gb] for needs in load.waiting)
 
 
-def _cards_left(flavor: Flavor, resource: str) -> Fraction:
-    return max(Fraction(), flavor.cards - Fraction(flavor.held[resource], flavor.per_card[resource] or 1))
+def _held_to_usable_cards(tempted: list[str], stakes: Mapping[str, Stake], division: Division) -> dict[str, Stake]:
+    """Kueue sees the end of a stranded Pod before we do. So these keep no idle quota that they would then lose."""
+    gb = division.gb
+    nothing_stranded = replace(division, loads={name: Load() for name in stakes})
+    later = nothing_stranded.by({name: stake._replace(floors=stake.floors[1:]) for name, stake in stakes.items()})
+    return {
+        name: stakes[name]._replace(soft_ceiling=max(later[name][gb], division.loads[name].used[gb]))
+        for name in tempted
+    }
+
+
+def _could_stop_a_job(had: Quotas, has: Quotas, loads: Mapping[str, Load], resources: Iterable[str]) -> bool:
+    """Whether a team is put below what it runs, or one that waits is given what another has borrowed."""
+    for name in resources:
+        borrowers = [team for team, load in loads.items() if has[team][name] < load.used[name]]
+        if any(has[team][name] < had[team][name] for team in borrowers):
+            return True
+        gainers = (team for team, load in loads.items() if has[team][name] > max(had[team][name], load.used[name]))
+        if borrowers and any(loads[team].waiting for team in gainers):
+            return True
+    return False
 
 
 def _is_scarce(flavor: Flavor, profile: Profile) -> bool:
     return has_media_engines(profile) or bool(flavor.cut) or flavor.cards_with[profile] < flavor.cards
-
-
-def _units(name: str) -> dict[str, int]:
-    return {"": 1000} if name == "cpu" else _BINARY if name.startswith(_IN_BYTES) else {}

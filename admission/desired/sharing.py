@@ -1,15 +1,26 @@
-"""Who shares the cards, and what there is to share. `slicetoll queues` and the controller both go by this."""
+"""Who shares the cards, and what there is to share. `slicetoll queues`, `doctor` and the controller all go by this."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from fractions import Fraction
 
 from admission.desired.flavors import Flavor
 from admission.desired.held import take_off
-from admission.desired.shares import Shares
+from admission.desired.loads import Load, Loads
+from admission.desired.teams import Team
 from admission.errors import InputError
-from admission.inventory.teams import StoredQueue, Team, caps_of, team_of
+from admission.inventory.flavors import CPU_FLAVOR, StoredFlavor
+from admission.inventory.teams import StoredQueue, terms_in_force
+from admission.inventory.terms import CAPS, ByModel, Terms, parse_terms
+from admission.output.wording import listed
 from handlers import Context
-from handlers.kube.unstructured import Json
+
+SETTLING = timedelta(minutes=1)
+"""How long the annotations must have been still before a change of them may stop a job."""
+
+Annotations = Mapping[str, str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,36 +31,82 @@ class Sharing:
     holders: Mapping[str, int]
     """The GB that comes off the top, by subject, as in `clusterqueue/legacy`."""
     faults: Mapping[str, str]
-    """The ClusterQueues with a bad annotation. Each keeps its quota, as if that were written by hand."""
+    """The ClusterQueues with a bad annotation. Each goes on as it was before that."""
+
+    def terms_since(self, name: str, now: datetime) -> tuple[Annotations, datetime]:
+        """A team's last annotations that could be used, and when they were first seen."""
+        queue = self.teams[name].queue
+        record = queue.record if queue else None
+        if record and queue and (name in self.faults or record.terms == queue.annotations):
+            return record.terms, record.since
+        return (queue.annotations if queue and name not in self.faults else {}), now.replace(microsecond=0)
+
+    def is_settled(self, now: datetime) -> bool:
+        return all(now - self.terms_since(name, now)[1] >= SETTLING for name in self.teams)
 
 
 def sharing(
     flavors: Sequence[Flavor],
     queues: Iterable[StoredQueue],
-    node_labels: Mapping[str, Json],
+    stored_flavors: Iterable[StoredFlavor],
+    checks: Mapping[str, str],
     context: Context,
-    named: Shares | None = None,
+    named: Mapping[str, Annotations] | None = None,
+    loads: Loads | None = None,
 ) -> Sharing:
-    """`node_labels` are those of the stored flavors. `named` teams have these shares, whatever is stored."""
-    named = named or {}
-    teams, others, faults = {name: Team(share) for name, share in named.items()}, [], {}
-    ours = {flavor.name for flavor in flavors}
-    for queue in queues:
+    """`checks` has the controller of each AdmissionCheck. `named` teams have these annotations over those stored.
+
+    Without `loads`, what is stranded is as the controller last recorded it. Raises InputError for a named team.
+    """
+    queues, named = list(queues), named or {}
+    cluster_queues = {queue.name: queue for queue in queues if queue.kind == "ClusterQueue"}
+    ours, gb = {flavor.name for flavor in flavors}, context.settings.quota_resource
+    teams, faults = {}, {}
+    for name in dict.fromkeys([*named, *(name for name, queue in cluster_queues.items() if queue.is_followed)]):
+        queue = cluster_queues.get(name)
         try:
-            if queue.kind != "ClusterQueue" or (queue.share is None and queue.name not in named):
-                others.append(queue)
-            elif queue.name in named:
-                teams[queue.name] = Team(named[queue.name], caps_of(queue), in_use=queue.in_use)
-            else:
-                teams[queue.name] = team_of(queue)
+            terms: Terms | None = parse_terms({**(queue.annotations if queue else {}), **named.get(name, {})})
         except InputError as error:
-            if queue.name in named:
-                raise InputError(f"{queue.subject}: {error}") from None
-            faults[queue.name] = str(error)
+            if name in named or not queue:
+                raise InputError(f"clusterqueue/{name}: {error}") from None
+            faults[name], terms = str(error), _as_it_was(queue, ours, gb)
+        if terms:
+            its_loads = _recorded_loads(queue) if loads is None else loads.get(name, {})
+            teams[name] = Team(terms, queue, its_loads, name in named or bool(queue and queue.cohort))
+    others = []
+    for queue in queues:
+        if queue.kind != "ClusterQueue" or queue.name not in teams:
             others.append(queue)
-        if queue.share is not None and queue.name in teams:
+        elif queue.is_followed:
             # Jobs that were admitted under a hand-written flavor hold the same cards until they end.
             earlier = [entry for entry in {**queue.quotas, **queue.draining}.items() if entry[0] not in ours]
             others.append(replace(queue, groups=[earlier]))
-    flavors, holders = take_off(flavors, others, node_labels, context)
+    flavors, holders = take_off(flavors, others, stored_flavors, checks, context)
     return Sharing(flavors, teams, holders, faults)
+
+
+def unknown_names(shared: Sharing) -> Iterator[tuple[str, str, str]]:
+    """The profiles and models in annotations that no Node has: each team, with an Event's reason and its note."""
+    profiles = {profile for flavor in shared.flavors if flavor.card for profile in flavor.card.profiles}
+    flavors = {CPU_FLAVOR, *(flavor.name for flavor in shared.flavors)}
+    models = listed((flavor.model for flavor in shared.flavors if flavor.model), 8)
+    for name, team in shared.teams.items():
+        if profiles and (unknown := sorted(profile.name for profile in team.terms.caps.keys() - profiles)):
+            yield name, "UnknownProfile", f"{CAPS} has {listed(unknown)}, which no usable card has"
+        if unknown := sorted(team.terms.flavors - flavors):
+            yield name, "UnknownModel", f"its annotations name {listed(unknown)}, and the models here are {models}"
+
+
+def _as_it_was(queue: StoredQueue, flavors: set[str], gb: str) -> Terms | None:
+    """Its last good terms, or else its quota for as long as the cards last. None if that is in flavors of its own."""
+    if terms := terms_in_force(queue):
+        return terms
+    if not flavors & queue.quotas.keys():
+        return None
+    floors = {flavor: Fraction(queue.nominal(flavor)[gb]) for flavor in flavors & queue.quotas.keys()}
+    return Terms(share=ByModel(Fraction()), min=ByModel(None, floors))
+
+
+def _recorded_loads(queue: StoredQueue | None) -> dict[str, Load]:
+    stranded = queue.record.stranded if queue and queue.is_followed and queue.record else {}
+    return {flavor: Load(Counter(amounts), Counter(amounts)) for flavor, amounts in stranded.items()}

@@ -24,6 +24,7 @@ from admission.doctor.checks.claims import claims
 from admission.doctor.checks.kueue_version import kueue_version
 from admission.doctor.checks.pods import pods
 from admission.doctor.checks.pods_ready import pods_ready
+from admission.doctor.checks.shares import shares
 from admission.doctor.checks.waiting import waiting
 from admission.doctor.findings import Finding, Report, Status, ok, unchecked, warning
 from admission.doctor.read import read_target
@@ -62,6 +63,7 @@ SETUP: dict[str, Check] = {
     "models": models.models,
     "flavors": models.flavors,
     "capacity": capacity.capacity,
+    "shares": shares,
     "groups": capacity.groups,
     "whole-gpus": capacity.whole_gpus,
     "class": nodes.required_class,

@@ -18,17 +18,22 @@ from admission.cluster.reader import (
     RESOURCE_FLAVORS,
     WEBHOOK_CONFIGURATIONS,
 )
+from admission.desired.flavors import Flavor, capacity
 from admission.desired.registration.webhooks import spared_namespaces
+from admission.desired.sharing import Sharing, sharing
 from admission.doctor.findings import CONTROLLER_MENDS, Finding, fault, warning
 from admission.doctor.snapshot import Snapshot
-from admission.inventory.capacity import Inventory, NodeCapacity, take_inventory
+from admission.inventory.capacity import Inventory, take_inventory
+from admission.inventory.flavors import read_flavor
 from admission.inventory.holdings import Allocated, allocated_slices
 from admission.inventory.kueue_config import KueueConfig
+from admission.inventory.node_capacity import NodeCapacity
 from admission.inventory.queues import Queue, read_queues
 from admission.inventory.registration import Registration
 from admission.inventory.sources import DEVICE_CLASSES, NODES, RESOURCE_CLAIMS, RESOURCE_SLICES
 from admission.inventory.teams import StoredQueue, read_queue
 from handlers import Context, Settings, StaticFacts
+from handlers.core.facts import ADMISSION_CHECK
 from handlers.core.scope import is_in_scope
 from handlers.gpu.profile import Profile
 from handlers.kube.objects import has_ended, is_being_deleted, labels_of, name_of, namespace_of, uid_of
@@ -104,10 +109,30 @@ class Target:
     @cached_property
     def queues(self) -> list[Queue]:
         read = self.snapshot.list
-        cohorts = read(COHORTS) if self.snapshot.was_read(COHORTS) else ()  # an earlier release's role lacks them
         return read_queues(
-            read(CLUSTER_QUEUES), read(RESOURCE_FLAVORS), read(LOCAL_QUEUES), read(ADMISSION_CHECKS), cohorts
+            read(CLUSTER_QUEUES), read(RESOURCE_FLAVORS), read(LOCAL_QUEUES), read(ADMISSION_CHECKS), self.cohorts
         )
+
+    @cached_property
+    def cohorts(self) -> Sequence[Json]:
+        return self.snapshot.list(COHORTS) if self.snapshot.was_read(COHORTS) else ()  # an earlier role lacks them
+
+    @cached_property
+    def stored_queues(self) -> list[StoredQueue]:
+        """With the Cohorts."""
+        return [read_queue(each) for each in (*self.snapshot.list(CLUSTER_QUEUES), *self.cohorts)]
+
+    @cached_property
+    def sharing(self) -> Sharing:
+        """As the controller has it."""
+        checks = {name_of(each): ADMISSION_CHECK.digest(each) for each in self.snapshot.list(ADMISSION_CHECKS)}
+        flavors = capacity(self.inventory, self.context).flavors
+        return sharing(flavors, self.stored_queues, self.inventory.flavors, checks, self.context)
+
+    def expected_in(self, flavor: str) -> Flavor | None:
+        """The flavor that the controller keeps under this name, if it counts Nodes that an autoscaler is to bring."""
+        flavors = self.sharing.flavors if self.followed else ()
+        return next((each for each in flavors if each.name == flavor and each.expected), None)
 
     @cached_property
     def gpu_queues(self) -> list[Queue]:
@@ -116,8 +141,7 @@ class Target:
     @cached_property
     def followed(self) -> dict[str, StoredQueue]:
         """The ClusterQueues whose quota the controller keeps."""
-        stored = map(read_queue, self.snapshot.list(CLUSTER_QUEUES))
-        return {queue.name: queue for queue in stored if queue.share is not None}
+        return {queue.name: queue for queue in self.stored_queues if queue.is_followed}
 
     def mending(self, queues: Iterable[Queue], finding: Finding) -> Finding:
         """For a finding whose remedy is to edit these queues' quota, which the controller would undo."""
@@ -135,12 +159,13 @@ class Target:
         is_needed = self.context.backend.uses_claims or snapshot.was_read(RESOURCE_SLICES)
         parts = snapshot.digests(RESOURCE_SLICES) if is_needed else ()
         serves_whole = bool(parts) and any(map(DEVICE_CLASSES.digest, snapshot.list(DEVICE_CLASSES)))
-        return take_inventory(snapshot.digests(NODES), parts, self.context, self.now, serves_whole)
+        flavors = map(read_flavor, snapshot.list(RESOURCE_FLAVORS) if snapshot.was_read(RESOURCE_FLAVORS) else ())
+        return take_inventory(snapshot.digests(NODES), parts, self.context, self.now, serves_whole, flavors)
 
     @cached_property
     def gpu_nodes(self) -> list[NodeCapacity]:
-        """Those that count, and offer slices to the scheduler."""
-        return [each for each in self.inventory.nodes if each.counts and each.profiles]
+        """Those that are in service, and offer slices to the scheduler."""
+        return [each for each in self.inventory.nodes if (each.counts or each.stray_taints) and each.profiles]
 
     @cached_property
     def allocated(self) -> Allocated:

@@ -1,109 +1,74 @@
 """Which cards each Node has, and whether an admitted Pod could use them. Every command counts by this.
 
-A Node's cards come from its ResourceSlices, or else from its labels. Its state is another matter: the cards of a
-cordoned Node are known, so its status still shows them, but no quota counts them.
+The two are apart: the cards of a cordoned Node are known, so its status still shows them, but no quota counts them.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
-from enum import Enum
+from datetime import datetime
+from typing import NamedTuple
 
-from admission.inventory.devices import Gpu, PoolPart, Unknown, published_gpus
-from admission.inventory.labels import MEMORY, PRODUCT, card_gb, das_profiles, has_gpus, number, read_labels
-from admission.inventory.nodes import LABELLED, Node
-from admission.inventory.products import CardSetting, identify, is_other_card, label_value, most_on_a_card, plain
-from admission.output.wording import counted, listed
+from admission.inventory.devices import PoolPart
+from admission.inventory.flavors import StoredFlavor, flavor_of
+from admission.inventory.labels import FEATURES, das_profiles
+from admission.inventory.node_capacity import NodeCapacity, cards_of, is_driver_away, read_capacity, recall_capacity
+from admission.inventory.nodes import CPU_ONLY, Node
+from admission.inventory.pools import Pool, pool_of
+from admission.inventory.records import Cards, NodeRecord
+from admission.inventory.states import GRACE, JOINING, Signs, State, judge
+from admission.inventory.taints import Meaning
+from admission.output.wording import listed
 from handlers import Context, Settings
-from handlers.gpu.cards import Card
-from handlers.gpu.compute import compute_resources
-from handlers.gpu.profile import Profile, parse_profile
-from handlers.kube.names import NVIDIA_SLICE, WHOLE_GPU
-
-GRACE = timedelta(minutes=5)
-"""How long a Node that is NotReady still counts, so that a restart moves no quota."""
+from handlers.kube.names import WHOLE_GPU
 
 WRITE_LABELS = "slicetoll's controller writes it by itself once installed, as does `slicetoll advertise --once`"
 WHOLE_GPUS_NEED = (
     "turn on Kubernetes' gate DRAExtendedResource in the API server, the scheduler and the kubelets, and install"
     f" NVIDIA's DRA driver again, so that its DeviceClass keeps `extendedResourceName: {WHOLE_GPU}`"
 )
-
-
-class State(Enum):
-    USABLE = "usable"
-    BRIEFLY_DOWN = "briefly down"
-    UNUSABLE = "unusable"
-    UNKNOWN = "unknown"
-
-
-@dataclass(slots=True)
-class NodeCapacity:
-    node: Node
-    state: State = State.USABLE
-    cause: str = ""
-    """Why it is not usable."""
-    has_gpus: bool = False
-    model: str = ""
-    """The value that its label `gpus.nodeLabel` has, or is to be given."""
-    card: Card | None = None
-    """None if the model is unknown, or is not what the settings say."""
-    card_setting: CardSetting | None = None
-    """What `gpus.models` should say of the model, going by this Node."""
-    gpus: Sequence[Gpu] = ()
-    on_demand: int = 0
-    """The cards that can be cut as Pods ask."""
-    per_card: Counter[str] = field(default_factory=Counter)
-    """The four quotas of the least of those."""
-    cards_with: Counter[Profile] = field(default_factory=Counter)
-    """For each profile of its model, how many of those cards offer it."""
-    cut: Counter[Profile] = field(default_factory=Counter)
-    """The usable slices that are cut already."""
-    amounts: Counter[str] = field(default_factory=Counter)
-    """The four quotas of all that can be had in slices."""
-    profiles: frozenset[Profile] = frozenset()
-    """Those that the driver or DAS offers here."""
-    whole: int = 0
-    """What Pods can have of nvidia.com/gpu."""
-    has_both_ways: bool = False
-    """Whether some card can be had whole as well as in slices."""
-    notes: list[str] = field(default_factory=list)
-    """On cards that are not counted."""
-
-    @property
-    def counts(self) -> bool:
-        return self.state in (State.USABLE, State.BRIEFLY_DOWN)
-
-    def most(self, resource: str) -> int:
-        """What its cards hold of one of the four quotas, of whole GPUs, or of one profile."""
-        if not (profile := parse_profile(resource.removeprefix(NVIDIA_SLICE))):
-            return self.whole if resource == WHOLE_GPU else self.amounts[resource]
-        card = self.card if self.card and profile in self.card.profiles else None
-        return self.cut[profile] + (self.on_demand * most_on_a_card(card, profile) if card else 0)
-
-    @property
-    def withholds_whole(self) -> bool:
-        """Whether the driver has whole cards here that no Pod can get by asking for nvidia.com/gpu."""
-        return not self.whole and any(gpu.can_be_whole for gpu in self.gpus)
-
-    @property
-    def remarks(self) -> list[str]:
-        if not self.counts:
-            return [f"left out, since {self.cause}"]
-        return [*self.notes, f"still counted, though {self.cause}"] if self.cause else self.notes
+_INSTANCE_TYPE = "node.kubernetes.io/instance-type"
 
 
 @dataclass(frozen=True, slots=True)
 class Inventory:
     nodes: Sequence[NodeCapacity]
     """By name."""
+    flavors: Sequence[StoredFlavor] = ()
+    pools: Mapping[str, Pool] = field(default_factory=dict)
+    """By GPU model."""
+    serves_whole: bool = False
+    """Whether a DeviceClass answers to nvidia.com/gpu."""
 
     def matching(self, labels: Mapping[str, str]) -> list[NodeCapacity]:
         return [each for each in self.nodes if each.node.has_labels(labels)]
 
+    def serving(self, labels: Mapping[str, str]) -> list[NodeCapacity]:
+        """The Nodes that count for a flavor with these labels.
 
-Memo = dict[str, tuple[object, NodeCapacity]]
+        A hand-written flavor may be meant for Nodes that their taints set apart from the rest of their model. It then
+        names those taints, or selects no other Nodes.
+        """
+        nodes = self.matching(labels)
+        flavors = [flavor for flavor in self.flavors if flavor.node_labels == labels]
+        is_apart = all(each.stray_taints for each in nodes if each.has_gpus)
+        return [
+            each
+            for each in nodes
+            if each.counts or (each.stray_taints and (is_apart or any(f.takes(each.stray_taints) for f in flavors)))
+        ]
+
+
+class _Reading(NamedTuple):
+    basis: object
+    found: NodeCapacity
+    cards: Cards | None
+    is_away: bool
+    """Whether it has had cards, and its driver does not offer them now."""
+    recalled: NodeCapacity | None
+
+
+Memo = dict[str, _Reading]
 """By Node, what was last worked out and from what. A Node's every heartbeat would otherwise cost as much as all."""
 
 
@@ -113,6 +78,7 @@ def take_inventory(
     context: Context,
     now: datetime,
     serves_whole: bool = False,
+    flavors: Iterable[StoredFlavor] = (),
     memo: Memo | None = None,
 ) -> Inventory:
     """`serves_whole` says whether a DeviceClass answers to nvidia.com/gpu. A `memo` is for one `context`."""
@@ -124,16 +90,90 @@ def take_inventory(
     earlier = memo.copy()
     memo.clear()
     for node in sorted(nodes, key=lambda node: node.name):
-        basis, known = (node, by_node[node.name], serves_whole), earlier.get(node.name)
-        if not known or known[0] != basis:
-            known = basis, _capacity(node, by_node[node.name], context, serves_whole)
-        memo[node.name] = known
-    found = [replace(each) for _, each in memo.values()]  # its state depends on the time, and on the other Nodes
-    is_offered = any(each.profiles for each in found)
+        memo[node.name] = _read(node, by_node[node.name], context, serves_whole, earlier.get(node.name))
+    found = [_at(reading, now) for reading in memo.values()]
+
+    by_model: dict[str, list[Node]] = defaultdict(list)
     for each in found:
-        if each.state is not State.UNKNOWN:
-            each.state, each.cause = _state(each, context, now, is_offered)
-    return Inventory(found)
+        if each.model:
+            by_model[each.model].append(each.node)
+    flavors, label = list(flavors), context.settings.gpus.node_label
+    pools = {model: pool_of(its, flavor_of(model, label, flavors)) for model, its in by_model.items()}
+    is_offered, cpu_types = any(each.profiles for each in found), _cpu_types(found)
+    for each in found:
+        each.is_new = not each.has_gpus and _may_have_gpus(each.node, cpu_types, now)
+        _judge(each, pools.get(each.model), now, is_offered)
+    return Inventory(found, flavors, pools, serves_whole)
+
+
+def _read(node: Node, parts: list[PoolPart], context: Context, serves_whole: bool, known: _Reading | None) -> _Reading:
+    basis = node, parts, serves_whole
+    if known and known.basis == basis:
+        return known
+    found = read_capacity(node, parts, context, serves_whole)
+    cards, before = cards_of(found), node.last_seen.cards
+    if before and is_driver_away(cards, before):
+        return _Reading(basis, found, cards, True, recall_capacity(node, before, context, serves_whole))
+    return _Reading(basis, found, cards, False, None)
+
+
+def _at(reading: _Reading, now: datetime) -> NodeCapacity:
+    """A copy with its record, and with the cards that it had if its driver has not been away for long."""
+    node = reading.found.node
+    seen = node.last_seen
+    # A condition's own time starts again whenever its status does, as from False to Unknown.
+    times = [now.replace(microsecond=0), seen.down_since, node.trouble and node.trouble.since]
+    since = min(time for time in times if time)
+    is_recent = now - since < GRACE
+    is_away = reading.is_away and (is_recent or not reading.cards)  # after that, what is left of its cards stands
+    taints = {*seen.taints, *map(str, node.tainted(Meaning.OTHER))} if reading.found.has_gpus else ()
+    record = NodeRecord(
+        cards=seen.cards if is_away else reading.cards,
+        down_since=since if is_away or node.trouble else None,
+        taints=tuple(sorted(taints)),
+    )
+    return replace(reading.recalled if reading.recalled and is_recent else reading.found, record=record)
+
+
+def _cpu_types(nodes: Sequence[NodeCapacity]) -> set[str]:
+    """The instance types that are known to come without GPUs."""
+    with_gpus = {each.node.labels.get(_INSTANCE_TYPE) for each in nodes if each.has_gpus}
+    without = {each.node.labels.get(_INSTANCE_TYPE, "") for each in nodes if CPU_ONLY in each.node.labels}
+    return without - with_gpus - {""}
+
+
+def _may_have_gpus(node: Node, cpu_types: set[str], now: datetime) -> bool:
+    """Under DRA, nothing on a Node tells of its GPUs until the driver has published them."""
+    if CPU_ONLY in node.labels or node.labels.get(_INSTANCE_TYPE) in cpu_types:
+        return False
+    if any(key.startswith(FEATURES) for key in node.labels):
+        return False
+    return bool(node.trouble) or now - node.ready_since < JOINING
+
+
+def _judge(found: NodeCapacity, pool: Pool | None, now: datetime, is_offered: bool) -> None:
+    since = found.record.down_since
+    signs = Signs(
+        node=found.node,
+        unknown=found.cause if found.state is State.UNKNOWN else "",
+        lack=_lack(found, is_offered),
+        down_for=now - since if since else None,
+        is_new=found.is_new,
+    )
+    found.state, found.cause = judge(signs)
+    if found.counts and pool and (strays := pool.strays_on(found.node)):
+        found.stray_taints = strays
+        found.state, found.cause = judge(replace(signs, stray_taints=strays))
+
+
+def _lack(found: NodeCapacity, is_offered: bool) -> str:
+    if found.cause:
+        return found.cause
+    if found.has_gpus and not found.amounts and not found.whole:
+        return "; ".join(found.notes) or "it offers no GPU"
+    if found.on_demand and is_offered and not found.profiles:
+        return "it offers no slices, though other Nodes do; see that DAS's daemon runs on it"
+    return ""
 
 
 def allocator(nodes: Iterable[Node], parts: Iterable[PoolPart], settings: Settings) -> str:
@@ -149,130 +189,3 @@ def remarks_on(remarks: Iterable[tuple[Node, str]]) -> list[str]:
     for node, remark in remarks:
         names[remark].append(f"node/{node.name}")
     return [f"{listed(about)}: {remark}" for remark, about in names.items()]
-
-
-def offer(gb: int, units: int, context: Context, count: int = 1) -> Counter[str]:
-    """The four quotas of so many cards, or slices, of one size."""
-    each = {context.settings.quota_resource: gb} | compute_resources(units)
-    return +Counter({name: amount * count for name, amount in each.items()})
-
-
-def _state(found: NodeCapacity, context: Context, now: datetime, is_offered: bool) -> tuple[State, str]:
-    node = found.node
-    if node.is_cordoned:
-        return State.UNUSABLE, "it is cordoned"
-    if node.down_since and now - node.down_since >= GRACE:
-        return State.UNUSABLE, "it is NotReady"
-    if found.cause:
-        return State.UNUSABLE, found.cause
-    if found.has_gpus and not found.amounts and not found.whole:
-        return State.UNUSABLE, "; ".join(found.notes) or "it offers no GPU"
-    if found.on_demand and is_offered and not found.profiles:
-        return State.UNUSABLE, "it offers no slices, though other Nodes do; see that DAS's daemon runs on it"
-    return (State.BRIEFLY_DOWN, "it has just become NotReady") if node.down_since else (State.USABLE, "")
-
-
-def _capacity(node: Node, parts: list[PoolPart], context: Context, serves_whole: bool) -> NodeCapacity:
-    label = context.settings.gpus.node_label
-    had_gpus = label in node.written(LABELLED) or node.labels.get(label) in context.models
-    found = NodeCapacity(node, has_gpus=had_gpus or has_gpus(node) or bool(parts or das_profiles(node)))
-    if not found.has_gpus:
-        return found
-    found.whole = node.offers(WHOLE_GPU)
-    try:
-        if published := published_gpus(parts):
-            _add_published(found, published, context, serves_whole)
-        elif context.backend.uses_claims:
-            found.notes.append(f"the DRA driver {context.settings.dra.driver} publishes no device of it")
-        else:
-            _add_labelled(found)
-        _add_model(found, context)
-        _add_amounts(found, context)
-    except Unknown as cause:
-        return NodeCapacity(node, State.UNKNOWN, str(cause), has_gpus=True)
-    return found
-
-
-def _add_published(found: NodeCapacity, gpus: list[Gpu], context: Context, serves_whole: bool) -> None:
-    found.gpus = gpus
-    profiles: set[Profile] = set()
-    for gpu in gpus:
-        profiles.update(slices := gpu.slices)
-        if gpu.is_on_demand:
-            found.on_demand += bool(slices)
-        else:
-            found.cut += slices
-        if taint := gpu.taint:
-            found.notes.append(f"the driver has tainted {gpu.name} with {taint}, so that is not counted")
-    found.profiles = frozenset(profiles if context.backend.uses_claims else das_profiles(found.node))
-    whole = [gpu for gpu in gpus if gpu.can_be_whole]
-    found.whole = max(found.whole, len(whole) * serves_whole)
-    found.has_both_ways = bool(found.on_demand and found.whole) and (
-        any(gpu.is_on_demand for gpu in whole) or found.whole > len(whole)
-    )
-    if uncut := sum(not gpu.is_on_demand for gpu in whole):
-        remedy = "if they have MIG, turn on the driver's gate DynamicMIG, and on an A100 or A30 MIG mode too"
-        found.notes.append(f"the DRA driver offers no slices of {counted(uncut, 'card')}; {remedy}")
-
-
-def _add_labelled(found: NodeCapacity) -> None:
-    node = found.node
-    cards, found.on_demand, obstacle = read_labels(node)
-    product, mib = node.labels.get(PRODUCT, ""), number(node, MEMORY)
-    found.gpus = [Gpu(product, mib, index < found.on_demand) for index in range(cards)]
-    found.profiles = frozenset(das_profiles(node))
-    found.has_both_ways = bool(found.on_demand and found.whole and not obstacle)
-    if obstacle:
-        which = f" of {cards - found.on_demand} of its {counted(cards, 'card')}" if cards else ""
-        found.notes.append(f"no slices can be had{which}: {obstacle}")
-
-
-def _add_model(found: NodeCapacity, context: Context) -> None:
-    node, label = found.node, context.settings.gpus.node_label
-    # A card without MIG beside the others, as for a display, is never given to a Pod that asks for a slice.
-    gpus = [gpu for gpu in found.gpus if gpu.is_on_demand or any(d.profile for d in gpu.devices)] or found.gpus
-    if len(products := sorted({gpu.product for gpu in gpus} - {""})) > 1:
-        found.cause = f"it has {listed(products)}, and a flavor can choose Nodes but not cards"
-        return
-    product = products[0] if products else node.labels.get(PRODUCT, "")
-    found.model = node.given_label(label) or label_value(product) or node.labels.get(label, "")
-    if not found.model and (gpus or found.whole):
-        found.notes.append(f"no quota, since nothing names its model; run: kubectl label node NAME {label}=MODEL")
-    mib = max((gpu.mib for gpu in gpus), default=0)
-    offered = found.profiles or {profile for gpu in gpus for profile in gpu.slices}
-    found.card_setting, found.card = identify(product or found.model, mib, offered, gpus[0].devices if gpus else ())
-    if given := context.models.get(found.model):
-        if is_other_card(given, offered):
-            found.card = None
-            found.notes.append(f"no quota for slices, since it has other profiles than gpus.models gives {found.model}")
-        else:
-            found.card_setting, found.card = context.settings.gpus.models[found.model], given
-    elif found.model and not found.card and (found.on_demand or found.cut):
-        found.notes.append(
-            f"no quota for slices, since the model {product or found.model}{f' with {mib} MiB' if mib else ''} is"
-            f" unknown; list {found.model} under gpus.models, with a built-in card or a table of its profiles"
-        )
-
-
-def _add_amounts(found: NodeCapacity, context: Context) -> None:
-    for profile, count in found.cut.items():
-        found.amounts += offer(profile.gb, profile.compute, context, count)
-    sizes = Counter(_size(gpu, found) for gpu in found.gpus if gpu.is_on_demand and not gpu.taint)
-    for (gb, units), count in sizes.items():
-        found.amounts += offer(gb, units, context, count)
-    if sizes:
-        found.per_card = offer(*min(sizes), context)
-    for gpu in found.gpus:
-        if found.card and gpu.is_on_demand:
-            found.cards_with.update(gpu.slices.keys() & found.card.profiles if gpu.devices else [*found.card.profiles])
-
-
-def _size(gpu: Gpu, found: NodeCapacity) -> tuple[int, int]:
-    """GB and compute units. A table in the settings may leave profiles out, and is then no measure of the card."""
-    card, profiles = found.card, plain(gpu.slices or found.profiles)
-    if card and profiles <= card.profiles.keys():
-        return card.gb, card.compute
-    if not (gb := card_gb(max([gpu.mib / 1024, *(profile.gb for profile in profiles)]))):
-        raise Unknown(f"label {MEMORY} is missing or 0, and its model is not known")
-    # Seven where nothing says otherwise: too low a number would keep Pods off a card that has room.
-    return gb, max((profile.compute for profile in profiles if profile.gb > gb * 3 / 4), default=7)

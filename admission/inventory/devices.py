@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from admission.inventory.nodes import Taint
+from admission.inventory.taints import Taint
 from handlers.gpu.profile import Profile, parse_profile
 from handlers.kube.quantity import parse_quantity
 from handlers.kube.unstructured import Json, items, mapping, text

@@ -18,7 +18,9 @@ from handlers.kube.quoting import quoted
 COUNT, MEMORY, PRODUCT, _REPLICAS = (f"nvidia.com/gpu.{key}" for key in ("count", "memory", "product", "replicas"))
 _CAPABLE, _STRATEGY, _CONFIG = (f"nvidia.com/mig.{key}" for key in ("capable", "strategy", "config"))
 _STATE = f"{_CONFIG}.state"
-_PRESENT = ("nvidia.com/gpu.present", *(f"feature.node.kubernetes.io/pci-{c}10de.present" for c in ("0300_", "0302_")))
+FEATURES = "feature.node.kubernetes.io/"
+"""Begins the labels of node-feature-discovery."""
+_PRESENT = ("nvidia.com/gpu.present", *(f"{FEATURES}pci-{kind}10de.present" for kind in ("", "0300_", "0302_")))
 _CUT_LAYOUT = re.compile(r"all-(balanced|[0-9]).*")
 _ENABLE = f"set the label {_CONFIG}=all-enabled"
 

@@ -1,14 +1,17 @@
 """The little that is kept of a Node."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from handlers.kube.objects import condition, labels_of, name_of
+from admission.inventory.records import NODE_RECORD, NodeRecord, read_record
+from admission.inventory.taints import Meaning, Taint
+from handlers.kube.objects import condition, is_being_deleted, labels_of, name_of
 from handlers.kube.quantity import parse_quantity
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
+LONG_AGO = datetime.fromtimestamp(0, UTC)
 CPU_ONLY = "slicetoll.io/cpu-only"
 """The label of Nodes without GPUs. A flavor can select Nodes only by a label that they have."""
 
@@ -18,20 +21,20 @@ ADVERTISED = "slicetoll.io/advertised"
 ADVERTISED_COMPUTE = "slicetoll.io/advertised-compute"
 LABELLED = "slicetoll.io/labelled"
 
-_PASSING_TAINTS = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/")
+_KARPENTER = "karpenter.sh/nodepool"
+_UNNEEDED = "DeletionCandidateOfClusterAutoscaler"
+# The conditions under which no Pod is scheduled, each with its status then, and the words for it.
+_TROUBLES = (
+    ("Ready", ("False", "Unknown"), "it is NotReady"),
+    ("NetworkUnavailable", ("True",), "its network is unavailable"),
+    ("DiskPressure", ("True",), "it is short of disk space"),
+    ("PIDPressure", ("True",), "it is short of process IDs"),
+)
 
 
-class Taint(NamedTuple):
-    key: str
-    value: str
-    effect: str
-
-    @classmethod
-    def of(cls, taint: Json) -> "Taint":
-        return cls(text(taint, "key"), text(taint, "value"), text(taint, "effect"))
-
-    def __str__(self) -> str:
-        return f"{self.key}={self.value}".rstrip("=") + f":{self.effect}"
+class Trouble(NamedTuple):
+    cause: str
+    since: datetime
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,11 +46,18 @@ class Node:
     """Our annotations."""
     capacity: Json
     allocatable: Json
-    taints: frozenset[Taint]
+    taints: frozenset[Taint] = frozenset()
     """Those that keep Pods off, but for the ones that only mirror a condition."""
-    is_cordoned: bool
-    down_since: datetime | None
-    """None while it is Ready."""
+    is_cordoned: bool = False
+    is_being_deleted: bool = False
+    is_autoscaled: bool = False
+    trouble: Trouble | None = None
+    created: datetime = LONG_AGO
+    ready_since: datetime = LONG_AGO
+    last_seen: NodeRecord = field(default_factory=NodeRecord)
+
+    def tainted(self, meaning: Meaning) -> frozenset[Taint]:
+        return frozenset(taint for taint in self.taints if taint.meaning is meaning)
 
     def offers(self, resource: str) -> int:
         return int(parse_quantity(self.allocatable.get(resource)) or 0)
@@ -68,7 +78,9 @@ class Node:
 
 def read_node(node: Json) -> Node:
     annotations, ready = mapping(node, "metadata", "annotations"), condition(node, "Ready")
-    taints = map(Taint.of, items(node, "spec", "taints"))
+    taints = [Taint.of(each) for each in items(node, "spec", "taints")]
+    is_marked = any(taint.meaning is Meaning.LEAVING or taint.key == _UNNEEDED for taint in taints)
+    created = time_of(text(node, "metadata", "creationTimestamp"))
     return Node(
         name=name_of(node),
         version=text(node, "metadata", "resourceVersion"),
@@ -76,13 +88,30 @@ def read_node(node: Json) -> Node:
         records={key: annotations[key] for key in (ADVERTISED, ADVERTISED_COMPUTE, LABELLED) if annotations.get(key)},
         capacity=mapping(node, "status", "capacity"),
         allocatable=mapping(node, "status", "allocatable"),
-        taints=frozenset(t for t in taints if t.effect != "PreferNoSchedule" and not t.key.startswith(_PASSING_TAINTS)),
+        taints=frozenset(taint for taint in taints if taint.meaning is not Meaning.NOTHING),
         is_cordoned=bool(dig(node, "spec", "unschedulable")),
-        down_since=None if ready.get("status", "True") == "True" else changed_at(ready),
+        is_being_deleted=is_being_deleted(node),
+        is_autoscaled=is_marked or _KARPENTER in labels_of(node),
+        trouble=_trouble(node),
+        created=created,
+        ready_since=max(created, changed_at(ready)),
+        last_seen=read_record(text(annotations, NODE_RECORD), NodeRecord) or NodeRecord(),
     )
 
 
+def _trouble(node: Json) -> Trouble | None:
+    found = [
+        Trouble(cause, changed_at(state))
+        for name, statuses, cause in _TROUBLES
+        if (state := condition(node, name)).get("status") in statuses
+    ]
+    return min(found, key=lambda trouble: trouble.since, default=None)
+
+
 def changed_at(state: Json) -> datetime:
-    """When a condition took its status; long ago, if it does not say."""
-    said = text(state, "lastTransitionTime")
-    return datetime.fromisoformat(said) if said else datetime.fromtimestamp(0, UTC)
+    """When a condition took its status."""
+    return time_of(text(state, "lastTransitionTime"))
+
+
+def time_of(written: str) -> datetime:
+    return datetime.fromisoformat(written) if written else LONG_AGO

@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from admission.inventory.capacity import WHOLE_GPUS_NEED, WRITE_LABELS, Inventory, NodeCapacity, State, remarks_on
+from admission.inventory.capacity import WHOLE_GPUS_NEED, WRITE_LABELS, Inventory, remarks_on
 from admission.inventory.holdings import Holder, Holding
-from admission.inventory.nodes import Taint
+from admission.inventory.node_capacity import NodeCapacity
+from admission.inventory.states import State
+from admission.inventory.taints import Taint
 from admission.output.wording import listed
 from handlers import Context, StaticFacts, ruled_out
 from handlers.kube.names import KUEUE, NODE_SUMMARY, QUEUE, WHOLE_GPU
@@ -37,17 +39,12 @@ def open_to(pod: Json, inventory: Inventory) -> list[NodeCapacity]:
     """The usable Nodes that its selector, affinity and tolerations allow."""
 
     def is_tolerated(taint: Taint) -> bool:
-        return any(
-            text(each, "effect") in ("", taint.effect)
-            and text(each, "key") in ("", taint.key)
-            and (text(each, "operator") == "Exists" or text(each, "value") == taint.value)
-            for each in items(pod, "spec", "tolerations")
-        )
+        return any(map(taint.is_tolerated_by, items(pod, "spec", "tolerations")))
 
     def allows(labels: Mapping[str, str]) -> bool:
         return could_select(pod["spec"], lambda key: [labels.get(key)])
 
-    usable = (each for each in inventory.nodes if each.state is State.USABLE)
+    usable = (each for each in inventory.nodes if each.state is State.USABLE or each.stray_taints)
     return [each for each in usable if allows(each.node.labels) and all(map(is_tolerated, each.node.taints))]
 
 

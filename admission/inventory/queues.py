@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
+from admission.inventory.teams import PROVISIONING, StoredQueue, read_queue
 from handlers.core.facts import ADMISSION_CHECK, CLUSTER_QUEUE, LOCAL_QUEUE, RESOURCE_FLAVOR
 from handlers.gpu.compute import COMPUTE_RESOURCES
-from handlers.kube.names import KUEUE, MULTIKUEUE, NVIDIA_SLICE
+from handlers.kube.names import MULTIKUEUE, NVIDIA_SLICE
 from handlers.kube.objects import condition, name_of, namespace_of
 from handlers.kube.quantity import parse_quantity
 from handlers.kube.unstructured import Json, dig, items, text
@@ -25,6 +26,8 @@ class FlavorQuotas:
     nominal: Mapping[str, int | Fraction]
     usable: frozenset[str]
     """The resources of which the queue has some in this flavor, or may borrow some."""
+    runs_elsewhere: bool
+    """Whether this quota stands for another cluster's cards, or for Nodes that are made to order."""
 
     def bars(self, resource: str) -> bool:
         return resource in self.nominal and resource not in self.usable
@@ -41,7 +44,6 @@ class Queue:
     """Each by its namespace and name."""
     namespace_selector: Json | None
     """None selects no namespace."""
-    has_checks: bool
     dispatches: bool
     """Whether MultiKueue runs its jobs on workers."""
     provisions: bool
@@ -80,28 +82,28 @@ def read_queues(
         (f["name"], name) for each in lenders for g in _groups(each) for f in g for name, n in _nominal(f).items() if n
     }
 
-    def quotas(listed: Json, can_borrow: bool) -> FlavorQuotas:
+    def quotas(listed: Json, stored: StoredQueue) -> FlavorQuotas:
         name, nominal = text(listed, "name"), _nominal(listed)
         may_borrow = {r["name"] for r in items(listed, "resources") if parse_quantity(r.get("borrowingLimit")) != 0}
         usable = (
-            r for r, amount in nominal.items() if amount or (can_borrow and r in may_borrow and (name, r) in lent)
+            r for r, amount in nominal.items() if amount or (stored.cohort and r in may_borrow and (name, r) in lent)
         )
         flavor = by_name.get(name, {})
         is_topology_aware = bool(text(flavor, "spec", "topologyName"))
-        return FlavorQuotas(name, RESOURCE_FLAVOR.digest(flavor).labels, is_topology_aware, nominal, frozenset(usable))
+        labels, runs_elsewhere = RESOURCE_FLAVOR.digest(flavor).labels, stored.runs_elsewhere(name, controllers)
+        return FlavorQuotas(name, labels, is_topology_aware, nominal, frozenset(usable), runs_elsewhere)
 
     def read(queue: Json) -> Queue:
-        digest, active = CLUSTER_QUEUE.digest(queue), condition(queue, "Active")
+        stored, active = read_queue(queue), condition(queue, "Active")
         return Queue(
             name=name_of(queue),
             cohort=_cohort(queue),
-            covered=digest.covered,
-            groups=[[quotas(each, bool(_cohort(queue))) for each in group] for group in _groups(queue)],
+            covered=CLUSTER_QUEUE.digest(queue).covered,
+            groups=[[quotas(each, stored) for each in group] for group in _groups(queue)],
             local_queues=tuple(leading_to[name_of(queue)]),
             namespace_selector=dig(queue, "spec", "namespaceSelector"),
-            has_checks=bool(digest.checks),
-            dispatches=MULTIKUEUE in map(controllers.get, digest.checks),
-            provisions=f"{KUEUE}provisioning-request" in map(controllers.get, digest.checks),
+            dispatches=MULTIKUEUE in map(controllers.get, stored.checks),
+            provisions=PROVISIONING in map(controllers.get, stored.checks),
             inactive=text(active, "message") or "it is not active" if active.get("status") == "False" else "",
         )
 

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from admission.inventory.capacity import NodeCapacity
 from admission.inventory.devices import Device, Gpu
 from admission.inventory.holdings import HeldSlice, Holder, Holding
+from admission.inventory.node_capacity import NodeCapacity
 from handlers.gpu.profile import Profile
 
 _STEPS = 5_000

@@ -1,12 +1,13 @@
 """The kinds that the inventory is made of, each with its digest. A listing and a watch keep the same of them."""
 
 from admission.inventory.devices import read_slice
+from admission.inventory.flavors import read_flavor
 from admission.inventory.holdings import read_claim
 from admission.inventory.nodes import read_node
 from admission.inventory.teams import read_queue
 from handlers.core.facts import CLUSTER_QUEUE, RESOURCE_FLAVOR, Source
 from handlers.kube.names import WHOLE_GPU
-from handlers.kube.unstructured import Json, mapping, text
+from handlers.kube.unstructured import Json, text
 
 _DRA = ("resource.k8s.io", ("v1",))
 
@@ -22,4 +23,4 @@ DEVICE_CLASSES = Source("DeviceClass", *_DRA, "deviceclasses", False, _serves_wh
 RESOURCE_CLAIMS = Source("ResourceClaim", *_DRA, "resourceclaims", True, read_claim)
 QUEUES = CLUSTER_QUEUE.keeping(read_queue)
 COHORTS = Source("Cohort", QUEUES.group, QUEUES.versions, "cohorts", False, read_queue)
-FLAVOR_SPECS = RESOURCE_FLAVOR.keeping(lambda flavor: mapping(flavor, "spec"))
+FLAVORS = RESOURCE_FLAVOR.keeping(read_flavor)

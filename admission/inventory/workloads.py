@@ -1,6 +1,7 @@
 """What Kueue's Workloads say about quota."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
 from handlers import Context
@@ -12,6 +13,8 @@ from handlers.kube.quantity import parse_quantity, parse_whole
 from handlers.kube.unstructured import Json, dig, items, mapping, parse_object, text
 
 COMPARES_CLAIMS = "Kueue from 0.18.7, 0.19.3 and 0.20 keeps deleting a Workload whose claims are not its job's"
+SHORT_OF_QUOTA = re.compile(r"insufficient unused quota for (\S+) in flavor (\S+), (\S+) more needed")
+"""In the message of a waiting Workload."""
 
 
 def is_yet_to_reserve(workload: Json) -> bool:
@@ -47,16 +50,25 @@ def requested(workload: Json, resource: str, context: Context) -> int:
     return total
 
 
-def reserved(workload: Json, flavor: str, resource: str) -> Fraction:
-    """What it holds now. Its admission still shows the Pods that have ended, or that a resize has removed."""
+def reserving_pods(workload: Json) -> Iterator[tuple[Json, int, int]]:
+    """Each pod set's assignment, with the Pods that were admitted, and how many of those still hold quota.
+
+    An admission goes on showing the Pods that have ended, or that a resize has removed.
+    """
     counts = {each["name"]: each.get("count", 1) for each in items(workload, "spec", "podSets")}
     ended = {each["name"]: each["count"] for each in items(workload, "status", "reclaimablePods")}
-    total = Fraction()
     for each in () if is_true(workload, "Finished") else items(workload, "status", "admission", "podSetAssignments"):
         wanted = counts.get(each["name"], 0)
-        if dig(each, "flavors", resource) == flavor and (admitted := each.get("count", wanted)):
-            amount = Fraction(parse_quantity(dig(each, "resourceUsage", resource)) or 0)
-            total += amount * min(admitted, wanted - ended.get(each["name"], 0)) / admitted
+        if admitted := each.get("count", wanted):
+            yield each, admitted, max(0, min(admitted, wanted - ended.get(each["name"], 0)))
+
+
+def reserved(workload: Json, flavor: str, resource: str) -> Fraction:
+    """What it holds now."""
+    total = Fraction()
+    for each, admitted, pods in reserving_pods(workload):
+        if dig(each, "flavors", resource) == flavor:
+            total += Fraction(parse_quantity(dig(each, "resourceUsage", resource)) or 0) * pods / admitted
     return total
 
 

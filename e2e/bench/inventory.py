@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import click
 
-from admission.inventory.teams import SHARE
+from admission.inventory.terms import SHARE
 from e2e.harness import ControlPlane, eventually, install_crds
 from e2e.harness.control_plane import GATES
 from e2e.harness.crds import standard_crds

@@ -8,8 +8,8 @@ from admission.desired.flavors import capacity, settings_notes
 from admission.desired.nodes import Changes, add_labels, add_status, wanted_labels
 from admission.desired.queues import Wanted
 from admission.desired.sharing import sharing
-from admission.inventory.capacity import State
-from admission.inventory.teams import read_queue
+from admission.inventory.states import State
+from admission.inventory.terms import SHARE
 from admission.quota.queues import queues_yaml, settings_yaml
 from tests.support.doctor import H100, target
 from tests.support.workloads import MEM
@@ -28,12 +28,10 @@ class Printed:
         self.notes = "\n".join([*found.notes, *settings_notes(found, context)])
         self.settings = settings_yaml(found, context)
         shares = shares or {"a": 1}
-        stored = [read_queue(o) for o in objects if o["kind"] in ("ClusterQueue", "Cohort")]
-        labels = {
-            o["metadata"]["name"]: o["spec"].get("nodeLabels", {}) for o in objects if o["kind"] == "ResourceFlavor"
-        }
-        self.shared = sharing(found.flavors, stored, labels, context, shares)
-        printed = queues_yaml(self.shared, Wanted(shares, "gpu", "all", **wanted), context)
+        teams = {name: each if isinstance(each, dict) else {SHARE: str(each)} for name, each in shares.items()}
+        checks = {o["metadata"]["name"]: o["spec"]["controllerName"] for o in objects if o["kind"] == "AdmissionCheck"}
+        self.shared = sharing(found.flavors, cluster.stored_queues, cluster.inventory.flavors, checks, context, teams)
+        printed = queues_yaml(self.shared, Wanted(teams, "gpu", "all", **wanted), context)
         self.objects = list(yaml.load_all(printed, yaml.CSafeLoader))
         self.flavors = {o["metadata"]["name"]: o["spec"] for o in self.objects if o["kind"] == "ResourceFlavor"}
         self.quotas = {

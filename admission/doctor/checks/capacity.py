@@ -1,15 +1,18 @@
 """The ClusterQueues against the cards: whether what they admit can be placed, where it was charged."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from itertools import product
+from typing import NamedTuple
 
+from admission.desired.held import on_cards
 from admission.doctor.checks.quota import PRINT
-from admission.doctor.findings import Finding, fault, ok, warning
+from admission.doctor.findings import CONTROLLER_MENDS, Finding, fault, ok, warning
 from admission.doctor.target import Target, nested
 from admission.inventory.capacity import WHOLE_GPUS_NEED
 from admission.inventory.placement import left_out
 from admission.inventory.queues import FlavorQuotas, Queue
+from admission.inventory.teams import StoredQueue
 from admission.output.wording import listed
 from handlers.gpu.cards import GIB
 from handlers.gpu.compute import COMPUTE_RESOURCES
@@ -38,32 +41,56 @@ def _in_bytes(target: Target, queue: Queue) -> Iterator[Finding]:
             )
 
 
-def _own_quotas(target: Target) -> list[FlavorQuotas]:
-    """An AdmissionCheck may send a job elsewhere, or bring Nodes that are not here yet."""
-    queues = (queue for queue in target.gpu_queues if not queue.has_checks)
-    quota = target.settings.quota_resource
-    return [each for queue in queues for each in queue.flavors if each.nominal.get(quota) and target.gpu_nodes]
+class _Given(NamedTuple):
+    """The quota of one ClusterQueue or Cohort in one flavor."""
+
+    queue: StoredQueue
+    flavor: str
+    amounts: Counter[str]
 
 
-def _excess(target: Target, quotas: list[FlavorQuotas]) -> Iterator[Finding]:
-    given: dict[str, Counter[str]] = defaultdict(Counter)
-    for each in quotas:
-        given[each.name].update({name: int(amount) for name, amount in each.nominal.items()})
-    nodes = {each.name: target.inventory.matching(each.node_labels) for each in quotas}
+def _own_quotas(target: Target) -> list[_Given]:
+    """Those that stand for this cluster's cards, less what is stranded on Nodes that are out of service."""
+    elsewhere = {(queue.name, each.name) for queue in target.queues for each in queue.flavors if each.runs_elsewhere}
+    # A Cohort's quota is of the same kind as that of the queues which borrow it.
+    remote = {name for _, name in elsewhere} - {
+        each.name for queue in target.queues for each in queue.flavors if not each.runs_elsewhere
+    }
+    found = []
+    for queue in target.stored_queues if target.gpu_nodes else ():
+        stranded = queue.record.stranded if queue.is_followed and queue.record else {}
+        for flavor in queue.quotas:
+            is_elsewhere = flavor in remote if queue.kind == "Cohort" else (queue.name, flavor) in elsewhere
+            amounts = queue.nominal(flavor) - Counter(stranded.get(flavor, {}))
+            if amounts[target.settings.quota_resource] and not is_elsewhere:
+                found.append(_Given(queue, flavor, amounts))
+    return found
+
+
+def _excess(target: Target, quotas: list[_Given]) -> Iterator[Finding]:
+    labels = {flavor.name: flavor.node_labels for flavor in target.inventory.flavors}
+    nodes = {each.flavor: target.inventory.matching(labels.get(each.flavor, {})) for each in quotas}
     names = {flavor: frozenset(each.node.name for each in found if each.amounts) for flavor, found in nodes.items()}
     for its_nodes, flavor in {found: flavor for flavor, found in names.items() if found}.items():
         sharing = sorted(other for other, found in names.items() if found and found <= its_nodes)
-        quota = sum((given[other] for other in sharing), Counter[str]())
-        held = sum((each.amounts for each in nodes[flavor] if each.counts), Counter[str]())
+        given = [each for each in quotas if each.flavor in sharing]
+        quota = sum((each.amounts for each in given), Counter[str]())
+        held = sum((each.amounts for each in target.inventory.serving(labels.get(flavor, {}))), Counter[str]())
+        for expected in filter(None, map(target.expected_in, sharing)):
+            held |= on_cards(expected, target.context)
         resources = (target.settings.quota_resource, *COMPUTE_RESOURCES)
         over = [f"{r}: {quota[r]} of quota, and {held[r]} on usable cards" for r in resources if quota[r] > held[r]]
-        if over and held:  # the check `flavors` has those with no Node at all
-            finding = fault(
-                f"the quota in flavor {listed(sharing)} is more than its cards hold, so admitted jobs will wait",
-                f"mend the Nodes or lower the quota; {PRINT}",
-                over + left_out(nodes[flavor]),
-            )
-            yield target.mending((q for q in target.gpu_queues if any(f.name in sharing for f in q.flavors)), finding)
+        if not over or not held:  # the check `flavors` has those with no Node at all
+            continue
+        summary = f"the quota in flavor {listed(sharing)} is more than its cards hold, so admitted jobs will wait"
+        cohorts = [
+            f"Cohort {each.queue.name} adds its own quota to its queues'"
+            for each in given
+            if each.queue.kind == "Cohort"
+        ]
+        is_followed = all(each.queue.is_followed for each in given)
+        remedy = CONTROLLER_MENDS if is_followed else f"mend the Nodes or lower the quota; {PRINT}"
+        yield fault(summary, remedy, [*over, *cohorts, *left_out(nodes[flavor])])
 
 
 def groups(target: Target) -> Iterator[Finding]:
@@ -103,7 +130,7 @@ def _conflict(target: Target, one: FlavorQuotas, other: FlavorQuotas) -> bool:
 
 def whole_gpus(target: Target) -> Iterator[Finding]:
     nodes = [each for each in target.inventory.nodes if each.counts]
-    queues = [queue.name for queue in target.queues if queue.flavors_with({WHOLE_GPU}) and not queue.has_checks]
+    queues = [q.name for q in target.queues if any(not each.runs_elsewhere for each in q.flavors_with({WHOLE_GPU}))]
     if any(each.withholds_whole for each in nodes):
         is_admitted = queues and not any(each.whole for each in nodes)
         effect = (

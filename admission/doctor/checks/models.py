@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from admission.doctor.checks.nodes import ADVERTISE
 from admission.doctor.findings import Finding, fault, ok, warning
 from admission.doctor.target import Target, nested
-from admission.inventory.capacity import WRITE_LABELS, NodeCapacity
+from admission.inventory.capacity import WRITE_LABELS
+from admission.inventory.node_capacity import NodeCapacity
 from admission.inventory.products import is_other_card, plain
 from admission.inventory.queues import FlavorQuotas, Queue
-from admission.inventory.teams import CAPS
+from admission.inventory.terms import CAPS
 from admission.output.wording import listed
 from handlers.gpu.profile import Profile
 from handlers.kube.names import NVIDIA_SLICE
@@ -105,9 +106,9 @@ def _model(target: Target, queue: Queue, flavor: FlavorQuotas) -> Iterator[Findi
 
 
 def _nodes(target: Target, queue: Queue, flavor: FlavorQuotas) -> Iterator[Finding]:
-    if queue.dispatches or not target.gpu_nodes:
+    if queue.dispatches or not target.gpu_nodes or target.expected_in(flavor.name):
         return
-    matching = [each for each in target.inventory.matching(flavor.node_labels) if each.counts]
+    matching = target.inventory.serving(flavor.node_labels)
     if not (
         nodes := [each.node for each in matching if each.profiles or (each.whole and target.settings.gpus.charge_whole)]
     ):

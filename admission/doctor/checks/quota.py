@@ -7,7 +7,7 @@ from admission.doctor.target import Target, nested
 from admission.errors import InputError
 from admission.inventory.kueue_config import requirements_of
 from admission.inventory.queues import Queue
-from admission.inventory.teams import team_of
+from admission.inventory.terms import parse_terms
 from admission.output.wording import listed
 from handlers.kube.names import HOLDS, NVIDIA_SLICE
 from handlers.kube.selectors import matches
@@ -63,9 +63,9 @@ def _unsupported(target: Target) -> Iterator[Finding]:
 def _unshared(target: Target) -> Iterator[Finding]:
     for name, queue in target.followed.items():
         try:
-            team_of(queue)
+            parse_terms(queue.annotations)
         except InputError as error:
-            yield fault(f"the quota of ClusterQueue {name} is not kept: {error.message}", "correct the annotation")
+            yield fault(f"ClusterQueue {name} goes on as before: {error.message}", "correct the annotation")
             continue
         if not queue.groups:
             yield fault(f"ClusterQueue {name} has a share and no quota yet, so it admits nothing", CONTROLLER_MENDS)

@@ -11,11 +11,11 @@ from difflib import get_close_matches
 from fractions import Fraction
 from typing import NamedTuple
 
-from admission.desired.flavors import CPU_FLAVOR
 from admission.inventory.capacity import WHOLE_GPUS_NEED
+from admission.inventory.flavors import CPU_FLAVOR
 from admission.inventory.placement import left_out
-from admission.inventory.teams import CAPS, SHARE
-from admission.inventory.workloads import by_name, reserved
+from admission.inventory.terms import CAPS, MAX, SHARE
+from admission.inventory.workloads import SHORT_OF_QUOTA, by_name, reserved
 from admission.output.wording import counted, listed
 from admission.quota.explain.holds import recount
 from admission.quota.explain.request import asking
@@ -27,7 +27,6 @@ from handlers.kube.quantity import format_bytes, parse_quantity
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
 _UNCOVERED = re.compile(r"resource (\S+) unavailable in ClusterQueue")
-_IN_USE = re.compile(r"insufficient unused quota for (\S+) in flavor (\S+), (\S+) more needed")
 _TOO_LARGE = re.compile(r"insufficient quota for (\S+) in flavor (\S+), [^>,]*> maximum capacity \((\S+?)\)")
 _OTHER_MODEL = re.compile(r"flavor (\S+) doesn't match node affinity")
 _TAINTED = re.compile(r"untolerated taint \{?([^\s=:]+).*? in flavor ([^\s,;]+)")
@@ -40,7 +39,7 @@ class Shortage(NamedTuple):
 
 
 def waits_for_others(workload: Json) -> bool:
-    return bool(_IN_USE.search(_message(workload)))
+    return bool(SHORT_OF_QUOTA.search(_message(workload)))
 
 
 def of(trace: Trace, workload: Json) -> Diagnosis | None:
@@ -59,7 +58,7 @@ def of(trace: Trace, workload: Json) -> Diagnosis | None:
         return Diagnosis([told], _to_cover(uncovered[1]))
     too_large = _shortages(_TOO_LARGE, message)
     hopeless = {each.flavor for each in too_large}
-    if in_use := [each for each in _shortages(_IN_USE, message) if each.flavor not in hopeless]:
+    if in_use := [each for each in _shortages(SHORT_OF_QUOTA, message) if each.flavor not in hopeless]:
         remedy = (
             f"wait for one of those to end, ask for less, or have an administrator raise the quota{_how(trace, target)}"
         )
@@ -88,7 +87,9 @@ def _is_runtimes(trace: Trace, workload: Json, resource: str) -> bool:
 def _how(trace: Trace, target: str) -> str:
     """The controller would undo an edit of the quota in a queue that has a share."""
     queue = by_name(each for each in trace.facts if each["kind"] == "ClusterQueue").get(target)
-    return f", by the ClusterQueue's annotation {SHARE} or {CAPS}" * bool(text(queue, "metadata", "annotations", SHARE))
+    if not text(queue, "metadata", "annotations", SHARE):
+        return ""
+    return f", by the ClusterQueue's annotation {SHARE}, {MAX} or {CAPS}"
 
 
 def _message(workload: Json) -> str:

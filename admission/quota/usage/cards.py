@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from admission.inventory.capacity import State
 from admission.inventory.room import CardUse, Held, NodeUse, size
+from admission.inventory.states import State
 from handlers.gpu.profile import Profile
 
 

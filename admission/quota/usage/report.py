@@ -11,6 +11,7 @@ from msgspec import Struct, field
 
 from admission.inventory.holdings import Allocated, holding
 from admission.inventory.queues import COMPUTE
+from admission.inventory.teams import read_queue, terms_in_force
 from admission.inventory.workloads import by_name, is_waiting, requested
 from handlers import Context
 from handlers.kube.objects import namespace_of
@@ -35,6 +36,12 @@ class Row(Struct, rename="camel"):
     """None where the queue does not count it."""
     shared: bool
     """Whether other teams use this ClusterQueue too. The quota and what is borrowed are then those of them all."""
+    min: int | None = None
+    max: int | None = None
+    lend: int | None = None
+    """These three are in GB, and None unless the queue's annotations give them."""
+    stranded: int = 0
+    """The GB of the quota that is held on Nodes which are out of service."""
 
 
 class Waiting(Struct):
@@ -98,11 +105,16 @@ def _rows(target: str, queue: Json | None, used: Amounts, has_other_users: bool,
     def use(key: tuple[str, str]) -> Use:
         return Use(used.get(key, 0), *((nominal.get(key, 0), borrowed.get(key, 0)) if queue else (None, None)))
 
+    stored = read_queue(queue) if queue else None
+    terms = terms_in_force(stored) if stored and stored.is_followed else None
+    stranded = stored.record.stranded if stored and stored.is_followed and stored.record else {}
     for flavor, resource in known:
         gb = use((flavor, resource))
-        if resource == quota and (gb.used or gb.quota != 0):
+        bounds = terms.of(flavor)[1:] if terms else (None, None, None)
+        if resource == quota and (gb.used or gb.quota != 0 or bounds[0]):
             compute = use((flavor, COMPUTE)) if (flavor, COMPUTE) in known else None
-            yield Row(target, flavor, gb, compute, has_other_users or total.get((flavor, quota), 0) > gb.used)
+            is_shared = has_other_users or total.get((flavor, quota), 0) > gb.used
+            yield Row(target, flavor, gb, compute, is_shared, *bounds, stranded.get(flavor, {}).get(quota, 0))
 
 
 def _amounts(flavors: Sequence[Json], key: str) -> Amounts:

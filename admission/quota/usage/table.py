@@ -12,6 +12,8 @@ from admission.output.wording import counted, printable
 from admission.quota.usage.report import Row, Team, Use
 
 _BAR = 10
+_BOUNDS = ("min", "max", "lend")
+"""Each has a column if any team has one."""
 
 
 def as_json(**lists: Sequence[msgspec.Struct]) -> str:
@@ -19,29 +21,38 @@ def as_json(**lists: Sequence[msgspec.Struct]) -> str:
 
 
 def as_table(teams: Sequence[Team]) -> Iterator[Table | Text]:
-    headers = ("TEAM", "FLAVOR", "GB", "", "COMPUTE", "BORROWED", "WAITING")
-    columns = (Column(h, justify="right" if h in ("GB", "COMPUTE") else "left", overflow="fold") for h in headers)
+    bounds = [name for name in _BOUNDS if any(getattr(row, name) is not None for t in teams for row in t.flavors)]
+    numbers = ("GB", "COMPUTE", *map(str.upper, bounds))
+    headers = ("TEAM", "FLAVOR", "GB", "", *numbers[1:], "BORROWED", "WAITING")
+    columns = (Column(h, justify="right" if h in numbers else "left", overflow="fold") for h in headers)
     table = Table(*columns, box=None, pad_edge=False)
     for team in teams:
         has_several = len({row.cluster_queue for row in team.flavors}) > 1
-        rows = [_cells(row, has_several) for row in team.flavors] or [[Text("-"), *[Text()] * 4]]
+        rows = [_cells(row, has_several, bounds) for row in team.flavors] or [
+            [Text("-"), *[Text()] * (len(headers) - 3)]
+        ]
         for name, cells, waiting in zip_longest([Text(team.namespace)], rows, [_waiting(team)]):
             table.add_row(name, *cells or (), waiting)
     yield table
     if any(row.shared for team in teams for row in team.flavors):
         yield Text("* Other teams use this ClusterQueue too. Its quota, and what it borrows, are theirs as well.")
     for team in teams:
+        if stranded := sum(row.stranded for row in team.flavors):
+            yield Text(
+                f"Of {team.namespace}'s quota, {stranded} GB is held on Nodes that are out of service.", "yellow"
+            )
         if (outside := team.outside_queues) and outside.pods:
             held = f"{outside.gb} GB and {counted(outside.compute, 'compute unit')} in {counted(outside.pods, 'Pod')}"
             yield Text(f"Outside any queue, {team.namespace} holds {held}.", "yellow")
 
 
-def _cells(row: Row, with_queue: bool) -> list[Text]:
+def _cells(row: Row, with_queue: bool, bounds: Sequence[str]) -> list[Text]:
     flavor = (f"{row.cluster_queue}/" if with_queue else "") + row.flavor + " *" * row.shared
     borrowed = "?" if row.gb.borrowed is None else f"{row.gb.borrowed} GB" if row.gb.borrowed else "-"
     if borrowed == "-" and row.compute and row.compute.borrowed:
         borrowed = f"{row.compute.borrowed} compute"
-    return [Text(printable(flavor)), _of_quota(row.gb), _bar(row), _of_quota(row.compute), Text(borrowed)]
+    amounts = (Text("-" if (amount := getattr(row, name)) is None else str(amount)) for name in bounds)
+    return [Text(printable(flavor)), _of_quota(row.gb), _bar(row), _of_quota(row.compute), *amounts, Text(borrowed)]
 
 
 def _of_quota(use: Use | None) -> Text:

@@ -4,16 +4,17 @@ import pytest
 
 from admission.doctor.checks.capacity import capacity as check_capacity
 from admission.errors import InputError
-from admission.inventory.teams import CAPS, SHARE
+from admission.inventory.terms import CAPS, SHARE
 from tests.support.clusters import FOUR, Printed
 from tests.support.doctor import H100, target
 from tests.support.gpu_nodes import driver_slices, labelled_node, resource_slice, static_mig
-from tests.support.queues import kueue
+from tests.support.queues import CLUSTER, kueue, strategy
 from tests.support.workloads import MEM
 
 A100, OURS, NODE = "NVIDIA-A100-SXM4-40GB", H100.lower(), labelled_node("n", H100, 4)
 BIG, MEDIA = "nvidia.com/mig-7g.80gb", "nvidia.com/mig-1g.10gb.me"
 THEIRS = kueue("ResourceFlavor", "theirs", nodeLabels={"nvidia.com/gpu.product": H100})
+CHECKS = [*CLUSTER[:2], kueue("AdmissionCheck", "budget", controllerName="example.com/budget")]
 
 
 def stored(name, quotas=None, flavor="theirs", annotations=None, kind="ClusterQueue", **spec):
@@ -37,10 +38,13 @@ def stored(name, quotas=None, flavor="theirs", annotations=None, kind="ClusterQu
         (stored("old", {MEM: 80}, OURS, {SHARE: " 1 "}), [160, 14, 6, 2], 32),
         (stored("old", {MEM: 80}, "absent"), [320, 28, 12, 4], 64),
         (stored("old", {MEM: 80}, admissionChecks=["dispatch"]), [320, 28, 12, 4], 64),
+        (stored("old", {MEM: 80}, admissionChecks=["provision"]), [320, 28, 12, 4], 64),
+        (stored("old", {MEM: 80}, admissionChecks=["budget"]), [240, 21, 9, 3], 48),
+        (stored("old", {MEM: 80}, **strategy("provision")), [240, 21, 9, 3], 48),  # which is for another flavor
     ],
 )
 def test_what_other_queues_hold_comes_off_the_top(other, four, cpu):
-    printed = Printed([NODE, THEIRS, other])
+    printed = Printed([NODE, THEIRS, other, *CHECKS])
     assert (printed.four(), printed.quotas["a", OURS]["cpu"]) == (four, cpu)
 
 
@@ -51,6 +55,21 @@ def test_a_flavor_for_all_nodes_is_taken_off_once_and_doctor_agrees():
     printed = Printed(objects, config="backend: dra")
     assert (printed.gb, printed.shared.holders) == (240, {"clusterqueue/old": 160})
     assert [each.status.name for each in check_capacity(target(*objects, *printed.objects, backend="dra"))] == ["OK"]
+
+
+@pytest.mark.parametrize(
+    ("other", "status"),
+    [
+        (stored("pool", {MEM: 80}, kind="Cohort"), "FAULT"),
+        (stored("more", {MEM: 80}, admissionChecks=["budget"]), "FAULT"),
+        (stored("more", {MEM: 80}, admissionChecks=["provision"]), "OK"),
+    ],
+)
+def test_doctor_counts_all_quota_that_stands_for_these_cards(other, status):
+    objects = [labelled_node("n", H100), *driver_slices("n", 1), THEIRS, stored("team", {MEM: 80}), other, *CHECKS]
+    (finding,) = check_capacity(target(*objects, backend="dra"))
+    assert finding.status.name == status
+    assert ("Cohort pool adds its own quota to its queues'" in finding.details) == (other["kind"] == "Cohort")
 
 
 def test_of_cards_that_are_cut_already_whole_slices_come_off():

@@ -4,10 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from admission.inventory.capacity import State, allocator
+from admission.inventory.capacity import allocator
 from admission.inventory.devices import Unknown, read_slice
 from admission.inventory.labels import card_gb
 from admission.inventory.nodes import read_node
+from admission.inventory.states import State
 from handlers import Settings
 from tests.support.clusters import FOUR
 from tests.support.doctor import H100, das_node, target

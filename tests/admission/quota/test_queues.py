@@ -1,7 +1,6 @@
 """From Nodes to Kueue's objects, with no cluster."""
 
 from collections import Counter
-from fractions import Fraction
 
 import pytest
 import yaml
@@ -39,7 +38,7 @@ def mig(config, state="success", strategy="none", **node):
 @given(
     st.sampled_from(sorted(CARDS)),
     st.lists(st.tuples(st.integers(1, 8), st.integers(1, 200_000), st.integers(1, 2**31)), min_size=1, max_size=4),
-    st.lists(st.fractions(Fraction(1, 100), 100, max_denominator=100), min_size=1, max_size=6),
+    st.lists(st.decimals("0.01", 100, places=2), min_size=1, max_size=6),
 )
 def test_nothing_is_lost_to_rounding(card, sizes, weights):
     offers = [{"cpu": f"{cpu}m", "memory": f"{kib}Ki", "rdma/hca": str(count)} for count, cpu, kib in sizes]
@@ -59,7 +58,7 @@ def test_nothing_is_lost_to_rounding(card, sizes, weights):
 
 @pytest.mark.parametrize(
     ("cards", "vision", "speech"),
-    [(6, [320, 28, 12, 4], [160, 14, 6, 2]), (4, [240, 21, 9, 3], [80, 7, 3, 1]), (1, [53, 5, 2, 1], [27, 2, 1, 0])],
+    [(6, [320, 28, 12, 4], [160, 14, 6, 2]), (4, [240, 21, 9, 3], [80, 7, 3, 1]), (1, [50, 4, 2, 1], [30, 3, 1, 0])],
 )
 def test_teams_get_whole_cards_unless_one_would_get_none(cards, vision, speech):
     printed = Printed([labelled_node("n", H100, cards)], {"vision": 2, "speech": 1})
@@ -99,7 +98,7 @@ def test_the_printed_settings_keep_a_table_of_ones_own_and_settle_every_note():
         (labelled_node("odd", f"{H100}-MIG-1g.10gb", 14, 9984), "the MIG strategy is single"),
         (labelled_node("odd", H100, "many"), "nvidia.com/gpu.count is 'many'"),
         (labelled_node("odd", H100, memory=40960), "with 40960 MiB is unknown"),
-        (labelled_node("odd", H100, taints=["team=x"]), "left out for the taint team=x:NoSchedule"),
+        (labelled_node("odd", H100, taints=["team=x"]), "left out, since it has the taint team=x:NoSchedule"),
         (labelled_node("odd", H100) | {"spec": {"unschedulable": True}}, "left out, since it is cordoned"),
         (labelled_node("odd", H100) | {"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}}, "NotReady"),
         (mig("all-disabled", offers={GPU: "2"}), "2 of its 2 cards: MIG is off"),
@@ -126,7 +125,7 @@ def test_the_gpu_taint_is_tolerated_and_any_other_must_be():
             {
                 "nodeLabels": {PRODUCT: H100},
                 "nodeTaints": [{"key": "team", "value": "x", "effect": "NoSchedule"}],
-                "tolerations": [{"key": GPU, "operator": "Exists"}],
+                "tolerations": [{"key": GPU, "operator": "Equal", "value": "present", "effect": "NoSchedule"}],
             },
         ),
     ]
@@ -245,6 +244,21 @@ def test_a_listed_model_with_mig_off_has_gb_for_whole_gpus_and_no_slice_can_take
     assert (quota[MEM], quota[GPU], quota["nvidia.com/mig-1g.10gb"]) == (160, 2, 0)
 
 
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--min=b=80"], "--min names b, and no --team does"),
+        (["--max=a"], "a has no value"),
+        (["--lend=a=80Gi"], "not a number of GB with no unit"),
+        (["--min=a=80", "--max=a=160, NVIDIA-A30=24"], "is 80 GB and slicetoll.io/max only 24, for nvidia-a30"),
+    ],
+)
+def test_bad_bounds_are_refused_before_the_cluster_is_read(flags, cause):
+    result = CliRunner().invoke(main, ["queues", "--kubeconfig=absent", "--team=a", *flags])
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert cause in result.stderr
+
+
 def test_an_older_kueue_gets_its_own_name_for_the_cohort():
     printed = Printed([labelled_node("n", A100)], api_version="kueue.x-k8s.io/v1beta1")
     assert printed.objects[1]["spec"]["cohort"] == "all"
@@ -256,7 +270,8 @@ def test_an_older_kueue_gets_its_own_name_for_the_cohort():
         ([], "name each team"),
         (["Vision=1"], "'Vision' is not a name"),
         (["a=0"], "not a number above 0"),
-        (["a=50%"], "not a number above 0"),
+        (["a=50%"], "'50%', which is not a number"),
+        (["a="], "a has no value"),
         (["a=1", "a=2"], "a is given twice"),
     ],
 )

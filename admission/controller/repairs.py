@@ -1,0 +1,81 @@
+"""Raise the priority of stranded Workloads, and put back in the queue those that were admitted to no room.
+
+Each first write leaves an annotation on the Workload, from which any controller can make the second.
+"""
+
+from itertools import islice
+from typing import NamedTuple
+
+from admission.cluster.client import path
+from admission.cluster.reflector import Key
+from admission.controller.observed import FOR_LOADS, WORKLOADS, inventory_of, queues_of, running_on
+from admission.controller.reconciler import Pass, Report
+from admission.desired.flavors import capacity
+from admission.desired.loads import Admitted
+from admission.desired.repairs import priorities, to_requeue
+from admission.inventory.admissions import OWN_PRIORITY, REQUEUED
+from admission.inventory.capacity import Memo
+from handlers import Context
+from handlers.kube.unstructured import Json
+
+_BATCH = 100
+"""In one pass, so that a requeue never waits behind the priorities of thousands."""
+
+
+class _Repair(NamedTuple):
+    spec: Json
+    annotations: Json
+    reason: str
+    """For an Event, if it is worth one."""
+    summary: str
+
+
+class Repairs:
+    name = "repairs"
+    sources = FOR_LOADS
+
+    def __init__(self, context: Context, in_batches: bool = True) -> None:
+        self._context, self._batch = context, _BATCH if in_batches else None
+        self._memo: Memo = {}
+
+    async def reconcile(self, cluster: Pass) -> dict[str, Report]:
+        due, reports = self._due(cluster), {}
+        for key, repair in islice(due.items(), self._batch):
+            reports["workload/{}/{}".format(*key)] = await _write(cluster, key, repair)
+        if len(due) > len(reports) and not all(report.failed for report in reports.values()):
+            reports["workload/*"] = Report(f"{len(due) - len(reports)} are still to be written", outdated=True)
+        return reports
+
+    def _due(self, cluster: Pass) -> dict[Key, _Repair]:
+        """The most urgent first."""
+        workloads, queues, due = cluster.items(WORKLOADS), queues_of(cluster), {}
+        for key, workload in workloads.items():
+            if workload.is_requeued and (workload.is_active or not workload.cluster_queue):
+                due[key] = _Repair({"active": True}, {REQUEUED: None}, "", "is back in the queue")
+        teams = {queue.name for queue in queues if queue.is_followed}
+        running: list[Admitted] = []
+        if teams and self._context.settings.mode == "enforce":
+            inventory = inventory_of(cluster, self._context, self._memo)
+            running, loads = running_on(cluster, inventory, capacity(inventory, self._context))
+            for key, flavor in to_requeue(running, loads, queues, teams, cluster.now).items():
+                summary = f"goes back to the queue, since the flavor {flavor} has lost the room that it was admitted to"
+                due[key] = _Repair({"active": False}, {REQUEUED: "true"}, "Requeued", summary)
+        restored, raised = {}, {}
+        for key, (priority, own) in priorities(workloads, running, teams).items():
+            if own is None:
+                restored[key] = _Repair({"priority": priority}, {OWN_PRIORITY: None}, "", "has its own priority again")
+            else:
+                summary = "has the highest priority while it runs out of service, where its end would free nothing"
+                raised[key] = _Repair({"priority": priority}, {OWN_PRIORITY: str(own)}, "Stranded", summary)
+        # A Workload must not wait with the raised priority, under which it could preempt others.
+        return restored | {key: repair for key, repair in (due | raised).items() if key not in restored}
+
+
+async def _write(cluster: Pass, key: Key, repair: _Repair) -> Report:
+    workload = cluster.items(WORKLOADS)[key]
+    patch = {"metadata": {"resourceVersion": workload.version, "annotations": repair.annotations}, "spec": repair.spec}
+    report = await cluster.patch(path(workload.api_version, WORKLOADS.plural, *key), patch, repair.summary)
+    if repair.reason and not report.failed:
+        regarding = {"apiVersion": workload.api_version, "kind": WORKLOADS.kind, "uid": workload.uid}
+        await cluster.event(regarding | {"namespace": key[0], "name": key[1]}, repair.reason, repair.summary)
+    return report

@@ -1,0 +1,244 @@
+"""One Node's cards: from its ResourceSlices, or else from its labels, or as they were last seen."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from admission.inventory.devices import Device, Gpu, PoolPart, Unknown, published_gpus
+from admission.inventory.labels import MEMORY, PRODUCT, card_gb, das_profiles, has_gpus, number, read_labels
+from admission.inventory.nodes import LABELLED, Node
+from admission.inventory.products import CardSetting, identify, is_other_card, label_value, most_on_a_card, plain
+from admission.inventory.records import Cards, LikeCards, NodeRecord
+from admission.inventory.states import State
+from admission.inventory.taints import Taint
+from admission.output.wording import counted, listed
+from handlers import Context
+from handlers.gpu.cards import Card
+from handlers.gpu.compute import compute_resources
+from handlers.gpu.profile import Profile, parse_profile
+from handlers.kube.names import NVIDIA_SLICE, WHOLE_GPU
+
+
+@dataclass(slots=True)
+class NodeCapacity:
+    node: Node
+    state: State = State.USABLE
+    cause: str = ""
+    """Why it is not usable."""
+    has_gpus: bool = False
+    model: str = ""
+    """The value that its label `gpus.nodeLabel` has, or is to be given."""
+    card: Card | None = None
+    """None if the model is unknown, or is not what the settings say."""
+    card_setting: CardSetting | None = None
+    """What `gpus.models` should say of the model, going by this Node."""
+    gpus: Sequence[Gpu] = ()
+    on_demand: int = 0
+    """The cards that can be cut as Pods ask."""
+    per_card: Counter[str] = field(default_factory=Counter)
+    """The four quotas of the least of those."""
+    cards_with: Counter[Profile] = field(default_factory=Counter)
+    """For each profile of its model, how many of those cards offer it."""
+    cut: Counter[Profile] = field(default_factory=Counter)
+    """The usable slices that are cut already."""
+    amounts: Counter[str] = field(default_factory=Counter)
+    """The four quotas of all that can be had in slices."""
+    profiles: frozenset[Profile] = frozenset()
+    """Those that the driver or DAS offers here."""
+    whole: int = 0
+    """What Pods can have of nvidia.com/gpu."""
+    has_both_ways: bool = False
+    """Whether some card can be had whole as well as in slices."""
+    notes: list[str] = field(default_factory=list)
+    """On cards that are not counted."""
+    stray_taints: frozenset[Taint] = frozenset()
+    """Those that set it apart from its pool, if nothing else is wrong with it."""
+    is_new: bool = False
+    """Whether it is too early to say that it has no GPUs."""
+    record: NodeRecord = field(default_factory=NodeRecord)
+    """What is to be remembered of it."""
+
+    @property
+    def counts(self) -> bool:
+        return self.state in (State.USABLE, State.BRIEFLY_DOWN)
+
+    def most(self, resource: str) -> int:
+        """What its cards hold of one of the four quotas, of whole GPUs, or of one profile."""
+        if not (profile := parse_profile(resource.removeprefix(NVIDIA_SLICE))):
+            return self.whole if resource == WHOLE_GPU else self.amounts[resource]
+        card = self.card if self.card and profile in self.card.profiles else None
+        return self.cut[profile] + (self.on_demand * most_on_a_card(card, profile) if card else 0)
+
+    @property
+    def withholds_whole(self) -> bool:
+        """Whether the driver has whole cards here that no Pod can get by asking for nvidia.com/gpu."""
+        return not self.whole and any(gpu.can_be_whole for gpu in self.gpus)
+
+    @property
+    def remarks(self) -> list[str]:
+        if not self.counts:
+            return [f"left out, since {self.cause}"]
+        return [*self.notes, f"still counted, though {self.cause}"] if self.cause else self.notes
+
+
+def offer(gb: int, units: int, context: Context, count: int = 1) -> Counter[str]:
+    """The four quotas of so many cards, or slices, of one size."""
+    each = {context.settings.quota_resource: gb} | compute_resources(units)
+    return +Counter({name: amount * count for name, amount in each.items()})
+
+
+def read_capacity(node: Node, parts: list[PoolPart], context: Context, serves_whole: bool) -> NodeCapacity:
+    """`serves_whole` says whether a DeviceClass answers to nvidia.com/gpu."""
+    label = context.settings.gpus.node_label
+    had_gpus = bool(node.last_seen.cards) or label in node.written(LABELLED) or node.labels.get(label) in context.models
+    found = NodeCapacity(node, has_gpus=had_gpus or has_gpus(node) or bool(parts or das_profiles(node)))
+    if not found.has_gpus:
+        return found
+    found.whole = node.offers(WHOLE_GPU)
+    try:
+        if published := published_gpus(parts):
+            _add_published(found, published, context, serves_whole)
+        elif context.backend.uses_claims:
+            found.notes.append(f"the DRA driver {context.settings.dra.driver} publishes no device of it")
+        else:
+            _add_labelled(found)
+        _add_model(found, context)
+        _add_amounts(found, context)
+    except Unknown as cause:
+        return NodeCapacity(node, State.UNKNOWN, str(cause), has_gpus=True, model=node.labels.get(label, ""))
+    return found
+
+
+def cards_of(found: NodeCapacity) -> Cards | None:
+    """For the record. None if it offers nothing."""
+
+    def likeness(gpu: Gpu) -> tuple[str, int, bool, tuple[tuple[str, int], ...]]:
+        devices = Counter(device.profile.name if device.profile else "" for device in gpu.usable)
+        return gpu.product, gpu.mib, gpu.is_on_demand, tuple(sorted(devices.items()))
+
+    if not found.amounts and not found.whole and not any(gpu.devices for gpu in found.gpus):
+        return None
+    alike = Counter(likeness(gpu) for gpu in found.gpus if gpu.usable or not gpu.devices)
+    gpus = (LikeCards(count, *each[:3], dict(each[3])) for each, count in sorted(alike.items()))
+    profiles = sorted(profile.name for profile in das_profiles(found.node))
+    return Cards(tuple(gpus), tuple(profiles), found.node.offers(WHOLE_GPU))
+
+
+def is_driver_away(now: Cards | None, before: Cards) -> bool:
+    """Whether the DRA driver, DAS's daemon or the device plugin has stopped offering what it did."""
+    if now is None:
+        return True
+    was_published, is_published = (any(each.devices for each in cards.gpus) for cards in (before, now))
+    if was_published and not is_published:
+        return bool(now.whole)  # if not, the driver is there, and has tainted every card
+    return bool(before.das_profiles and not now.das_profiles and any(each.on_demand for each in now.gpus))
+
+
+def recall_capacity(node: Node, cards: Cards, context: Context, serves_whole: bool) -> NodeCapacity | None:
+    """The Node as it would be with these cards, or None if they cannot be counted. Their places are not known."""
+
+    def gpu(like: LikeCards) -> Gpu:
+        profiles = (parse_profile(name) for name in Counter(like.devices).elements())
+        devices = (Device("", profile, like.product, 0, frozenset(), like.on_demand, None) for profile in profiles)
+        return Gpu(like.product, like.mib, like.on_demand, devices=tuple(devices))
+
+    gpus = [each for like in cards.gpus for each in [gpu(like)] * like.count]
+    found = NodeCapacity(node, has_gpus=True, gpus=gpus, whole=cards.whole)
+    if any(each.devices for each in gpus):
+        _add_published(found, gpus, context, serves_whole)
+    else:
+        found.on_demand = sum(each.is_on_demand for each in gpus)
+        found.has_both_ways = bool(found.whole) and 0 < found.on_demand == len(gpus)
+    if not context.backend.uses_claims:
+        found.profiles = frozenset(filter(None, map(parse_profile, cards.das_profiles)))
+    try:
+        _add_model(found, context)
+        _add_amounts(found, context)
+    except Unknown:
+        return None
+    return found
+
+
+def _add_published(found: NodeCapacity, gpus: list[Gpu], context: Context, serves_whole: bool) -> None:
+    found.gpus = gpus
+    profiles: set[Profile] = set()
+    for gpu in gpus:
+        profiles.update(slices := gpu.slices)
+        if gpu.is_on_demand:
+            found.on_demand += bool(slices)
+        else:
+            found.cut += slices
+        if taint := gpu.taint:
+            found.notes.append(f"the driver has tainted {gpu.name} with {taint}, so that is not counted")
+    found.profiles = frozenset(profiles if context.backend.uses_claims else das_profiles(found.node))
+    whole = [gpu for gpu in gpus if gpu.can_be_whole]
+    found.whole = max(found.whole, len(whole) * serves_whole)
+    found.has_both_ways = bool(found.on_demand and found.whole) and (
+        any(gpu.is_on_demand for gpu in whole) or found.whole > len(whole)
+    )
+    if uncut := sum(not gpu.is_on_demand for gpu in whole):
+        remedy = "if they have MIG, turn on the driver's gate DynamicMIG, and on an A100 or A30 MIG mode too"
+        found.notes.append(f"the DRA driver offers no slices of {counted(uncut, 'card')}; {remedy}")
+
+
+def _add_labelled(found: NodeCapacity) -> None:
+    node = found.node
+    cards, found.on_demand, obstacle = read_labels(node)
+    product, mib = node.labels.get(PRODUCT, ""), number(node, MEMORY)
+    found.gpus = [Gpu(product, mib, index < found.on_demand) for index in range(cards)]
+    found.profiles = frozenset(das_profiles(node))
+    found.has_both_ways = bool(found.on_demand and found.whole and not obstacle)
+    if obstacle:
+        which = f" of {cards - found.on_demand} of its {counted(cards, 'card')}" if cards else ""
+        found.notes.append(f"no slices can be had{which}: {obstacle}")
+
+
+def _add_model(found: NodeCapacity, context: Context) -> None:
+    node, label = found.node, context.settings.gpus.node_label
+    # A card without MIG beside the others, as for a display, is never given to a Pod that asks for a slice.
+    gpus = [gpu for gpu in found.gpus if gpu.is_on_demand or any(d.profile for d in gpu.devices)] or found.gpus
+    if len(products := sorted({gpu.product for gpu in gpus} - {""})) > 1:
+        found.cause = f"it has {listed(products)}, and a flavor can choose Nodes but not cards"
+        return
+    product = products[0] if products else node.labels.get(PRODUCT, "")
+    found.model = node.given_label(label) or label_value(product) or node.labels.get(label, "")
+    if not found.model and (gpus or found.whole):
+        found.notes.append(f"no quota, since nothing names its model; run: kubectl label node NAME {label}=MODEL")
+    mib = max((gpu.mib for gpu in gpus), default=0)
+    offered = found.profiles or {profile for gpu in gpus for profile in gpu.slices}
+    found.card_setting, found.card = identify(product or found.model, mib, offered, gpus[0].devices if gpus else ())
+    if given := context.models.get(found.model):
+        if is_other_card(given, offered):
+            found.card = None
+            found.notes.append(f"no quota for slices, since it has other profiles than gpus.models gives {found.model}")
+        else:
+            found.card_setting, found.card = context.settings.gpus.models[found.model], given
+    elif found.model and not found.card and (found.on_demand or found.cut):
+        found.notes.append(
+            f"no quota for slices, since the model {product or found.model}{f' with {mib} MiB' if mib else ''} is"
+            f" unknown; list {found.model} under gpus.models, with a built-in card or a table of its profiles"
+        )
+
+
+def _add_amounts(found: NodeCapacity, context: Context) -> None:
+    for profile, count in found.cut.items():
+        found.amounts += offer(profile.gb, profile.compute, context, count)
+    sizes = Counter(_size(gpu, found) for gpu in found.gpus if gpu.is_on_demand and not gpu.taint)
+    for (gb, units), count in sizes.items():
+        found.amounts += offer(gb, units, context, count)
+    if sizes:
+        found.per_card = offer(*min(sizes), context)
+    for gpu in found.gpus:
+        if found.card and gpu.is_on_demand:
+            found.cards_with.update(gpu.slices.keys() & found.card.profiles if gpu.devices else [*found.card.profiles])
+
+
+def _size(gpu: Gpu, found: NodeCapacity) -> tuple[int, int]:
+    """GB and compute units. A table in the settings may leave profiles out, and is then no measure of the card."""
+    card, profiles = found.card, plain(gpu.slices or found.profiles)
+    if card and profiles <= card.profiles.keys():
+        return card.gb, card.compute
+    if not (gb := card_gb(max([gpu.mib / 1024, *(profile.gb for profile in profiles)]))):
+        raise Unknown(f"label {MEMORY} is missing or 0, and its model is not known")
+    # Seven where nothing says otherwise: too low a number would keep Pods off a card that has room.
+    return gb, max((profile.compute for profile in profiles if profile.gb > gb * 3 / 4), default=7)

@@ -1,0 +1,94 @@
+"""What the controller remembers. It is kept in annotations, so that a restart or a second copy goes by the same.
+
+These are stored formats: docs/reference.md. One that cannot be read counts as absent, and is written anew.
+"""
+
+from datetime import datetime
+from typing import Annotated, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+NODE_RECORD = "slicetoll.io/last-seen"
+FLAVOR_RECORD = "slicetoll.io/last-node"
+QUEUE_RECORD = "slicetoll.io/last-written"
+
+_Count = Annotated[int, Meta(ge=0, le=1024)]
+_Time = Annotated[datetime, Meta(tz=True)]
+
+
+class _Record(Struct, frozen=True, rename="camel", omit_defaults=True):
+    pass
+
+
+class LikeCards(_Record, frozen=True):
+    count: _Count
+    product: str
+    mib: int
+    on_demand: bool
+    devices: dict[str, _Count] = {}
+    """How many the DRA driver publishes for each card, by profile. The whole card is under the empty name."""
+
+
+class Cards(_Record, frozen=True):
+    """What a Node offered."""
+
+    gpus: tuple[LikeCards, ...] = ()
+    das_profiles: tuple[str, ...] = ()
+    whole: int = 0
+    """Of nvidia.com/gpu, in its status."""
+
+
+class NodeRecord(_Record, frozen=True):
+    cards: Cards | None = None
+    down_since: _Time | None = None
+    """When it was first seen to be down, or without its driver."""
+    taints: tuple[str, ...] = ()
+    """Every taint that it has had which could be a pool's."""
+
+
+class FlavorRecord(_Record, frozen=True):
+    """The largest Node that a flavor last had, which stands for those that an autoscaler may bring."""
+
+    allocatable: dict[str, str]
+    cards: Cards | None = None
+    autoscaled: bool = False
+    retired: bool = False
+    """Whether its last Node went while those of another model stayed."""
+
+
+class Limit(_Record, frozen=True, order=True):
+    flavor: str
+    resource: str
+    field: str
+    amount: int
+    """CPU is in thousandths."""
+
+
+class QueueRecord(_Record, frozen=True):
+    terms: dict[str, str]
+    """The last annotations that could be used."""
+    since: _Time
+    """When they were first seen."""
+    quota: str
+    """A hash of the nominal quotas that were written, by which an edit is known."""
+    limits: tuple[Limit, ...] = ()
+    """Those that were written."""
+    given_limits: tuple[Limit, ...] = ()
+    """Those that someone else wrote. They hold again when the quota has room for them."""
+    stranded: dict[str, dict[str, int]] = {}
+    """By flavor, the part of the quota that is held on Nodes which are out of service."""
+
+
+R = TypeVar("R", bound=_Record)
+
+
+def read_record(written: str, kind: type[R]) -> R | None:
+    try:
+        return msgspec.json.decode(written, type=kind)
+    except (msgspec.DecodeError, RecursionError):
+        return None
+
+
+def format_record(record: _Record) -> str:
+    return msgspec.json.encode(record, order="deterministic").decode()
