@@ -1,25 +1,27 @@
 """One long, seeded run with Kueue and the scheduler: the cluster keeps changing while jobs keep coming.
 
 After each change has settled, the quotas are what `slicetoll queues` would print, each waiting Workload is what a new
-one would be, and every job that was admitted still is. Preemption is off, so an eviction could only be our doing.
+one would be, and every job that was placed still is. Preemption is off, so an eviction could only be our doing.
+test_full_cluster.py has it on.
 """
 
 import copy
 import itertools
 import random
-from contextlib import ExitStack
 
 import pytest
 import yaml
 
-from admission.inventory.teams import CAPS, read_groups
+from admission.inventory.teams import read_groups
+from admission.inventory.terms import CAPS
 from e2e.commands import run
 from e2e.harness import eventually
-from e2e.harness.controller import run_controller
 from e2e.harness.doctor import doctor
-from e2e.harness.gpus import A100, DEVICE_CLASS, H100, MODELS, dra_node
+from e2e.harness.gpus import A100, H100, dra_node
 from e2e.harness.kueue import API, QUOTA
-from e2e.quota import condition, is_admitted, why_waiting
+from e2e.harness.pods import live_pods
+from e2e.quota import is_admitted, why_waiting
+from e2e.teams import SETTINGS, let_shares_settle, running
 from e2e.test_queues_dra import ABOUT_QUEUES
 from handlers.kube.names import RESERVATION
 from tests.support.workloads import make, template
@@ -27,7 +29,6 @@ from tests.support.workloads import make, template
 pytestmark = [pytest.mark.local, pytest.mark.usefixtures("kueue")]
 
 SEED, ROUNDS = 21, 2
-SETTINGS = {"backend": "dra", "pack": True, "gpus": {"models": MODELS}}
 REQUESTS = ["1g.5gb", "1g.10gb", "1g.10gb.me", "3g.20gb", "3g.40gb", "7g.40gb", "7g.80gb", {"7g.80gb": 3}]
 SOME_CAPS = ["7g.80gb=0", "7g.80gb=1, 1g.10gb+me=1", "3g.40gb=1, 1g.5gb=0"]
 
@@ -122,7 +123,11 @@ class Site:
 
     def pods_of(self, job):
         meta = job["metadata"]
-        return self.cluster.list("Pod", meta["namespace"], labelSelector=f"job-name={meta['name']}")
+        return [
+            pod
+            for pod in live_pods(self.cluster, meta["namespace"])
+            if pod["metadata"]["labels"]["job-name"] == meta["name"]
+        ]
 
     def placed(self, job):
         return [pod["spec"]["nodeName"] for pod in self.pods_of(job) if pod["spec"].get("nodeName")]
@@ -135,13 +140,22 @@ class Site:
         eventually(self.quotas_are_right, interval=0.5)
         eventually(self.workloads_are_right, interval=0.5)
 
+    def clear(self):
+        for job in [*self.jobs]:
+            self.end(job)
+
     def quotas_are_right(self):
+        let_shares_settle(self.cluster, self.shares)
         stored = {
             team: self.cluster.get("ClusterQueue", team)["spec"].get("resourceGroups", []) for team in self.shares
         }
         flavors = [quotas for groups in stored.values() for group in read_groups(groups) for _, quotas in group]
         usable = sum(gb for name, gb in self.nodes.items() if name not in self.cordoned)
-        assert sum(quotas[QUOTA].nominal for quotas in flavors) == usable
+        on_cordoned = (job for job in self.jobs for node in self.placed(job) if node in self.cordoned)
+        stranded = sum(
+            int(job["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"][QUOTA]) for job in on_cordoned
+        )
+        assert sum(quotas[QUOTA].nominal for quotas in flavors) == usable + stranded
         for obj in self.printed(*(f"--team={team}={share}" for team, share in self.shares.items())):
             if obj["kind"] == "ClusterQueue":
                 assert read_groups(stored[obj["metadata"]["name"]]) == read_groups(obj["spec"]["resourceGroups"])
@@ -154,11 +168,12 @@ class Site:
         for job in self.jobs:
             workload = workloads.get(uid := job["metadata"]["uid"])
             assert workload
-            now = workload["metadata"]["uid"], workload["spec"], workload.get("status", {}).get("admission")
-            if condition(workload, "Evicted") or self.admitted.get(uid, now) != now:
+            now = workload["metadata"]["uid"], workload["spec"]["podSets"], workload.get("status", {}).get("admission")
+            if self.admitted.get(uid, now) != now:
                 pytest.fail(f"{job['metadata']['name']} was disturbed: {workload}")  # which no waiting can mend
             if now[2]:
-                self.admitted[uid] = now
+                if len(self.placed(job)) == job["spec"]["parallelism"]:
+                    self.admitted[uid] = now
                 continue
             assert counted(workload) == counted(self.cluster.create(fresh(workload, job), dry_run=True))
             self.compared += 1
@@ -183,17 +198,8 @@ def counted(workload):
 
 @pytest.fixture
 def site(cluster, slicetoll):
-    with slicetoll(SETTINGS) as server, ExitStack() as stack:
-        for model in (A100, H100):
-            flavor = {"apiVersion": API, "kind": "ResourceFlavor", "metadata": {"name": model.product.lower()}}
-            stack.callback(eventually, lambda flavor=flavor: not cluster.find(flavor))
-            stack.callback(cluster.delete, flavor)
-        stack.enter_context(cluster.temporary(DEVICE_CLASS))
-        with run_controller(cluster, server) as controller:
-            made = Site(cluster, server, controller, stack)
-            yield made
-        for job in [*made.jobs]:
-            made.end(job)
+    with running(Site, cluster, slicetoll) as made:
+        yield made
 
 
 def test_quotas_and_waiting_jobs_follow_the_cluster(cluster, site):
