@@ -83,3 +83,19 @@ class TestUnderKueue:
         send("apply", make("Job", parallelism=2, completions=100))
         eventually(lambda: usage(cluster, queue) == 10 and len(released()) == 2)
         assert released() < before
+
+    @pytest.mark.parametrize("mark", ["origin", "owner"])
+    def test_a_cluster_that_poses_as_a_copy_or_a_child_cannot_grow_for_free(
+        self, cluster, namespace, kueue, make_queue, mark
+    ):
+        queue, manifest = make_queue(100), ray(1, annotations={ELASTIC: "false"})
+        if mark == "origin":
+            manifest["metadata"]["labels"]["kueue.x-k8s.io/multikueue-origin"] = "manager"
+        else:
+            job = cluster.create(make("Job", template(None), None, suspend=True), namespace)
+            owner = {"apiVersion": "batch/v1", "kind": "Job", "name": "test", "uid": job["metadata"]["uid"]}
+            manifest["metadata"]["ownerReferences"] = [owner | {"controller": True}]
+        stored = cluster.create(manifest, namespace)
+        eventually(lambda: usage(cluster, queue) == 40 and not cluster.get(stored)["spec"]["suspend"])
+        with pytest.raises(ApiError, match="minReplicas keeps 8 running"):
+            cluster.patch(stored, [{"op": "replace", "path": "/spec/workerGroupSpecs/0/minReplicas", "value": 8}])

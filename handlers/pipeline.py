@@ -85,7 +85,7 @@ def _pod(current: Review) -> None:
     unqueued.apply(current)
     missing_queue.apply(current)
     if misses_charge and current.decision.patch:
-        pod_group.split_role(current)
+        pod_group.apply(current)
     pack.apply(current)
 
 

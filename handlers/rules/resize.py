@@ -2,7 +2,7 @@
 
 from handlers.core.refusal import Reason, Refused
 from handlers.core.request.record import parse_record
-from handlers.core.review.owners import queued_ancestors
+from handlers.core.review.owners import has_own_workload, queued_ancestors
 from handlers.core.review.review import Review
 from handlers.core.template.podsets import SUBMITTER, Difference, Verdict, difference, resources_of
 from handlers.core.template.template import Template, by_name
@@ -17,13 +17,13 @@ def apply(review: Review) -> None:
         return
     old = review.old
     if old is None or not review.was_managed:
-        for template in review.templates if review.kind.cluster and not review.is_child else ():
+        for template in review.templates if review.kind.cluster and has_own_workload(review) else ():
             review.attempt(_check_floor, review, template, None, arriving=True)
         return
     if old.get("spec") == review.object.get("spec") or has_ended(old):
         return
 
-    elastic, guarded = bool(review.kind.elastic) and is_elastic(old), review.is_top_level
+    elastic, guarded = bool(review.kind.elastic) and is_elastic(old), has_own_workload(review)
     for template, before in review.pairs:
         if guarded:
             review.attempt(_check_floor, review, template, before)

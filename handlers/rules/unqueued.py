@@ -3,9 +3,10 @@
 from handlers.core.facts import LOCAL_QUEUE
 from handlers.core.refusal import Reason, Refused
 from handlers.core.request.holding import holds_slices
-from handlers.core.review.owners import queued_ancestors
+from handlers.core.review.owners import queued_ancestors, read_owner
 from handlers.core.review.review import Review
 from handlers.core.template.template import Template
+from handlers.kinds.spark import SPARK_APPLICATION
 from handlers.kube.names import DEFAULT_QUEUE, QUEUE
 from handlers.kube.objects import controller_of
 from handlers.kube.quantity import by_value
@@ -71,7 +72,20 @@ def _is_new(review: Review, template: Template, before: Template | None) -> bool
 def _has_queued_parent(review: Review) -> bool:
     if review.facts is None:  # with no cluster to ask, Kueue's marks are taken at their word
         return review.in_scope and (review.is_counted_from_template or review.is_child)
-    is_started_by_pod = text(controller_of(review.object), "kind") == "Pod"
-    if review.kind.stage == "pod" and is_started_by_pod and not review.is_counted_from_template:
+    if review.kind.stage == "pod" and _is_started_by_pod(review) and not _is_executor(review):
         return False  # such as the executors that a queued Job's own Pod starts
     return any(queued_ancestors(review))
+
+
+def _is_started_by_pod(review: Review) -> bool:
+    return text(controller_of(review.object), "kind") == "Pod"
+
+
+def _is_executor(review: Review) -> bool:
+    """Whether a Pod's Pod is in a pod set: that of a SparkApplication's executors, or one of an in-house kind."""
+    driver = read_owner(review, controller_of(review.object)) if review.is_counted_from_template else None
+    kind = review.context.kinds.of(controller_of(driver[1])) if driver else None
+    if kind is None:
+        return False
+    in_house = {(each.api_version, each.kind) for each in review.settings.kinds}
+    return kind is SPARK_APPLICATION or (kind.api_version, kind.name) in in_house

@@ -56,3 +56,8 @@ def queued_ancestors(review: Review) -> Iterator[tuple[Kind, Json]]:
         if kind.stage == "template" and kind is not REPLICA_SET and review.manages(owner):
             yield found
         reference = controller_of(owner)
+
+
+def has_own_workload(review: Review) -> bool:
+    """For a managed object. Kueue passes over an owner that is in no queue, so naming one must turn off no guard."""
+    return review.is_top_level or (review.facts is not None and not any(queued_ancestors(review)))

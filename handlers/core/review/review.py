@@ -10,8 +10,6 @@ from handlers.core.review.queue import Queue
 from handlers.core.review.subject import Request, Subject
 from handlers.core.template.kind import Kind
 from handlers.core.template.template import OwnedFields, Template, by_name
-from handlers.kube.names import MULTIKUEUE_ORIGIN
-from handlers.kube.objects import labels_of
 from handlers.kube.unstructured import text
 
 
@@ -23,10 +21,9 @@ class Review(Subject):
         self.old_templates: list[Template] = []
         self._queue: Queue | None = None
         self.is_child = context.kinds.has_parent(request.object)
-        was_child = context.kinds.has_parent(request.old) if request.old else self.is_child
-        self.is_top_level = not was_child and MULTIKUEUE_ORIGIN not in labels_of(request.old or request.object)
-        """Whether a user's own choices apply here, rather than a parent's or a MultiKueue manager's. It goes by the
-        stored object, so that an update cannot exempt itself."""
+        self.is_top_level = not context.kinds.has_parent(request.old or request.object)
+        """Whether a user's own choices apply here, rather than a parent's. It goes by the stored object, so that an
+        update cannot exempt itself. A MultiKueue worker's copy is top-level too, since anyone can write its label."""
         self.charged_on = charged_on(kind, context.settings, self.is_child)
 
     def read_templates(self) -> None:

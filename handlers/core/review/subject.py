@@ -10,7 +10,7 @@ from handlers.core.refusal import Refusal, Refused
 from handlers.core.scope import is_in_scope, is_managed
 from handlers.core.settings import Settings
 from handlers.core.template.kind import Kind
-from handlers.kube.names import POD_SET, QUEUE, SUSPENDING_PARENT
+from handlers.kube.names import POD_SET, PREBUILT_WORKLOAD, QUEUE, SUSPENDING_PARENT
 from handlers.kube.objects import controller_of, labels_of
 from handlers.kube.patch import Cursor, FieldError
 from handlers.kube.unstructured import Json, dig, text
@@ -48,6 +48,11 @@ class Subject:
     def manages(self, obj: Json) -> bool:
         """Whether Kueue manages this object of the review's namespace."""
         return self.in_scope and is_managed(obj, self.settings)
+
+    @property
+    def prebuilt_workload(self) -> str:
+        """The name of the Workload that the object says is its own. To Kueue an empty mark is no mark."""
+        return text(self.object, "metadata", "annotations", PREBUILT_WORKLOAD) or text(self.labels, PREBUILT_WORKLOAD)
 
     @property
     def is_counted_from_template(self) -> bool:

@@ -6,11 +6,12 @@ from handlers.core.refusal import Refused
 from handlers.core.request.intent import Intent
 from handlers.core.request.precedence import AS_WRITTEN, CHILD
 from handlers.core.review.charging import ChargedOn, is_charged
+from handlers.core.review.owners import has_own_workload
 from handlers.core.review.review import Review
 from handlers.core.template.template import Template
-from handlers.kube.names import MULTIKUEUE_ORIGIN, PREBUILT_WORKLOAD, RECORD
-from handlers.kube.unstructured import mapping
+from handlers.kube.names import MULTIKUEUE_ORIGIN, RECORD
 from handlers.rules.charge.offered import check_offered
+from handlers.rules.charge.prebuilt import is_in_workload
 from handlers.rules.charge.rewrite import drop_unbacked_annotation, is_unbacked, plan_charge, plan_uncharge, validate
 
 
@@ -32,7 +33,7 @@ def _follow_edited_export(review: Review, intent: Intent) -> None:
 def _create(review: Review, template: Template, is_child: bool) -> None:
     found = template.read(review.settings.quota_resource)
     validate(review, template, found)
-    if is_child and found.carried is not None and RECORD not in found.annotations:
+    if is_child and found.carried is not None and RECORD not in found.annotations and not has_own_workload(review):
         return  # a TrainJob's JobSet: the runtime has merged its own resources in, and each Pod goes by the record
     intent = review.read_intent(template, CHILD if is_child else AS_WRITTEN, found)
     if is_child and intent.requests and is_unbacked(review, intent):
@@ -57,8 +58,10 @@ def check_pods(review: Review, intent: Intent) -> None:
 
 
 def _is_workers_copy(review: Review, intent: Intent) -> bool:
-    """MultiKueue ends a job whose containers differ from its Workload's, even if the manager's charge is dated."""
+    """MultiKueue ends a job whose containers differ from its Workload's, even if the manager's charge is dated.
+
+    Anyone can write the label. The proof is the Workload, which comes first and has the same charge.
+    """
     if MULTIKUEUE_ORIGIN not in review.labels or not (intent.record or intent.das_annotation):
         return False
-    has_workload = PREBUILT_WORKLOAD in review.labels.keys() | mapping(review.object, "metadata", "annotations").keys()
-    return has_workload and is_charged(intent, review.backend)
+    return is_charged(intent, review.backend) and is_in_workload(review, intent.template)

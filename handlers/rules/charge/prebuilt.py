@@ -19,7 +19,7 @@ from handlers.kube.names import (
 )
 from handlers.kube.quantity import by_value
 from handlers.kube.quoting import quoted
-from handlers.kube.unstructured import Json, dig, items, mapping, text
+from handlers.kube.unstructured import Json, dig, items, mapping
 from handlers.rules.charge.offered import check_offered
 from handlers.rules.charge.rewrite import plan_charge
 
@@ -55,15 +55,15 @@ def check(review: Review) -> None:
     if review.facts is None or review.old is not None or not review.managed or not review.is_top_level:
         return
     marks = review.labels | mapping(review.object, "metadata", "annotations")
-    if not (name := text(marks, PREBUILT_WORKLOAD)):
+    if not (name := review.prebuilt_workload):
         return
     if review.kind.stage == "pod" and (POD_GROUP in marks or is_from_template(review.object)):
         return
     if not review.decision.patch or not (wanted := _held(review, review.templates)):
         return
-    if (workload := review.workload(name)) is None:
+    if (pod_sets := _pod_sets(review)) is None:
         review.warn(f"prebuilt Workload {quoted(name)} does not exist; create it first, so that it can be checked")
-    elif (found := _held(review, WORKLOADS[0].templates_of({"spec": {"podSets": workload.pod_sets}}))) != wanted:
+    elif (found := _held(review, pod_sets)) != wanted:
         shown = orjson.dumps(next((each for each in wanted if each not in found), wanted[0]), default=str).decode()
         raise Refused(
             Reason.NOT_CHARGED,
@@ -74,6 +74,20 @@ def check(review: Review) -> None:
             "would finish it as out of sync",
             f"let Kueue make the Workload, or give its pod set {shown}",
         )
+
+
+def is_in_workload(review: Review, template: Template) -> bool:
+    """Whether the prebuilt Workload has a pod set that holds the same. With no cluster to ask, its name is enough."""
+    if review.facts is None:
+        return bool(review.prebuilt_workload)
+    found = _held(review, _pod_sets(review) or [])
+    return bool(found) and all(each in found for each in _held(review, [template]))
+
+
+def _pod_sets(review: Review) -> list[Template] | None:
+    """Those of the prebuilt Workload, or None if there is none."""
+    workload = review.workload(review.prebuilt_workload) if review.prebuilt_workload else None
+    return WORKLOADS[0].templates_of({"spec": {"podSets": workload.pod_sets}}) if workload else None
 
 
 def _held(review: Review, templates: list[Template]) -> list[Json]:

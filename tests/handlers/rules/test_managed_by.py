@@ -59,10 +59,7 @@ def owned(api_version, kind):
     return job
 
 
-def test_children_and_worker_copies_are_skipped_but_a_cron_jobs_job_is_not():
-    copy = cpu()
-    copy["metadata"]["labels"]["kueue.x-k8s.io/multikueue-origin"] = "manager"
-    assert judge(copy, facts=CLUSTER).patch == []
+def test_children_are_skipped_but_a_cron_jobs_job_is_not():
     assert judge(owned("jobset.x-k8s.io/v1alpha2", "JobSet"), facts=CLUSTER).patch == []
     assert admit(owned("batch/v1", "CronJob"), facts=CLUSTER)["spec"]["managedBy"] == MULTIKUEUE
 

@@ -94,15 +94,14 @@ def test_an_update_that_restarts_a_job_names_the_change_and_the_way_around_it():
 
 
 def spared():
-    child, copy, finished = ray(4), ray(4), ray(4)
+    child, finished = ray(4), ray(4)
     child["metadata"]["ownerReferences"] = [{"apiVersion": "ray.io/v1", "kind": "RayJob", "controller": True}]
-    copy["metadata"]["labels"]["kueue.x-k8s.io/multikueue-origin"] = "manager"
     finished["status"] = {"conditions": [{"type": "Failed", "status": "True"}]}
-    return [child, copy, finished, ray(4, queue=None)]
+    return [child, finished, ray(4, queue=None)]
 
 
 @pytest.mark.parametrize("manifest", spared())
-def test_children_worker_copies_finished_and_unqueued_jobs_are_not_guarded(manifest):
+def test_children_finished_and_unqueued_jobs_are_not_guarded(manifest):
     stored = admit(manifest)
     smaller = clone(stored)
     group(smaller)["replicas"] = 2
@@ -144,7 +143,7 @@ def test_auto_elastic_adds_the_annotation_and_the_gates_together(manifest, wante
 @pytest.mark.parametrize(
     "manifest",
     [
-        *spared()[:2],
+        spared()[0],
         make("Job", queue=None),
         make("JobSet"),
         make("RayJob"),
@@ -323,18 +322,16 @@ def test_an_elastic_ray_job_may_gain_a_submitter_but_not_one_with_slices():
     assert "pod set 'submitter', which Kueue does not notice" in refusal(started, stored)
 
 
-def test_an_update_cannot_exempt_itself_by_posing_as_a_worker_copy():
+def test_an_update_cannot_exempt_itself_by_posing_as_a_child():
     stored, posing = admit(ray(4)), ray(2)
-    posing["metadata"]["labels"]["kueue.x-k8s.io/multikueue-origin"] = "manager"
+    posing["metadata"]["ownerReferences"] = spared()[0]["metadata"]["ownerReferences"]
     assert "Restart" in refusal(posing, stored, **DENY)
 
 
-def test_not_even_a_child_or_an_elastic_copy_gets_larger_slices_for_free():
-    child, copy, *_ = spared()
-    copy["metadata"]["annotations"] = {ELASTIC: "true"}
-    for manifest in (child, copy):
-        larger = ray(4, pod=template("7g.40gb")) | {"metadata": manifest["metadata"]}
-        assert "FreeGrowth" in refusal(larger, admit(manifest))
+def test_not_even_a_child_gets_larger_slices_for_free():
+    child, *_ = spared()
+    larger = ray(4, pod=template("7g.40gb")) | {"metadata": child["metadata"]}
+    assert "FreeGrowth" in refusal(larger, admit(child))
 
 
 def test_a_group_below_min_replicas_cannot_come_by_its_slices_or_its_queue_later():
