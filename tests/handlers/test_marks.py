@@ -79,7 +79,7 @@ def test_a_stateful_set_does_not_outgrow_its_workload(marks):
 
 
 def test_a_job_in_a_queue_that_dispatches_is_handed_to_multikueue():
-    assert admit(marked(make("Job"), MARKS["copy"]), facts=CLUSTER)["spec"]["managedBy"] == MULTIKUEUE
+    assert admit(marked(make("Job", queue="remote"), MARKS["copy"]), facts=CLUSTER)["spec"]["managedBy"] == MULTIKUEUE
 
 
 @pytest.mark.parametrize("kind", ["Job", "Pod"])
