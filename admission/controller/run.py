@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from admission.cluster.client import Api
 from admission.controller import runner
+from admission.controller.claim_templates import ClaimTemplates
 from admission.controller.node_summaries import NodeSummaries
 from admission.controller.nodes import Nodes
 from admission.controller.probes import serve_probes
@@ -63,11 +64,13 @@ class Controller:
     def _reconcilers(self, is_once: bool) -> list[Reconciler]:
         """In the order that a single pass needs."""
         context, rollout = self._context, self._rollout
+        templates = [During(UNLESS_SUPERSEDED, rollout, ClaimTemplates(context))] if context.backend.uses_claims else []
         return [
             *filter(None, [self._registration]),
             During(UNLESS_SUPERSEDED, rollout, Nodes(context, self._options.advertise)),
             During(UNLESS_SUPERSEDED, rollout, Quotas(context, can_wait=not is_once)),
             During(UNLESS_SUPERSEDED, rollout, NodeSummaries(context)),
+            *templates,
             # Only once every server that could answer has this controller's settings.
             During({Phase.SERVING}, rollout, Recount(context, in_batches=not is_once)),
         ]

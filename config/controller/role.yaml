@@ -22,5 +22,8 @@ rules:
 - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
 - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [list, watch]}
 - {apiGroups: [kueue.x-k8s.io], resources: [admissionchecks], verbs: [list, watch]}
+# Our claim templates, when one is deleted that is still needed. The policy on their names asks for the second right.
+- {apiGroups: [resource.k8s.io], resources: [resourceclaimtemplates], verbs: [list, watch, create]}
+- {apiGroups: [slicetoll.io], resources: [reservednames], verbs: [use]}
 # The webhook's Deployment, to know which settings its pods run.
 - {apiGroups: [apps], resources: [deployments], resourceNames: [kueue-controller-manager], verbs: [list, watch]}

@@ -14,6 +14,8 @@ if [[ -n $deployment ]]; then
 else
   say "There is no $kueue in $KUEUE_NAMESPACE. If Kueue is elsewhere, set KUEUE_NAMESPACE and KUEUE_DEPLOYMENT"
 fi
+# The controller would bring back the templates.
+command kubectl delete clusterrolebinding slicetoll-controller --ignore-not-found
 # Nothing fills a placeholder's claim any more, and its Pod would start without a GPU. With no template it waits.
 if [[ -n $(command kubectl api-resources --api-group resource.k8s.io --output name) ]]; then
   command kubectl delete resourceclaimtemplates --all-namespaces --selector slicetoll.io/claim-template

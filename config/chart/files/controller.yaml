@@ -18,6 +18,8 @@ rules:
 - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
 - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [list, watch]}
 - {apiGroups: [kueue.x-k8s.io], resources: [admissionchecks], verbs: [list, watch]}
+- {apiGroups: [resource.k8s.io], resources: [resourceclaimtemplates], verbs: [list, watch, create]}
+- {apiGroups: [slicetoll.io], resources: [reservednames], verbs: [use]}
 - {apiGroups: [apps], resources: [deployments], resourceNames: [kueue-controller-manager], verbs: [list, watch]}
 ---
 apiVersion: v1

@@ -6,7 +6,6 @@ from handlers.core.facts import CLAIM_TEMPLATE
 from handlers.core.refusal import Reason, Refused, settings_changed
 from handlers.core.review.owners import is_same, read_owner
 from handlers.core.review.review import Review
-from handlers.kube.names import FIELD_MANAGER
 from handlers.kube.objects import controller_of
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json, items, mapping, text
@@ -15,9 +14,8 @@ _POD_CLAIM = "resource.kubernetes.io/pod-claim-name"
 
 
 def require(review: Review) -> None:
-    """For a new Pod, and for a new Workload: on a worker cluster that comes first. A recount brings back a lost one."""
-    is_due = review.old is None or review.request.field_manager == FIELD_MANAGER
-    for template in review.templates if is_due else ():
+    """For a new Pod, and for a new Workload: on a worker cluster that comes first."""
+    for template in review.templates if review.old is None else ():
         for name in placeholders_in(template.pod_spec):
             review.require(placeholder(name, review.request.namespace))
 

@@ -64,7 +64,6 @@ def test_a_pod_that_was_stored_without_a_placeholder_still_has_its_claim_taken_o
 def test_a_priced_workload_can_be_updated_after_its_template_is_deleted():
     priced = admit(workload(POD["spec"]), facts=TEMPLATES, **DRA)
     assert admit(priced, priced, facts=[], **DRA) == priced
-    assert judge(priced, priced, manager="slicetoll", facts=[], **DRA).prerequisites == TEMPLATES[1:]
 
 
 def test_a_workers_copy_is_unchanged_and_gets_its_placeholder():

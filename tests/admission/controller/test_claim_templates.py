@@ -1,0 +1,76 @@
+import asyncio
+
+import pytest
+
+from admission.cluster.client import ApiError
+from admission.cluster.reflector import key_of
+from admission.controller.claim_templates import ClaimTemplates
+from admission.controller.reconciler import Pass
+from handlers import Context, Settings
+from tests.support.admit import admit, clone
+from tests.support.doctor import stored
+from tests.support.reservation import workload_for
+from tests.support.workloads import FALLBACK, RECORD, make, template
+
+ADMITTED = admit(make("Pod", template("3g.40gb", annotations={FALLBACK: "2g.20gb*2"})), backend="dra")
+REAL, PLACEHOLDER = ADMITTED.decision.prerequisites
+POD, WORKLOAD = stored(ADMITTED), stored(workload_for({"main": {"spec": ADMITTED["spec"]}}, "queue"))
+
+
+class Api:
+    def __init__(self, error=None):
+        self.created, self._error = [], error
+
+    async def create(self, path, obj, dry_run):
+        if self._error:
+            raise self._error
+        self.created.append(obj)
+
+
+def reconcile(api, *objects, **settings):
+    reconciler = ClaimTemplates(Context(Settings(backend="dra", **settings)))
+    digests = {
+        source: {key_of(obj): source.digest(obj) for obj in objects if obj["kind"] == source.kind}
+        for source in reconciler.sources
+    }
+    return asyncio.run(reconciler.reconcile(Pass(reconciler.name, api, digests)))
+
+
+def created(*objects, **settings):
+    reconcile(api := Api(), *objects, **settings)
+    return api.created
+
+
+def test_each_missing_template_is_made_once_as_the_webhook_made_it():
+    assert created(POD, WORKLOAD) == [REAL, PLACEHOLDER]
+    assert created(POD, WORKLOAD, PLACEHOLDER) == [REAL]
+    assert created(WORKLOAD) == [PLACEHOLDER]
+    assert created(POD, WORKLOAD, REAL, PLACEHOLDER) == []
+
+
+def test_an_unqueued_pod_needs_no_placeholder():
+    pod = admit(make("Pod", queue=None), backend="dra")
+    assert created(stored(pod)) == pod.decision.prerequisites
+
+
+def test_what_has_ended_or_is_exempt_needs_nothing():
+    finished = WORKLOAD | {"status": {"conditions": [{"type": "Finished", "status": "True"}]}}
+    assert created(POD | {"status": {"phase": "Succeeded"}}, finished) == []
+    assert created(POD, WORKLOAD, exempt_namespaces=("default",)) == []
+
+
+@pytest.mark.parametrize("record", ['{"v":1,"containers":{"main":{"7g.80gb":1}}}', "{"])
+def test_a_false_record_puts_nothing_under_a_templates_name(record):
+    pod = clone(POD)
+    pod["metadata"]["annotations"][RECORD] = record
+    assert created(pod) == [PLACEHOLDER]
+
+
+def test_pods_that_need_the_same_share_what_is_kept_of_them():
+    _, pods, _ = ClaimTemplates(Context(Settings(backend="dra"))).sources
+    assert pods.digest(POD) is pods.digest(stored(ADMITTED, "another"))
+
+
+def test_a_refusal_is_reported_and_losing_the_race_to_the_webhook_is_not():
+    assert [report.failed for report in reconcile(Api(ApiError(403, "quota")), POD).values()] == [True, True]
+    assert reconcile(Api(ApiError(409, "exists")), POD) == {}
