@@ -16,6 +16,9 @@ from e2e.rendering import ROOT, chart, load, run, webhooks_for
 from handlers import Settings
 from handlers.backends.claims import PREFIX, probe
 from handlers.backends.placeholders import placeholder
+from tests.support.admit import admit, clone
+from tests.support.reservation import workload_for
+from tests.support.workloads import child_pod, make, pods_of
 
 CONFIG = ROOT / "config"
 
@@ -117,12 +120,46 @@ def test_a_placeholders_claim_is_refused_unless_it_was_filled(cluster, namespace
         return False
 
     labels = placeholder("any", namespace)["spec"]["metadata"]["labels"]
-    with cluster.temporary(*load((CONFIG / "components/dra/policy.yaml").read_text())[2:]):
+    with cluster.temporary(*load((CONFIG / "components/dra/policy.yaml").read_text())[2:4]):
         eventually(lambda: is_refused(claim(labels)))
         assert is_refused(claim(labels, requests=[]))
         assert not is_refused(claim(labels, requests=[{"name": "gpu", "exactly": {"deviceClassName": "any"}}]))
         assert not is_refused(claim({}))
     eventually(lambda: not is_refused(claim(labels)))
+
+
+@pytest.mark.local
+def test_a_pod_or_a_workload_that_the_webhook_missed_is_refused_and_no_other(cluster, namespace):
+    def refusal(obj):
+        obj = clone(obj)
+        obj["metadata"].pop("ownerReferences", None)
+        try:
+            cluster.create(obj, namespace, dry_run=True)
+        except ApiError as error:
+            return error.message
+        return ""
+
+    def pod_of(kind, backend):
+        return child_pod(pods_of(admit(make(kind), backend=backend))[0])
+
+    queued = admit(make("Pod"), backend="dra")
+    missed = workload_for({"main": {"spec": queued["spec"]}}, "queue")
+    counted = admit(missed, backend="dra", facts=queued.decision.prerequisites)
+    with cluster.temporary(*load((CONFIG / "components/dra/policy.yaml").read_text())[4:]):
+        eventually(lambda: "did not count this Workload" in refusal(missed))
+        for kind in ("Job", "TrainJob"):
+            eventually(lambda kind=kind: "did not give this Pod its slices" in refusal(pod_of(kind, "dra")))
+            for backend in ("das", "dra"):
+                assert refusal(admit(pod_of(kind, backend), backend=backend)) == ""
+        for other in (counted, workload_for({"main": make("Job")["spec"]["template"]}, "queue"), make("Pod"), queued):
+            assert refusal(other) == ""
+    eventually(lambda: not refusal(missed) and not refusal(pod_of("Job", "dra")))
+
+
+def test_the_charts_policy_on_pods_follows_the_quota_resource():
+    objects = chart(settings={"backend": "dra", "quotaResource": "example.com/gb"})
+    (policy, _) = (obj for obj in objects if obj["metadata"]["name"] == "slicetoll-completed-pods")
+    assert "'example.com/gb'" in str(policy["spec"]["matchConditions"][0]["expression"])
 
 
 def test_the_alerts_read_metrics_and_webhook_names_that_exist():

@@ -1,4 +1,4 @@
-"""Whether Kueue takes the Workloads whose Pods have claims."""
+"""Whether Kueue takes the Workloads whose Pods have claims, and whether those are safe without the webhook."""
 
 from collections.abc import Iterator
 
@@ -6,13 +6,15 @@ from admission.cluster.reader import WORKLOADS
 from admission.doctor.checks.kueue import queues_pods
 from admission.doctor.checks.kueue_version import parse_version, tag_of
 from admission.doctor.findings import Finding, fault, warning
-from admission.doctor.snapshot import title
+from admission.doctor.snapshot import POLICY_BINDINGS, title
 from admission.doctor.target import Target, nested
 from admission.inventory.workloads import COMPARES_CLAIMS, has_lost_claims
 from admission.output.wording import counted
 from handlers.kube.objects import is_true
+from handlers.kube.unstructured import items, text
 
 _INTEGRATION, _REJECT = "KueueDRAIntegration", "KueueDRARejectWorkloadsWhenDRADisabled"
+_POLICIES = ("slicetoll-filled-claims", "slicetoll-counted-workloads", "slicetoll-completed-pods")
 
 
 def claims(target: Target) -> Iterator[Finding]:
@@ -33,4 +35,19 @@ def claims(target: Target) -> Iterator[Finding]:
             f"the claims of their jobs are missing from {counted(len(lost), 'Workload')}, and {COMPARES_CLAIMS}",
             "delete each job and create it again, after any ResourceClaimTemplate of its own",
             lost,
+        )
+    yield from _policies(target)
+
+
+def _policies(target: Target) -> Iterator[Finding]:
+    bindings = target.snapshot.list(POLICY_BINDINGS)
+    denying = {
+        text(each, "spec", "policyName") for each in bindings if "Deny" in items(each, "spec", "validationActions")
+    }
+    if missing := [name for name in _POLICIES if name not in denying]:
+        yield warning(
+            "some of slicetoll's ValidatingAdmissionPolicies are not in force, so if its registration is deleted, Pods"
+            " can start without their GPU or outside their quota",
+            "install slicetoll again with `backend: dra`, or with kustomize add the component dra",
+            missing,
         )

@@ -1,4 +1,4 @@
-"""Pods that hold slices which no quota counts.
+"""Pods that hold slices which no quota counts, and Pods that lack the slices which it does.
 
 A Workload is owned by the job that it admits, or by the Pods themselves. So a Pod's Workload is found by walking up
 from the Pod through its controllers, which may be as many as Job, JobSet and TrainJob.
@@ -13,6 +13,8 @@ from admission.doctor.snapshot import title
 from admission.doctor.target import Target, is_live
 from admission.inventory.holdings import asked_by, holding
 from admission.inventory.owners import Owners
+from admission.inventory.sources import RESOURCE_CLAIMS
+from admission.inventory.undelivered import REMEDY, empty_claims, why_no_gpu
 from admission.output.wording import counted
 from handlers import holds_slices, pod_sets
 from handlers.core.review.owners import REPLICA_SET
@@ -24,6 +26,18 @@ from handlers.kube.unstructured import Json, dig, items, mapping, text
 
 
 def pods(target: Target) -> Iterator[Finding]:
+    yield from _without_gpu(target)
+    yield from _outside_quota(target)
+
+
+def _without_gpu(target: Target) -> Iterator[Finding]:
+    empty = empty_claims(target.snapshot.digests(RESOURCE_CLAIMS))
+    live = (pod for pod in target.snapshot.list(PODS) if is_live(pod) and not target.is_exempt(pod))
+    if named := [f"{title(pod)}: {cause}" for pod in live if (cause := why_no_gpu(pod, empty, target.context))]:
+        yield fault(f"no GPU can reach {counted(len(named), 'Pod')} that asked for slices", REMEDY, sorted(named))
+
+
+def _outside_quota(target: Target) -> Iterator[Finding]:
     holders = [pod for pod in target.snapshot.list(PODS) if _holds(target, pod)]
     admissions = _Admissions(target)
     unqueued: list[str] = []

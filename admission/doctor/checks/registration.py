@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from urllib.parse import urlsplit
 
 from admission.cluster.reader import WEBHOOK_CONFIGURATIONS
-from admission.desired.registration.stored import ESSENTIAL
+from admission.desired.registration.stored import DIGEST, ESSENTIAL
 from admission.desired.registration.webhooks import NAME, configuration
 from admission.doctor.findings import Finding, fault, ok, warning
 from admission.doctor.target import Target
@@ -14,6 +14,11 @@ from handlers.kube.unstructured import Json, dig, text
 
 _CONTROLLERS = "slicetoll-webhooks"
 _REGISTER = "apply the output of `slicetoll manifests` for the server's settings"
+# The output of `slicetoll manifests` would be a second registration, for the sidecar's Service.
+_BY_CONTROLLER = (
+    f"run `kubectl annotate mutatingwebhookconfiguration {_CONTROLLERS} {DIGEST}-`, and slicetoll's controller writes"
+    " them again; if it does not, read its log"
+)
 
 # These an administrator, or a cloud's own controller, may have a reason to change.
 _TUNABLE = ("failurePolicy", "reinvocationPolicy", "namespaceSelector", "objectSelector")
@@ -26,7 +31,10 @@ def registered(target: Target) -> Iterator[Finding]:
             f"{_CONTROLLERS} has no webhooks yet", "see the log of deployment/slicetoll-controller, which writes them"
         )
     elif not found.ours:
-        yield fault("slicetoll has no MutatingWebhookConfiguration", f"install slicetoll, or {_REGISTER}")
+        yield fault(
+            "slicetoll has no MutatingWebhookConfiguration",
+            "install slicetoll, in the same way as before if it was installed",
+        )
     elif len(found.ours) > 1:
         yield fault(
             f"slicetoll is registered more than once: {listed(map(name_of, found.ours))}",
@@ -78,10 +86,11 @@ def rules(target: Target) -> Iterator[Finding]:
         }
     )
     tuned = _listed(differing(_TUNABLE))
+    remedy = _BY_CONTROLLER if name_of(found.ours[-1]) == _CONTROLLERS else _REGISTER
     if wrong:
-        yield fault("the webhooks are not those for these settings and this version", _REGISTER, wrong + tuned)
+        yield fault("the webhooks are not those for these settings and this version", remedy, wrong + tuned)
     elif tuned:
-        yield warning("the webhooks have been changed", f"unless that is on purpose, {_REGISTER}", tuned)
+        yield warning("the webhooks have been changed", f"unless that is on purpose, {remedy}", tuned)
     else:
         yield ok("the webhooks match the settings")
 

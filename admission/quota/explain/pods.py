@@ -7,11 +7,13 @@ from admission.inventory.capacity import Inventory
 from admission.inventory.holdings import Claim, asked_by, holder_of
 from admission.inventory.placement import is_unschedulable, obstacle, open_to, scheduler_says
 from admission.inventory.room import Held, NodeUse, make_room, use_of
+from admission.inventory.undelivered import REMEDY, empty_claims, why_no_gpu
 from admission.output.wording import counted, listed
 from admission.quota.explain.request import asking, missing_profile, profiles_behind, stored_uncharged
 from admission.quota.explain.trace import Diagnosis, Trace
+from handlers.backends.claims import templates_by_claim
 from handlers.kube.names import DEFAULT_SCHEDULER, ELASTIC, KUEUE
-from handlers.kube.objects import has_ended, name_of, namespace_of
+from handlers.kube.objects import has_ended, is_being_deleted, name_of, namespace_of, uid_of
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
 _GATES = {
@@ -32,6 +34,8 @@ def state(trace: Trace) -> Diagnosis:
             ["It has no Pods at the moment."],
             f"wait a little; then see whether the controller for {trace.subject['kind']} runs, and read its log",
         )
+    if diagnosis := _without_gpu(trace, live):
+        return diagnosis
     for applies, diagnose in _STAGES:
         if stuck := [pod for pod in live if applies(pod)]:
             subject = "Its Pod is" if len(live) == 1 else f"{len(stuck)} of its {len(live)} Pods {_are(len(stuck))}"
@@ -40,23 +44,56 @@ def state(trace: Trace) -> Diagnosis:
 
 
 def refused(trace: Trace) -> Diagnosis | None:
+    return _refused_pods(trace) or _refused_claims(trace)
+
+
+def _time_of(event: Json) -> str:
+    return (text(event, "lastTimestamp") or text(event, "eventTime"))[:19]
+
+
+def _refused_pods(trace: Trace) -> Diagnosis | None:
     """Events outlive their cause, so a refusal counts only if no Pod has been made since."""
-
-    def time_of(event: Json) -> str:
-        return (text(event, "lastTimestamp") or text(event, "eventTime"))[:19]
-
-    if not (event := max(trace.refusals, key=time_of, default=None)):
+    if not (event := max(trace.refusals, key=_time_of, default=None)):
         return None
     pods = trace.pods or ()
     newest = max((text(pod, "metadata", "creationTimestamp")[:19] for pod in pods), default="")
     is_complete = len(pods) >= sum(each.count or 0 for each in asking(trace))
-    if time_of(event) < newest or (time_of(event) == newest and is_complete):
+    if _time_of(event) < newest or (_time_of(event) == newest and is_complete):
         return None
     cause = text(event, "message").removeprefix("(combined from similar events): ").removeprefix("Error creating: ")
     return Diagnosis(
         [f"Its Pods are refused: {cause.rstrip('.')}."],
         "mend what the refusal names; the controller then tries again",
     )
+
+
+def _refused_claims(trace: Trace) -> Diagnosis | None:
+    waiting = {uid_of(pod) for pod in trace.pods or () if _lacks_a_claim(pod) and not has_ended(pod)}
+    events = [each for each in trace.claim_refusals if text(each, "involvedObject", "uid") in waiting]
+    if not (event := max(events, key=_time_of, default=None)):
+        return None
+    pod, cause = text(event, "involvedObject", "name"), text(event, "message").rstrip(".")
+    return Diagnosis(
+        [f"The ResourceClaim of its Pod {pod} cannot be made: {cause}."],
+        "mend what that names; Kubernetes then tries again",
+    )
+
+
+def _lacks_a_claim(pod: Json) -> bool:
+    made = {text(each, "name") for each in items(pod, "status", "resourceClaimStatuses")}
+    return any(template and name not in made for name, template in templates_by_claim(mapping(pod, "spec")).items())
+
+
+def _without_gpu(trace: Trace, pods: list[Json]) -> Diagnosis | None:
+    empty = empty_claims(trace.claims)
+    causes = {name_of(pod): why_no_gpu(pod, empty, trace.context) for pod in pods if not is_being_deleted(pod)}
+    if not (names := [name for name, cause in causes.items() if cause]):
+        return None
+    first, *others = names
+    sentences = [f"Its Pod {first} has no GPU and will get none: {causes[first]}."]
+    if others:
+        sentences.append(f"The same goes for {listed(others)}.")
+    return Diagnosis(sentences, REMEDY)
 
 
 def _is_unbound(pod: Json) -> bool:

@@ -79,6 +79,8 @@ async def _read_surroundings(session: Session, trace: Trace, namespace: str, nei
         trace.admission_checks = await optional(reader.list(kinds.ADMISSION_CHECKS)) or ()
     if any(map(has_claims, trace.pods or ())):
         trace.claims = await optional(reader.digests(RESOURCE_CLAIMS, namespace)) or ()
+        refusals = reader.list(kinds.EVENTS, namespace, fieldSelector="reason=FailedResourceClaimCreation")
+        trace.claim_refusals = await optional(refusals) or ()
     if any(map(is_unschedulable, trace.pods or ())):
         trace.inventory = await optional(session.inventory())
         if trace.inventory and (held := await optional(read_holdings(session, trace.inventory))):

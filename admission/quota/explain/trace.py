@@ -21,6 +21,8 @@ class Trace:
     pods: Sequence[Json] | None = None
     refusals: Sequence[Json] = ()
     """The FailedCreate events of the subject and of what it has made."""
+    claim_refusals: Sequence[Json] = ()
+    """The FailedResourceClaimCreation events of the namespace."""
     local_queues: Sequence[Json] | None = None
     claims: Sequence[Claim] = ()
 

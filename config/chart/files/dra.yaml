@@ -78,3 +78,64 @@ metadata:
 spec:
   policyName: slicetoll-filled-claims
   validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: slicetoll-counted-workloads
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - apiGroups: [kueue.x-k8s.io]
+      apiVersions: ["*"]
+      operations: [CREATE]
+      resources: [workloads]
+  validations:
+  - expression: >-
+      object.metadata.?annotations[?'slicetoll.io/reservation'].hasValue()
+      || !object.?spec.?podSets.orValue([]).exists(p, p.?template.?spec.?resourceClaims.orValue([]).exists(c,
+      c.?resourceClaimTemplateName.orValue('').startsWith('slicetoll-for-')))
+    reason: Forbidden
+    message: slicetoll's webhook did not count this Workload's slices; install again, or run slicetoll doctor
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: slicetoll-counted-workloads
+spec:
+  policyName: slicetoll-counted-workloads
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: slicetoll-completed-pods
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - apiGroups: [""]
+      apiVersions: [v1]
+      operations: [CREATE]
+      resources: [pods]
+  matchConditions:
+  - name: still-has-our-charge
+    expression: >-
+      (object.spec.containers + object.spec.?initContainers.orValue([])).exists(c,
+      c.?resources.?limits[?'gpu.das.openshift.io/mem'].orValue('0') != '0'
+      && (object.metadata.?annotations[?'slicetoll.io/request'].hasValue()
+      || c.?env.orValue([]).exists(e, e.name == 'SLICETOLL_REQUEST')))
+      && !object.metadata.?annotations[?'das.openshift.io/mig-profiles'].hasValue()
+  validations:
+  - expression: "false"
+    reason: Forbidden
+    message: slicetoll's webhook did not give this Pod its slices; install again, or run slicetoll doctor
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: slicetoll-completed-pods
+spec:
+  policyName: slicetoll-completed-pods
+  validationActions: [Deny]

@@ -12,7 +12,8 @@
 {{- range $name, $isWanted := $wanted }}
 {{- if $isWanted }}
 {{- range $.Files.Get (printf "files/%s.yaml" $name) | splitList "\n---\n" }}
-{{- $object := . | replace "kueue-controller-manager" "slicetoll" | replace "kueue-system" $.Release.Namespace | fromYaml }}
+{{- $text := . | replace "gpu.das.openshift.io/mem" $settings.quotaResource }}
+{{- $object := $text | replace "kueue-controller-manager" "slicetoll" | replace "kueue-system" $.Release.Namespace | fromYaml }}
 {{- if eq $object.kind "Deployment" }}
 {{- $pod := $object.spec.template.spec }}
 {{- range $key, $value := pick $.Values "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" }}

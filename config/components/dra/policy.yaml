@@ -1,6 +1,6 @@
 # A template's name is the digest of its content, and its Pods are charged for that content. Someone who
 # could take the name first would block those Pods, or swap the content once they are admitted.
-# Deleting one is harmless: the next Pod brings it back.
+# Deleting one is harmless: the controller or the next Pod brings it back.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -62,4 +62,71 @@ metadata:
   name: slicetoll-filled-claims
 spec:
   policyName: slicetoll-filled-claims
+  validationActions: [Deny]
+---
+# Kueue counts nothing for a placeholder, so the webhook puts the price in the Workload, and notes that it has. Without
+# that, the Pod would run outside its quota once its claim is filled. Kueue tries a refused Workload again.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: slicetoll-counted-workloads
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - apiGroups: [kueue.x-k8s.io]
+      apiVersions: ["*"]
+      operations: [CREATE]
+      resources: [workloads]
+  validations:
+  - expression: >-
+      object.metadata.?annotations[?'slicetoll.io/reservation'].hasValue()
+      || !object.?spec.?podSets.orValue([]).exists(p, p.?template.?spec.?resourceClaims.orValue([]).exists(c,
+      c.?resourceClaimTemplateName.orValue('').startsWith('slicetoll-for-')))
+    reason: Forbidden
+    message: slicetoll's webhook did not count this Workload's slices; install again, or run slicetoll doctor
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: slicetoll-counted-workloads
+spec:
+  policyName: slicetoll-counted-workloads
+  validationActions: [Deny]
+---
+# The webhook trades a Pod's charge for claims when the Pod is created, and cannot later. One that keeps its charge
+# would wait for ever, or start with no GPU on a Node that advertises the quota resource. Its controller tries again.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: slicetoll-completed-pods
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - apiGroups: [""]
+      apiVersions: [v1]
+      operations: [CREATE]
+      resources: [pods]
+  # With another quotaResource, put that in place of gpu.das.openshift.io/mem. A TrainJob's record is in the
+  # environment, and a Pod for DAS keeps its charge.
+  matchConditions:
+  - name: still-has-our-charge
+    expression: >-
+      (object.spec.containers + object.spec.?initContainers.orValue([])).exists(c,
+      c.?resources.?limits[?'gpu.das.openshift.io/mem'].orValue('0') != '0'
+      && (object.metadata.?annotations[?'slicetoll.io/request'].hasValue()
+      || c.?env.orValue([]).exists(e, e.name == 'SLICETOLL_REQUEST')))
+      && !object.metadata.?annotations[?'das.openshift.io/mig-profiles'].hasValue()
+  validations:
+  - expression: "false"
+    reason: Forbidden
+    message: slicetoll's webhook did not give this Pod its slices; install again, or run slicetoll doctor
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: slicetoll-completed-pods
+spec:
+  policyName: slicetoll-completed-pods
   validationActions: [Deny]

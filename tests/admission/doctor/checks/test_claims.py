@@ -1,9 +1,13 @@
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
+import yaml
 
 from admission.doctor.checks.claims import claims
 from tests.support.doctor import KUEUE, only, target, thing
+
+POLICIES = [*yaml.safe_load_all((Path(__file__).parents[4] / "config/components/dra/policy.yaml").read_text())]
 
 
 def workload(*templates):
@@ -19,7 +23,7 @@ def workload(*templates):
 )
 def test_a_workload_without_its_claims_is_a_fault_where_kueue_compares_them(tag, status):
     def judged(obj):
-        cluster = target(obj, backend="dra")
+        cluster = target(obj, *POLICIES, backend="dra")
         return claims(replace(cluster, kueue=replace(cluster.kueue, image=f"kueue:{tag}")))
 
     assert only(status, judged(workload())).details == ["Workload default/w"]
@@ -28,5 +32,11 @@ def test_a_workload_without_its_claims_is_a_fault_where_kueue_compares_them(tag,
 
 def test_kueue_must_not_reject_every_claim():
     off = {"KueueDRAIntegration": False}
-    finding = only("FAULT", claims(target(kueue={"featureGates": off}, backend="dra")))
-    assert not [*claims(target(kueue={"featureGates": off | finding.snippet["featureGates"]}, backend="dra"))]
+    finding = only("FAULT", claims(target(*POLICIES, kueue={"featureGates": off}, backend="dra")))
+    assert not [
+        *claims(target(*POLICIES, kueue={"featureGates": off | finding.snippet["featureGates"]}, backend="dra"))
+    ]
+
+
+def test_a_policy_that_is_not_in_force_is_named():
+    assert only("WARNING", claims(target(*POLICIES[:-1], backend="dra"))).details == ["slicetoll-completed-pods"]
