@@ -51,8 +51,13 @@ def _names_slices(review: Review, pod_set: Template) -> bool:
 
 
 def check(review: Review) -> None:
-    """For a new job or Pod, once it is charged. Kueue compares no containers of a pod group."""
+    """For a new job or Pod, once it is charged. Kueue compares no containers of a pod group.
+
+    This guards nothing: it foretells what Kueue will do. MultiKueue would only log that, so a copy is left to Kueue.
+    """
     if review.facts is None or review.old is not None or not review.managed or not review.is_top_level:
+        return
+    if MULTIKUEUE_ORIGIN in review.labels:
         return
     marks = review.labels | mapping(review.object, "metadata", "annotations")
     if not (name := review.prebuilt_workload):
