@@ -15,6 +15,7 @@ from handlers.core.scope import is_in_scope, is_managed
 from handlers.core.template.podsets import Verdict, difference
 from handlers.core.template.template import Template
 from handlers.gpu.fallback import format_fallbacks
+from handlers.gpu.request import SliceRequest
 from handlers.kube.objects import controller_of, namespace_of, queue_of
 from handlers.kube.quantity import format_bytes
 from handlers.kube.unstructured import Json, text
@@ -30,10 +31,11 @@ class PodSet:
     fallbacks: dict[str, str]
     """By container."""
     gb: int
-    """The charge per Pod that the object carries: 0 before it is patched."""
+    """The charge per Pod that the object carries: 0 before it is patched. For a request by memory, that of the
+    cheapest model."""
     # Left out of == and repr(), which programs written before these fields rely on.
     compute: int = field(default=0, compare=False, repr=False)
-    """The most compute units that a Pod's slices can take."""
+    """The most compute units that a Pod's slices can take. A request by memory counts its cheapest slice."""
     models: tuple[str, ...] = field(default=(), compare=False, repr=False)
     """Those of `gpus.models` that can serve a Pod."""
     memory: dict[str, str] = field(default_factory=dict, compare=False, repr=False)
@@ -119,13 +121,14 @@ def _pod_set(template: Template, intent: Intent | None, context: Context) -> Pod
     if not intent:
         return PodSet(template.name, template.count, {}, {}, 0)
     backend, containers, requests = context.backend, template.containers, intent.requests
+    cheapest = {name: SliceRequest(each.slices) if each.memory else each for name, each in requests.items()}
     return PodSet(
         template.name,
         template.count,
         {profile.name: count for profile, count in sorted(backend.pod_slices(containers, requests).items())},
         {name: format_fallbacks(request.fallbacks) for name, request in requests.items() if request.fallbacks},
         counted_gb(intent, backend),
-        backend.pod_total(containers, requests, lambda profile: profile.compute),
+        backend.pod_total(containers, cheapest, lambda profile: profile.compute),
         tuple(serving_models(reachable_models(template, context), [*requests.values()])) if requests else (),
         {name: format_bytes(request.memory) for name, request in requests.items() if request.memory},
     )

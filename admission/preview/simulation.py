@@ -119,6 +119,8 @@ class Simulation:
             workload = child.after
         queued = is_queued(workload, self._context, home)
         outcome.charges = [Charge(each, queue_of(workload), queued) for each in pod_sets(workload, self._context)]
+        if queued and any(each.pod_set.memory.keys() & each.pod_set.fallbacks.keys() for each in outcome.charges):
+            outcome.notes.append("this is the price on the cheapest GPU model; on another it pays for its fallback")
         if self._context.settings.mode == "audit":
             return  # the Pods would only repeat the workload's warnings
         context = copy(self._context)

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from handlers.backends.claims import claim_template, same_content
 from handlers.core.settings import Settings
 from handlers.gpu.fallback import Choice
 from handlers.gpu.profile import parse_profile
@@ -10,6 +11,7 @@ from handlers.gpu.request import SliceRequest
 from handlers.kube.unstructured import Json, dig, items, text
 
 _SELECTOR = re.compile(r"""\s*device\.attributes\[(['"])(.+?)\1\]\.profile\s*==\s*(['"])([^'"]+)\3\s*""")
+_MEMORY = re.compile(r"\.memory\.compareTo\(quantity\('([0-9]{1,18})'\)\)")
 
 
 def read_requests(template: Json, settings: Settings) -> list[SliceRequest]:
@@ -20,8 +22,18 @@ def read_requests(template: Json, settings: Settings) -> list[SliceRequest]:
         choices = [choice for devices in alternatives if (choice := _read_choice(devices, settings))]
         if len(choices) != len(alternatives):
             return []
-        found.append(SliceRequest.of(choices))
+        found.append(_with_memory(SliceRequest.of(choices), alternatives[0], template, settings))
     return found
+
+
+def _with_memory(request: SliceRequest, first: Any, template: Json, settings: Settings) -> SliceRequest:
+    """Only for a template that is just as we make it: any other selector could skip a cheap alternative."""
+    for selector in first["selectors"][1:]:
+        if match := _MEMORY.search(text(selector, "cel", "expression")):
+            by_memory = SliceRequest.of(request.choices, int(match[1]), checks_memory=True)
+            if same_content(template, claim_template(by_memory, settings, "")):
+                return by_memory
+    return request
 
 
 def is_ours_to_price(template: Json, settings: Settings) -> bool:

@@ -18,12 +18,13 @@ _LONGEST_LABEL = 63
 def claim_template(request: SliceRequest, settings: Settings, namespace: str) -> Json:
     """Named after its content, so that every replica and every cluster makes the same one."""
     first = [Choice(profile, count) for profile, count in sorted(request.slices.items())]
+    memory = request.memory if request.checks_memory else 0
     if request.fallbacks:
         choices = enumerate([*first, *request.fallbacks])
-        alternatives = [{"name": f"alt{i}-{_slug(c)}", **_devices(c, settings)} for i, c in choices]
+        alternatives = [{"name": f"alt{i}-{_slug(c)}", **_devices(c, memory, settings)} for i, c in choices]
         requests: list[Json] = [{"name": "mig", "firstAvailable": alternatives}]
     else:
-        requests = [{"name": f"mig{i or ''}", "exactly": _devices(c, settings)} for i, c in enumerate(first)]
+        requests = [{"name": f"mig{i or ''}", "exactly": _devices(c, memory, settings)} for i, c in enumerate(first)]
     spec = {"devices": {"requests": requests}}
     return template_object(f"{PREFIX}{_VERSION}-{content_hash(spec, 20)}", namespace, {"spec": spec})
 
@@ -41,12 +42,14 @@ def _slug(choice: Choice) -> str:
     return re.sub("[.+]", "-", choice.profile.name)
 
 
-def _devices(choice: Choice, settings: Settings) -> Json:
+def _devices(choice: Choice, memory: int, settings: Settings) -> Json:
     # The driver and the profile have both passed patterns that admit no quote.
-    expression = f"device.attributes['{settings.dra.driver}'].profile == '{choice.profile.name}'"
+    expressions = [f"device.attributes['{settings.dra.driver}'].profile == '{choice.profile.name}'"]
+    if memory:
+        expressions.append(f"device.capacity['{settings.dra.driver}'].memory.compareTo(quantity('{memory}')) >= 0")
     return {
         "deviceClassName": settings.dra.device_class_name,
-        "selectors": [{"cel": {"expression": expression}}],
+        "selectors": [{"cel": {"expression": expression}} for expression in expressions],
         "allocationMode": "ExactCount",  # the API's defaults are spelt out, so that what is stored compares equal
         "count": choice.devices,
     }

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar, cast
 
 from handlers.core.node_summary import NodeGroup, read_summary
 from handlers.kube.names import NODE_SUMMARY
 from handlers.kube.objects import is_true
 from handlers.kube.quantity import parse_quantity
+from handlers.kube.quotas import Quotas, read_member
+from handlers.kube.taints import untolerated
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
 T = TypeVar("T")
@@ -87,29 +89,40 @@ class ResourceFlavor(NamedTuple):
     """Empty if nothing is known of them."""
     has_cards: bool = False
     """Whether its annotation says so, as `any` does too."""
+    taints: tuple[Json, ...] = ()
+    """Those that a Workload must tolerate itself."""
 
 
 def _resource_flavor(flavor: Json) -> ResourceFlavor:
     summary = text(flavor, "metadata", "annotations", NODE_SUMMARY)
-    return ResourceFlavor(mapping(flavor, "spec", "nodeLabels"), read_summary(summary), bool(summary))
+    taints = untolerated(items(flavor, "spec", "nodeTaints"), items(flavor, "spec", "tolerations"))
+    return ResourceFlavor(mapping(flavor, "spec", "nodeLabels"), read_summary(summary), bool(summary), taints)
 
 
 class Workload(NamedTuple):
     pod_sets: list[Json]
     admitted: dict[str, frozenset[str]]
     """While it holds quota, the resources for which each pod set has a flavor."""
+    flavors: dict[str, Json]
+    """Those flavors, by pod set and resource."""
 
 
 def _workload(workload: Json) -> Workload:
     assignments = () if is_true(workload, "Finished") else items(workload, "status", "admission", "podSetAssignments")
-    admitted = {text(each, "name"): frozenset(mapping(each, "flavors")) for each in assignments}
-    return Workload(items(workload, "spec", "podSets"), admitted)
+    flavors = {text(each, "name"): mapping(each, "flavors") for each in assignments}
+    admitted = {name: frozenset(resources) for name, resources in flavors.items()}
+    return Workload(items(workload, "spec", "podSets"), admitted, flavors)
 
 
 _KUEUE = ("kueue.x-k8s.io", ("v1beta2", "v1beta1"))
 
 LOCAL_QUEUE = Source("LocalQueue", *_KUEUE, "localqueues", True, lambda o: text(o, "spec", "clusterQueue"))
 CLUSTER_QUEUE = Source("ClusterQueue", *_KUEUE, "clusterqueues", False, _cluster_queue)
+QUEUE_QUOTA = CLUSTER_QUEUE.keeping(read_member)
+"""Apart from CLUSTER_QUEUE, since it changes with every job that starts or ends."""
+COHORT_QUOTA = Source("Cohort", *_KUEUE, "cohorts", False, read_member)
+QUOTAS = CLUSTER_QUEUE.keeping(lambda o: Quotas({text(o, "metadata", "name"): read_member(o)}, {}))
+"""Those around a ClusterQueue. Facts that can list objects answer with the other queues and the Cohorts too."""
 ADMISSION_CHECK = Source(
     "AdmissionCheck", *_KUEUE, "admissionchecks", False, lambda o: text(o, "spec", "controllerName")
 )
@@ -141,6 +154,7 @@ SOURCES: tuple[Source[Any], ...] = (
     RESOURCE_FLAVOR,
     WORKLOAD,
     NAMESPACE,
+    COHORT_QUOTA,
 )
 
 
@@ -162,4 +176,10 @@ class StaticFacts:
 
     def get(self, source: Source[T], namespace: str, name: str) -> T | None:
         obj = self._objects.get((source.group, source.kind, namespace, name))
+        if obj is not None and source is QUOTAS:
+            return cast(T, Quotas(self._all(QUEUE_QUOTA), self._all(COHORT_QUOTA)))
         return None if obj is None else source.digest(obj)
+
+    def _all(self, source: Source[T]) -> dict[str, T]:
+        kind = source.group, source.kind
+        return {key[3]: source.digest(obj) for key, obj in self._objects.items() if key[:2] == kind}

@@ -18,14 +18,18 @@ class SliceRequest:
     fallbacks: tuple[Choice, ...] = ()
     memory: int = 0
     """The usable bytes that were asked for, if we chose the profiles."""
+    checks_memory: bool = False
+    """Whether the allocator passes over a slice with less. One name has different sizes on different cards."""
 
     @classmethod
-    def of(cls, choices: Sequence[Choice]) -> "SliceRequest":
+    def of(cls, choices: Sequence[Choice], memory: int = 0, checks_memory: bool = False) -> "SliceRequest":
         first, *fallbacks = choices
-        return cls({first.profile: first.devices}, tuple(fallbacks))
+        return cls({first.profile: first.devices}, tuple(fallbacks), memory, checks_memory)
 
     @property
     def alternatives(self) -> list[Slices]:
+        if not self.fallbacks:
+            return [self.slices]
         return [self.slices, *({choice.profile: choice.devices} for choice in self.fallbacks)]
 
     @property
@@ -33,6 +37,21 @@ class SliceRequest:
         """The dearest alternative."""
         first = total_gb(self.slices)
         return max(first, *(choice.gb for choice in self.fallbacks)) if self.fallbacks else first
+
+    @property
+    def is_priced_by_model(self) -> bool:
+        """Whether its alternatives are ours, one for each model. A user's own list costs its dearest anywhere."""
+        return bool(self.memory and self.fallbacks)
+
+    @property
+    def least_gb(self) -> int:
+        """What it costs at the least, on any model."""
+        return min(map(total_gb, self.alternatives)) if self.is_priced_by_model else self.gb
+
+    @property
+    def choices(self) -> list[Choice]:
+        """The alternatives of a request with a single first choice."""
+        return [*(Choice(profile, count) for profile, count in self.slices.items()), *self.fallbacks]
 
     @property
     def devices(self) -> int:

@@ -7,7 +7,7 @@ from handlers.core.request.catalog import Catalog
 from handlers.core.template.template import Template
 from handlers.gpu.cards import GIB, Card
 from handlers.gpu.fallback import MOST_ALTERNATIVES, Choice
-from handlers.gpu.models import can_serve, cheapest, cost, nearest, sure_memory
+from handlers.gpu.models import can_serve, cheapest, cost, has_memory, most_memory, nearest, sure_memory
 from handlers.gpu.profile import Profile
 from handlers.gpu.request import SliceRequest, SliceRequests
 from handlers.kube.names import GPU_MEMORY
@@ -66,20 +66,34 @@ def choose_profiles(template: Template, requests: SliceRequests, catalog: Catalo
     settled = [request for request in requests.values() if request.slices]
     # A model that cannot serve the Pod is still tried last, so that `check_served` says why.
     models = reachable_models(template, catalog) or catalog.models
-    # Where only the first choice is used, it must be one that the queue can give.
-    own = set() if catalog.backend.has_fallbacks or len(models) < 2 else own_models()
-    own_cards = [card for name, card in models.items() if name in own and can_serve(card, settled)]
     cards = [card for card in models.values() if can_serve(card, settled)] or [*models.values()]
-    sizes = sure_memory(models.values(), catalog.is_allowed)
-    answers = _answers(own_cards, sure_memory(own_cards, catalog.is_allowed), open_) or _answers(cards, sizes, open_)
+    if catalog.backend.has_fallbacks:
+        sizes = most_memory(models.values(), catalog.is_allowed)
+        answers = _answers(cards, sizes, open_)
+    else:  # only the first choice is used, so it must be one that the queue can give
+        own = own_models() if len(models) > 1 else set()
+        own_cards = [card for name, card in models.items() if name in own and can_serve(card, settled)]
+        sizes, own_sizes = (sure_memory(each, catalog.is_allowed) for each in (models.values(), own_cards))
+        answers = _answers(own_cards, own_sizes, open_) or _answers(cards, sizes, open_)
     if not answers:
         raise _too_much(template, open_, sizes, catalog)
     answers.sort(key=lambda profiles: ([sum(each) for each in zip(*map(cost, profiles), strict=True)], profiles))
     for index, request in enumerate(open_.values()):
-        first, *others = dict.fromkeys(profiles[index] for profiles in answers)
-        request.slices = {first: 1}
-        if catalog.backend.has_fallbacks:
-            request.fallbacks = tuple(Choice(profile, 1) for profile in others[: MOST_ALTERNATIVES - 1])
+        request.slices = {answers[0][index]: 1}
+        if catalog.backend.has_fallbacks and len(models) > 1:
+            _list_alternatives(request, [profiles[index] for profiles in answers], models)
+
+
+def _list_alternatives(request: SliceRequest, profiles: list[Profile], models: Mapping[str, Card]) -> None:
+    """The cheapest comes first, so that a card that has several of them gives its own answer."""
+    listed = sorted([*dict.fromkeys(profiles)][:MOST_ALTERNATIVES], key=cost)
+    request.slices = {listed[0]: 1}
+    request.fallbacks = tuple(Choice(profile, 1) for profile in listed[1:])
+    request.checks_memory = any(
+        profile in card.profiles and not has_memory(card, profile, request.memory)
+        for card in models.values()
+        for profile in listed
+    )
 
 
 def _answers(cards: list[Card], sizes: dict[Profile, int], requests: SliceRequests) -> list[list[Profile]]:

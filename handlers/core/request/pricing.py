@@ -27,6 +27,14 @@ class Pricing:
     def pod_gb(self, containers: Sequence[Container], requests: SliceRequests) -> int:
         return self.pod_total(containers, requests, lambda profile: profile.gb)
 
+    def pod_charge(self, containers: Sequence[Container], requests: SliceRequests) -> int:
+        """The GB that a template holds. Its Workload adds what a request by memory costs beyond that on its model."""
+        gb = self.pod_gb(containers, requests)
+        for request in requests.values():
+            if request.is_priced_by_model:
+                gb -= request.gb - request.least_gb
+        return gb
+
     def has_claim(self, pod: Template, container: str, request: SliceRequest) -> bool:
         """Whether a Pod has traded this container's charge for its claim."""
         return False

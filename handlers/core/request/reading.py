@@ -43,7 +43,7 @@ def read_intent(
     for name, request in _wanted(intent, annotations, catalog, origin, update).items():
         if request.memory:
             fallbacks = request.fallbacks if catalog.backend.has_fallbacks else ()
-            intent.requests[name] = SliceRequest(request.slices, fallbacks, request.memory)
+            intent.requests[name] = SliceRequest(request.slices, fallbacks, request.memory, request.checks_memory)
             is_open = is_open or not request.slices
         elif any(request.slices.values()):
             intent.requests[name] = SliceRequest({profile: n for profile, n in request.slices.items() if n})

@@ -33,6 +33,8 @@ class _Version1(msgspec.Struct, omit_defaults=True):
     was: Fields = {}
     memory: dict[str, str] = {}
     """The first release passes over this key, and needs only the profiles."""
+    checked: list[str] = []
+    """The containers whose claims check a slice's memory."""
 
 
 _decode = msgspec.json.Decoder(_Version1).decode
@@ -40,14 +42,16 @@ _encode = msgspec.json.Encoder(order="deterministic").encode
 
 
 def format_record(record: Record) -> str:
-    containers, fallbacks, memory = {}, {}, {}
+    containers, fallbacks, memory, checked = {}, {}, {}, []
     for name, request in record.containers.items():
         containers[name] = {profile.name: count for profile, count in request.slices.items()}
         if request.fallbacks:
             fallbacks[name] = format_fallbacks(request.fallbacks)
         if request.memory:
             memory[name] = format_bytes(request.memory)
-    return _encode(_Version1(1, containers, fallbacks, record.written, record.replaced, memory)).decode()
+            if request.checks_memory:
+                checked.append(name)
+    return _encode(_Version1(1, containers, fallbacks, record.written, record.replaced, memory, checked)).decode()
 
 
 def parse_record(text: str) -> Record:
@@ -65,6 +69,7 @@ def parse_record(text: str) -> Record:
         if name not in containers or len(containers[name].slices) != 1 or (parse_quantity(memory) or 0) <= 0:
             raise ValueError(f"container {quoted(name)} has no single profile that was chosen for {quoted(memory)}")
         containers[name].memory = ceil(parse_quantity(memory) or 0)
+        containers[name].checks_memory = name in stored.checked
     return Record(containers, stored.set, stored.was)
 
 

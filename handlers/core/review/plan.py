@@ -8,7 +8,8 @@ from handlers.core.request.resources import is_zero
 from handlers.core.review.subject import Subject
 from handlers.core.template.arithmetic import charges
 from handlers.core.template.template import OwnedFields, Resources
-from handlers.gpu.request import SliceRequest
+from handlers.gpu.profile import total_gb
+from handlers.gpu.request import SliceRequest, SliceRequests
 from handlers.kube.names import DEFAULT_SCHEDULER, GPU_MEMORY, RECORD, RUNTIME_CLASS, SCHEDULER
 from handlers.kube.quantity import format_bytes, parse_whole
 from handlers.kube.unstructured import Json
@@ -70,7 +71,10 @@ class Plan:
             _put(wanted[1], found[1], name, amount)
 
     def charge(self, pod_gb: int) -> None:
-        charged = charges(self.template.containers, self.intent.requests, pod_gb)
+        requests = self.intent.requests
+        if any(request.is_priced_by_model for request in requests.values()):
+            requests = self._at_least_gb(pod_gb)
+        charged = charges(self.template.containers, requests, pod_gb)
         # Kueue holds the requests of these kinds immutable, so we add none where the user wrote none.
         adds_requests = not self._subject.kind.keeps_workload
         for index, container in enumerate(self.template.containers):
@@ -79,6 +83,19 @@ class Plan:
                 self.put(index, self._subject.settings.quota_resource, charged[container.name], in_requests)
                 if self.record and container.name not in self.record.containers:
                     self.record.containers[container.name] = SliceRequest({})
+
+    def _at_least_gb(self, pod_gb: int) -> SliceRequests:
+        """The requests as they are charged. Those by memory leave it to the Workload to pay for a dearer model."""
+        requests, kind = self.intent.requests, self._subject.kind
+        if pod_gb == sum(request.gb for request in requests.values()):
+            return requests
+        # Kueue leaves a StatefulSet's annotations out of its Workload, and an in-house integration may too.
+        if kind.keeps_workload or any(each.kind == kind.name for each in self._subject.settings.kinds):
+            self.carries = True
+        return {
+            name: SliceRequest(min(request.alternatives, key=total_gb)) if request.is_priced_by_model else request
+            for name, request in requests.items()
+        }
 
     def keep(self) -> None:
         """Leave the template as it was found, and write no record."""

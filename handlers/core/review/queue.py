@@ -2,19 +2,33 @@
 
 from functools import cached_property
 
-from handlers.core.facts import CLUSTER_QUEUE, LOCAL_QUEUE, RESOURCE_FLAVOR, ClusterQueue, Facts, ResourceFlavor
+from handlers.core.facts import (
+    ADMISSION_CHECK,
+    CLUSTER_QUEUE,
+    LOCAL_QUEUE,
+    QUOTAS,
+    RESOURCE_FLAVOR,
+    ClusterQueue,
+    Facts,
+    ResourceFlavor,
+)
 from handlers.core.node_summary import Needs
 from handlers.core.request.catalog import Catalog
 from handlers.core.template.template import Template
-from handlers.gpu.models import can_serve
+from handlers.gpu.cards import Card
+from handlers.gpu.models import can_serve, has_memory
+from handlers.gpu.profile import Slices
 from handlers.gpu.request import SliceRequest, SliceRequests
-from handlers.kube.names import QUEUE
+from handlers.kube.names import KUEUE, MULTIKUEUE, QUEUE
+from handlers.kube.quotas import Quotas
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import text
 
 WAITS = f"will wait until it does; check the namespace, and the label {QUEUE}"
 """Ends each warning of a missing part of a queue."""
 _UNKNOWN = ClusterQueue()
+_FINDS_NODES = (MULTIKUEUE, KUEUE + "provisioning-request", None)
+"""The controllers of AdmissionChecks that send a job elsewhere or bring Nodes. A missing check may become one."""
 
 
 class Queue:
@@ -24,18 +38,25 @@ class Queue:
         self._catalog, self._facts = catalog, facts
         self.missing = ""
         """The LocalQueue or ClusterQueue that does not exist."""
+        self.cluster_queue = ""
         found = None
         if facts is not None and name:
             if (target := facts.get(LOCAL_QUEUE, namespace, name)) is None:
                 self.missing = f"LocalQueue {quoted(name)}"
             elif not target or (found := facts.get(CLUSTER_QUEUE, "", target)) is None:
                 self.missing = f"ClusterQueue {quoted(target)}"
+            else:
+                self.cluster_queue = target
         self.checks, self.covered, self._quotas = found or _UNKNOWN
 
     def flavors(self, resource: str, *, own: bool = False) -> dict[str, ResourceFlavor]:
         """Those in which it covers a resource or, with `own`, has some without borrowing."""
         names = (each.flavor for each in self._quotas if resource in (each.nominal if own else each.covered))
         return {name: self._flavor(name) for name in names}
+
+    def resources_of(self, flavor: str) -> frozenset[str]:
+        """Those that a Pod takes from this flavor, if it takes any."""
+        return next((each.covered for each in self._quotas if each.flavor == flavor), frozenset())
 
     def model_of(self, flavor: ResourceFlavor) -> str:
         return text(flavor.labels, self._catalog.settings.gpus.node_label)
@@ -52,12 +73,21 @@ class Queue:
     def gpu_flavors(self) -> dict[str, ResourceFlavor]:
         """Those that may have cards. None where an AdmissionCheck may bring Nodes, or send the job elsewhere."""
         quota, found = self._catalog.settings.quota_resource, {}
-        for each in () if self.checks else self._quotas:
+        for each in () if self.checks and self._finds_nodes() else self._quotas:
             if quota in each.covered:
                 flavor = self._flavor(each.flavor)
                 if flavor.has_cards or self.model_of(flavor) or quota in each.nominal:
                     found[each.flavor] = flavor
         return found
+
+    def _finds_nodes(self) -> bool:
+        facts = self._facts
+        return facts is None or any(facts.get(ADMISSION_CHECK, "", name) in _FINDS_NODES for name in self.checks)
+
+    @cached_property
+    def quotas(self) -> Quotas | None:
+        """What it and its cohort have, and use."""
+        return None if self._facts is None else self._facts.get(QUOTAS, "", self.cluster_queue)
 
     def ruled_out(self, template: Template, requests: SliceRequests, *claims: SliceRequest) -> dict[str, str]:
         """The flavors on whose Nodes a Pod could never start, each with the cause."""
@@ -83,11 +113,13 @@ class Queue:
         card = self._catalog.models.get(self.model_of(flavor))
         if card and not can_serve(card, [*requests.values(), *claims]):
             return "its GPU model lacks the profile"
-        return _misfit(flavor, template, self._needs(template, requests, claims)) if flavor.nodes else ""
+        return _misfit(flavor, template, self._needs(template, requests, claims, card)) if flavor.nodes else ""
 
-    def _needs(self, template: Template, requests: SliceRequests, claims: tuple[SliceRequest, ...]) -> Needs:
+    def _needs(
+        self, template: Template, requests: SliceRequests, claims: tuple[SliceRequest, ...], card: Card | None
+    ) -> Needs:
         if (backend := self._catalog.backend).has_fallbacks:
-            return [request.alternatives for request in (*requests.values(), *claims)]
+            return [_large_enough(request, card) for request in (*requests.values(), *claims)]
         return [[backend.pod_slices(template.containers, requests)]]
 
     def _flavor(self, name: str) -> ResourceFlavor:
@@ -95,12 +127,18 @@ class Queue:
         return found or ResourceFlavor({})
 
 
+def _large_enough(request: SliceRequest, card: Card | None) -> list[Slices]:
+    if not request.checks_memory or not card:
+        return request.alternatives
+    return [slices for slices in request.alternatives if all(has_memory(card, p, request.memory) for p in slices)]
+
+
 def _misfit(flavor: ResourceFlavor, template: Template, needs: Needs) -> str:
     if not (selected := [group for group in flavor.nodes if group.is_selected_by(template.pod_spec)]):
         return "the node selector or affinity rules out all its Nodes"
     if any(group.holds(needs) for group in selected):
         return ""
-    nodes = "none of its Nodes" + " that the selector leaves" * (len(selected) < len(flavor.nodes))
+    nodes = "none of its Nodes that the selector leaves" if len(selected) < len(flavor.nodes) else "none of its Nodes"
     for alternatives in needs:
         for profile, count in alternatives[0].items() if len(alternatives) == 1 else ():
             if count > (most := max(group.room.get(profile.name, 0) for group in selected)):

@@ -33,7 +33,7 @@ def plan_charge(review: Review, intent: Intent) -> Plan:
         raise Refused(Reason.OTHER_SCHEDULER, template.cursor.path(*template.layout.spec, "nodeName"), cause, remedy)
 
     plan = Plan(intent, review, review.backend)
-    plan.charge(review.backend.pod_gb(template.containers, requests))
+    plan.charge(_charge(review, intent))
     if (counter := template.gpu_counter) and (request := requests.get(template.containers[0].name)):
         plan.fill(counter[0], counter[1](request.devices))
     for name, request in requests.items():
@@ -43,6 +43,18 @@ def plan_charge(review: Review, intent: Intent) -> Plan:
     if warning := template.warning(review.settings.quota_resource):
         review.warn(warning)
     return plan
+
+
+def _charge(review: Review, intent: Intent) -> int:
+    """A template that holds the dearest alternative's GB keeps them: a changed charge would restart its job."""
+    containers, requests = intent.template.containers, intent.requests
+    charge = review.backend.pod_charge(containers, requests)
+    if intent.record and intent.charged_gb and any(request.is_priced_by_model for request in requests.values()):
+        recorded = {name: request.alternatives for name, request in intent.record.containers.items()}
+        is_as_recorded = all(recorded.get(name) == request.alternatives for name, request in requests.items())
+        if is_as_recorded and intent.total_charged_gb == review.backend.pod_gb(containers, requests):
+            return intent.total_charged_gb
+    return charge
 
 
 def plan_uncharge(review: Review, intent: Intent) -> Plan:
@@ -79,7 +91,7 @@ def check_quota_resource(review: Review, template: Template, recorded: SliceRequ
     for container in template.containers:
         if request := recorded.get(container.name):
             for name, amount in mapping(container.cursor.data, container.resources, "limits").items():
-                if "/" in name and not is_slice(name) and request.gb <= (parse_whole(amount) or 0) <= most:
+                if "/" in name and not is_slice(name) and request.least_gb <= (parse_whole(amount) or 0) <= most:
                     now = f"quotaResource is now {review.settings.quota_resource}"
                     raise settings_changed(container.path("limits", name), f"in {quoted(name)}", now)
 

@@ -10,10 +10,14 @@ from handlers.core.request.intent import Intent
 from handlers.core.request.models import serving_models
 from handlers.core.review.plan import Plan
 from handlers.core.review.review import Review
+from handlers.gpu.cards import Card
 from handlers.gpu.compute import COMPUTE_MEASURES
+from handlers.gpu.request import Measure, SliceRequest
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import dig
 from handlers.rules.charge.change import Change
+
+_MEASURES: tuple[Measure, ...] = (lambda profile: profile.gb, *COMPUTE_MEASURES.values())
 
 
 def keep_workload_true(review: Review, change: Change, plan: Plan) -> None:
@@ -34,7 +38,11 @@ def keep_workload_true(review: Review, change: Change, plan: Plan) -> None:
 
 
 def _slices(intent: Intent) -> object:
-    return {name: request.alternatives for name, request in intent.requests.items()}
+    """All that decides which slice a container is given."""
+    return {
+        name: (request.alternatives, request.memory if request.checks_memory else 0)
+        for name, request in intent.requests.items()
+    }
 
 
 def _check_covered(review: Review, new: Intent, old: Intent, remedy: str) -> None:
@@ -43,11 +51,27 @@ def _check_covered(review: Review, new: Intent, old: Intent, remedy: str) -> Non
     counts = (
         backend.pod_total(new.template.containers, new.requests, measure)
         <= backend.pod_total(old.template.containers, old.requests, measure)
-        for measure in (lambda profile: profile.gb, *COMPUTE_MEASURES.values())
+        for measure in _MEASURES
     )
     now, before = (set(serving_models(models, [*intent.requests.values()])) for intent in (new, old))
     name = quoted(new.template.name)
-    if not all(counts) or not now >= before:
+    by_model = any(request.is_priced_by_model for request in old.requests.values())
+    is_dearer = by_model and any(_is_dearer_on(models[model], new, old) for model in before)
+    if not all(counts) or not now >= before or is_dearer:
         cause = f"Kueue would keep its Workload for the old slices of pod set {name}, which cannot hold the new ones"
         raise Refused(Reason.FREE_GROWTH, new.template.cursor.path(*new.template.layout.spec), cause, remedy)
     review.warn(f"Kueue goes on counting the old slices of pod set {name}; to free that quota, {remedy}")
+
+
+def _is_dearer_on(card: Card, new: Intent, old: Intent) -> bool:
+    """Whether the new slices can take more of this card than the least that the old Workload counts there."""
+
+    def amounts(request: SliceRequest, measure: Measure) -> list[int]:
+        offered = (slices for slices in request.alternatives if slices.keys() <= card.profiles.keys())
+        return [sum(measure(profile) * count for profile, count in slices.items()) for slices in offered] or [0]
+
+    return any(
+        sum(max(amounts(request, measure)) for request in new.requests.values())
+        > sum(min(amounts(request, measure)) for request in old.requests.values())
+        for measure in _MEASURES
+    )

@@ -12,7 +12,17 @@ from handlers.core.request.reading import read_intent
 from handlers.core.review.review import Review
 from handlers.core.template.template import Template
 from handlers.gpu.request import SliceRequests
+from handlers.kube.names import RECORD
+from handlers.kube.unstructured import text
 from handlers.rules.reservation.owner import owner_of
+
+
+def may_owe_gb(review: Review, pod_set: Template) -> bool:
+    """Whether its record may hold a request by memory, which costs more than its charge on some models."""
+    if not review.backend.has_fallbacks:
+        return False
+    record = text(pod_set.annotations, RECORD) or pod_set.carried_record() or ""
+    return '"memory"' in record
 
 
 def charged_requests(review: Review, pod_set: Template) -> SliceRequests:

@@ -1,8 +1,8 @@
 """A Workload's note of the claims that it pays for, so that it can be counted again without their templates.
 
 It is the annotation `slicetoll.io/reservation`: for each pod set whose overhead holds GB, the alternatives of each
-claim, as in `{"main": [[["3g.40gb", 1], ["2g.20gb", 2]]]}`. A pod set's own annotations would not do, since Kueue
-copies those back to the job.
+claim, as in `{"main": [[["3g.40gb", 1], ["2g.20gb", 2]]]}`. A claim that answers a request by memory is a map, with
+those under `alternatives`. A pod set's own annotations would not do, since Kueue copies those back to the job.
 """
 
 from typing import Annotated
@@ -18,7 +18,15 @@ from handlers.kube.names import RESERVATION
 from handlers.kube.unstructured import text
 
 _Alternatives = Annotated[list[tuple[str, Annotated[int, msgspec.Meta(ge=1)]]], msgspec.Meta(min_length=1)]
-_Note = dict[str, list[_Alternatives]]
+
+
+class _ByMemory(msgspec.Struct, omit_defaults=True):
+    alternatives: _Alternatives
+    memory: Annotated[int, msgspec.Meta(ge=1)]
+    checked: bool = False
+
+
+_Note = dict[str, list[_Alternatives | _ByMemory]]
 _decode = msgspec.json.Decoder(_Note).decode
 
 
@@ -34,21 +42,25 @@ class ClaimNote:
     def of(self, pod_set: Template) -> list[SliceRequest] | None:
         """None if there is no note that can be read."""
         requests = []
-        for alternatives in self._found.get(pod_set.name, ()):
+        for claim in self._found.get(pod_set.name, ()):
+            noted = claim if isinstance(claim, _ByMemory) else _ByMemory(claim, memory=0)
+            alternatives = noted.alternatives
             choices = [Choice(profile, count) for name, count in alternatives if (profile := parse_profile(name))]
             if len(choices) < len(alternatives):
                 return None
-            requests.append(SliceRequest.of(choices))
+            requests.append(SliceRequest.of(choices, noted.memory, noted.checked))
         return requests if pod_set.name in self._found else None
 
     def add(self, pod_set: Template, claims: list[SliceRequest] | None) -> None:
         if claims is not None:
-            self._wanted[pod_set.name] = [
-                [(profile.name, count) for slices in claim.alternatives for profile, count in slices.items()]
-                for claim in claims
-            ]
+            self._wanted[pod_set.name] = [_entry(claim) for claim in claims]
 
     def write(self) -> None:
         if self._wanted != self._found:
             note = {RESERVATION: msgspec.json.encode(self._wanted).decode()} if self._wanted else {}
             self._review.root.update(("metadata", "annotations"), note, [RESERVATION])
+
+
+def _entry(claim: SliceRequest) -> _Alternatives | _ByMemory:
+    alternatives = [(profile.name, count) for slices in claim.alternatives for profile, count in slices.items()]
+    return _ByMemory(alternatives, claim.memory, claim.checks_memory) if claim.memory else alternatives

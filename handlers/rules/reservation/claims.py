@@ -1,15 +1,19 @@
 """What the claims in a pod set ask for, where we price them and Kueue does not."""
 
 from handlers.backends.claim_reader import is_ours_to_price, read_requests
-from handlers.backends.claims import PREFIX, TEMPLATE_NAME
+from handlers.backends.claims import PREFIX, TEMPLATE_NAME, claim_template
 from handlers.backends.placeholders import PLACEHOLDER, placeholders_in, stands_for
 from handlers.core.facts import CLAIM_TEMPLATE
 from handlers.core.refusal import Reason, Refused
+from handlers.core.request.precedence import FROM_TEMPLATE
+from handlers.core.request.reading import read_intent
 from handlers.core.review.review import Review
 from handlers.core.template.template import Template
 from handlers.gpu.request import SliceRequest
+from handlers.kube.objects import name_of
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json, items, text
+from handlers.rules.reservation.owner import owner_of
 
 
 def behind_placeholders(review: Review, pod_set: Template) -> list[SliceRequest]:
@@ -20,6 +24,33 @@ def behind_placeholders(review: Review, pod_set: Template) -> list[SliceRequest]
             raise Refused(Reason.CLAIM_TEMPLATE, _path(pod_set), cause, f"name it without {PLACEHOLDER}")
         found += requests
     return found
+
+
+def with_memory(review: Review, pod_set: Template, claims: list[SliceRequest]) -> list[SliceRequest]:
+    """The alternatives that we chose for a request by memory look like a user's list. The Pod's record tells."""
+    if len(review.context.models) < 2 or not any(map(_may_be_by_memory, claims)):
+        return claims
+    if not (owner := owner_of(review, pod_set.name)) or not owner.template:
+        return claims
+    try:
+        recorded = read_intent(owner.template, review.context, FROM_TEMPLATE).requests
+    except Refused:
+        return claims
+    found, named = [*claims], [*map(stands_for, placeholders_in(pod_set.pod_spec))]
+    for request in recorded.values():
+        as_read = SliceRequest(request.slices, request.fallbacks)
+        name = name_of(claim_template(request, review.settings, ""))
+        if request.is_priced_by_model and as_read in found and name in named:
+            named.remove(name)
+            found[found.index(as_read)] = request
+    return found
+
+
+def _may_be_by_memory(claim: SliceRequest) -> bool:
+    """It spares most users' lists the look-up: those step down, or ask for several slices."""
+    if claim.memory or not claim.fallbacks or any(choice.devices > 1 for choice in claim.choices):
+        return False
+    return claim.gb > claim.profiles[0].gb or len({profile.gb for profile in claim.profiles}) == 1
 
 
 def take_out(review: Review, pod_set: Template) -> list[SliceRequest]:

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from handlers.core.facts import RUNTIME_CLASS
+from handlers.core.facts import RUNTIME_CLASS, Workload
 from handlers.core.request.models import reachable_models
 from handlers.core.review.queue import Queue
 from handlers.core.review.review import Review
@@ -24,7 +24,7 @@ def counts_slices(queue: Queue) -> bool:
 
 
 def amounts(review: Review, pod_set: Template, requests: SliceRequests, claims: list[SliceRequest]) -> dict[str, int]:
-    """For one Pod, beyond what its containers say. `requests` are charged in GB already, and `claims` are not."""
+    """For one Pod, beyond what its containers say. `requests` have a charge in GB there, and `claims` have none."""
     quota, covered = review.settings.quota_resource, _countable(review, pod_set)
     found = {quota: sum(claim.gb for claim in claims)}
     for name, measure in _measures(covered).items() if requests or claims else ():
@@ -38,12 +38,25 @@ def amounts(review: Review, pod_set: Template, requests: SliceRequests, claims: 
     return {name: amount for name, amount in sorted(found.items()) if amount}
 
 
+def topped_up(review: Review, pod_set: Template, requests: SliceRequests, claims: list[SliceRequest]) -> dict[str, int]:
+    """`amounts`, for a pod set whose charge may be that of a cheaper model than `requests` are for."""
+    quota, found = review.settings.quota_resource, amounts(review, pod_set, requests, claims)
+    charge = peak(pod_set.containers, {name: gb or 0 for name, gb in pod_set.holds(quota).items()})
+    if (owed := review.backend.pod_gb(pod_set.containers, requests) - charge) > 0:
+        found[quota] = found.get(quota, 0) + owed
+    return found
+
+
 def _countable(review: Review, pod_set: Template) -> frozenset[str]:
     """Kueue lets an elastic job grow only in the resources with which it was admitted."""
-    covered = review.its_queue().covered
-    name = text(review.object, "metadata", "annotations", REPLACES_SLICE).rpartition("/")[2]
-    replaced = review.workload(name) if name else None
+    covered, replaced = review.its_queue().covered, replaced_by(review)
     return covered & replaced.admitted.get(pod_set.name, covered) if replaced else covered
+
+
+def replaced_by(review: Review) -> Workload | None:
+    """The Workload of an elastic job before it grew."""
+    name = text(review.object, "metadata", "annotations", REPLACES_SLICE).rpartition("/")[2]
+    return review.workload(name) if name else None
 
 
 def _cards(review: Review, pod_set: Template) -> list[Card]:

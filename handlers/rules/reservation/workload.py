@@ -3,24 +3,26 @@
 from handlers.core.facts import ResourceFlavor
 from handlers.core.request.models import serving_models
 from handlers.core.review.review import Review
-from handlers.core.template.template import Template
-from handlers.gpu.request import SliceRequest
+from handlers.core.template.template import Template, by_name
 from handlers.kube.names import AWAITS_QUEUE, FIELD_MANAGER, FITS_NO_NODE, MULTIKUEUE_ORIGIN
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 from handlers.rules.reservation import affinity, overhead
-from handlers.rules.reservation.charged import charged_requests
+from handlers.rules.reservation.charged import charged_requests, may_owe_gb
 from handlers.rules.reservation.claim_note import ClaimNote
-from handlers.rules.reservation.claims import behind_placeholders, take_out
+from handlers.rules.reservation.claims import behind_placeholders, take_out, with_memory
+from handlers.rules.reservation.pins import Pins
+from handlers.rules.reservation.prices import price_classes
 
 
 def apply(review: Review) -> None:
     # Pod sets are immutable once quota is reserved. MultiKueue deletes a worker's copy that differs from the manager's.
     if dig(review.old, "status", "admission") or MULTIKUEUE_ORIGIN in review.labels:
         return
-    note = ClaimNote(review)
+    note, pins = ClaimNote(review), Pins(review)
     for pod_set in review.templates:
-        review.attempt(_reserve, review, pod_set, note)
+        review.attempt(_reserve, review, pod_set, note, pins)
     note.write()
+    pins.write()
     owner = review.context.kinds.of(next(iter(items(review.object, "metadata", "ownerReferences")), None))
     for pod_set in review.templates if owner and owner.keeps_workload else ():
         _request_charge(pod_set, review.settings.quota_resource)
@@ -37,7 +39,7 @@ def _request_charge(pod_set: Template, quota: str) -> None:
             container.cursor.update(("resources", "requests"), {quota: limits[quota]})
 
 
-def _reserve(review: Review, pod_set: Template, note: ClaimNote) -> None:
+def _reserve(review: Review, pod_set: Template, note: ClaimNote, pins: Pins) -> None:
     quota = review.settings.quota_resource
     is_priced = quota in mapping(pod_set.pod_spec, "overhead")  # we have been here before
     claims = note.of(pod_set) if is_priced else None
@@ -45,24 +47,38 @@ def _reserve(review: Review, pod_set: Template, note: ClaimNote) -> None:
     if claims is None:
         claims = behind_placeholders(review, pod_set) if review.backend.uses_claims else []
     claims += take_out(review, pod_set) if review.backend.uses_claims else []
-    if is_priced and not is_noted and not claims:
+    if is_priced and not is_noted and not claims and _was_priced(review, pod_set):
         return  # priced by the first release, which kept no note of the claims
+    claims = with_memory(review, pod_set, claims)
     queue = review.its_queue()
     flavors = queue.gpu_flavors
     knows_nodes = any(each.nodes for each in flavors.values())
-    is_needed = knows_nodes or review.context.models or overhead.counts_slices(queue)
+    is_needed = knows_nodes or review.context.models or overhead.counts_slices(queue) or may_owe_gb(review, pod_set)
     requests = charged_requests(review, pod_set) if is_needed else {}
 
     users = affinity.users_terms(review, pod_set)
     as_written = affinity.with_terms(pod_set, users)
     causes = queue.ruled_out(as_written, requests, *claims) if knows_nodes and (requests or claims) else {}
-    affinity.write(pod_set, users, _expressions(review, flavors, {*causes}, [*requests.values(), *claims]))
-    amounts = overhead.amounts(review, as_written, requests, claims)
+    asked = [*requests.values(), *claims]
+    serving = serving_models(review.context.models, asked)
+    if not any(request.is_priced_by_model for request in asked):
+        amounts = overhead.amounts(review, as_written, requests, claims)
+    elif pinned := pins.choose(as_written, price_classes(review, as_written, requests, claims, causes)):
+        serving, amounts = pinned.models, pinned.overhead
+    else:
+        amounts = overhead.topped_up(review, as_written, requests, claims)
+    affinity.write(pod_set, users, _expressions(review, flavors, {*causes}, serving) if asked else [])
     # The affinity may not be enough: Kueue passes over an expression on a label that a flavor lacks.
     fits_none = knows_nodes and len(causes) == len(flavors)
     holds = {FITS_NO_NODE: fits_none, AWAITS_QUEUE: _awaits_queue(review, pod_set)}
     overhead.write(review, pod_set, amounts | {name: 1 for name, applies in holds.items() if applies})
     note.add(pod_set, claims if quota in amounts else None)
+
+
+def _was_priced(review: Review, pod_set: Template) -> bool:
+    """If not, Kueue has just copied its overhead from the job, where a user can write any."""
+    stored = by_name(review.old_templates).get(pod_set.name)
+    return stored is not None and review.settings.quota_resource in mapping(stored.pod_spec, "overhead")
 
 
 def _awaits_queue(review: Review, pod_set: Template) -> bool:
@@ -75,11 +91,10 @@ def _awaits_queue(review: Review, pod_set: Template) -> bool:
 
 
 def _expressions(
-    review: Review, flavors: dict[str, ResourceFlavor], ruled_out: set[str], requests: list[SliceRequest]
+    review: Review, flavors: dict[str, ResourceFlavor], ruled_out: set[str], serving: list[str]
 ) -> list[Json]:
     label, models, found = review.settings.gpus.node_label, review.context.models, []
-    serving = serving_models(models, requests)
-    if models and requests:
+    if models:
         # None serves a job that is older than the settings. It must not preempt others for a card that it cannot use.
         found.append(affinity.expression(label, "In" if serving else "NotIn", serving or [*models]))
     if not ruled_out:

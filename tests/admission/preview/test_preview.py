@@ -383,9 +383,10 @@ def test_the_models_the_compute_and_the_chosen_profile_are_shown(preview):
     settings = {"backend": "dra", "gpus": {"models": {"A100": "a100-40gb", "H100": "h100-80gb"}}}
     by_memory = asking(sample("job", name="any"), {"slicetoll.io/gpu-memory": "18Gi"})
     assert rows(preview([by_memory, sample("job")], settings=settings)) == [
-        ["Job", "any", "main", "2", "1 x 1g.20gb for 18Gi (or else 3g.20gb)", "A100, H100", "6", "40"],
+        ["Job", "any", "main", "2", "1 x 1g.20gb for 18Gi (or else 3g.20gb)", "A100, H100", "2", "40"],
         ["Job", "finetune", "main", "2", "1 x 2g.20gb", "H100", "4", "40"],
     ]
+    assert "the price on the cheapest GPU model" in preview([by_memory], settings=settings).output
 
 
 @pytest.mark.parametrize("settings", [None, {"unqueued": "deny"}])

@@ -63,7 +63,6 @@ def test_every_kind_gets_the_slice_and_keeps_it_when_applied_again_under_other_s
         ("9.62Gi", BOTH, ["1g.10gb"]),
         ("50Gi", BOTH, ["7g.80gb"]),
         ("39.4Gi", ["h100-80gb"], ["3g.40gb"]),
-        ("39.4Gi", ["h100-80gb", "a100-80gb"], ["7g.80gb"]),  # the A100's 3g.40gb has only 39.25Gi
         ("20Gi", ["h100-80gb", "b300-269gb"], ["3g.40gb"]),  # nobody has published the B300's sizes
     ],
 )
@@ -81,9 +80,19 @@ def test_the_choice_heeds_the_users_selector_the_allowed_profiles_and_the_other_
     assert delivered(admit(make("Pod", pod), **on(*BOTH))) == {"main": {"1g.10gb": 1}, "b": {"7g.80gb": 1}}
 
 
-def test_on_dra_the_dearest_models_profile_is_charged():
+def test_a_profile_that_is_too_small_on_another_model_is_chosen_only_where_the_claim_can_check_it():
+    cards = "h100-80gb", "a100-80gb"  # the A100's 3g.40gb has only 39.25Gi
+    assert chosen("39.4Gi", on(*cards)) == ["7g.80gb"]
+    assert chosen("39.4Gi", on(*cards, backend="dra")) == ["3g.40gb", "7g.80gb"]
+    for memory, is_checked in (("39.4Gi", True), ("39Gi", False)):
+        pod = admit(make("Pod", template({MEMORY: memory})), **on(*cards, backend="dra"))
+        assert ("device.capacity" in str(pod.decision.prerequisites)) == is_checked
+        assert judge(pod, **on("h100-80gb", backend="dra")).patch == []
+
+
+def test_on_dra_the_template_holds_the_cheapest_models_charge():
     job = admit(make("Job", template({MEMORY: "18Gi"})), **on("h100-80gb", "h200-141gb", backend="dra"))
-    assert kueue_charge(pods_of(job)[0]) == 35
+    assert kueue_charge(pods_of(job)[0]) == 20
 
 
 @pytest.mark.parametrize("kind", ["Deployment", "RayCluster"])

@@ -148,14 +148,25 @@ def test_a_flavor_without_labels_is_closed_by_the_overhead_alone():
     assert (counted(workload)[NO_NODE], spec_of(workload).get("affinity")) == (1, None)
 
 
+def checked_by(controller):
+    return [*cluster(A100, H100, **strategy("check")), kueue("AdmissionCheck", "check", controllerName=controller)]
+
+
+def test_a_check_that_brings_no_nodes_changes_nothing_but_one_that_is_missing_may_bring_some():
+    pod = template({"7g.80gb": 9})
+    assert NO_NODE in counted(reserved(pod, checked_by("example.com/budget")))
+    assert NO_NODE not in counted(reserved(pod, cluster(A100, H100, **strategy("missing"))))
+
+
 @pytest.mark.parametrize(
     "facts",
     [
         cluster(A100, flavor("h100", {PRODUCT: "H100"})),
         cluster(A100, H100 | {"metadata": {"name": "h100", "annotations": {"slicetoll.io/nodes": "any"}}}),
-        [*cluster(A100, H100, **strategy("provision")), kueue("AdmissionCheck", "provision", controllerName="x")],
+        checked_by("kueue.x-k8s.io/provisioning-request"),
+        checked_by("kueue.x-k8s.io/multikueue"),
     ],
-    ids=["scaled to zero", "any", "an AdmissionCheck"],
+    ids=["scaled to zero", "any", "provisioning", "MultiKueue"],
 )
 def test_nodes_that_may_yet_be_made_rule_nothing_out(facts):
     pod = template({"7g.80gb": 9})
