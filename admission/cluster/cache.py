@@ -4,18 +4,22 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from admission.cluster.client import Api, ApiError, connect
 from admission.cluster.lookup import Lookup
+from admission.cluster.quotas import WatchedQuotas
 from admission.cluster.templates import Templates
 from admission.errors import Unavailable
-from handlers import Context
-from handlers.core.facts import CLAIM_TEMPLATE, FactMissing, Source
+from handlers import Context, Request
+from handlers.core.facts import CLAIM_TEMPLATE, QUOTAS, FactMissing, Source
 from handlers.core.refusal import Refusal
 from handlers.core.settings import Settings
+from handlers.kube.objects import name_of
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json
+from handlers.rules.reservation.pins import note_of
+from handlers.rules.reservation.prices import prices_by_model
 
 T = TypeVar("T")
 
@@ -25,13 +29,23 @@ class Cluster:
 
     def __init__(self, api: Api, settings: Settings) -> None:
         self._api = api
-        watched = Context(settings).watched
+        context = Context(settings)
+        watched = context.watched
         self._lookups = {source: Lookup(api, source, selector) for source, selector in watched.items()}
         self._reflectors = [lookup.reflector for lookup in self._lookups.values() if lookup.reflector]
+        self._quotas = WatchedQuotas(api) if prices_by_model(context) else None
         self._templates = Templates(api, self._lookup(CLAIM_TEMPLATE))
 
     def get(self, source: Source[T], namespace: str, name: str) -> T | None:
+        if source is QUOTAS and self._quotas and (quotas := self._quotas.around(name)):
+            return cast(T, quotas)
         return self._lookup(source).get((namespace, name))
+
+    def expect(self, request: Request) -> None:
+        """Take note of where a reviewed Workload was sent, until its queue's status shows it."""
+        note = note_of(request.object)
+        if self._quotas and note and note != note_of(request.old):
+            self._quotas.expect((request.namespace, name_of(request.object)), note, is_new=request.old is None)
 
     async def fetch(self, missing: FactMissing, timeout: float) -> Any:  # noqa: ASYNC109
         """What `get` could not say. The caller keeps it, since `get` soon forgets. Raises Unavailable."""
@@ -51,7 +65,7 @@ class Cluster:
     async def running(self) -> AsyncIterator["Cluster"]:
         async with AsyncExitStack() as stack:
             stack.push_async_callback(self._close)
-            for reflector in self._reflectors:
+            for reflector in (*self._reflectors, *(self._quotas.reflectors if self._quotas else ())):
                 await stack.enter_async_context(reflector.running())
             yield self
 

@@ -3,26 +3,32 @@
 The webhook alone knows how to count. So a Workload is sent a patch that changes nothing, the webhook adds what differs,
 and the API server stores it only if something does. Each Workload's *basis* is remembered: its queue and that queue's
 flavors, as the webhook reads them. Nothing is remembered at first, so new settings are covered by the restart.
+
+A Workload that is pinned to a class of GPU models is also counted again when another class would serve it better:
+see `Moves`.
 """
 
 import asyncio
 from dataclasses import dataclass
 from functools import partial
 from time import monotonic
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from admission.cluster.client import ApiError, path
+from admission.cluster.quotas import quotas_of
 from admission.cluster.reflector import Key
 from admission.controller import metrics
+from admission.controller.moves import Movable, Moves, read_movable
 from admission.controller.reconciler import Pass, Report
 from handlers import Context
 from handlers.backends.placeholders import placeholders_in
-from handlers.core.facts import CLUSTER_QUEUE, LOCAL_QUEUE, RESOURCE_FLAVOR, WORKLOAD
+from handlers.core.facts import CLUSTER_QUEUE, COHORT_QUOTA, LOCAL_QUEUE, QUEUE_QUOTA, RESOURCE_FLAVOR, WORKLOAD, Source
 from handlers.kube.names import HOLDS, MULTIKUEUE_ORIGIN, WHOLE_GPU
 from handlers.kube.objects import is_being_deleted, is_true, labels_of, uid_of
 from handlers.kube.selectors import NODE_SELECTOR_TERMS
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 from handlers.rules.reservation.affinity import MARK
+from handlers.rules.reservation.prices import prices_by_model
 
 PER_SECOND = 45
 """Fewer than the owners that the webhook may look up in a second."""
@@ -41,6 +47,7 @@ class _Workload(NamedTuple):
     is_due: bool
     """Whether it waits, and may hold something of ours."""
     selects_nodes: bool
+    movable: Movable | None
 
 
 def _read(context: Context, workload: Json) -> _Workload:
@@ -58,7 +65,15 @@ def _read(context: Context, workload: Json) -> _Workload:
         expressions = (each for term in items(spec, *NODE_SELECTOR_TERMS) for each in items(term, "matchExpressions"))
         selects |= bool(spec.get("nodeSelector")) or any(MARK not in items(each, "values") for each in expressions)
     generation, queue = workload["metadata"]["generation"], text(workload, "spec", "queueName")
-    return _Workload(workload["apiVersion"], uid_of(workload), generation, queue, is_due, selects)
+    return _Workload(
+        workload["apiVersion"],
+        uid_of(workload),
+        generation,
+        queue,
+        is_due,
+        selects,
+        read_movable(workload) if is_due else None,
+    )
 
 
 @dataclass(slots=True, eq=False)
@@ -77,7 +92,10 @@ class Recount:
 
     def __init__(self, context: Context, in_batches: bool = True) -> None:
         self._workloads = WORKLOAD.keeping(partial(_read, context))
-        self.sources = (LOCAL_QUEUE, CLUSTER_QUEUE, RESOURCE_FLAVOR, self._workloads)
+        self.sources: tuple[Source[Any], ...] = (LOCAL_QUEUE, CLUSTER_QUEUE, RESOURCE_FLAVOR, self._workloads)
+        self._moves = Moves() if prices_by_model(context) else None
+        if self._moves:
+            self.sources += (QUEUE_QUOTA, COHORT_QUOTA)
         self._batch = BATCH if in_batches else None
         self._bases: dict[tuple[str, str, bool], _Basis] = {}
         self._counted: dict[str, _Basis | None] = {}
@@ -87,7 +105,10 @@ class Recount:
     async def reconcile(self, cluster: Pass) -> dict[str, Report]:
         due = self._due(cluster)
         due.sort(key=lambda each: (each[2].has_queue, -each[2].settles))
-        now, later = due[: self._batch], due[len(due[: self._batch]) :]
+        moving = self._moving(cluster)
+        due = [*moving.values(), *(each for each in due if each[0] not in moving)]
+        batch = self._batch or len(due)
+        now, later = due[:batch], due[batch:]
         reports: dict[str, Report] = {}
         began, left = monotonic(), enumerate(now)
 
@@ -125,6 +146,19 @@ class Recount:
         self._bases, self._counted, self._last_pass = bases, counted, now
         return due
 
+    def _moving(self, cluster: Pass) -> dict[Key, tuple[Key, _Workload, _Basis]]:
+        """They go first, since a card stands idle for each, but leave half of a batch to the others."""
+        if not self._moves:
+            return {}
+        workloads = cluster.items(self._workloads)
+        if not (movable := {key: each.movable for key, each in workloads.items() if each.movable}):
+            return {}
+        quotas = quotas_of(cluster.items(QUEUE_QUOTA), cluster.items(COHORT_QUOTA))
+        return {
+            key: (key, workloads[key], self._bases[key[0], workloads[key].queue, workloads[key].selects_nodes])
+            for key in self._moves.due(movable, quotas, BATCH // 2)
+        }
+
     def _basis(self, cluster: Pass, of: tuple[str, str, bool], now: float) -> _Basis:
         namespace, name, selects_nodes = of
         queue = cluster.items(CLUSTER_QUEUE).get(("", cluster.items(LOCAL_QUEUE).get((namespace, name), "")))
@@ -132,7 +166,9 @@ class Recount:
         # Nodes come and go far more often than their sizes change, and only a selector reads their labels.
         facts = (
             queue,
-            flavors if selects_nodes else [f and (f.labels, [group.room for group in f.nodes]) for f in flavors],
+            flavors
+            if selects_nodes
+            else [f and (f.labels, f.taints, [group.room for group in f.nodes]) for f in flavors],
         )
         known = self._bases.get(of)
         return known if known and known.facts == facts else _Basis(facts, bool(queue), now + WEBHOOK_LAG * bool(queue))
@@ -151,4 +187,4 @@ class Recount:
         if stored["metadata"]["generation"] == workload.generation:
             return None
         metrics.WRITES.labels(self.name, "written").inc()
-        return Report("counted again" + " (dry run)" * cluster.dry_run)
+        return Report("counted again (dry run)" if cluster.dry_run else "counted again")

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from admission.errors import Unavailable
 from admission.server import wire
-from handlers import Context, Decision, FactMissing, Request, Settings, review
+from handlers import Context, Decision, FactMissing, Settings, review
 from handlers.core.facts import Facts, Source
 from handlers.kube.unstructured import Json
 
@@ -64,18 +64,23 @@ class Reviewer:
     async def decide(self, parsed: wire.AdmissionReview, body: bytes, deadline: float) -> Decision:
         """`parsed` is `body`, and gives up its request. Raises Unavailable if the cluster does not answer in time."""
         facts = None
-        while isinstance(result := self._attempt(parsed.take_request(), facts), FactMissing):
+        while isinstance(result := self._attempt(parsed, facts), FactMissing):
             cluster = await self._wait_for_cluster(deadline)
             facts = facts or ReviewFacts(cluster)
             facts.add(result, await cluster.fetch(result, _time_left(deadline)))
             parsed = wire.parse(body)
         return await self._prepare(result, parsed.dry_run, deadline) if result.prerequisites else result
 
-    def _attempt(self, request: Request | None, facts: Facts | None) -> Decision | FactMissing:
+    def _attempt(self, parsed: wire.AdmissionReview, facts: Facts | None) -> Decision | FactMissing:
+        if (request := parsed.take_request()) is None:
+            return Decision()
         try:
-            return review(request, self.context, facts=facts) if request else Decision()
+            decision = review(request, self.context, facts=facts)
         except FactMissing as missing:
             return FactMissing(missing.source, missing.namespace, missing.name)  # its traceback holds the request
+        if self._cluster and decision.patch and not parsed.dry_run and request.object.get("kind") == "Workload":
+            self._cluster.expect(request)  # with no wait since the decision, so that the next review knows of it
+        return decision
 
     async def _prepare(self, decision: Decision, dry_run: bool, deadline: float) -> Decision:
         if self.context.facts is None:
