@@ -6,7 +6,9 @@ import pytest
 
 from e2e.harness import eventually
 from e2e.harness.controller import run_controller
-from e2e.harness.gpus import A100, COMPUTE, H100, PAIRS, Model, devices_of, gpu_nodes, gpu_queue
+from e2e.harness.gpus import A100, COMPUTE, H100, PAIRS, Model, devices_of, gpu_nodes, gpu_queue, resource_groups
+from e2e.harness.kueue import API
+from e2e.harness.server import shipped_rules
 from e2e.quota import condition, reserved, why_waiting, workload_of
 from tests.support.workloads import ELASTIC, MEM, make, template
 
@@ -21,7 +23,9 @@ POLICY = {"flavorFungibility": {"whenCanBorrow": "TryNextFlavor"}, "preemption":
 @pytest.fixture(scope="module")
 def server(cluster, kueue, slicetoll):
     """The controller has summed up the Nodes, and is down."""
-    with gpu_nodes(cluster, MODELS, cards=4), slicetoll(SETTINGS) as server:
+    cohorts = {"apiGroups": ["kueue.x-k8s.io"], "resources": ["cohorts"], "verbs": ["list", "watch"]}
+    kubeconfig = cluster.kubeconfig_for("kueue-system", "pricer", [*shipped_rules("dra"), cohorts])
+    with gpu_nodes(cluster, MODELS, cards=4), slicetoll(SETTINGS, kubeconfig=kubeconfig) as server:
         with run_controller(cluster, server):
             for model in MODELS:
                 eventually(lambda m=model: "slicetoll.io/nodes" in str(cluster.get("ResourceFlavor", m.flavor)))
@@ -114,6 +118,15 @@ def test_a_burst_of_pods_fills_the_teams_own_quota_in_both_flavors_and_then_borr
     teams.submit("Deployment", {MEMORY: "30Gi"}, 5)
     assert teams.placed(5) == [("a100-0", "7g40gb")] * 2 + [("h100-0", "3g40gb")] * 3
     teams.holds(queue, {"h100": halves(3), "a100": A100.quota(2)})
+
+
+def test_quota_that_a_cohort_holds_is_found(cluster, namespace, teams):
+    spec = {"resourceGroups": resource_groups({A100: A100.quota(1)})}
+    with cluster.temporary({"apiVersion": API, "kind": "Cohort", "metadata": {"name": namespace}, "spec": spec}):
+        queue = teams.queue({H100: 0, A100: 0})
+        teams.submit("Job", {MEMORY: "30Gi"})
+        assert teams.placed(1) == [("a100-0", "7g40gb")]
+        teams.holds(queue, {"a100": A100.quota(1)})
 
 
 def test_nobody_is_preempted_while_another_model_has_room_and_then_own_quota_is_reclaimed(teams):
