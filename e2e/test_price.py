@@ -1,9 +1,12 @@
 """A request by memory pays for the slice that it gets: Kueue and kube-scheduler themselves, on two GPU models."""
 
-from contextlib import ExitStack
+import asyncio
+from contextlib import AsyncExitStack, ExitStack
 
 import pytest
 
+from admission.cluster.client import connect
+from admission.cluster.quotas import WatchedQuotas
 from e2e.harness import eventually
 from e2e.harness.controller import run_controller
 from e2e.harness.gpus import A100, COMPUTE, H100, PAIRS, Model, devices_of, gpu_nodes, gpu_queue, resource_groups
@@ -23,8 +26,8 @@ POLICY = {"flavorFungibility": {"whenCanBorrow": "TryNextFlavor"}, "preemption":
 @pytest.fixture(scope="module")
 def server(cluster, kueue, slicetoll):
     """The controller has summed up the Nodes, and is down."""
-    cohorts = {"apiGroups": ["kueue.x-k8s.io"], "resources": ["cohorts"], "verbs": ["list", "watch"]}
-    kubeconfig = cluster.kubeconfig_for("kueue-system", "pricer", [*shipped_rules("dra"), cohorts])
+    watches = {"apiGroups": ["kueue.x-k8s.io"], "resources": ["cohorts", "workloads"], "verbs": ["list", "watch"]}
+    kubeconfig = cluster.kubeconfig_for("kueue-system", "pricer", [*shipped_rules("dra"), watches])
     with gpu_nodes(cluster, MODELS, cards=4), slicetoll(SETTINGS, kubeconfig=kubeconfig) as server:
         with run_controller(cluster, server):
             for model in MODELS:
@@ -38,11 +41,11 @@ class Teams:
     def __init__(self, cluster, namespace, stack):
         self.cluster, self.namespace, self._stack = cluster, namespace, stack
 
-    def queue(self, cards, name="queue"):
+    def queue(self, cards, name="queue", **spec):
         quotas = {model: model.quota(count) for model, count in cards.items()}
-        made = gpu_queue(self.cluster, self.namespace, quotas, name, cohortName=self.namespace, **POLICY)
+        made = gpu_queue(self.cluster, self.namespace, quotas, name, cohortName=self.namespace, **POLICY, **spec)
         queue = self._stack.enter_context(made)
-        eventually(lambda: condition(self.cluster.get(queue), "Active").get("status") == "True")
+        eventually(lambda: condition(self.cluster.get(queue), "Active").get("status") == str("stopPolicy" not in spec))
         return queue
 
     def submit(self, kind, asks, pods=1, queue="queue", name="work", **more):
@@ -118,6 +121,29 @@ def test_a_burst_of_pods_fills_the_teams_own_quota_in_both_flavors_and_then_borr
     teams.submit("Deployment", {MEMORY: "30Gi"}, 5)
     assert teams.placed(5) == [("a100-0", "7g40gb")] * 2 + [("h100-0", "3g40gb")] * 3
     teams.holds(queue, {"h100": halves(3), "a100": A100.quota(2)})
+
+
+def test_another_replica_counts_a_pick_that_the_queues_status_does_not_show(cluster, teams):
+    name = teams.queue({H100: 1, A100: 1}, stopPolicy="Hold")["metadata"]["name"]
+
+    async def replica():
+        async with connect(cluster.kubeconfig) as api, AsyncExitStack() as stack:
+            quotas = WatchedQuotas(api)
+            for reflector in quotas.reflectors:
+                await stack.enter_async_context(reflector.running())
+            loop = asyncio.get_running_loop()
+
+            async def expected_gb():
+                return quotas.around(name).usage(name, (H100.flavor, MEM)) // 1000
+
+            def submit_and_see():
+                eventually(lambda: all(reflector.current for reflector in quotas.reflectors))
+                teams.submit("Job", {MEMORY: "30Gi"})
+                return eventually(lambda: asyncio.run_coroutine_threadsafe(expected_gb(), loop).result())
+
+            return await asyncio.to_thread(submit_and_see)
+
+    assert asyncio.run(replica()) == 40
 
 
 def test_quota_that_a_cohort_holds_is_found(cluster, namespace, teams):

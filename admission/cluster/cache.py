@@ -45,7 +45,7 @@ class Cluster:
         """Take note of where a reviewed Workload was sent, until its queue's status shows it."""
         note = note_of(request.object)
         if self._quotas and note and note != note_of(request.old):
-            self._quotas.expect((request.namespace, name_of(request.object)), note, is_new=request.old is None)
+            self._quotas.expect((request.namespace, name_of(request.object)), note)
 
     async def fetch(self, missing: FactMissing, timeout: float) -> Any:  # noqa: ASYNC109
         """What `get` could not say. The caller keeps it, since `get` soon forgets. Raises Unavailable."""

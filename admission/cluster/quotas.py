@@ -3,6 +3,8 @@
 Kueue reports a queue's usage a second or so after it admits a Workload, and a Deployment makes many in that time. So
 each pick is remembered briefly, with the usage that was reported when it was made. A queue then uses at least that,
 plus this pick and the later ones. Taking the larger of this and the status counts no pick twice.
+
+A replica of the webhook knows of its own picks at once, and of the others' as soon as their Workloads are stored.
 """
 
 from collections import deque
@@ -12,10 +14,11 @@ from typing import NamedTuple
 
 from admission.cluster.client import Api
 from admission.cluster.reflector import Key, Reflector
-from handlers.core.facts import COHORT_QUOTA, QUEUE_QUOTA
+from handlers.core.facts import COHORT_QUOTA, QUEUE_QUOTA, WORKLOAD
 from handlers.kube.quotas import FlavorResource, Member, Quotas
+from handlers.kube.unstructured import Json, dig
 from handlers.rules.reservation.pick import Pick, Picker, Standing
-from handlers.rules.reservation.pins import Note
+from handlers.rules.reservation.pins import PINNED, Note, note_of
 
 REMEMBER_SECONDS = 5.0
 
@@ -72,13 +75,23 @@ class Ledger:
         return self._entries
 
 
+class _Pinned(NamedTuple):
+    note: Note | None
+    """None while it holds quota."""
+
+
+def _read_pinned(workload: Json) -> _Pinned:
+    return _Pinned(None if dig(workload, "status", "admission") else note_of(workload))
+
+
 class WatchedQuotas:
     """For the webhook. Cohorts that it may not read are taken to have no quota and no parent."""
 
     def __init__(self, api: Api) -> None:
         self._queues = Reflector(api, QUEUE_QUOTA, self._forget)
         self._cohorts = Reflector(api, COHORT_QUOTA, self._forget)
-        self.reflectors = (self._queues, self._cohorts)
+        self._pinned = Reflector(api, WORKLOAD.keeping(_read_pinned), self._see_pinned, PINNED)
+        self.reflectors = (self._queues, self._cohorts, self._pinned)
         self._ledger = Ledger()
         self._reported: Quotas | None = None
 
@@ -89,13 +102,17 @@ class WatchedQuotas:
         self._reported = self._reported or quotas_of(self._queues.items, self._cohorts.items)
         return self._ledger.counted_in(self._reported)
 
-    def expect(self, workload: Key, note: Note, is_new: bool) -> None:
-        if is_new and workload in self._ledger:
-            return  # Kueue often tries to create a Workload twice
+    def expect(self, workload: Key, note: Note) -> None:
+        if workload in self._ledger:
+            return  # the watch shows our own picks too, and Kueue often tries to create a Workload twice
         if quotas := self.around(note.cluster_queue):
             picker = Picker(quotas, note.cluster_queue)
             picks = [picker.pick(ask, stays=True) for ask in note.pod_sets]
             self._ledger.add(workload, note.cluster_queue, picks, quotas)
+
+    def _see_pinned(self, workload: Key | None) -> None:
+        if workload and (pinned := self._pinned.items.get(workload)) and pinned.note:
+            self.expect(workload, pinned.note)
 
     def _forget(self, _: Key | None) -> None:
         self._reported = None

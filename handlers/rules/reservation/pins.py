@@ -18,6 +18,8 @@ from handlers.rules.reservation.pick import Ask, Offer, Picker
 from handlers.rules.reservation.prices import PriceClass
 
 NOTE = "slicetoll.io/models"
+PINNED = "slicetoll.io/pinned"
+"""The label of each Workload that has the note, so that those can be watched alone."""
 
 
 class Note(msgspec.Struct, frozen=True, rename="camel"):
@@ -80,6 +82,7 @@ class Pins:
             wanted[NOTE] = msgspec.json.encode(note, order="deterministic").decode()
         if wanted or NOTE in mapping(self._review.object, "metadata", "annotations"):
             self._review.root.update(("metadata", "annotations"), wanted, [NOTE])
+            self._review.root.update(("metadata", "labels"), {PINNED: "true"} if wanted else {}, [PINNED])
 
     def _pinned(self, pod_set: Template) -> tuple[str, ...]:
         """A Workload that has changed its queue starts afresh."""
