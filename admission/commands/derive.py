@@ -34,6 +34,7 @@ def facts(file: SettingsFile, namespace: str) -> None:
         "mode": settings.mode,
         "named_backend": text(file.given, "backend"),
         "device_class": settings.dra.device_class_name,
+        "quota_resource": settings.quota_resource,
         "dra": "dra" * Context(settings).backend.uses_claims,
         "probe_namespace": next((name for name in _ALWAYS_THERE if name not in spared), _ALWAYS_THERE[0]),
     }

@@ -9,7 +9,7 @@ settings=${CONFIG:-$config/default/settings.yaml}
 COMPONENTS=${COMPONENTS//,/ }
 stamp=$(date +%s)-$$
 pod=.spec.template.spec
-mode='' named_backend='' device_class='' dra='' probe_namespace='' # check_input sets these
+mode='' named_backend='' device_class='' quota_resource='' dra='' probe_namespace='' # check_input sets these
 
 apply() { kubectl apply --server-side --field-manager=slicetoll --force-conflicts "$@"; }
 
@@ -139,7 +139,7 @@ render() {
     >"$work/config/kinds.yaml"
   build settings.yaml,kinds.yaml >"$work/settings.yaml"
 
-  build base ${dra:+"$dra"} | localize "$account" >"$work/base.yaml"
+  build base ${dra:+"$dra"} | localize "$account" | sed "s|gpu.das.openshift.io/mem|$quota_resource|" >"$work/base.yaml"
   localize "$KUEUE_DEPLOYMENT" <"$config/sidecar/sidecar.yaml" >"$work/sidecar.yaml"
   if has prometheus "$COMPONENTS"; then prometheus=prometheus; fi
   build controller $prometheus | localize "$KUEUE_DEPLOYMENT" >"$work/controller.yaml"

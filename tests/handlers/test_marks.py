@@ -72,10 +72,9 @@ def test_a_restart_is_refused_where_the_settings_say_so(posing):
     assert "Restart" in refusal(posing(ray(replicas=1)), admit(posing(ray())), **how)
 
 
-@pytest.mark.parametrize("marks", MARKS.values(), ids=MARKS)
-def test_a_stateful_set_does_not_outgrow_its_workload(marks):
-    old, new = (marked(make("StatefulSet", template(profile)), marks) for profile in ("1g.5gb", "7g.40gb"))
-    assert "FreeGrowth" in refusal(new, admit(old), facts=[])
+def test_a_stateful_set_does_not_outgrow_its_workload(posing):
+    old, new = (posing(make("StatefulSet", template(profile))) for profile in ("1g.5gb", "7g.40gb"))
+    assert "FreeGrowth" in refusal(new, admit(old), facts=[UNQUEUED_JOB])
 
 
 def test_a_job_in_a_queue_that_dispatches_is_handed_to_multikueue():

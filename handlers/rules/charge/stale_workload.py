@@ -8,6 +8,7 @@ counting the old slices, on a model that may not have the new ones.
 from handlers.core.refusal import Reason, Refused
 from handlers.core.request.intent import Intent
 from handlers.core.request.models import serving_models
+from handlers.core.review.owners import has_own_workload
 from handlers.core.review.plan import Plan
 from handlers.core.review.review import Review
 from handlers.gpu.cards import Card
@@ -23,7 +24,7 @@ _MEASURES: tuple[Measure, ...] = (lambda profile: profile.gb, *COMPUTE_MEASURES.
 def keep_workload_true(review: Review, change: Change, plan: Plan) -> None:
     """`plan` has been committed."""
     new, old, kind = plan.intent, change.old_intent, review.kind
-    if not review.was_managed or not review.is_top_level or not old or _slices(new) == _slices(old):
+    if not review.was_managed or not old or _slices(new) == _slices(old) or not has_own_workload(review):
         return
     again = f"delete the {kind.name} and create it again"
     if kind.suspend and change.leaves_containers_alone:
