@@ -11,7 +11,6 @@ from e2e.harness import eventually
 from e2e.harness.controller import run_controller
 from e2e.harness.gpus import A100, COMPUTE, H100, PAIRS, Model, devices_of, gpu_nodes, gpu_queue, resource_groups
 from e2e.harness.kueue import API
-from e2e.harness.server import shipped_rules
 from e2e.quota import condition, reserved, why_waiting, workload_of
 from tests.support.workloads import ELASTIC, MEM, make, template
 
@@ -26,9 +25,7 @@ POLICY = {"flavorFungibility": {"whenCanBorrow": "TryNextFlavor"}, "preemption":
 @pytest.fixture(scope="module")
 def server(cluster, kueue, slicetoll):
     """The controller has summed up the Nodes, and is down."""
-    watches = {"apiGroups": ["kueue.x-k8s.io"], "resources": ["cohorts", "workloads"], "verbs": ["list", "watch"]}
-    kubeconfig = cluster.kubeconfig_for("kueue-system", "pricer", [*shipped_rules("dra"), watches])
-    with gpu_nodes(cluster, MODELS, cards=4), slicetoll(SETTINGS, kubeconfig=kubeconfig) as server:
+    with gpu_nodes(cluster, MODELS, cards=4), slicetoll(SETTINGS) as server:
         with run_controller(cluster, server):
             for model in MODELS:
                 eventually(lambda m=model: "slicetoll.io/nodes" in str(cluster.get("ResourceFlavor", m.flavor)))

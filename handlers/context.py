@@ -45,7 +45,7 @@ class Context(BaseContext):
             sources.LOCAL_QUEUE: True,
             sources.CLUSTER_QUEUE: True,
             sources.RUNTIME_CLASS: True,
-            sources.ADMISSION_CHECK: settings.multi_kueue.enabled,
+            sources.ADMISSION_CHECK: True,
             sources.NAMESPACE: settings.managed_namespace_selector.reads_labels,
             sources.RESOURCE_FLAVOR: True,
         }

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from admission.inventory.teams import PROVISIONING, StoredQueue, read_queue
+from admission.inventory.teams import StoredQueue, read_queue
 from handlers.core.facts import ADMISSION_CHECK, CLUSTER_QUEUE, LOCAL_QUEUE, RESOURCE_FLAVOR
 from handlers.gpu.compute import COMPUTE_RESOURCES
-from handlers.kube.names import MULTIKUEUE, NVIDIA_SLICE
+from handlers.kube.names import MULTIKUEUE, NVIDIA_SLICE, PROVISIONING
 from handlers.kube.objects import condition, name_of, namespace_of
 from handlers.kube.quantity import parse_quantity
 from handlers.kube.unstructured import Json, dig, items, text

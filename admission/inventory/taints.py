@@ -9,6 +9,7 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
+from handlers.kube.taints import tolerates
 from handlers.kube.unstructured import Json, text
 
 
@@ -63,11 +64,7 @@ class Taint(NamedTuple):
         return _meaning(self)
 
     def is_tolerated_by(self, toleration: Json) -> bool:
-        return (
-            text(toleration, "effect") in ("", self.effect)
-            and text(toleration, "key") in ("", self.key)
-            and (text(toleration, "operator") == "Exists" or text(toleration, "value") == self.value)
-        )
+        return tolerates(toleration, self._asdict())
 
     def __str__(self) -> str:
         return f"{self.key}={self.value}".rstrip("=") + f":{self.effect}"

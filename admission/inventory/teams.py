@@ -10,12 +10,11 @@ from typing import NamedTuple
 from admission.errors import InputError
 from admission.inventory.records import QUEUE_RECORD, QueueRecord, read_record
 from admission.inventory.terms import ANNOTATIONS, SHARE, Terms, parse_terms
-from handlers.kube.names import KUEUE, MULTIKUEUE
+from handlers.kube.names import MULTIKUEUE, PROVISIONING
 from handlers.kube.objects import condition, is_being_deleted, last_applied, name_of, uid_of
 from handlers.kube.quantity import parse_quantity
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
-PROVISIONING = f"{KUEUE}provisioning-request"
 OWN_QUOTA_FIRST = {"whenCanBorrow": "TryNextFlavor"}
 """The `flavorFungibility` under which a team uses its own quota in any flavor before it borrows."""
 

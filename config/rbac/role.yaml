@@ -7,6 +7,8 @@ rules:
 - apiGroups: [kueue.x-k8s.io]
   resources: [localqueues, clusterqueues, admissionchecks, resourceflavors]
   verbs: [get, list, watch]
+# The room in a cohort, and the Workloads that other replicas have just given some of it.
+- {apiGroups: [kueue.x-k8s.io], resources: [cohorts, workloads], verbs: [list, watch]}
 - apiGroups: [node.k8s.io]
   resources: [runtimeclasses]
   verbs: [get, list, watch]

@@ -7,6 +7,7 @@ rules:
 - apiGroups: [kueue.x-k8s.io]
   resources: [localqueues, clusterqueues, admissionchecks, resourceflavors]
   verbs: [get, list, watch]
+- {apiGroups: [kueue.x-k8s.io], resources: [cohorts, workloads], verbs: [list, watch]}
 - apiGroups: [node.k8s.io]
   resources: [runtimeclasses]
   verbs: [get, list, watch]

@@ -19,7 +19,7 @@ from handlers.gpu.cards import Card
 from handlers.gpu.models import can_serve, has_memory
 from handlers.gpu.profile import Slices
 from handlers.gpu.request import SliceRequest, SliceRequests
-from handlers.kube.names import KUEUE, MULTIKUEUE, QUEUE
+from handlers.kube.names import MULTIKUEUE, PROVISIONING, QUEUE
 from handlers.kube.quotas import Quotas
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import text
@@ -27,7 +27,7 @@ from handlers.kube.unstructured import text
 WAITS = f"will wait until it does; check the namespace, and the label {QUEUE}"
 """Ends each warning of a missing part of a queue."""
 _UNKNOWN = ClusterQueue()
-_FINDS_NODES = (MULTIKUEUE, KUEUE + "provisioning-request", None)
+_FINDS_NODES = (MULTIKUEUE, PROVISIONING, None)
 """The controllers of AdmissionChecks that send a job elsewhere or bring Nodes. A missing check may become one."""
 
 
