@@ -3,15 +3,19 @@
 The Node is as NVIDIA's operator leaves it: ResourceSlices tell of its one A100, and no label does.
 """
 
-import pytest
+from contextlib import ExitStack
 
+import pytest
+import yaml
+
+from e2e.commands import run
 from e2e.harness import eventually
 from e2e.harness.gpus import A100, COMPUTE, DEVICE_CLASS, PRODUCT, dra_node, flavor, gpu_queue
-from e2e.harness.kueue import QUOTA
+from e2e.harness.kueue import API, QUOTA
 from e2e.node.das import CARDS
 from e2e.node.pods import container, deployment, job, plugin, pod, pod_spec, running_pod, seen
 from e2e.node.suite import make
-from e2e.quota import reserved
+from e2e.quota import reserved, why_waiting
 from tests.support.workloads import FALLBACK
 
 pytestmark = [pytest.mark.kubelet, pytest.mark.usefixtures("kueue", "dra")]
@@ -30,7 +34,7 @@ def dra(cluster):
         with cluster.temporary(driver, DEVICE_CLASS, *slices, flavor(A100)):
             assert make(cluster, "install", "CONFIG=config/samples/settings/demo.yaml") == 0
             eventually(lambda: cluster.get(node)["metadata"]["labels"].get(PRODUCT) == A100.product, timeout=180)
-            yield
+            yield slices
     finally:
         cluster.patch(node, {"metadata": {"labels": CARDS}})
     assert make(cluster, "install", "CONFIG=config/default/settings.yaml") == 0
@@ -79,3 +83,77 @@ def test_with_a_fallback(cluster, namespace, start, workload, is_free, slices):
     manifest = workload(asking({"nvidia.com/mig-4g.20gb": 1}))
     manifest["metadata"]["annotations"] = {FALLBACK: "1g.5gb*2"}
     assert start(manifest) == (slices, 20, 4)
+
+
+@pytest.fixture
+def teams(cluster, namespace):
+    """The namespaces of three teams that share the Node's card, and that of `spare`, a Node with no kubelet."""
+    names = [f"{namespace}-{team}" for team in ("research", "serving", "notebooks")]
+    with ExitStack() as stack:
+        stack.enter_context(cluster.temporary(*dra_node("spare", A100, 1)))
+        shares = (f"--team={name}={share}" for name, share in zip(names, (2, 1, 1), strict=True))
+        printed = run(cluster.kubeconfig, "queues", "--follow", "--queue=queue", *shares).stdout
+        followed = {"apiVersion": API, "kind": "ResourceFlavor", "metadata": {"name": A100.product.lower()}}
+        for obj in (followed, *yaml.safe_load_all(printed)):
+            stack.callback(cluster.delete, obj)
+        cluster.kubectl("apply", "-f", "-", stdin=printed)
+        yield names
+        for obj in (obj for name in names for kind in ("Job", "Deployment") for obj in cluster.list(kind, name)):
+            cluster.delete(obj)
+        for each in cluster.list("Pod", fieldSelector="spec.nodeName=spare"):
+            cluster.delete(each, gracePeriodSeconds=0)
+        eventually(lambda: not any(cluster.list("ResourceClaim", name) for name in names), timeout=120)
+    eventually(lambda: not cluster.find(followed), timeout=120)
+
+
+def test_a_deployment_keeps_every_pod_through_a_cordon_and_a_restart_of_the_plugin(cluster, dra, teams):
+    research, serving, notebooks = teams
+    node = dra[0]["spec"]["nodeName"]
+
+    def cordon(name, is_cordoned=True):
+        cluster.patch(cluster.get("Node", name), {"spec": {"unschedulable": is_cordoned}})
+
+    def stranded(team):
+        return "stranded" in cluster.get("ClusterQueue", team)["metadata"]["annotations"]["slicetoll.io/last-written"]
+
+    def replicas():
+        pods = [each for each in cluster.list("Pod", serving) if "deletionTimestamp" not in each["metadata"]]
+        states = [(each["metadata"]["uid"], each["status"].get("containerStatuses", [{}])[0]) for each in pods]
+        return {(uid, state["containerID"]) for uid, state in states if state.get("ready")}
+
+    def submit(name):
+        return cluster.create(job(asking({"nvidia.com/mig-1g.5gb": 1}), name), notebooks)
+
+    def starts(name):
+        started = running_pod(cluster, notebooks, labelSelector=f"job-name={name}")
+        return seen(cluster, started, "main") == {"1g.5gb": 1}
+
+    pinned = asking({"nvidia.com/mig-7g.40gb": 1}) | {"nodeSelector": {"kubernetes.io/hostname": "spare"}}
+    cluster.create(job(pinned), research)
+    eventually(lambda: cluster.list("Pod", research, fieldSelector="spec.nodeName=spare"), timeout=120)
+    service = deployment(asking({"nvidia.com/mig-1g.10gb": 1}))
+    cluster.create(service | {"spec": service["spec"] | {"replicas": 2}}, serving)
+    before = eventually(lambda: len(found := replicas()) == 2 and found, timeout=180, interval=0.5)
+
+    cordon("spare")
+    eventually(lambda: stranded(research))
+    submit("first")
+    assert starts("first")
+
+    try:
+        cordon(node)
+        eventually(lambda: stranded(serving))
+        for each in dra:  # as the kubelet does for a plugin that has gone
+            cluster.delete(each)
+        (old,) = cluster.list("Pod", "kube-system", labelSelector="app=stand-in-dra-plugin")
+        cluster.delete(old)
+        why_waiting(cluster, submit("second"))
+        others = f"metadata.name!={old['metadata']['name']}"
+        running_pod(cluster, "kube-system", labelSelector="app=stand-in-dra-plugin", fieldSelector=others)
+    finally:
+        cordon(node, False)
+        for each in dra:
+            cluster.apply(each)
+    assert starts("second")
+    assert replicas() == before
+    assert [seen(cluster, each, "main") for each in cluster.list("Pod", serving)] == [{"1g.10gb": 1}] * 2
