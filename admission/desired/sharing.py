@@ -1,6 +1,5 @@
 """Who shares the cards, and what there is to share. `slicetoll queues`, `doctor` and the controller all go by this."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -108,5 +107,4 @@ def _as_it_was(queue: StoredQueue, flavors: set[str], gb: str) -> Terms | None:
 
 
 def _recorded_loads(queue: StoredQueue | None) -> dict[str, Load]:
-    stranded = queue.record.stranded if queue and queue.is_followed and queue.record else {}
-    return {flavor: Load(Counter(amounts), Counter(amounts)) for flavor, amounts in stranded.items()}
+    return {flavor: Load(queue.stranded(flavor), queue.stranded(flavor)) for flavor in queue.quotas} if queue else {}

@@ -129,10 +129,10 @@ class Target:
         flavors = capacity(self.inventory, self.context).flavors
         return sharing(flavors, self.stored_queues, self.inventory.flavors, checks, self.context)
 
-    def expected_in(self, flavor: str) -> Flavor | None:
-        """The flavor that the controller keeps under this name, if it counts Nodes that an autoscaler is to bring."""
-        flavors = self.sharing.flavors if self.followed else ()
-        return next((each for each in flavors if each.name == flavor and each.expected), None)
+    @cached_property
+    def expecting(self) -> dict[str, Flavor]:
+        """By name, the controller's flavors that count Nodes which an autoscaler is to bring."""
+        return {each.name: each for each in self.sharing.flavors if each.expected} if self.followed else {}
 
     @cached_property
     def gpu_queues(self) -> list[Queue]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from admission.inventory.capacity import WHOLE_GPUS_NEED, WRITE_LABELS, Inventory, remarks_on
+from admission.inventory.flavors import MAX_NODES
 from admission.inventory.holdings import Holder, Holding
 from admission.inventory.node_capacity import NodeCapacity
 from admission.inventory.states import State
@@ -76,6 +77,10 @@ def obstacle(
     """`summary` is of the Nodes that its selector leaves. None if the cards are only busy, as far as can be told."""
     selector, quota, said = mapping(pod, "spec", "nodeSelector"), context.settings.quota_resource, scheduler_says(pod)
     if not (nodes := inventory.matching(selector)):
+        kept = (flavor for flavor in inventory.flavors if flavor.last_node and flavor.node_labels == selector)
+        if flavor := next(kept, None):
+            remedy = f"see that an autoscaler brings one; if none is to come, annotate the flavor {MAX_NODES}=0"
+            return Obstacle(f"the flavor {flavor.name} has no Node at the moment", remedy)
         labels = listed(f"{key}={value}" for key, value in selector.items())
         remedy = f"mend its node selector or its flavor; if the label is a GPU model's or slicetoll's, {WRITE_LABELS}"
         return Obstacle(f"no Node has {labels}", remedy) if selector else None

@@ -68,6 +68,10 @@ class StoredQueue:
     def nominal(self, flavor: str) -> Counter[str]:
         return Counter({name: quota.nominal for name, quota in self.quotas.get(flavor, {}).items()})
 
+    def stranded(self, flavor: str) -> Counter[str]:
+        """The part of that which the controller last found to be held on Nodes that are out of service."""
+        return Counter(self.record.stranded.get(flavor, {}) if self.is_followed and self.record else {})
+
     def runs_elsewhere(self, flavor: str, controllers: Mapping[str, str]) -> bool:
         """Whether its quota in a flavor stands for another cluster's cards, or for Nodes that are made to order.
 

@@ -58,10 +58,9 @@ def _own_quotas(target: Target) -> list[_Given]:
     }
     found = []
     for queue in target.stored_queues if target.gpu_nodes else ():
-        stranded = queue.record.stranded if queue.is_followed and queue.record else {}
         for flavor in queue.quotas:
             is_elsewhere = flavor in remote if queue.kind == "Cohort" else (queue.name, flavor) in elsewhere
-            amounts = queue.nominal(flavor) - Counter(stranded.get(flavor, {}))
+            amounts = queue.nominal(flavor) - queue.stranded(flavor)
             if amounts[target.settings.quota_resource] and not is_elsewhere:
                 found.append(_Given(queue, flavor, amounts))
     return found
@@ -76,7 +75,7 @@ def _excess(target: Target, quotas: list[_Given]) -> Iterator[Finding]:
         given = [each for each in quotas if each.flavor in sharing]
         quota = sum((each.amounts for each in given), Counter[str]())
         held = sum((each.amounts for each in target.inventory.serving(labels.get(flavor, {}))), Counter[str]())
-        for expected in filter(None, map(target.expected_in, sharing)):
+        for expected in filter(None, map(target.expecting.get, sharing)):
             held |= on_cards(expected, target.context)
         resources = (target.settings.quota_resource, *COMPUTE_RESOURCES)
         over = [f"{r}: {quota[r]} of quota, and {held[r]} on usable cards" for r in resources if quota[r] > held[r]]

@@ -105,9 +105,16 @@ def _model(target: Target, queue: Queue, flavor: FlavorQuotas) -> Iterator[Findi
         )
 
 
+def _has_only_stranded(target: Target, flavor: str) -> bool:
+    gb = target.settings.quota_resource
+    return all(queue.nominal(flavor)[gb] <= queue.stranded(flavor)[gb] for queue in target.stored_queues)
+
+
 def _nodes(target: Target, queue: Queue, flavor: FlavorQuotas) -> Iterator[Finding]:
-    if queue.dispatches or not target.gpu_nodes or target.expected_in(flavor.name):
+    if queue.dispatches or not target.gpu_nodes or flavor.name in target.expecting:
         return
+    if _has_only_stranded(target, flavor.name):
+        return  # the check `nodes` names those Nodes
     matching = target.inventory.serving(flavor.node_labels)
     if not (
         nodes := [each.node for each in matching if each.profiles or (each.whole and target.settings.gpus.charge_whole)]

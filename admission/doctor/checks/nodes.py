@@ -27,6 +27,9 @@ def nodes(target: Target) -> Iterator[Finding]:
     if not target.gpu_nodes and target.only_dispatches:
         yield ok("this MultiKueue manager needs no GPUs: every ClusterQueue with quota for slices dispatches")
         return
+    if not target.gpu_nodes and (pools := [each.name for each in target.expecting.values() if each.model]):
+        yield ok(f"no Node has GPUs now, and {listed(pools)} keeps quota so that a job can wake an autoscaler")
+        return
     backend, snapshot = target.settings.backend, target.snapshot
     if not target.gpu_nodes and snapshot.was_read(RESOURCE_SLICES):
         found = allocator(snapshot.digests(NODES), snapshot.digests(RESOURCE_SLICES), target.settings)

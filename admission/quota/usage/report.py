@@ -107,14 +107,13 @@ def _rows(target: str, queue: Json | None, used: Amounts, has_other_users: bool,
 
     stored = read_queue(queue) if queue else None
     terms = terms_in_force(stored) if stored and stored.is_followed else None
-    stranded = stored.record.stranded if stored and stored.is_followed and stored.record else {}
     for flavor, resource in known:
         gb = use((flavor, resource))
         bounds = terms.of(flavor)[1:] if terms else (None, None, None)
         if resource == quota and (gb.used or gb.quota != 0 or bounds[0]):
             compute = use((flavor, COMPUTE)) if (flavor, COMPUTE) in known else None
             is_shared = has_other_users or total.get((flavor, quota), 0) > gb.used
-            yield Row(target, flavor, gb, compute, is_shared, *bounds, stranded.get(flavor, {}).get(quota, 0))
+            yield Row(target, flavor, gb, compute, is_shared, *bounds, stored.stranded(flavor)[quota] if stored else 0)
 
 
 def _amounts(flavors: Sequence[Json], key: str) -> Amounts:

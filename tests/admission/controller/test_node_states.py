@@ -3,8 +3,11 @@
 import pytest
 
 from admission.doctor.checks.capacity import capacity
+from admission.doctor.checks.models import flavors
+from admission.doctor.checks.nodes import nodes
 from admission.inventory.flavors import MAX_NODES
 from admission.inventory.nodes import CPU_ONLY
+from admission.inventory.placement import obstacle
 from admission.inventory.taints import Meaning, Taint
 from handlers.core.node_summary import read_summary
 from handlers.kube.names import NODE_SUMMARY
@@ -173,6 +176,9 @@ def test_a_pool_that_scales_to_zero_keeps_quota_for_one_node(farewell):
     site.remove_node("n")
     job = site.run("a", "7g.80gb", None)
     assert (site.settle(hours=9), site.gb(resource="cpu"), site.flavor()["spec"]) == ([160], [64_000], spec)
+    found, pod = site.target(), {"spec": {"nodeSelector": {PRODUCT: H100}}}
+    assert passes(nodes(found))
+    assert f"{MAX_NODES}=0" in obstacle(pod, found.inventory, "", (), found.context).remedy
     site.add_node("new", is_published=False, labels={PRODUCT: H100}, taints=["dedicated=gpu"])
     assert (site.settle(minutes=3), site.spec(job).get("active")) == ([160], None)
     site.publish("new")
@@ -190,6 +196,16 @@ def test_beside_another_model_only_an_autoscaled_pool_keeps_quota_and_is_tried_l
     site.remove_node("m")
     site.settle()
     assert site.gb(A100) == [gb]
+
+
+def test_doctor_finds_no_fault_in_a_flavor_whose_only_quota_is_stranded():
+    site = alone()
+    site.add_node("other", model=A100)
+    site.run("a", "7g.80gb", "n")
+    site.settle()
+    site.cordon("n")
+    assert not passes(flavors(site.target()))
+    assert (site.settle(), passes(flavors(site.target()))) == ([80], True)
 
 
 @pytest.mark.parametrize(("most", "gb", "at_zero"), [("4", 640, 640), ("0", 160, 0), ("many", 160, 160)])
