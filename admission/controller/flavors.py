@@ -50,11 +50,12 @@ async def write_flavor(cluster: Pass, flavor: Flavor, inventory: Inventory, api_
 def _undone(stored: StoredFlavor, flavor: Flavor, inventory: Inventory) -> Iterator[str]:
     if stored.node_labels != flavor.node_labels:
         yield "its nodeLabels are put back"
-    seen = {taint for each in inventory.nodes for taint in each.record.taints}
-    if taints := [taint for taint in stored.taints - flavor.pool.taints if str(taint) not in seen]:
-        yield f"it loses the taint {shown(taints)}, which is not one of its pool"
-    if keys := [text(each, "key") or "all" for each in stored.tolerations if each not in flavor.pool.tolerations]:
-        yield f"it no longer tolerates {listed(keys)}, which would let Pods onto Nodes that are out of service"
+    on_nodes = {taint for each in inventory.nodes for taint in each.node.taints}
+    if taints := stored.taints - flavor.pool.taints - on_nodes:
+        yield f"it loses the taint {shown(taints)}, which no Node has"
+    keys = {text(each, "key") for each in stored.tolerations} - {text(each, "key") for each in flavor.pool.tolerations}
+    if keys:
+        yield f"it no longer tolerates {listed(sorted(key or 'all' for key in keys))}, which may mark a sick Node"
 
 
 def _reference(flavor: StoredFlavor) -> Json:

@@ -33,7 +33,7 @@ class Deal(NamedTuple):
 
 
 def deal(gb: str, resources: Mapping[str, Holds], stakes: Mapping[str, Stake]) -> Deal:
-    """`gb` names the resource that the stakes are in."""
+    """`gb` names the resource that the stakes are in. What they have already is not among the quotas."""
     return _deal(gb, tuple(resources.items()), tuple(sorted(stakes.items())))
 
 
@@ -58,12 +58,10 @@ def _in_steps(stake: Stake, memory: Holds, steps: int) -> Stake:
     def at_least(gb: int) -> int:
         return -(-gb * steps // memory.on_a_card)
 
-    def at_most(gb: int | None) -> int | None:
-        if gb is None:
-            return None
+    def at_most(gb: int) -> int:
         return at_least(gb) if gb >= memory.in_a_slice else 0
 
-    return Stake(stake.share, tuple(map(at_least, stake.floors)), at_most(stake.ceiling), at_most(stake.soft_ceiling))
+    return stake.in_units(round(stake.has * steps / memory.on_a_card), at_least, at_most)
 
 
 def _deal_one(holds: Holds, cards: list[Counter[str]], steps: int) -> Counter[str]:
@@ -93,9 +91,8 @@ def _deal_one(holds: Holds, cards: list[Counter[str]], steps: int) -> Counter[st
 
 def _fit_ceilings(held: Counter[str], stakes: Mapping[str, Stake], in_all: int) -> None:
     """A ceiling need not be a whole number of steps, nor need the total. The odd GB go to a team that has some."""
-    most = {team: in_all if s.ceiling is None else max(s.ceiling, *s.floors, 0) for team, s in stakes.items()}
+    most = {team: in_all if s.ceiling is None else max(0, max(s.ceiling, s.kept) - s.has) for team, s in stakes.items()}
     for team in held:
         held[team] = min(held[team], most[team])
     for team in sorted(+held, key=lambda team: (-stakes[team].share, team)):
-        if stakes[team].share:
-            held[team] = min(most[team], held[team] + in_all - held.total())
+        held[team] = min(most[team], held[team] + in_all - held.total())

@@ -1,10 +1,12 @@
 """Divide all the resources of one flavor by the teams' stakes. CPU, memory and the like go with the cards."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from itertools import islice
+from math import ceil
 
 from admission.desired.amounts import divide_evenly
 from admission.desired.cards import Deal, Holds, deal
@@ -37,32 +39,30 @@ class Division:
     @cached_property
     def totals(self) -> Counter[str]:
         cut = sum((self._takes(profile, count) for profile, count in self.flavor.cut.items()), Counter[str]())
-        return self._on_demand + cut + (self.flavor.allocatable - self.flavor.held) + self._stranded
+        return self._on_demand + cut + self._on_nodes + self._stranded
 
     def by(self, stakes: Mapping[str, Stake], kept: Quotas | None = None) -> Quotas:
         """Stakes are in GB. Each team also gets what it has in `kept`, as far as that goes."""
-        quotas: Quotas = {team: Counter() for team in stakes}
+        quotas = {team: self.loads[team].stranded.copy() for team in stakes}
         dealt = self._deal(stakes) if self._on_demand[self.gb] else None
         for name, parts in dealt.quotas.items() if dealt else ():
             _give(quotas, name, parts)
-        if not dealt:
-            for team, load in self.loads.items():
-                quotas[team] += Counter({name: load.stranded[name] for name in self.totals.keys() - self._on_nodes})
         for profile in sorted(self.flavor.cut, key=cost, reverse=True):
-            left = {team: _in_slices(stake, quotas[team][self.gb], profile) for team, stake in stakes.items()}
-            for team in islice(turns(left), self.flavor.cut[profile]):
+            for team in islice(turns(self._in_slices(stakes, quotas, profile)), self.flavor.cut[profile]):
                 quotas[team] += self._takes(profile, 1)
-        for name in self._on_nodes - (dealt.quotas.keys() if dealt else set()):
-            _give(quotas, name, self._with_the_cards(name, dealt, stakes, quotas))
+        shares = {team: stake.share for team, stake in stakes.items() if stake.ceiling != 0}
+        for name in self.flavor.allocatable.keys() - (dealt.quotas.keys() if dealt else set()):
+            if dealt:
+                _give(quotas, name, self._with_the_cards(name, dealt, shares))
+            else:
+                _put(quotas, name, divide_evenly(name, self.totals[name], shares))
         for name, floors in self._floors(stakes, kept or {}):
-            parts = lift({team: quota[name] for team, quota in quotas.items()}, floors, self.totals[name])
-            for team, quota in quotas.items():
-                quota[name] = parts[team]
+            _put(quotas, name, lift({team: quota[name] for team, quota in quotas.items()}, floors, self.totals[name]))
         return quotas
 
     def _floors(self, stakes: Mapping[str, Stake], kept: Quotas) -> Iterator[tuple[str, dict[str, int]]]:
-        """Dealing meets these in steps, and for GB alone. The most binding come last."""
-        in_gb = {team: max(stake.floors, default=0) for team, stake in stakes.items()}
+        """Dealing meets these only in steps, and for GB alone. The most binding come last."""
+        in_gb = {team: max(stake.has, stake.kept, stake.floor) for team, stake in stakes.items()}
         if not self.flavor.cut and sum(in_gb.values()) <= self.totals[self.gb]:
             yield self.gb, in_gb
         for name in self.totals if kept else ():
@@ -75,9 +75,9 @@ class Division:
         return sum((load.stranded for load in self.loads.values()), Counter[str]())
 
     @cached_property
-    def _on_nodes(self) -> set[str]:
-        """The resources that Nodes offer, and cards do not."""
-        return set(self.flavor.allocatable)
+    def _on_nodes(self) -> Counter[str]:
+        """What the teams can have of the resources that Nodes offer beside slices."""
+        return self.flavor.allocatable - self.flavor.held
 
     @cached_property
     def _on_demand(self) -> Counter[str]:
@@ -95,33 +95,40 @@ class Division:
         return offer(profile.gb, profile.compute, self.context, count) + counts
 
     def _deal(self, stakes: Mapping[str, Stake]) -> Deal:
-        flavor, in_all = self.flavor, self._on_demand + self._stranded
+        flavor, in_all = self.flavor, self._on_demand
         smallest = min(filter(self.context.is_allowed, +flavor.cards_with), key=cost, default=None)
         least = offer(smallest.gb, smallest.compute, self.context) if smallest else flavor.per_card
         resources = {name: Holds(in_all[name], each, least[name]) for name, each in flavor.per_card.items()}
         for name, profile in self.scarce.items():
             resources[name] = Holds(in_all[name], most_on_a_card(flavor.card, profile) if flavor.card else 0)
-        if WHOLE_GPU in self.totals:
-            resources[WHOLE_GPU] = Holds(self.totals[WHOLE_GPU], 1)
+        resources[WHOLE_GPU] = Holds(self._on_nodes[WHOLE_GPU], 1)
         return deal(self.gb, resources, stakes)
 
-    def _with_the_cards(
-        self, name: str, dealt: Deal | None, stakes: Mapping[str, Stake], quotas: Quotas
-    ) -> Counter[str]:
+    def _in_slices(self, stakes: Mapping[str, Stake], quotas: Quotas, profile: Profile) -> dict[str, Stake]:
+        """For slices that are cut already. Each profile begins with another team, or one would win every tie."""
+        teams = deque(sorted(stakes))
+        teams.rotate(-profile.compute)
+        return {
+            team: stakes[team]
+            ._replace(has=quotas[team][self.gb])
+            .in_units(
+                self.loads[team].stranded[profile.nvidia_resource],
+                at_least=lambda gb: ceil(gb / profile.gb),
+                at_most=lambda gb: gb // profile.gb,
+            )
+            for team in teams
+        }
+
+    def _with_the_cards(self, name: str, dealt: Deal, shares: Mapping[str, Fraction]) -> Counter[str]:
         """Each Node's part goes to those who got its cards, so that a new Node of any shape takes from nobody."""
-        parts: Counter[str] = Counter()
-        if dealt:
-            parts.update({team: load.stranded[name] for team, load in self.loads.items()})
-            start = self._stranded[self.gb] * dealt.steps // self.flavor.per_card[self.gb]
-            for cards, allocatable in self.flavor.shapes:
-                end = start + cards * dealt.steps
-                parts += divide_evenly(name, allocatable[name], Counter(dealt.order[start:end]))
-                start = end
-        if parts.total() == self.totals[name]:
-            return parts
-        shares = {team: stake.share for team, stake in stakes.items() if stake.ceiling != 0}
-        with_slices = {team: quota[self.gb] for team, quota in quotas.items() if quota[self.gb] and team not in shares}
-        return divide_evenly(name, self.totals[name], +parts or shares or with_slices)
+        without_cards = sum(allocatable[name] for cards, allocatable in self.flavor.shapes if not cards)
+        parts, start = divide_evenly(name, without_cards, shares), 0
+        for cards, allocatable in self.flavor.shapes:
+            end = start + cards * dealt.steps
+            parts += divide_evenly(name, allocatable[name], Counter(dealt.order[start:end]))
+            start = end
+        total = self._on_nodes[name]
+        return parts if parts.total() == total else divide_evenly(name, total, +parts or shares)
 
 
 def _give(quotas: Quotas, name: str, parts: Mapping[str, int]) -> None:
@@ -129,7 +136,6 @@ def _give(quotas: Quotas, name: str, parts: Mapping[str, int]) -> None:
         quotas[team][name] += part
 
 
-def _in_slices(stake: Stake, has: int, profile: Profile) -> Stake:
-    """What is left of a stake in GB, for a team that has some already."""
-    floors = tuple(-(-(floor - has) // profile.gb) for floor in stake.floors)
-    return Stake(stake.share, floors, None if stake.ceiling is None else (stake.ceiling - has) // profile.gb)
+def _put(quotas: Quotas, name: str, parts: Counter[str]) -> None:
+    for team, quota in quotas.items():
+        quota[name] = parts[team]

@@ -14,7 +14,7 @@ from admission.inventory.capacity import WRITE_LABELS, Inventory, remarks_on
 from admission.inventory.flavors import StoredFlavor, flavor_labels, flavor_name, flavor_of
 from admission.inventory.node_capacity import NodeCapacity, offer
 from admission.inventory.nodes import CPU_ONLY, Node
-from admission.inventory.pools import Pool, pool_of
+from admission.inventory.pools import Pool, empty_pool
 from admission.inventory.products import CardSetting, is_same_setting
 from admission.inventory.records import FlavorRecord
 from admission.inventory.states import shown
@@ -39,7 +39,7 @@ class Flavor:
     """Empty for Nodes without GPUs."""
     card: Card | None = None
     cards: int = 0
-    """Those that are cut on demand, or else those that are handed out whole and charged for."""
+    """Those that are cut on demand, and those that are handed out whole and charged for."""
     per_card: Counter[str] = field(default_factory=Counter)
     """The four quotas of each of those."""
     cards_with: Counter[Profile] = field(default_factory=Counter)
@@ -94,14 +94,14 @@ def capacity(inventory: Inventory, context: Context) -> Capacity:
         while any(name == flavor.name for flavor in flavors):
             name += "-x"
         flavor = Flavor(name, flavor_labels(model, label), model, stored=stored[model], record=records.get(model))
-        flavor.pool = inventory.pools.get(model) or pool_of((), flavor.stored)
+        flavor.pool = inventory.pools.get(model) or empty_pool(flavor.stored)
         serving = [each for each in groups.get(model, ()) if each.counts]
         expected = expected_nodes(model, groups, records, flavor.stored, inventory.serves_whole, context)
         flavor.in_service, flavor.expected = frozenset(each.node.name for each in serving), len(expected)
         _count(flavor, serving + expected, context)
         remarks += [(each.node, remark) for each in serving for remark in _remarks(flavor, each, context)]
         flavors.append(flavor)
-    # Work without GPUs tries cpu-only first, and no job waits for an autoscaler while another model has room for it.
+    # Work without GPUs tries cpu-only first, and a job tries the models that have Nodes before one that waits for them.
     flavors.sort(key=lambda flavor: (bool(flavor.model), flavor.expected == len(flavor.nodes)))
     return Capacity(flavors, dict(sorted(models.items())), remarks_on(remarks))
 
@@ -146,15 +146,23 @@ def _count(flavor: Flavor, nodes: list[NodeCapacity], context: Context) -> None:
         if each.card:
             _add_slices(flavor, each, each.card)
     cards = [each.on_demand if each.card else 0 for each in nodes]
-    if context.settings.gpus.charge_whole and not (flavor.cards or flavor.cut):
-        # Whole GPUs are charged GB, so they need some. With no profile on offer, no slice gets it.
-        flavor.card = context.models.get(flavor.model)
-        if flavor.card:
-            cards = [min(each.whole, len(each.gpus) or each.whole) for each in nodes]
-            flavor.cards, flavor.per_card = sum(cards), offer(flavor.card.gb, flavor.card.compute, context)
+    card = context.models.get(flavor.model)
+    if context.settings.gpus.charge_whole and card and any(whole := [*map(_only_whole, nodes)]):
+        # Whole GPUs are charged GB, so they need some. Each profile's own quota keeps slices to the other cards.
+        cards = [sum(pair) for pair in zip(cards, whole, strict=True)]
+        flavor.card, flavor.cards = flavor.card or card, sum(cards)
+        flavor.per_card = flavor.per_card or offer(card.gb, card.compute, context)
     flavor.shapes = [(count, _allocatable(each, context)) for count, each in zip(cards, nodes, strict=True)]
     for _, allocatable in flavor.shapes:
         flavor.allocatable += allocatable
+
+
+def _only_whole(found: NodeCapacity) -> int:
+    """Its cards that are handed out whole, and are never cut."""
+    cards = len(found.gpus) or found.whole
+    if found.has_both_ways:
+        return max(0, min(found.whole, cards) - found.on_demand)
+    return min(found.whole, cards - found.on_demand)
 
 
 def _add_slices(flavor: Flavor, found: NodeCapacity, card: Card) -> None:

@@ -13,7 +13,6 @@ from admission.inventory.queues import COMPUTE
 from admission.inventory.records import Limit
 from admission.inventory.teams import Groups, StoredQueue
 from admission.inventory.terms import Terms
-from handlers.gpu.compute import COMPUTE_RESOURCES
 from handlers.gpu.profile import Profile
 
 BORROWING, LENDING = "borrowingLimit", "lendingLimit"
@@ -50,7 +49,7 @@ def asked_for(terms: Terms, flavor: str, quota: Counter[str], profiles: Iterable
     if most is not None:
         limits[flavor, gb, BORROWING] = max(0, most - quota[gb])
     if lend is not None and lend < quota[gb]:
-        for name in (gb, *COMPUTE_RESOURCES):  # GB that are kept back are of no use without their compute
+        for name in +quota:  # GB that are kept back are of no use without their compute and CPUs
             limits[flavor, name, LENDING] = quota[name] - quota[name] * (quota[gb] - lend) // quota[gb]
     for profile in terms.caps.keys() & set(profiles):
         resource = profile.nvidia_resource

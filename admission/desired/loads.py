@@ -56,14 +56,15 @@ def admitted(
         key = next((keys[namespace, name] for name in pod.names if (namespace, name) in keys), None)
         if key and not pod.has_ended and (not pod.node or pod.node in existing):
             pods_of[key].append(pod)
-    in_service, spoilt = {flavor.name: flavor.in_service for flavor in flavors}, _on_spoilt_cards(claims, inventory)
+    in_service = {name for flavor in flavors for name in flavor.in_service}
+    spoilt = _on_spoilt_cards(claims, inventory)
 
     def stranded(assignment: Assignment, its_pods: list[Pod]) -> int:
         out = others = 0
-        for pod in its_pods if assignment.flavor in in_service else ():
+        for pod in its_pods:
             if pod.pod_set != assignment.pod_set:
                 continue
-            if pod.node and (pod.node not in in_service[assignment.flavor] or pod.uid in spoilt):
+            if pod.node and (pod.node not in in_service or pod.uid in spoilt):
                 out += 1
             elif not pod.is_terminating:
                 others += 1

@@ -13,13 +13,15 @@ from admission.desired.shares import lift
 
 
 def lend_for_reclaiming(
-    quotas: Mapping[str, Counter[str]], loads: Mapping[str, Load], gb: str, lendable: Collection[str]
+    quotas: Mapping[str, Counter[str]],
+    loads: Mapping[str, Load],
+    gb: str,
+    lendable: Collection[str],
+    keeping: Collection[str],
 ) -> None:
-    """Moves the `lendable` resources between `quotas`, which are by team."""
-    on_cards = {name for quota in quotas.values() for name in quota if name not in lendable}
-    if all(load.used[name] <= quotas[team][name] for team, load in loads.items() for name in on_cards):
-        return  # there is nothing to take back
+    """Moves the `lendable` resources between `quotas`, which are by team. Those in `keeping` lend nothing."""
     floors = {team: _needed_to_go_on(load, quotas[team], gb, lendable) for team, load in loads.items()}
+    floors |= {team: Counter({name: quotas[team][name] for name in lendable}) for team in keeping}
     entitled = [
         (team, Counter({name: load.used[name] + needs[name] for name in lendable}))
         for team, load in sorted(loads.items())

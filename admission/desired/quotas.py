@@ -8,8 +8,7 @@ which the webhook then counts: a card holds one slice with media engines, and a 
 slices that it has.
 """
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from math import ceil
 
@@ -49,14 +48,15 @@ def team_quotas(
     division = Division(flavor, loads, scarce, context)
     stakes = {name: _stake(team, flavor.name, gb) for name, team in teams.items()}
     quotas = division.by(stakes)
-    if tempted := [name for name, load in loads.items() if _is_tempted(load, quotas[name], gb)]:
-        stakes |= _held_to_usable_cards(tempted, stakes, division)
-        quotas = division.by(stakes)
     had = {name: team.has(flavor.name) for name, team in teams.items()}
+    if giving_way := _giving_way(had, quotas, loads, division):
+        stakes |= _held_to_usable_cards(giving_way, stakes, division)
+        quotas = division.by(stakes)
     if not is_settled and _could_stop_a_job(had, quotas, loads, division.totals):
-        stakes = {name: s._replace(floors=(s.floors[0], had[name][gb], s.floors[-1])) for name, s in stakes.items()}
+        stakes = {name: stake._replace(kept=had[name][gb]) for name, stake in stakes.items()}
         quotas = division.by(stakes, kept=had)
-    lend_for_reclaiming(quotas, loads, gb, flavor.allocatable.keys() - {WHOLE_GPU})
+    keeping = {name for name, team in teams.items() if team.terms.of(flavor.name).lend is not None}
+    lend_for_reclaiming(quotas, loads, gb, flavor.allocatable.keys() - {WHOLE_GPU}, keeping)
     for name in counted.keys() - scarce.keys():
         # Never what runs out, even where the model lacks the profile: a request counts each of its fallbacks.
         for team, quota in quotas.items():
@@ -66,35 +66,46 @@ def team_quotas(
 
 def _stake(team: Team, flavor: str, gb: str) -> Stake:
     terms = team.terms.of(flavor)
-    return Stake(terms.share, (team.load(flavor).stranded[gb], terms.min or 0), terms.max)
+    return Stake(terms.share, has=team.load(flavor).stranded[gb], floor=terms.min or 0, ceiling=terms.max)
 
 
-def _is_tempted(load: Load, quota: Counter[str], gb: str) -> bool:
-    """Whether the end of its stranded Pods could entitle a waiting job to preempt, for room that is not there."""
-    return bool(load.stranded[gb]) and any(load.used[gb] + needs[gb] > quota[gb] for needs in load.waiting)
+def _giving_way(had: Quotas, has: Quotas, loads: Mapping[str, Load], division: Division) -> list[str]:
+    """The teams with stranded Pods that are to keep no more idle quota than they will have when those have ended.
+
+    That is all of them, if a team would else be put below what it runs: the room that is lost lay beside their Pods.
+    It is also one with a job that waits for more than its idle quota. Kueue sees the end of a stranded Pod before we
+    do, and would let that job preempt for room that is not there.
+    """
+    gb, hurts = division.gb, _puts_below_use(had, has, loads, division.totals)
+    return [
+        team
+        for team, load in loads.items()
+        if load.stranded[gb] and (hurts or any(load.used[gb] + needs[gb] > has[team][gb] for needs in load.waiting))
+    ]
 
 
-def _held_to_usable_cards(tempted: list[str], stakes: Mapping[str, Stake], division: Division) -> dict[str, Stake]:
-    """Kueue sees the end of a stranded Pod before we do. So these keep no idle quota that they would then lose."""
-    gb = division.gb
+def _held_to_usable_cards(teams: list[str], stakes: Mapping[str, Stake], division: Division) -> dict[str, Stake]:
     nothing_stranded = replace(division, loads={name: Load() for name in stakes})
-    later = nothing_stranded.by({name: stake._replace(floors=stake.floors[1:]) for name, stake in stakes.items()})
-    return {
-        name: stakes[name]._replace(soft_ceiling=max(later[name][gb], division.loads[name].used[gb]))
-        for name in tempted
-    }
+    later = nothing_stranded.by({name: stake._replace(has=0) for name, stake in stakes.items()})
+    most = {name: max(later[name][division.gb], division.loads[name].used[division.gb]) for name in teams}
+    return {name: stakes[name]._replace(soft_ceiling=most[name]) for name in teams}
 
 
-def _could_stop_a_job(had: Quotas, has: Quotas, loads: Mapping[str, Load], resources: Iterable[str]) -> bool:
+def _puts_below_use(had: Quotas, has: Quotas, loads: Mapping[str, Load], resources: Collection[str]) -> bool:
+    return any(
+        has[team][name] < min(had[team][name], load.used[name]) for team, load in loads.items() for name in resources
+    )
+
+
+def _could_stop_a_job(had: Quotas, has: Quotas, loads: Mapping[str, Load], resources: Collection[str]) -> bool:
     """Whether a team is put below what it runs, or one that waits is given what another has borrowed."""
-    for name in resources:
-        borrowers = [team for team, load in loads.items() if has[team][name] < load.used[name]]
-        if any(has[team][name] < had[team][name] for team in borrowers):
-            return True
-        gainers = (team for team, load in loads.items() if has[team][name] > max(had[team][name], load.used[name]))
-        if borrowers and any(loads[team].waiting for team in gainers):
-            return True
-    return False
+    borrowed = {name for team, load in loads.items() for name in resources if has[team][name] < load.used[name]}
+    return _puts_below_use(had, has, loads, resources) or any(
+        has[team][name] > max(had[team][name], load.used[name])
+        for team, load in loads.items()
+        if load.waiting
+        for name in borrowed
+    )
 
 
 def _is_scarce(flavor: Flavor, profile: Profile) -> bool:

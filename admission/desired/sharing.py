@@ -11,7 +11,7 @@ from admission.desired.loads import Load, Loads
 from admission.desired.teams import Team
 from admission.errors import InputError
 from admission.inventory.flavors import CPU_FLAVOR, StoredFlavor
-from admission.inventory.teams import StoredQueue, terms_in_force
+from admission.inventory.teams import Quota, StoredQueue, terms_in_force
 from admission.inventory.terms import CAPS, ByModel, Terms, parse_terms
 from admission.output.wording import listed
 from handlers import Context
@@ -41,7 +41,8 @@ class Sharing:
         return (queue.annotations if queue and name not in self.faults else {}), now.replace(microsecond=0)
 
     def is_settled(self, now: datetime) -> bool:
-        return all(now - self.terms_since(name, now)[1] >= SETTLING for name in self.teams)
+        """A mistyped annotation is an edit that has yet to be finished."""
+        return all(name not in self.faults and now - self.terms_since(name, now)[1] >= SETTLING for name in self.teams)
 
 
 def sharing(
@@ -80,6 +81,7 @@ def sharing(
             # Jobs that were admitted under a hand-written flavor hold the same cards until they end.
             earlier = [entry for entry in {**queue.quotas, **queue.draining}.items() if entry[0] not in ours]
             others.append(replace(queue, groups=[earlier]))
+    others = [_less_stranded(queue, loads or {}) for queue in others]
     flavors, holders = take_off(flavors, others, stored_flavors, checks, context)
     return Sharing(flavors, teams, holders, faults)
 
@@ -104,6 +106,16 @@ def _as_it_was(queue: StoredQueue, flavors: set[str], gb: str) -> Terms | None:
         return None
     floors = {flavor: Fraction(queue.nominal(flavor)[gb]) for flavor in flavors & queue.quotas.keys()}
     return Terms(share=ByModel(Fraction()), min=ByModel(None, floors))
+
+
+def _less_stranded(queue: StoredQueue, loads: Loads) -> StoredQueue:
+    """What it holds on Nodes that are out of service takes nothing from the cards that the teams share."""
+    its_loads = loads.get(queue.name, {}) if queue.kind == "ClusterQueue" else {}
+    flavors = []
+    for flavor, quotas in queue.quotas.items():
+        stranded = its_loads.get(flavor, Load()).stranded
+        flavors.append((flavor, {name: Quota(max(0, each.nominal - stranded[name])) for name, each in quotas.items()}))
+    return replace(queue, groups=[flavors])
 
 
 def _recorded_loads(queue: StoredQueue | None) -> dict[str, Load]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from admission.desired.held import on_cards
 from admission.desired.quotas import team_quotas
 from admission.desired.sharing import Sharing
-from admission.inventory.terms import MIN, SHARE
+from admission.inventory.terms import MAX, MIN, SHARE
 from admission.output.wording import listed
 from handlers import Context
 
@@ -33,9 +33,8 @@ def shortfalls(shared: Sharing, context: Context) -> Iterator[Shortfall]:
                 f"lower {MIN} for that model, or add cards",
             )
         if quotas and not any(quotas.values()):
-            yield Shortfall(
-                f"no team has quota in {flavor.model}, so its cards stand idle", f"give one a {SHARE} of it"
-            )
+            cause = f"no team has quota in {flavor.model}, so its cards stand idle"
+            yield Shortfall(cause, f"give one a {SHARE} of that model, and a {MAX} that holds a slice")
     if without_any:
         yield Shortfall(
             f"no slice is left for {listed(sorted(without_any), 50)}, which can only borrow, and reclaim nothing",

@@ -17,7 +17,6 @@ from admission.inventory.nodes import CPU_ONLY, Node
 from admission.inventory.pools import Pool, pool_of
 from admission.inventory.records import Cards, NodeRecord
 from admission.inventory.states import GRACE, JOINING, Signs, State, judge
-from admission.inventory.taints import Meaning
 from admission.output.wording import listed
 from handlers import Context, Settings
 from handlers.kube.names import WHOLE_GPU
@@ -98,7 +97,7 @@ def take_inventory(
         if each.model:
             by_model[each.model].append(each.node)
     flavors, label = list(flavors), context.settings.gpus.node_label
-    pools = {model: pool_of(its, flavor_of(model, label, flavors)) for model, its in by_model.items()}
+    pools = {model: pool_of(its, flavor_of(model, label, flavors), now) for model, its in by_model.items()}
     is_offered, cpu_types = any(each.profiles for each in found), _cpu_types(found)
     for each in found:
         each.is_new = not each.has_gpus and _may_have_gpus(each.node, cpu_types, now)
@@ -126,11 +125,9 @@ def _at(reading: _Reading, now: datetime) -> NodeCapacity:
     since = min(time for time in times if time)
     is_recent = now - since < GRACE
     is_away = reading.is_away and (is_recent or not reading.cards)  # after that, what is left of its cards stands
-    taints = {*seen.taints, *map(str, node.tainted(Meaning.OTHER))} if reading.found.has_gpus else ()
     record = NodeRecord(
         cards=seen.cards if is_away else reading.cards,
         down_since=since if is_away or node.trouble else None,
-        taints=tuple(sorted(taints)),
     )
     return replace(reading.recalled if reading.recalled and is_recent else reading.found, record=record)
 

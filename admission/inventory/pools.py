@@ -1,16 +1,18 @@
 """Which taints belong to a pool, which is all the Nodes of one GPU model, and which set a Node apart from it.
 
-The flavor's `nodeTaints` are the memory of what the pool's taints are. They stay while Nodes have them, so a Node that
-joins before it is tainted changes nothing. One goes when it has been taken off as many Nodes as still have it, which is
-how a quarantine ends that had spread to the whole pool.
+The flavor's `nodeTaints` are the memory of what the pool's taints are, so a Node that joins before it is tainted
+changes nothing. A taint stops being the pool's when as many Nodes lack it as have it, not counting those that have just
+joined. That is how a quarantine ends that had spread to the whole pool.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 from admission.inventory.flavors import StoredFlavor
 from admission.inventory.nodes import Node
+from admission.inventory.states import GRACE
 from admission.inventory.taints import Meaning, Taint
 from handlers.kube.unstructured import Json, text
 
@@ -27,14 +29,19 @@ class Pool(NamedTuple):
         return _untolerated(node, self.tolerations) - self.taints
 
 
-def pool_of(nodes: Sequence[Node], flavor: StoredFlavor | None) -> Pool:
+def empty_pool(flavor: StoredFlavor | None) -> Pool:
+    """Of a model that has no Node."""
+    if not flavor:
+        return Pool()
+    taints = frozenset(taint for taint in flavor.taints if taint.meaning is Meaning.OTHER)
+    return Pool(taints, [each for each in flavor.tolerations if _is_safe(each, ())])
+
+
+def pool_of(nodes: Sequence[Node], flavor: StoredFlavor | None, now: datetime) -> Pool:
     """`nodes` are all of the model, in service or not."""
     tolerations = _tolerations(nodes, flavor.tolerations if flavor else ())
-    known = frozenset(taint for taint in (flavor.taints if flavor else ()) if taint.meaning is Meaning.OTHER)
-    if not nodes:
-        return Pool(known, tolerations)
     on_each = [_untolerated(node, tolerations) for node in nodes]
-    kept = frozenset(taint for taint in known if _is_kept(taint, nodes))
+    kept = frozenset(taint for taint in empty_pool(flavor).taints if _is_kept(taint, nodes, now))
     if flavor and any(taints <= kept for taints in on_each):
         return Pool(kept, tolerations)
     counts = Counter(on_each)
@@ -45,25 +52,32 @@ def _untolerated(node: Node, tolerations: Sequence[Json]) -> frozenset[Taint]:
     return frozenset(each for each in node.tainted(Meaning.OTHER) if not any(map(each.is_tolerated_by, tolerations)))
 
 
-def _is_kept(taint: Taint, nodes: Sequence[Node]) -> bool:
+def _is_kept(taint: Taint, nodes: Sequence[Node], now: datetime) -> bool:
     having = sum(taint in node.taints for node in nodes)
-    rid_of_it = sum(taint not in node.taints and str(taint) in node.last_seen.taints for node in nodes)
-    return having > rid_of_it
+    return having > sum(taint not in node.taints and now - node.created >= GRACE for node in nodes)
 
 
 def _tolerations(nodes: Sequence[Node], stored: Sequence[Json]) -> list[Json]:
-    """The flavor's own, less any that would let a Pod onto an unfit Node, and one for each taint that says "GPUs"."""
-    taints = sorted({taint for node in nodes for taint in node.taints})
-    unfit = [taint for taint in taints if taint.meaning not in _TOLERABLE]
-
-    def is_safe(toleration: Json) -> bool:
-        named = Taint(text(toleration, "key"), text(toleration, "value"), "NoSchedule")
-        is_for_unfit = any(taint.is_tolerated_by(toleration) for taint in unfit)
-        return bool(named.key) and named.meaning in _TOLERABLE and not is_for_unfit
-
-    kept = [toleration for toleration in stored if is_safe(toleration)]
-    for taint in taints:
-        if taint.meaning is Meaning.HAS_GPUS and not any(map(taint.is_tolerated_by, kept)):
+    """The flavor's own, and one for each taint that says "GPUs". One that is too wide is narrowed to the pool."""
+    counts = Counter(taint for node in nodes for taint in node.taints)
+    kept = [each for each in stored if _is_safe(each, counts) and not _is_for_any_nvidia_value(each)]
+    for taint in sorted(counts):
+        was_tolerated = any(map(taint.is_tolerated_by, stored))
+        is_pools = taint.meaning is Meaning.OTHER and 2 * counts[taint] > len(nodes)
+        is_due = taint.meaning is Meaning.HAS_GPUS or (was_tolerated and is_pools)
+        if is_due and not any(map(taint.is_tolerated_by, kept)):
             exact = {"key": taint.key, "operator": "Equal", "value": taint.value, "effect": taint.effect}
             kept.append({name: value for name, value in exact.items() if value})
     return kept
+
+
+def _is_safe(toleration: Json, taints: Iterable[Taint]) -> bool:
+    """Whether it lets no Pod onto a Node that is out of service."""
+    named = Taint(text(toleration, "key"), text(toleration, "value"), "NoSchedule")
+    covered = [named, *(taint for taint in taints if taint.is_tolerated_by(toleration))]
+    return bool(named.key) and all(taint.meaning in _TOLERABLE for taint in covered)
+
+
+def _is_for_any_nvidia_value(toleration: Json) -> bool:
+    """Health checks use NVIDIA's keys too."""
+    return text(toleration, "key").startswith("nvidia.com/") and text(toleration, "operator") == "Exists"

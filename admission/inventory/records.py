@@ -43,8 +43,6 @@ class NodeRecord(_Record, frozen=True):
     cards: Cards | None = None
     down_since: _Time | None = None
     """When it was first seen to be down, or without its driver."""
-    taints: tuple[str, ...] = ()
-    """Every taint that it has had which could be a pool's."""
 
 
 class FlavorRecord(_Record, frozen=True):

@@ -48,6 +48,8 @@ _SICK = re.compile(
 )
 _STARTING = re.compile(r"\bnot ?ready\b")
 _HAS_GPUS = re.compile(r"nvidia\.com/(gpu|gpu\.present|mig|mig-[0-9].*)")
+_YES = ("", "true", "present", "1")
+"""Any other value may be a quarantine, as `down` is."""
 
 
 class Taint(NamedTuple):
@@ -83,6 +85,6 @@ def _meaning(taint: Taint) -> Meaning:
         return Meaning.SICK
     if _STARTING.search(words):
         return Meaning.STARTING
-    if _HAS_GPUS.fullmatch(taint.key) and taint.effect == "NoSchedule":
+    if _HAS_GPUS.fullmatch(taint.key) and taint.value in _YES and taint.effect == "NoSchedule":
         return Meaning.HAS_GPUS
     return Meaning.OTHER

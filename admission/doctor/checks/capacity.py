@@ -75,8 +75,9 @@ def _excess(target: Target, quotas: list[_Given]) -> Iterator[Finding]:
         given = [each for each in quotas if each.flavor in sharing]
         quota = sum((each.amounts for each in given), Counter[str]())
         held = sum((each.amounts for each in target.inventory.serving(labels.get(flavor, {}))), Counter[str]())
-        for expected in filter(None, map(target.expecting.get, sharing)):
-            held |= on_cards(expected, target.context)
+        for ours in target.sharing.flavors:  # which may also count whole GPUs, and Nodes that are to come
+            if ours.name in sharing:
+                held |= on_cards(ours, target.context)
         resources = (target.settings.quota_resource, *COMPUTE_RESOURCES)
         over = [f"{r}: {quota[r]} of quota, and {held[r]} on usable cards" for r in resources if quota[r] > held[r]]
         if not over or not held:  # the check `flavors` has those with no Node at all

@@ -50,7 +50,9 @@ def test_what_a_taint_says(taint, meaning):
     assert Taint(*taint.split("="), "NoSchedule").meaning is meaning
 
 
-@pytest.mark.parametrize("taint", ["nvidia.com/gpu-xid-error=true", "nvidia.com/gpu=faulty", "nvidia.com/odd", "x=y"])
+@pytest.mark.parametrize(
+    "taint", ["nvidia.com/gpu-xid-error=true", "nvidia.com/gpu=faulty", "nvidia.com/gpu=down", "nvidia.com/odd", "x=y"]
+)
 def test_a_quarantined_node_is_left_out_and_never_tolerated(taint):
     site = busy(taints=["nvidia.com/gpu=present"])
     spec = site.flavor()["spec"]
@@ -71,7 +73,7 @@ def test_a_toleration_that_lets_pods_onto_a_sick_node_is_taken_out_and_an_admins
     assert site.settle() == [160]
     exact = {"key": "nvidia.com/gpu", "operator": "Equal", "value": "present", "effect": "NoSchedule"}
     assert site.flavor()["spec"]["tolerations"] == [own, exact]
-    assert "no longer tolerates nvidia.com/gpu-xid-error and nvidia.com/gpu," in site.warnings("EditUndone")[0]
+    assert "no longer tolerates nvidia.com/gpu-xid-error," in site.warnings("EditUndone")[0]
 
 
 def test_nodes_that_join_before_they_are_tainted_lower_nothing():
@@ -86,12 +88,33 @@ def test_a_taint_is_the_pools_while_all_have_it_and_a_quarantine_ends_when_it_is
     site = alone()
     site.add_node("m")
     site.taint("n", "x=y")
-    assert site.settle() == [160]
+    assert site.settle(minutes=6) == [160]
     site.taint("m", "x=y")
     assert (site.settle(), len(site.flavor()["spec"]["nodeTaints"])) == ([320], 1)
     site.taint("n")
     assert (site.settle(), site.flavor()["spec"]["nodeTaints"]) == ([160], [])
     assert not site.warnings("EditUndone")
+
+
+def test_the_quarantine_of_a_lone_node_does_not_close_the_nodes_that_join_it():
+    site = alone()
+    site.taint("n", "ops/hold=true")
+    site.settle()
+    site.add_node("m", 4)
+    assert (site.settle(minutes=6), site.flavor()["spec"]["nodeTaints"]) == ([320], [])
+
+
+@pytest.mark.parametrize(
+    ("pools", "stray"), [("dedicated=gpu", "dedicated=maintenance"), ("nvidia.com/pool=a", "nvidia.com/pool=hold")]
+)
+def test_a_toleration_that_is_too_wide_is_narrowed_to_the_pools_taint(pools, stray):
+    site, (key, value) = busy(taints=[pools]), pools.split("=")
+    site.edit("resourceflavors", H100.lower(), {"spec": {"tolerations": [{"key": key, "operator": "Exists"}]}})
+    site.taint("n2", stray)
+    assert sum(site.settle()) == 320
+    assert site.flavor()["spec"]["tolerations"] == [
+        {"key": key, "operator": "Equal", "value": value, "effect": "NoSchedule"}
+    ]
 
 
 def test_a_summary_has_the_nodes_that_its_flavor_counts():

@@ -12,6 +12,7 @@ from admission.inventory.admissions import OWN_PRIORITY, REQUEUED
 from handlers.gpu.profile import parse_profile
 from tests.support.clusters import FOUR
 from tests.support.doctor import A100, H100, passes, thing
+from tests.support.gpu_nodes import resource_slice, static_mig
 from tests.support.site import Site, busy
 
 
@@ -24,6 +25,69 @@ def test_a_cordon_of_a_full_node_moves_no_quota_until_its_jobs_end():
     assert site.settle() == [160, 160, 80]
     site.end(site.jobs[1])
     assert site.settle() == [160, 80, 80]
+
+
+FILLINGS = [("7g.80gb", 1), ("3g.40gb", 2), ("1g.10gb", 7), ("2g.20gb", 3), ("1g.20gb", 4)]
+
+
+@settings(max_examples=40, deadline=None)
+@given(st.lists(st.tuples(st.sampled_from(FILLINGS), st.booleans()), min_size=2, max_size=4), st.integers(0, 3))
+def test_a_cordon_of_a_busy_node_makes_no_team_a_borrower_whatever_the_slices(teams, cordoned):
+    site = Site()
+    for index, ((profile, count), has_floor) in enumerate(teams):
+        site.add_node(f"n{index}", 1)
+        site.team(f"t{index}", min="80" if has_floor else None)
+        site.run(f"t{index}", profile, *[f"n{index}"] * count)
+    site.settle()
+    name = f"t{cordoned % len(teams)}"
+    site.team(name, min=None)  # its floor would be a claim on the others' cards
+    site.settle()
+    site.cordon(name.replace("t", "n"))
+    site.settle(minutes=2)
+    for ((profile, count), _), queue in zip(teams, site.queues().values(), strict=True):
+        gb, units = parse_profile(profile).gb, parse_profile(profile).compute
+        used = Counter(dict(zip(FOUR, (count * each for each in (gb, units, units // 2, units // 4)), strict=True)))
+        assert not used - queue.nominal(H100.lower())
+
+
+def test_a_floor_keeps_its_compute_beside_stranded_slices_of_another_shape():
+    site = Site()
+    site.add_node("n0", 1), site.add_node("n1", 1)
+    site.team("a", min="80"), site.team("b")
+    site.run("b", "1g.10gb", *["n1"] * 4)
+    site.cordon("n1")
+    site.settle()
+    assert [site.gb(resource=name) for name in FOUR] == [[80, 40], [7, 4], [3, 0], [1, 0]]
+
+
+def test_what_a_hand_written_queue_has_stranded_is_not_taken_from_the_teams():
+    site = busy()
+    site.team("a", share=None)
+    site.cordon("n0")
+    assert site.settle() == [160, 160, 160]
+
+
+def test_a_cordon_of_cards_that_are_cut_beforehand_moves_no_quota():
+    site = Site()
+    for index, team in enumerate("abc"):
+        site.add_node(f"n{index}", is_published=False, product=H100)
+        cut = resource_slice([static_mig(0, start, "3g.40gb", "40Gi") for start in (0, 4)], node=f"n{index}")
+        site.add(cut | {"metadata": {"name": f"n{index}-cut"}})
+        site.team(team)
+    job = site.run("a", "3g.40gb", "n0", "n0")
+    (assignment,) = site.objects["workloads", job]["status"]["admission"]["podSetAssignments"]
+    assignment["resourceUsage"]["nvidia.com/mig-3g.40gb"] = 2
+    assignment["flavors"]["nvidia.com/mig-3g.40gb"] = H100.lower()
+    site.cordon("n0")
+    assert (site.settle(), site.gb(resource="nvidia.com/mig-3g.40gb")) == ([80] * 3, [2] * 3)
+
+
+def test_a_job_without_gpus_on_a_gpu_node_that_was_opened_to_it_is_not_stranded():
+    site = busy()
+    site.add_node("cpu", is_published=False, labels={"slicetoll.io/cpu-only": "true"})
+    job = site.run("c", "1g.10gb", "n2", model="cpu-only")
+    site.settle()
+    assert site.spec(job)["priority"] == 7
 
 
 def test_a_borrower_keeps_all_that_it_has_stranded_even_where_no_node_is_in_service():

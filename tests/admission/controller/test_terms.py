@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from admission.doctor.checks.capacity import capacity
 from admission.doctor.checks.shares import shares
 from admission.errors import InputError
 from admission.inventory.records import QUEUE_RECORD
@@ -13,6 +14,7 @@ from admission.inventory.teams import Quota
 from admission.inventory.terms import LEND, MAX, MIN, SHARE, parse_terms
 from tests.support.clusters import FOUR
 from tests.support.doctor import A100, H100, only, passes
+from tests.support.gpu_nodes import resource_slice, whole_gpu
 from tests.support.site import Site, busy
 from tests.support.workloads import MEM
 
@@ -70,6 +72,7 @@ def test_a_bad_value_is_named(key, written, cause):
         ({"min": "80"}, {}, [240, 240]),
         ({"share": "0", "min": "100"}, {}, [100, 380]),
         ({"max": "80"}, {}, [80, 400]),
+        ({"max": "80"}, {"share": f"1, {H100}=0"}, [80, 400]),
         ({"max": "45"}, {"max": "5"}, [45, 0]),
         ({"min": "640"}, {"min": "320"}, [320, 160]),
         ({"min": f"400, {H100}=0", "share": f"5, {H100}=1"}, {"share": "2"}, [160, 320]),
@@ -82,6 +85,7 @@ def test_floors_and_ceilings(a, b, gb):
 def test_a_ceiling_and_what_is_lent_become_kueues_limits():
     site = idle(a={"max": "320", "lend": "80"}, b={})
     assert [quota(site, "a", name) for name in FOUR[:2]] == [Quota(240, 80, 80), Quota(21, None, 7)]
+    assert quota(site, "a", "cpu").lending_limit == 10_667
     site.team("a", max=None, lend=None)
     site.settle()
     assert (quota(site, "a"), site.warnings("EditUndone")) == (Quota(240), [])
@@ -144,6 +148,30 @@ def test_an_edit_that_would_stop_jobs_waits_until_the_shares_have_been_still_for
     site.add_node("n3")
     assert site.settle() == [240, 240, 160]
     assert site.settle(seconds=3) == [320, 310, 10]
+
+
+def test_an_edit_with_a_typo_in_it_waits_until_that_is_corrected():
+    site = busy()
+    site.run("c", "7g.80gb", "n2", "n2")
+    for team, share in zip("abc", ("34", "33%", "33"), strict=True):
+        site.team(team, share)
+    assert (site.settle(), site.settle(hours=1)) == ([160] * 3, [160] * 3)
+
+
+def test_a_node_that_can_be_cut_adds_to_the_gb_of_whole_gpus():
+    site = Site(gpus={"chargeWhole": True, "models": {A100: "a100-40gb"}})
+    for name in "abc":
+        site.add_node(name, product=A100, offers={"nvidia.com/gpu": "2"}, is_published=False)
+        whole = resource_slice([whole_gpu(index, "40Gi") for index in (0, 1)], node=name)
+        site.add(whole | {"metadata": {"name": f"{name}-whole"}})
+        site.team(name)
+    site.add_node("h100")
+    site.settle()
+    assert site.gb(A100) == [80, 80, 80]
+    site.add_node("new", 1, A100)
+    site.settle()
+    assert (site.gb(A100), sum(site.gb(A100, "nvidia.com/mig-7g.40gb"))) == ([120, 80, 80], 1)
+    assert passes(capacity(site.target()))
 
 
 def test_an_edit_that_stops_no_job_shows_at_once():
