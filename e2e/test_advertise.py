@@ -13,6 +13,7 @@ from click.testing import CliRunner
 from admission.commands.advertise import command
 from admission.controller.nodes import Nodes
 from admission.inventory.nodes import ADVERTISED
+from admission.inventory.records import NODE_RECORD
 from e2e.harness import ControlPlane, Process, eventually, free_port
 from e2e.harness.kueue import QUOTA
 from e2e.harness.server import SLICETOLL
@@ -141,6 +142,17 @@ def test_a_listed_model_is_found_by_the_label_that_the_settings_name(cluster, ku
     assert offered(cluster, node) == "286"
 
 
+def let_grace_pass(cluster, node):
+    """Once it has been noted that the Node's GPUs have gone, make that long ago."""
+
+    def noted():
+        record = json.loads(cluster.get(node)["metadata"]["annotations"][NODE_RECORD])
+        return "downSince" in record and record
+
+    aged = json.dumps(eventually(noted) | {"downSince": "2000-01-01T00:00:00Z"})
+    cluster.patch(node, {"metadata": {"annotations": {NODE_RECORD: aged}}})
+
+
 def test_a_context_that_the_kubeconfig_lacks_is_named(kubeconfig):
     result = once(kubeconfig, "--context=elsewhere")
     assert result.exit_code == 2
@@ -187,6 +199,7 @@ def test_nothing_is_removed_while_the_slices_cannot_be_listed(cluster, kubeconfi
         (said,) = process.wait_until(lambda: said_of(process, node))
         assert said.startswith(f"has {QUOTA}=80;")
         cluster.delete(gpus)
+        let_grace_pass(cluster, node)
         process.wait_until(lambda: offered(cluster, node) is None)
 
 
@@ -244,8 +257,9 @@ class TestWhileItRuns:
 
     def test_the_values_go_with_the_gpus(self, cluster, node):
         cluster.patch(node, {"metadata": {"labels": dict.fromkeys(gpu_labels())}})
+        let_grace_pass(cluster, node)
         eventually(lambda: offered(cluster, node) is None)
-        assert cluster.get(node)["metadata"]["annotations"] == {"slicetoll.io/labelled": "slicetoll.io/cpu-only=true"}
+        assert not cluster.get(node)["metadata"].get("annotations")
         assert cluster.get(node)["status"]["capacity"] == ROOM
 
     def test_a_device_plugin_that_comes_later_keeps_its_value_and_its_zero(self, cluster, process, node):

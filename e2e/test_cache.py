@@ -18,11 +18,10 @@ from e2e.harness.server import shipped_kubeconfig
 from handlers import Context, FactMissing, Reason, Settings
 from handlers.backends import claims
 from handlers.core.facts import CLAIM_TEMPLATE, LOCAL_QUEUE, RUNTIME_CLASS, Source
-from handlers.core.settings import MultiKueue
 
 pytestmark = pytest.mark.local
 DRA = Settings(backend="dra")
-ALWAYS_WATCHED = {"ResourceFlavor", "LocalQueue", "ClusterQueue", "RuntimeClass"}
+ALWAYS_WATCHED = {"AdmissionCheck", "ResourceFlavor", "LocalQueue", "ClusterQueue", "RuntimeClass"}
 
 
 @pytest.fixture(scope="module")
@@ -163,9 +162,8 @@ async def test_only_so_many_answers_are_remembered(namespace, facts, monkeypatch
 @pytest.mark.parametrize(
     ("settings", "kinds"),
     [
-        (Settings(multi_kueue=MultiKueue(enabled=False)), set()),
-        (Settings(), {"AdmissionCheck"}),
-        (Settings(backend="dra", multi_kueue=MultiKueue(enabled=False)), {"ResourceClaimTemplate"}),
+        (Settings(), set()),
+        (Settings(backend="dra"), {"ResourceClaimTemplate"}),
     ],
 )
 async def test_only_what_the_settings_need_is_watched(kubeconfig, settings, kinds):

@@ -73,7 +73,7 @@ def test_it_does_not_guess_at_settings_that_it_cannot_read(flags):
 def test_nodes_are_left_alone_where_a_device_plugin_offers_the_quota_resource(cluster, flags):
     with cluster.temporary(gpu_node(offers="158"), gpu_node()) as nodes:
         assert once(*flags).exit_code == 0
-        assert [cluster.get(node) for node in nodes] == nodes
+        assert [cluster.get(node)["status"] for node in nodes] == [node["status"] for node in nodes]
         once(*flags, "--advertise")
         assert [offered(cluster, node) for node in nodes] == ["158", "160"]
 

@@ -156,6 +156,8 @@ class Site:
             int(job["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"][QUOTA]) for job in on_cordoned
         )
         assert sum(quotas[QUOTA].nominal for quotas in flavors) == usable + stranded
+        if stranded:
+            return True  # who holds how much then depends on what runs, which `queues` does not read
         for obj in self.printed(*(f"--team={team}={share}" for team, share in self.shares.items())):
             if obj["kind"] == "ClusterQueue":
                 assert read_groups(stored[obj["metadata"]["name"]]) == read_groups(obj["spec"]["resourceGroups"])

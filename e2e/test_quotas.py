@@ -13,6 +13,7 @@ from e2e.harness.controller import controller_kubeconfig
 from e2e.harness.gpus import A100, H100, dra_node
 from e2e.harness.kueue import API, QUOTA
 from e2e.harness.server import SLICETOLL
+from handlers.kube.names import NODE_SUMMARY
 from tests.support.gpu_nodes import driver_slices
 
 pytestmark = pytest.mark.local
@@ -67,7 +68,8 @@ def test_two_copies_keep_the_quota_and_a_deploy_tool_keeps_the_rest(cluster, nam
         becomes(160, 80)
 
         # A flavor that is edited is put back, with the summary of its Nodes, which is not this reconciler's.
-        summary = eventually(lambda: cluster.get(flavors[0])["metadata"].get("annotations"))
+        eventually(lambda: NODE_SUMMARY in cluster.get(flavors[0])["metadata"]["annotations"])
+        summary = cluster.get(flavors[0])["metadata"]["annotations"]
         cluster.patch(flavors[0], {"spec": {"nodeTaints": [{"key": "stray", "effect": "NoSchedule"}]}})
         mended = eventually(
             lambda: (found := cluster.get(flavors[0])) and not found["spec"].get("nodeTaints") and found
@@ -91,10 +93,10 @@ def test_two_copies_keep_the_quota_and_a_deploy_tool_keeps_the_rest(cluster, nam
         second = stack.enter_context(cluster.temporary(*dra_node("quotas-2", H100, 3)))
         becomes(320, 160)
         cluster.patch(queue(b), {"metadata": {"annotations": {CAPS: "7g.80gb"}}})
-        eventually(lambda: events(b)[-1].startswith(f"BadAnnotation: keeps its quota, since {CAPS} has '7g.80gb'"))
+        eventually(lambda: events(b)[-1].startswith(f"BadAnnotation: goes on as before: {CAPS} has '7g.80gb'"))
         cluster.patch(second[0], {"spec": {"unschedulable": True}})
-        becomes(80, 160)
-        told = eventually(lambda: [each for each in events(a) if "from 320 to 80 GB" in each])
+        becomes(160, 80)
+        told = eventually(lambda: [each for each in events(a) if "from 320 to 160 GB" in each])
         # The copy that writes may see the bad annotation in the same pass, and then names both.
         assert "node/quotas-2 is left out, since it is cordoned" in told[0]
         cluster.patch(queue(b), {"metadata": {"annotations": {CAPS: None, SHARE: "4"}}})
@@ -106,7 +108,13 @@ def test_two_copies_keep_the_quota_and_a_deploy_tool_keeps_the_rest(cluster, nam
         cluster.delete(cluster.get("Node", "quotas-3"))
         eventually(lambda: (gb(a), gb(b)) == ({FLAVOR: 80, OTHER: 0}, {FLAVOR: 160}))
 
+        # The last Node with GPUs leaves its quota behind, so that a job can wake an autoscaler.
+        cluster.patch(queue(a), {"status": {"flavorsReservation": None}}, "status")
         cluster.delete(second[0])
         cluster.delete(first[0])
+        cluster.patch(queue(b), {"metadata": {"annotations": {SHARE: "1"}}})
+        eventually(lambda: (gb(a), gb(b)) == ({FLAVOR: 160}, {FLAVOR: 80}))
+        for flavor in flavors:
+            cluster.delete(flavor)
         eventually(lambda: events(a)[-1].startswith("NoCards: keeps its quota"))
-        assert gb(a)[FLAVOR] == 80
+        assert gb(a)[FLAVOR] == 160

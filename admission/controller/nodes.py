@@ -9,7 +9,6 @@ from admission.desired.nodes import Changes, add_labels, add_record, add_status,
 from admission.inventory.capacity import Memo, take_inventory
 from admission.inventory.node_capacity import NodeCapacity
 from admission.inventory.sources import FLAVORS, NODES, RESOURCE_SLICES
-from admission.inventory.states import State
 from handlers import Context
 from handlers.core.facts import Source
 
@@ -55,10 +54,10 @@ class Nodes:
     async def _mend(self, cluster: Pass, found: NodeCapacity, status: bool) -> Report:
         node, settings, changes = found.node, self.context.settings, Changes()
         add_record(changes, node, found.record)
-        if found.state is State.UNKNOWN:
+        if found.unreadable:
             if patch := changes.patch(node):
                 await cluster.patch(path("v1", "nodes", "", node.name, "status"), patch, "")
-            return Report(f"left as it is: {found.cause}", failed=True)
+            return Report(f"left as it is: {found.unreadable}", failed=True)
         if status:
             add_status(changes, node, settings.quota_resource, found.amounts)
         add_labels(changes, node, wanted_labels(found, settings))

@@ -16,7 +16,7 @@ from admission.inventory.node_capacity import NodeCapacity, cards_of, is_driver_
 from admission.inventory.nodes import CPU_ONLY, Node
 from admission.inventory.pools import Pool, pool_of
 from admission.inventory.records import Cards, NodeRecord
-from admission.inventory.states import GRACE, JOINING, Signs, State, judge
+from admission.inventory.states import GRACE, JOINING, Signs, judge
 from admission.output.wording import listed
 from handlers import Context, Settings
 from handlers.kube.names import WHOLE_GPU
@@ -124,12 +124,14 @@ def _at(reading: _Reading, now: datetime) -> NodeCapacity:
     times = [now.replace(microsecond=0), seen.down_since, node.trouble and node.trouble.since]
     since = min(time for time in times if time)
     is_recent = now - since < GRACE
-    is_away = reading.is_away and (is_recent or not reading.cards)  # after that, what is left of its cards stands
+    # After that, it is taken as it is, unless something still tells of GPUs and none is offered.
+    is_away = reading.is_away and (is_recent or (reading.found.has_gpus and not reading.cards))
     record = NodeRecord(
         cards=seen.cards if is_away else reading.cards,
         down_since=since if is_away or node.trouble else None,
     )
-    return replace(reading.recalled if reading.recalled and is_recent else reading.found, record=record)
+    found = reading.recalled if reading.recalled and is_recent else reading.found
+    return replace(found, record=record, unreadable=reading.found.unreadable)
 
 
 def _cpu_types(nodes: Sequence[NodeCapacity]) -> set[str]:
@@ -152,7 +154,7 @@ def _judge(found: NodeCapacity, pool: Pool | None, now: datetime, is_offered: bo
     since = found.record.down_since
     signs = Signs(
         node=found.node,
-        unknown=found.cause if found.state is State.UNKNOWN else "",
+        unknown="" if found.gpus else found.unreadable,
         lack=_lack(found, is_offered),
         down_for=now - since if since else None,
         is_new=found.is_new,

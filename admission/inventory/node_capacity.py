@@ -51,6 +51,8 @@ class NodeCapacity:
     """Whether some card can be had whole as well as in slices."""
     notes: list[str] = field(default_factory=list)
     """On cards that are not counted."""
+    unreadable: str = ""
+    """Why its cards cannot be read. For a while, those that it last had stand in."""
     stray_taints: frozenset[Taint] = frozenset()
     """Those that set it apart from its pool, if nothing else is wrong with it."""
     is_new: bool = False
@@ -78,7 +80,9 @@ class NodeCapacity:
     def remarks(self) -> list[str]:
         if not self.counts:
             return [f"left out, since {self.cause}"]
-        return [*self.notes, f"still counted, though {self.cause}"] if self.cause else self.notes
+        if self.cause:
+            return [*self.notes, f"still counted, though {self.unreadable or self.cause}"]
+        return self.notes
 
 
 def offer(gb: int, units: int, context: Context, count: int = 1) -> Counter[str]:
@@ -90,7 +94,7 @@ def offer(gb: int, units: int, context: Context, count: int = 1) -> Counter[str]
 def read_capacity(node: Node, parts: list[PoolPart], context: Context, serves_whole: bool) -> NodeCapacity:
     """`serves_whole` says whether a DeviceClass answers to nvidia.com/gpu."""
     label = context.settings.gpus.node_label
-    had_gpus = bool(node.last_seen.cards) or label in node.written(LABELLED) or node.labels.get(label) in context.models
+    had_gpus = label in node.written(LABELLED) or node.labels.get(label) in context.models
     found = NodeCapacity(node, has_gpus=had_gpus or has_gpus(node) or bool(parts or das_profiles(node)))
     if not found.has_gpus:
         return found
@@ -105,7 +109,7 @@ def read_capacity(node: Node, parts: list[PoolPart], context: Context, serves_wh
         _add_model(found, context)
         _add_amounts(found, context)
     except Unknown as cause:
-        return NodeCapacity(node, State.UNKNOWN, str(cause), has_gpus=True, model=node.labels.get(label, ""))
+        return NodeCapacity(node, has_gpus=True, model=node.labels.get(label, ""), unreadable=str(cause))
     return found
 
 
