@@ -4,7 +4,7 @@ import pytest
 
 from e2e.commands import run
 from e2e.harness import eventually
-from e2e.harness.gpus import A100, COMPUTE, H100
+from e2e.harness.gpus import A100, COMPUTE, H100, devices_of
 from e2e.harness.kueue import API, QUOTA
 from e2e.teams import Teams, app_of, is_reserved, running
 from handlers.kube.quantity import parse_quantity
@@ -12,6 +12,8 @@ from handlers.kube.quantity import parse_quantity
 pytestmark = [pytest.mark.local, pytest.mark.usefixtures("kueue")]
 
 WHOLE, HALF, SMALL = "7g.80gb", "3g.40gb", "1g.10gb"
+MEMORY = "slicetoll.io/gpu-memory"
+BY_MEMORY = {MEMORY: "30Gi"}
 
 
 @pytest.fixture
@@ -112,13 +114,32 @@ def test_a_team_uses_its_own_quota_in_any_flavor_before_it_borrows(site):
     assert {each["borrowed"] for each in in_use()} == {"0"}
 
 
-@pytest.mark.parametrize("kind", ["Job", "Deployment"])
-def test_a_job_whose_model_has_lost_its_last_node_starts_on_another(site, kind):
+def test_a_second_model_neither_raises_a_price_nor_makes_a_borrower(site):
+    for name in ("safe-0", "safe-1", "safe-2"):
+        site.add_node(name)
+    site.add_node("safe-a", A100)
+    site.add_teams(research=3, serving=2, notebooks=1)
+    site.start("serving", BY_MEMORY, 4, kind="Deployment")
+    before = site.placed_pods()
+    assert all("3g40gb" in devices_of(site.cluster, pod)[0] for pod in before.values())
+    site.start("research", "7g.40gb")
+    site.start("research", HALF, 6)
+    assert before.keys() <= site.placed_pods().keys()
+    (on_h100,) = (each for each in site.queue("serving")["status"]["flavorsUsage"] if "h100" in each["name"])
+    assert [each["total"] for each in on_h100["resources"] if each["name"] == COMPUTE] == ["12"]
+    fifth = site.start("serving", BY_MEMORY)  # its own H100s are full, and so this is its own A100
+    (pod,) = (pod for pod in site.pods() if app_of(pod) == fifth)
+    assert "7g40gb" in devices_of(site.cluster, pod)[0]
+
+
+@pytest.mark.parametrize(("kind", "asks"), [("Job", SMALL), ("Deployment", SMALL), ("Job", {MEMORY: "4Gi"})])
+def test_a_job_whose_model_has_lost_its_last_node_starts_on_another(site, kind, asks):
     site.add_node("safe-a", A100), site.add_node("safe-h", H100)
     site.add_teams(vision=1)
+    eventually(lambda: str(site.cluster.list("ResourceFlavor")).count("'slicetoll.io/nodes'") >= 2)
     site.controller.kill()
     site.remove_node("safe-a")
-    name = site.submit("vision", SMALL, kind=kind)
+    name = site.submit("vision", asks, kind=kind)
     eventually(lambda: [pod for pod in site.pods() if A100.product in str(pod["spec"].get("nodeSelector"))])
     site.controller.start()
     site.wait_until_placed(name)
