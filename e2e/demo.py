@@ -12,6 +12,7 @@ import pytest
 import yaml
 
 from e2e.harness import ControlPlane, eventually, run_slicetoll
+from e2e.harness.controller import run_controller
 from e2e.harness.gpus import A100, DEVICE_CLASS, H100, PRODUCT, devices_of, dra_node
 from e2e.harness.kueue import run_kueue
 from e2e.harness.server import SLICETOLL
@@ -65,7 +66,7 @@ def like_train(name, profile):
 def tell(cluster, has_kueue):
     access = f"--kubeconfig={cluster.kubeconfig}"
     say("Only ResourceSlices tell of the cards. Kueue goes by labels, so slicetoll labels each Node with its model.")
-    slicetoll("advertise", "--once", access)
+    eventually(lambda: all(PRODUCT in node["metadata"]["labels"] for node in cluster.list("Node")))
     models = {node["metadata"]["name"]: node["metadata"]["labels"][PRODUCT] for node in cluster.list("Node")}
     show("\n".join(f"{node:9}{PRODUCT}={model}" for node, model in models.items()))
     if has_kueue:
@@ -123,7 +124,8 @@ def main(kueue):
             return
         if kueue:
             stack.enter_context(run_kueue(cluster, kueue))
-        stack.enter_context(run_slicetoll(cluster, yaml.safe_load(SETTINGS.read_text())))
+        server = stack.enter_context(run_slicetoll(cluster, yaml.safe_load(SETTINGS.read_text())))
+        stack.enter_context(run_controller(cluster, server))
         for obj in (DEVICE_CLASS, WHOLE_CLASS, *dra_node("a100", A100, 1), *dra_node("h100", H100, 1)):
             cluster.create(obj)
         click.echo(

@@ -24,7 +24,7 @@ TEXT = (CONFIG / "components/prometheus/dashboard.json").read_text()
 DASHBOARD = json.loads(TEXT)
 TARGETS = {panel["title"]: target for panel in DASHBOARD["panels"] for target in panel.get("targets", ())}
 RULES = yaml.safe_load((CONFIG / "components/prometheus/alerts.yaml").read_text())["spec"]
-RECONCILERS = ("nodes", "quotas", "node-summaries", "workloads")
+RECONCILERS = ("nodes", "quotas", "repairs", "node-summaries", "workloads", "claim-templates")
 
 
 def shown(prometheus, title):

@@ -46,8 +46,13 @@ def fleet():
     node = das_node("n", H100, "h100-80gb")
     node["status"]["allocatable"] |= {"cpu": "256", "memory": "1Ti", "pods": "250"}
     devices = [
-        gpu_nodes.device(f"{profile.replace('.', '-')}-{index}", "1Gi", type="mig", profile=profile)
-        for profile in ("1g.10gb", "2g.20gb", "3g.40gb", "7g.80gb")
+        gpu_nodes.device(f"{profile.replace('.', '-')}-{index}", memory, type="mig", profile=profile)
+        for profile, memory in {
+            "1g.10gb": "9984Mi",
+            "2g.20gb": "20096Mi",
+            "3g.40gb": "40448Mi",
+            "7g.80gb": "81152Mi",
+        }.items()
         for index in range(32)
     ]
     mig = {"apiVersion": "resource.k8s.io/v1", "kind": "DeviceClass", "metadata": {"name": "mig.nvidia.com"}}
@@ -194,7 +199,7 @@ def differing_servers(request, fleet):
     both = page_file("in-house-settings.yaml") | {"backend": request.param, "resize": {"autoElastic": True}}
     models = {A100: "a100-80gb", H100: "h100-80gb", "NVIDIA-A30": "a30-24gb"}
     with fleet.slicetoll(both, manager={"gpus": {"models": models}}, worker={"unqueued": "deny"}):
-        yield
+        yield request.param
 
 
 @pytest.mark.usefixtures("differing_servers")
@@ -261,12 +266,15 @@ class TestDispatch:
         wait_for_pods(fleet, team, 2, "3g.40gb")
 
     @pytest.mark.parametrize("kind", ["Job", "Pod", "Deployment"])
-    def test_the_manager_chooses_the_slice_for_a_request_by_memory(self, fleet, team, kind):
-        """A 3g.40gb has 39.5 GiB on an H100 and less on an A100, so the worker alone would choose that profile."""
+    def test_the_manager_chooses_the_slice_for_a_request_by_memory(self, fleet, team, differing_servers, kind):
+        """A 3g.40gb has 39.5 GiB on an H100 and less on an A100, so the worker alone would count only that profile.
+
+        A claim can check a slice's memory, and so gets it all the same.
+        """
         count = POD_COUNTS[kind]
         fleet.manager.create(make(kind, template({"slicetoll.io/gpu-memory": "39.4Gi"})), team)
         dispatched(fleet, team, 1 if kind == "Job" else count)
-        wait_for_pods(fleet, team, count, "7g.80gb")
+        wait_for_pods(fleet, team, count, {"das": "7g.80gb", "dra": "3g.40gb"}[differing_servers])
         wait_until_both_hold(fleet, team, 80 * count, 7 * count)
 
     def test_a_stateful_set_counts_its_compute_on_both(self, fleet, team):

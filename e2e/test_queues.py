@@ -63,7 +63,9 @@ def test_work_is_admitted_on_the_right_flavor(cluster, slicetoll, nodes, exclude
         own = submit("Job", "own", "7g.80gb")
         assert flavors(own) == {H100.lower()}
         tolerations = eventually(lambda: cluster.get(own)["spec"]["template"]["spec"].get("tolerations"))
-        assert tolerations == [{"key": "nvidia.com/gpu", "operator": "Exists"}]
+        assert tolerations == [
+            {"key": "nvidia.com/gpu", "operator": "Equal", "value": "present", "effect": "NoSchedule"}
+        ]
 
         borrower = submit("Job", "borrower", "4g.40gb", parallelism=1)
         assert flavors(borrower) == {H100.lower()}

@@ -62,7 +62,8 @@ def team(cluster, slicetoll, namespace, tmp_path):
 
 
 def test_whole_gpus_and_slices_share_one_budget_and_cpu_jobs_stay_away(cluster, team):
-    report = team.install(WHOLE_CLASS, *dra_node("gpu-node", H100, 2), labelled_node("plain"))
+    examined = labelled_node("plain", labels={"feature.node.kubernetes.io/cpu-cpuid.AVX": "true"})
+    report = team.install(WHOLE_CLASS, *dra_node("gpu-node", H100, 2), examined)
     gpus = {"nodeLabel": PRODUCT, "models": {H100.product: H100.card}, "chargeWhole": True}
     assert (team.settings, team.printed.stderr) == ({"backend": "dra", "pack": True, "gpus": gpus}, "")
     assert report.not_passed.keys().isdisjoint(ABOUT_QUEUES)

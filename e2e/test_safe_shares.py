@@ -117,7 +117,7 @@ def test_a_team_uses_its_own_quota_in_any_flavor_before_it_borrows(site):
 def test_a_second_model_neither_raises_a_price_nor_makes_a_borrower(site):
     for name in ("safe-0", "safe-1", "safe-2"):
         site.add_node(name)
-    site.add_node("safe-a", A100)
+    site.add_node("safe-a", A100, 6)
     site.add_teams(research=3, serving=2, notebooks=1)
     site.start("serving", BY_MEMORY, 4, kind="Deployment")
     before = site.placed_pods()
