@@ -145,10 +145,12 @@ def test_a_deployment_keeps_every_pod_through_a_cordon_and_a_restart_of_the_plug
         eventually(lambda: stranded(serving))
         for each in dra:  # as the kubelet does for a plugin that has gone
             cluster.delete(each)
-        (old,) = cluster.list("Pod", "kube-system", labelSelector="app=stand-in-dra-plugin")
+        (old,) = cluster.list(
+            "Pod", "kube-system", labelSelector="app=stand-in-dra-plugin", fieldSelector=f"spec.nodeName={node}"
+        )
         cluster.delete(old)
         why_waiting(cluster, submit("second"))
-        others = f"metadata.name!={old['metadata']['name']}"
+        others = f"spec.nodeName={node},metadata.name!={old['metadata']['name']}"
         running_pod(cluster, "kube-system", labelSelector="app=stand-in-dra-plugin", fieldSelector=others)
     finally:
         cordon(node, False)

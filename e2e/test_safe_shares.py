@@ -6,6 +6,7 @@ from e2e.commands import run
 from e2e.harness import eventually
 from e2e.harness.gpus import A100, COMPUTE, H100, devices_of
 from e2e.harness.kueue import API, QUOTA
+from e2e.quota import reserved
 from e2e.teams import Teams, app_of, is_reserved, running
 from handlers.kube.quantity import parse_quantity
 
@@ -125,8 +126,7 @@ def test_a_second_model_neither_raises_a_price_nor_makes_a_borrower(site):
     site.start("research", "7g.40gb")
     site.start("research", HALF, 6)
     assert before.keys() <= site.placed_pods().keys()
-    (on_h100,) = (each for each in site.queue("serving")["status"]["flavorsUsage"] if "h100" in each["name"])
-    assert [each["total"] for each in on_h100["resources"] if each["name"] == COMPUTE] == ["12"]
+    eventually(lambda: reserved(site.cluster, site.queue("serving")).get(H100.product.lower(), {}).get(COMPUTE) == 12)
     fifth = site.start("serving", BY_MEMORY)  # its own H100s are full, and so this is its own A100
     (pod,) = (pod for pod in site.pods() if app_of(pod) == fifth)
     assert "7g40gb" in devices_of(site.cluster, pod)[0]
