@@ -75,17 +75,22 @@ class FullCluster(Teams):
             self.edit_node(self.out.pop(), unschedulable=None, taints=[POOL])
 
     def restart_driver(self):
-        """Its ResourceSlices all go, the controller restarts, and they come back Node by Node."""
+        """Its ResourceSlices all go, the controller restarts, and they come back Node by Node.
+
+        Meanwhile a team that runs nothing asks for its share.
+        """
         for each in (each for slices in self.slices.values() for each in slices):
             self.cluster.delete(each)
         self.restart_controller()
         first, *others = self.slices.values()
         for each in first:
             self.cluster.create(each)
-        self.submit_batch()
+        self.jobs[visitor := self.submit("notebooks", HALF[H100], tolerations=[POOL])] = H100, 1
         self.look_until_still()
         for each in (each for slices in others for each in slices):
             self.cluster.create(each)
+        self.rest()
+        self.finish(visitor)
 
     def restart_controller(self):
         self.controller.kill()
@@ -95,14 +100,17 @@ class FullCluster(Teams):
 
     def scale_shares(self):
         """One team after another, and to the same proportions, so that nobody has cause to be stopped."""
+        for team in BATCH:  # so that whoever gains has a job to preempt with
+            self.submit_batch(team=team)
+        self.rest()
         stops = self.stops
-        for team in self.namespaces:
+        for team in reversed(self.namespaces):
             share = self.queue(team)["metadata"]["annotations"]["slicetoll.io/share"]
             self.annotate(team, share=f"{share}0")
             self.rest()
         self.let_shares_settle()
         self.rest()
-        assert self.stops == stops
+        assert self.stops == stops, "a half-finished edit has stopped jobs"
 
     def change_a_share(self):
         team = self.random.choice(BATCH)
@@ -204,7 +212,7 @@ def site(cluster, slicetoll):
 def test_on_a_full_cluster_only_the_cards_ever_stop_a_job(site):
     for _ in range(3):
         site.add_a_node(is_tainted=True)
-    site.add_teams(serving=1, research=2, vision=2, speech=1)
+    site.add_teams(serving=1, notebooks=2, research=2, vision=1, speech=1)
     site.annotate("serving", min=f"0, {H100.product}={40 * REPLICAS}")
     site.service = site.start("serving", HALF[H100], REPLICAS, kind="Deployment", tolerations=[POOL])
     site.let_shares_settle()
