@@ -54,16 +54,12 @@ class Nodes:
     async def _mend(self, cluster: Pass, found: NodeCapacity, status: bool) -> Report:
         node, settings, changes = found.node, self.context.settings, Changes()
         add_record(changes, node, found.record)
-        if found.unreadable:
-            if patch := changes.patch(node):
-                await cluster.patch(path("v1", "nodes", "", node.name, "status"), patch, "")
-            return Report(f"left as it is: {found.unreadable}", failed=True)
-        if status:
-            add_status(changes, node, settings.quota_resource, found.amounts)
-        add_labels(changes, node, wanted_labels(found, settings))
-        summary = "; ".join(changes.said)
+        if not found.unreadable:
+            if status:
+                add_status(changes, node, settings.quota_resource, found.amounts)
+            add_labels(changes, node, wanted_labels(found, settings))
+        report = Report("; ".join(changes.said))
         if patch := changes.patch(node):
-            return await cluster.patch(
-                path("v1", "nodes", "", node.name, "status"), patch, summary or "noted its cards"
-            )
-        return Report(summary)
+            place = path("v1", "nodes", "", node.name, "status")
+            report = await cluster.patch(place, patch, report.summary or "noted its cards")
+        return Report(f"left as it is: {found.unreadable}", failed=True) if found.unreadable else report

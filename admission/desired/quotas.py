@@ -72,9 +72,9 @@ def _stake(team: Team, flavor: str, gb: str) -> Stake:
 def _giving_way(had: Quotas, has: Quotas, loads: Mapping[str, Load], division: Division) -> list[str]:
     """The teams with stranded Pods that are to keep no more idle quota than they will have when those have ended.
 
-    That is all of them, if a team would else be put below what it runs: the room that is lost lay beside their Pods.
-    It is also one with a job that waits for more than its idle quota. Kueue sees the end of a stranded Pod before we
-    do, and would let that job preempt for room that is not there.
+    All of them give way if some team would otherwise be put below what it runs, since the room that is lost lay beside
+    their Pods. One also does if it has a job that waits for more than its idle quota: Kueue sees the end of a stranded
+    Pod before we do, and would let that job preempt for room that is not there.
     """
     gb, hurts = division.gb, _puts_below_use(had, has, loads, division.totals)
     return [

@@ -44,53 +44,75 @@ def to_requeue(
     running: Sequence[Admitted], loads: Loads, queues: Sequence[StoredQueue], teams: Collection[str], now: datetime
 ) -> dict[Key, str]:
     """Each with the flavor in which its cohort holds more than it has. Borrowers go first, then the least urgent."""
-    roots = _roots(queues)
-    by_name = {queue.name: queue for queue in queues if queue.kind == "ClusterQueue"}
-    quota: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    used: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    for queue in queues:
-        for flavor in queue.quotas:
-            quota[roots[queue.subject], flavor] += queue.nominal(flavor)
-    for name, queue in by_name.items():
-        for flavor, load in loads.get(name, {}).items():
-            used[roots[queue.subject], flavor] += load.used
-    if not any(used[key] - quota[key] for key in used):
+    books = _Books(queues, loads)
+    if not books.is_overdrawn:
         return {}
-
-    def release(each: Admitted) -> None:
-        for assignment in each.workload.assignments:
-            used[roots[by_name[each.workload.cluster_queue].subject], assignment.flavor] -= assignment.of(
-                assignment.pods
-            )
-
-    def overdrawn_flavor(each: Admitted) -> str:
-        root = roots[by_name[each.workload.cluster_queue].subject]
-        runs = any(pod.node and not pod.is_terminating for pod in each.pods)
-        has_work = runs and now - time_of(each.workload.reserved_at) > _JUST_ADMITTED
-        for assignment in each.workload.assignments:
-            key = root, assignment.flavor
-            is_stuck = any(pod.is_unschedulable and pod.pod_set == assignment.pod_set for pod in each.pods)
-            is_over = not (used[key] - quota[key]).keys().isdisjoint(dict(assignment.amounts))
-            # With no quota at all, the flavor has no Node, and the rest of the Workload runs in vain.
-            if is_stuck and is_over and not (has_work and quota[key]):
-                return assignment.flavor
-        return ""
-
-    def is_borrowing(each: Admitted) -> bool:
-        name = each.workload.cluster_queue
-        return any(loads[name][a.flavor].used - by_name[name].nominal(a.flavor) for a in each.workload.assignments)
-
+    running = [each for each in running if each.workload.cluster_queue in books.cluster_queues]
     for each in running:
-        if each.workload.is_stopping and each.workload.cluster_queue in by_name:
-            release(each)
+        if each.workload.is_stopping:
+            books.release(each.workload)
+
+    def order(each: Admitted) -> tuple[bool, int, str, Key]:
+        return books.is_borrowing(each.workload), -each.workload.priority, each.workload.reserved_at, each.key
+
     candidates = [each for each in running if each.workload.cluster_queue in teams and _can_be_requeued(each)]
-    candidates.sort(key=lambda each: (is_borrowing(each), -each.workload.priority, each.workload.reserved_at, each.key))
     chosen = {}
-    for each in reversed(candidates):
-        if flavor := overdrawn_flavor(each):
+    for each in sorted(candidates, key=order, reverse=True):
+        if flavor := _lost_flavor(each, books, now):
             chosen[each.key] = flavor
-            release(each)
+            books.release(each.workload)
     return chosen
+
+
+class _Books:
+    """The quota and the usage of each tree of cohorts, by flavor."""
+
+    def __init__(self, queues: Sequence[StoredQueue], loads: Loads) -> None:
+        self.cluster_queues = {queue.name: queue for queue in queues if queue.kind == "ClusterQueue"}
+        self._roots, self._loads = _roots(queues), loads
+        self._quota: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+        self._used: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+        for queue in queues:
+            for flavor in queue.quotas:
+                self._quota[self._roots[queue.subject], flavor] += queue.nominal(flavor)
+        for name in self.cluster_queues:
+            for flavor, load in loads.get(name, {}).items():
+                self._used[self._key(name, flavor)] += load.used
+
+    @property
+    def is_overdrawn(self) -> bool:
+        return any(used - self._quota[key] for key, used in self._used.items())
+
+    def quota(self, cluster_queue: str, flavor: str) -> Counter[str]:
+        return self._quota[self._key(cluster_queue, flavor)]
+
+    def excess(self, cluster_queue: str, flavor: str) -> Counter[str]:
+        return self._used[self._key(cluster_queue, flavor)] - self.quota(cluster_queue, flavor)
+
+    def is_borrowing(self, workload: Workload) -> bool:
+        queue, loads = self.cluster_queues[workload.cluster_queue], self._loads[workload.cluster_queue]
+        return any(loads[each.flavor].used - queue.nominal(each.flavor) for each in workload.assignments)
+
+    def release(self, workload: Workload) -> None:
+        for each in workload.assignments:
+            self._used[self._key(workload.cluster_queue, each.flavor)] -= each.of(each.pods)
+
+    def _key(self, cluster_queue: str, flavor: str) -> tuple[str, str]:
+        return self._roots[self.cluster_queues[cluster_queue].subject], flavor
+
+
+def _lost_flavor(admitted: Admitted, books: _Books, now: datetime) -> str:
+    """The overdrawn flavor in which one of its Pods finds no Node, if requeuing it would lose no work."""
+    workload, pods = admitted.workload, admitted.pods
+    runs = any(pod.node and not pod.is_terminating for pod in pods)
+    has_work = runs and now - time_of(workload.reserved_at) > _JUST_ADMITTED
+    for each in workload.assignments:
+        is_stuck = any(pod.is_unschedulable and pod.pod_set == each.pod_set for pod in pods)
+        is_over = bool(books.excess(workload.cluster_queue, each.flavor) & each.of(each.pods))
+        # With no quota at all, the flavor has no Node, and the rest of the Workload runs in vain.
+        if is_stuck and is_over and not (has_work and books.quota(workload.cluster_queue, each.flavor)):
+            return each.flavor
+    return ""
 
 
 def _can_be_requeued(each: Admitted) -> bool:
