@@ -78,5 +78,7 @@ def test_the_command_the_metrics_the_chart_and_the_image_show_the_one_version():
     assert f"org.opencontainers.image.version={VERSION}" in run("make", "--silent", "image", "DOCKER=echo").split()
 
 
-def test_the_changelog_opens_with_this_version():
-    assert (ROOT / "CHANGELOG.md").read_text().split("\n## ")[1].startswith(f"{VERSION}\n")
+def test_the_changelogs_newest_release_is_this_version():
+    """The release workflow takes its notes from that section."""
+    headings = [line for line in (ROOT / "CHANGELOG.md").read_text().splitlines() if line.startswith("## ")]
+    assert next(each for each in headings if each != "## Unreleased") == f"## {VERSION}"
