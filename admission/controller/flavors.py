@@ -23,8 +23,8 @@ _EMPTY_SPEC: Json = {"nodeLabels": {}, "nodeTaints": [], "tolerations": []}
 async def write_flavor(cluster: Pass, flavor: Flavor, inventory: Inventory, api_version: str) -> Report | None:
     """None if it is in step."""
     stored = cluster.items(FLAVORS).get(("", flavor.name))
-    if stored and stored.given_max_nodes is not None and stored.max_nodes is None:
-        note = f"{MAX_NODES} is {quoted(stored.given_max_nodes)}, which is not a whole number up to {MOST_NODES}"
+    if stored and stored.bad_max_nodes is not None:
+        note = f"{MAX_NODES} is {quoted(stored.bad_max_nodes)}, which is not a whole number up to {MOST_NODES}"
         await cluster.event(_reference(stored), "BadAnnotation", note, warning=True)
     if not stored and not flavor.nodes:
         return None

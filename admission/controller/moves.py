@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from admission.cluster.quotas import REMEMBER_SECONDS, Ledger
 from admission.cluster.reflector import Key
+from admission.inventory.workloads import is_active
 from handlers.kube.objects import condition
 from handlers.kube.quotas import Quotas
 from handlers.kube.unstructured import Json, dig, text
@@ -30,7 +31,7 @@ class Movable(NamedTuple):
 
 def read_movable(workload: Json) -> Movable | None:
     """For a Workload that holds no quota."""
-    is_off = dig(workload, "spec", "active") is False or condition(workload, "QuotaReserved").get("reason") == "OnHold"
+    is_off = not is_active(workload) or condition(workload, "QuotaReserved").get("reason") == "OnHold"
     if is_off or is_preempting(workload) or not (note := note_of(workload)):
         return None
     place = -(dig(workload, "spec", "priority") or 0), text(workload, "metadata", "creationTimestamp")

@@ -23,7 +23,7 @@ from admission.errors import InputError
 from admission.inventory.capacity import Memo
 from admission.inventory.records import QUEUE_RECORD, QueueRecord, format_record
 from admission.inventory.sources import FLAVORS, QUEUES
-from admission.inventory.teams import OWN_QUOTA_FIRST, StoredQueue, read_groups, read_queue
+from admission.inventory.teams import OWN_QUOTA_FIRST, StoredQueue, read_queue
 from admission.output.wording import listed
 from handlers import Context
 from handlers.core.facts import ADMISSION_CHECK
@@ -114,8 +114,8 @@ class Quotas:
         had = {name: quotas[gb].nominal for name, quotas in queue.quotas.items() if gb in quotas}
         summary = "has " + (listed((f"{amount} GB of {name}" for name, amount in had.items() if amount), 8) or "no GB")
         spec: Json = {}
-        if (wanted := read_groups(allotment.groups)) != queue.groups:
-            has = {name: quotas[gb].nominal for group in wanted for name, quotas in group}
+        if allotment.quotas != queue.groups:
+            has = {name: quotas[gb].nominal for group in allotment.quotas for name, quotas in group}
             steps = [(name, had.get(name, 0), has.get(name, 0)) for name in sorted(had | has)]
             changes = [f"{name} from {old} to {new} GB" for name, old, new in steps if old != new]
             summary = f"set {listed(changes, 8) or 'its quota, with the same GB'}: {cause}"
@@ -149,7 +149,7 @@ def _moves(change: _Change) -> tuple[bool, bool]:
     """Whether it loses any quota, and whether it gains any."""
     had, has = (
         {(flavor, name): q.nominal for group in groups for flavor, quotas in group for name, q in quotas.items()}
-        for groups in (change.queue.groups, read_groups(change.allotment.groups))
+        for groups in (change.queue.groups, change.allotment.quotas)
     )
     differences = [has.get(key, 0) - had.get(key, 0) for key in had.keys() | has.keys()]
     return any(each < 0 for each in differences), any(each > 0 for each in differences)
@@ -159,7 +159,7 @@ async def _tell(cluster: Pass, change: _Change, report: Report) -> None:
     queue = change.queue
     if report.failed and not report.outdated:
         await _warn(cluster, queue, "QuotaNotWritten", report.summary)
-    elif not report.failed and read_groups(change.allotment.groups) != queue.groups:
+    elif not report.failed and change.allotment.quotas != queue.groups:
         await cluster.event(_reference(queue), "QuotaChanged", report.summary)
         for note in undone_edits(queue, change.allotment):
             await _warn(cluster, queue, "EditUndone", note)

@@ -15,7 +15,7 @@ from admission.desired.limits import BORROWING, LENDING, Limits, apply_caps, ask
 from admission.desired.quotas import scarce_profiles, team_quotas
 from admission.desired.sharing import Annotations, Sharing
 from admission.errors import InputError
-from admission.inventory.teams import OWN_QUOTA_FIRST
+from admission.inventory.teams import OWN_QUOTA_FIRST, Groups, read_groups
 from handlers import Context
 from handlers.gpu.compute import COMPUTE_RESOURCES
 from handlers.gpu.profile import Profile
@@ -44,6 +44,8 @@ class Allotment(NamedTuple):
 
     groups: list[Json]
     """For `spec.resourceGroups`."""
+    quotas: Groups
+    """The same, as it will be read back."""
     given_limits: Limits
     """Those that someone wrote, in force or not."""
 
@@ -101,7 +103,8 @@ def allotments(
             asked |= asked_for(team.terms, flavor, quota, profiles.get(flavor, ()), gb)
         limits = in_force(asked, given, own) if team.has_cohort else {}  # Kueue refuses them outside a cohort
         entries = [_flavor_quotas(flavor, quota, covered, limits) for flavor, quota in own.items()]
-        return Allotment([{"coveredResources": covered, "flavors": entries}] if entries else [], given)
+        groups: list[Json] = [{"coveredResources": covered, "flavors": entries}] if entries else []
+        return Allotment(groups, read_groups(groups), given)
 
     return {name: allot(name) for name in teams}
 

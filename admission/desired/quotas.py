@@ -19,8 +19,8 @@ from admission.desired.loans import lend_for_reclaiming
 from admission.desired.shares import Stake
 from admission.desired.teams import Team
 from admission.inventory.products import has_media_engines
-from admission.inventory.queues import COMPUTE
 from handlers import Context
+from handlers.gpu.compute import COMPUTE
 from handlers.gpu.profile import Profile
 from handlers.kube.names import WHOLE_GPU
 

@@ -8,14 +8,14 @@ from admission.desired.limits import BORROWING, for_record, from_record, limits_
 from admission.desired.queues import Allotment
 from admission.desired.sharing import Sharing
 from admission.inventory.records import QueueRecord
-from admission.inventory.teams import Groups, StoredQueue, read_groups
+from admission.inventory.teams import Groups, StoredQueue
 from admission.inventory.terms import CAPS, LEND, MAX, MIN, SHARE
 from handlers.kube.names import NVIDIA_SLICE
 from handlers.kube.unstructured import content_hash
 
 
 def queue_record(shared: Sharing, name: str, allotment: Allotment, now: datetime) -> QueueRecord:
-    (terms, since), groups = shared.terms_since(name, now), read_groups(allotment.groups)
+    (terms, since), groups = shared.terms_since(name, now), allotment.quotas
     stranded = {flavor.name: dict(shared.teams[name].load(flavor.name).stranded) for flavor in shared.flavors}
     return QueueRecord(
         terms=dict(terms),
@@ -29,7 +29,7 @@ def queue_record(shared: Sharing, name: str, allotment: Allotment, now: datetime
 
 def undone_edits(queue: StoredQueue, allotment: Allotment) -> Iterator[str]:
     """Each says what the allotment takes back, and what to write instead."""
-    groups, record = read_groups(allotment.groups), queue.record
+    groups, record = allotment.quotas, queue.record
     if record and _hash(queue.groups) not in (record.quota, _hash(groups)):
         yield (
             "its nominal quota, flavors or resources were edited, and are put back;"

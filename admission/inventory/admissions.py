@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from admission.inventory.placement import is_unschedulable
 from admission.inventory.teams import amount_of
-from admission.inventory.workloads import SHORT_OF_QUOTA, is_waiting, reserving_pods
+from admission.inventory.workloads import SHORT_OF_QUOTA, is_active, is_waiting, reserving_pods
 from handlers.kube.names import KUEUE, POD_SET
 from handlers.kube.objects import condition, controller_of, has_ended, is_being_deleted, is_true, labels_of, uid_of
 from handlers.kube.unstructured import Json, dig, items, mapping, text
@@ -93,7 +93,7 @@ def read_workload(workload: Json) -> Workload:
         priority=dig(workload, "spec", "priority") or 0,
         own_priority=int(own_priority) if _NUMBER.fullmatch(own_priority) else None,
         is_requeued=REQUEUED in annotations,
-        is_active=dig(workload, "spec", "active") is not False,
+        is_active=is_active(workload),
         is_evicted=is_true(workload, "Evicted"),
         cluster_queue="" if is_over else intern(text(workload, "status", "admission", "clusterQueue")),
         reserved_at=text(reserved, "lastTransitionTime"),

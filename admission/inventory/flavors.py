@@ -37,6 +37,11 @@ class StoredFlavor:
         given = (self.given_max_nodes or "").strip()
         return int(given) if re.fullmatch("[0-9]{1,4}", given) and int(given) <= MOST_NODES else None
 
+    @property
+    def bad_max_nodes(self) -> str | None:
+        """What is written, if it cannot be used."""
+        return self.given_max_nodes if self.max_nodes is None else None
+
     def takes(self, taints: Iterable[Taint]) -> bool:
         """Whether every Pod that Kueue admits to it tolerates these."""
         return all(each in self.taints or any(map(each.is_tolerated_by, self.tolerations)) for each in taints)

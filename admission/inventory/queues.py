@@ -9,11 +9,9 @@ from admission.inventory.teams import StoredQueue, read_queue
 from handlers.core.facts import ADMISSION_CHECK, CLUSTER_QUEUE, LOCAL_QUEUE, RESOURCE_FLAVOR
 from handlers.gpu.compute import COMPUTE_RESOURCES
 from handlers.kube.names import MULTIKUEUE, NVIDIA_SLICE, PROVISIONING
-from handlers.kube.objects import condition, name_of, namespace_of
+from handlers.kube.objects import cohort_of, condition, name_of, namespace_of
 from handlers.kube.quantity import parse_quantity
 from handlers.kube.unstructured import Json, dig, items, text
-
-COMPUTE = next(iter(COMPUTE_RESOURCES))
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +75,7 @@ def read_queues(
     for local in local_queues:
         leading_to[LOCAL_QUEUE.digest(local)].append((namespace_of(local), name_of(local)))
     # A cohort may have a parent, so anything that a member of any cohort has is taken to be on loan.
-    lenders = [*cohorts, *filter(_cohort, cluster_queues)]
+    lenders = [*cohorts, *filter(cohort_of, cluster_queues)]
     lent = {
         (f["name"], name) for each in lenders for g in _groups(each) for f in g for name, n in _nominal(f).items() if n
     }
@@ -97,7 +95,7 @@ def read_queues(
         stored, active = read_queue(queue), condition(queue, "Active")
         return Queue(
             name=name_of(queue),
-            cohort=_cohort(queue),
+            cohort=stored.cohort,
             covered=CLUSTER_QUEUE.digest(queue).covered,
             groups=[[quotas(each, stored) for each in group] for group in _groups(queue)],
             local_queues=tuple(leading_to[name_of(queue)]),
@@ -108,10 +106,6 @@ def read_queues(
         )
 
     return [read(queue) for queue in cluster_queues]
-
-
-def _cohort(queue: Json) -> str:
-    return text(queue, "spec", "cohortName") or text(queue, "spec", "cohort")  # the second is v1beta1
 
 
 def _groups(queue: Json) -> list[list[Json]]:

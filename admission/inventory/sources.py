@@ -5,7 +5,7 @@ from admission.inventory.flavors import read_flavor
 from admission.inventory.holdings import read_claim
 from admission.inventory.nodes import read_node
 from admission.inventory.teams import read_queue
-from handlers.core.facts import CLUSTER_QUEUE, RESOURCE_FLAVOR, Source
+from handlers.core.facts import CLUSTER_QUEUE, COHORT_QUOTA, RESOURCE_FLAVOR, Source
 from handlers.kube.names import WHOLE_GPU
 from handlers.kube.unstructured import Json, text
 
@@ -22,5 +22,5 @@ RESOURCE_SLICES = Source("ResourceSlice", *_DRA, "resourceslices", False, read_s
 DEVICE_CLASSES = Source("DeviceClass", *_DRA, "deviceclasses", False, _serves_whole_gpus)
 RESOURCE_CLAIMS = Source("ResourceClaim", *_DRA, "resourceclaims", True, read_claim)
 QUEUES = CLUSTER_QUEUE.keeping(read_queue)
-COHORTS = Source("Cohort", QUEUES.group, QUEUES.versions, "cohorts", False, read_queue)
+COHORTS = COHORT_QUOTA.keeping(read_queue)
 FLAVORS = RESOURCE_FLAVOR.keeping(read_flavor)

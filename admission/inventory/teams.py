@@ -11,7 +11,7 @@ from admission.errors import InputError
 from admission.inventory.records import QUEUE_RECORD, QueueRecord, read_record
 from admission.inventory.terms import ANNOTATIONS, SHARE, Terms, parse_terms
 from handlers.kube.names import MULTIKUEUE, PROVISIONING
-from handlers.kube.objects import condition, is_being_deleted, last_applied, name_of, uid_of
+from handlers.kube.objects import cohort_of, condition, is_being_deleted, last_applied, name_of, uid_of
 from handlers.kube.quantity import parse_quantity
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
@@ -47,7 +47,7 @@ class StoredQueue:
     cohort: str
     """Of a Cohort, its parent."""
     checks: Mapping[str, tuple[str, ...]]
-    """Each AdmissionCheck with the flavors that it is for. None stands for all."""
+    """Each AdmissionCheck with the flavors that it is for. One that lists none is for all."""
     borrows_by_default: bool
     """Whether it borrows in one flavor while it has quota in the next, though nobody has asked for that."""
     groups: Groups
@@ -107,7 +107,7 @@ def read_queue(queue: Json) -> StoredQueue:
         annotations={key: annotations[key] for key in ANNOTATIONS if key in annotations},
         is_followed=is_followed,
         record=read_record(text(annotations, QUEUE_RECORD), QueueRecord),
-        cohort=text(spec, "cohortName") or text(spec, "parentName") or text(spec, "cohort"),  # the last is v1beta1
+        cohort=cohort_of(queue),
         checks=checks | {rule["name"]: tuple(items(rule, "onFlavors")) for rule in rules},
         borrows_by_default=is_followed and _borrows_by_default(queue),
         groups=groups,

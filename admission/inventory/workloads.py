@@ -19,8 +19,12 @@ SHORT_OF_QUOTA = re.compile(r"insufficient unused quota for (\S+) in flavor (\S+
 
 def is_yet_to_reserve(workload: Json) -> bool:
     """Also one that is on hold, which will ask for quota with the counts that it has now."""
-    is_over = is_true(workload, "Finished") or dig(workload, "spec", "active") is False
+    is_over = is_true(workload, "Finished") or not is_active(workload)
     return not is_over and not dig(workload, "status", "admission")
+
+
+def is_active(workload: Json) -> bool:
+    return dig(workload, "spec", "active") is not False
 
 
 def is_waiting(workload: Json) -> bool:

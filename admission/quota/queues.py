@@ -15,12 +15,12 @@ from admission.documents.manifests import dump
 from admission.errors import InputError
 from admission.installation import installed_kueue
 from admission.inventory.capacity import WHOLE_GPUS_NEED, Inventory, allocator
-from admission.inventory.queues import COMPUTE
 from admission.inventory.sources import COHORTS, FLAVORS, NODES, QUEUES, RESOURCE_SLICES
 from admission.output.wording import counted, listed, printable
 from admission.session import Session
 from handlers import Context
 from handlers.core.facts import ADMISSION_CHECK
+from handlers.gpu.compute import COMPUTE
 from handlers.kube.names import QUEUE, WHOLE_GPU
 from handlers.kube.objects import name_of
 

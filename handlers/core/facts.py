@@ -101,17 +101,14 @@ def _resource_flavor(flavor: Json) -> ResourceFlavor:
 
 class Workload(NamedTuple):
     pod_sets: list[Json]
-    admitted: dict[str, frozenset[str]]
-    """While it holds quota, the resources for which each pod set has a flavor."""
     flavors: dict[str, Json]
-    """Those flavors, by pod set and resource."""
+    """While it holds quota, its flavors by pod set and resource."""
 
 
 def _workload(workload: Json) -> Workload:
     assignments = () if is_true(workload, "Finished") else items(workload, "status", "admission", "podSetAssignments")
     flavors = {text(each, "name"): mapping(each, "flavors") for each in assignments}
-    admitted = {name: frozenset(resources) for name, resources in flavors.items()}
-    return Workload(items(workload, "spec", "podSets"), admitted, flavors)
+    return Workload(items(workload, "spec", "podSets"), flavors)
 
 
 _KUEUE = ("kueue.x-k8s.io", ("v1beta2", "v1beta1"))

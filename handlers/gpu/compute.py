@@ -11,7 +11,8 @@ from functools import lru_cache
 
 from handlers.gpu.request import Measure
 
-COMPUTE_RESOURCES = {"slicetoll.io/compute": 1, "slicetoll.io/compute-pairs": 2, "slicetoll.io/compute-quads": 4}
+COMPUTE = "slicetoll.io/compute"
+COMPUTE_RESOURCES = {COMPUTE: 1, "slicetoll.io/compute-pairs": 2, "slicetoll.io/compute-quads": 4}
 """Each with the compute units that make one of it."""
 
 

@@ -65,3 +65,8 @@ def condition(obj: Json, name: str) -> Json:
 
 def is_true(obj: Json, name: str) -> bool:
     return condition(obj, name).get("status") == "True"
+
+
+def cohort_of(obj: Json) -> str:
+    """A ClusterQueue's cohort, which v1beta1 has under `cohort`, or a Cohort's parent."""
+    return text(obj, "spec", "cohortName") or text(obj, "spec", "cohort") or text(obj, "spec", "parentName")

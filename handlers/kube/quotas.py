@@ -10,7 +10,7 @@ from copy import copy
 from math import ceil
 from typing import NamedTuple
 
-from handlers.kube.objects import condition
+from handlers.kube.objects import cohort_of, condition
 from handlers.kube.quantity import parse_quantity
 from handlers.kube.unstructured import Json, dig, items, text
 
@@ -54,9 +54,8 @@ def read_member(obj: Json) -> Member:
         for each in items(flavor, "resources")
         if (total := thousandths(dig(each, "total")))
     }
-    parent = text(obj, "spec", "cohortName") or text(obj, "spec", "cohort") or text(obj, "spec", "parentName")
     is_inactive = condition(obj, "Active").get("status") == "False"  # Kueue lends none of its quota
-    return Member("" if is_inactive else parent, quotas, usage)
+    return Member("" if is_inactive else cohort_of(obj), quotas, usage)
 
 
 class Room(NamedTuple):

@@ -10,9 +10,9 @@ from handlers.core.request.reading import read_intent
 from handlers.core.review.charging import counted_gb
 from handlers.core.review.owners import queued_ancestors
 from handlers.core.review.review import Review
-from handlers.core.template.arithmetic import peak
+from handlers.core.template.arithmetic import held_gb
 from handlers.core.template.template import by_name
-from handlers.kinds.workload import WORKLOADS
+from handlers.kinds.workload import pod_sets_of
 from handlers.kube.names import DAS_PROFILES, POD_GROUP, RECORD, ROLE_HASH
 from handlers.kube.quantity import parse_whole
 from handlers.kube.quoting import quoted
@@ -54,10 +54,10 @@ def _role_covers_pod(review: Review) -> bool:
     if (workload := review.workload(review.prebuilt_workload)) is None:
         return False
     role, quota = text(review.object, "metadata", "annotations", ROLE_HASH).lower(), review.settings.quota_resource
-    pod_set = by_name(WORKLOADS[0].templates_of({"spec": {"podSets": workload.pod_sets}})).get(role)
+    pod_set = by_name(pod_sets_of(workload)).get(role)
     if pod_set is None:
         return False
-    paid = peak(pod_set.containers, {name: gb or 0 for name, gb in pod_set.holds(quota).items()})
+    paid = held_gb(pod_set, quota)
     paid += parse_whole(mapping(pod_set.pod_spec, "overhead").get(quota)) or 0
     intents = [read_intent(pod, review.context, origin_of_new_pod(review.object)) for pod in review.templates]
     return all(counted_gb(intent, review.backend) <= paid for intent in intents)

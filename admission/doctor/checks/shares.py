@@ -31,6 +31,6 @@ def _unusable_annotations(target: Target) -> Iterator[Finding]:
     for name, _, note in unknown_names(target.sharing):
         yield warning(f"ClusterQueue {name}: {note}", "correct the annotation, unless such Nodes come and go")
     for flavor in target.inventory.flavors:
-        if flavor.given_max_nodes is not None and flavor.max_nodes is None:
-            summary = f"flavor {flavor.name} has {MAX_NODES}: {quoted(flavor.given_max_nodes)}, which does nothing"
+        if flavor.bad_max_nodes is not None:
+            summary = f"flavor {flavor.name} has {MAX_NODES}: {quoted(flavor.bad_max_nodes)}, which does nothing"
             yield warning(summary, f"write a whole number up to {MOST_NODES}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from admission.inventory.workloads import COMPARES_CLAIMS, by_name, has_lost_claims, is_waiting
+from admission.inventory.workloads import COMPARES_CLAIMS, by_name, has_lost_claims, is_active, is_waiting
 from admission.output.wording import counted, listed
 from admission.quota.explain import holds, queue, shortage
 from admission.quota.explain.request import missing_profile, profiles_behind, stored_uncharged
@@ -14,7 +14,7 @@ from handlers.kube.unstructured import Json, dig, items, mapping, text
 
 def not_admitted(trace: Trace, workload: Json) -> Diagnosis:
     evicted = condition(workload, "Evicted") if is_true(workload, "Evicted") else {}
-    if dig(workload, "spec", "active") is False:
+    if not is_active(workload):
         patch = """--type=merge -p '{"spec":{"active":true}}'"""
         return Diagnosis(
             [f"Its Workload is deactivated{because(evicted)}."],

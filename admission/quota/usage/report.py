@@ -10,10 +10,10 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct, field
 
 from admission.inventory.holdings import Allocated, holding
-from admission.inventory.queues import COMPUTE
 from admission.inventory.teams import read_queue, terms_in_force
 from admission.inventory.workloads import by_name, is_waiting, requested
 from handlers import Context
+from handlers.gpu.compute import COMPUTE
 from handlers.kube.objects import namespace_of
 from handlers.kube.quantity import parse_whole
 from handlers.kube.unstructured import Json, items, text

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from handlers.core.template.template import INIT, MAIN, SIDECAR, Container
+from handlers.core.template.template import INIT, MAIN, SIDECAR, Container, Template
 from handlers.gpu.profile import Profile, Slices
 from handlers.gpu.request import SliceRequests
 
@@ -19,6 +19,11 @@ def peak(containers: Sequence[Container], amounts: Mapping[str, int]) -> int:
         else:
             highest = max(highest, sidecars + amount)
     return max(highest, running + sidecars)
+
+
+def held_gb(template: Template, quota: str) -> int:
+    """The charge that Kueue counts in the containers of one Pod."""
+    return peak(template.containers, {name: gb or 0 for name, gb in template.holds(quota).items()})
 
 
 def summed_slices(requests: SliceRequests) -> Slices:

@@ -7,7 +7,7 @@ from handlers.core.refusal import Reason, Refused
 from handlers.core.request.precedence import AS_WRITTEN, is_from_template
 from handlers.core.review.review import Review
 from handlers.core.template.template import Template
-from handlers.kinds.workload import WORKLOADS
+from handlers.kinds.workload import pod_sets_of
 from handlers.kube.names import (
     GPU_MEMORY,
     MULTIKUEUE_ORIGIN,
@@ -92,7 +92,7 @@ def is_in_workload(review: Review, template: Template) -> bool:
 def _pod_sets(review: Review) -> list[Template] | None:
     """Those of the prebuilt Workload, or None if there is none."""
     workload = review.workload(review.prebuilt_workload) if review.prebuilt_workload else None
-    return WORKLOADS[0].templates_of({"spec": {"podSets": workload.pod_sets}}) if workload else None
+    return pod_sets_of(workload) if workload else None
 
 
 def _held(review: Review, templates: list[Template]) -> list[Json]:

@@ -6,7 +6,7 @@ from handlers.core.facts import RUNTIME_CLASS, Workload
 from handlers.core.request.models import reachable_models
 from handlers.core.review.queue import Queue
 from handlers.core.review.review import Review
-from handlers.core.template.arithmetic import peak
+from handlers.core.template.arithmetic import held_gb, peak
 from handlers.core.template.template import Template
 from handlers.gpu.cards import Card
 from handlers.gpu.compute import COMPUTE_MEASURES, compute_resources
@@ -41,7 +41,7 @@ def amounts(review: Review, pod_set: Template, requests: SliceRequests, claims: 
 def topped_up(review: Review, pod_set: Template, requests: SliceRequests, claims: list[SliceRequest]) -> dict[str, int]:
     """`amounts`, for a pod set whose charge may be that of a cheaper model than `requests` are for."""
     quota, found = review.settings.quota_resource, amounts(review, pod_set, requests, claims)
-    charge = peak(pod_set.containers, {name: gb or 0 for name, gb in pod_set.holds(quota).items()})
+    charge = held_gb(pod_set, quota)
     if (owed := review.backend.pod_gb(pod_set.containers, requests) - charge) > 0:
         found[quota] = found.get(quota, 0) + owed
     return found
@@ -50,7 +50,7 @@ def topped_up(review: Review, pod_set: Template, requests: SliceRequests, claims
 def _countable(review: Review, pod_set: Template) -> frozenset[str]:
     """Kueue lets an elastic job grow only in the resources with which it was admitted."""
     covered, replaced = review.its_queue().covered, replaced_by(review)
-    return covered & replaced.admitted.get(pod_set.name, covered) if replaced else covered
+    return covered.intersection(replaced.flavors.get(pod_set.name, covered)) if replaced else covered
 
 
 def replaced_by(review: Review) -> Workload | None:

@@ -9,7 +9,7 @@ from handlers.core.request.catalog import Catalog
 from handlers.core.review.review import Review
 from handlers.core.template.template import Template
 from handlers.gpu.cards import Card
-from handlers.gpu.compute import COMPUTE_RESOURCES
+from handlers.gpu.compute import COMPUTE
 from handlers.gpu.fallback import Choice
 from handlers.gpu.models import can_be_given, can_serve, cost
 from handlers.gpu.request import SliceRequest, SliceRequests
@@ -17,8 +17,6 @@ from handlers.kube.selectors import could_select
 from handlers.kube.taints import untolerated
 from handlers.kube.unstructured import dig, items, text
 from handlers.rules.reservation import overhead
-
-_COMPUTE = next(iter(COMPUTE_RESOURCES))
 
 
 class PriceClass(NamedTuple):
@@ -106,5 +104,5 @@ def _is_cut_on_demand(group: NodeGroup, card: Card) -> bool:
     smallest, largest = min(plain, key=cost, default=None), max(plain, key=cost, default=None)
     if not smallest or not largest or smallest == largest:
         return False
-    units = group.room.get(_COMPUTE)
+    units = group.room.get(COMPUTE)
     return all(group.room.get(profile.name, 0) * profile.compute == units for profile in (smallest, largest))
