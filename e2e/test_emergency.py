@@ -39,6 +39,11 @@ def server(cluster, kueue, slicetoll):
 def queue(cluster, namespace, server):
     with gpu_queue(cluster, namespace, {H100: {MEM: 80}}) as queue:
         yield queue
+        # No kubelet confirms that a Pod has ended, so its claim would keep the card from later tests.
+        for kind in ("Job", "Pod"):
+            for obj in cluster.list(kind, namespace):
+                cluster.delete(obj, gracePeriodSeconds=0)
+        eventually(lambda: not with_devices(cluster, namespace))
 
 
 def refusal_of(cluster, obj):
