@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from admission.commands.options import context_option, installed_config_option, kubeconfig_option, namespace_option
+from admission.explain.story import explain
 from admission.output.terminal import answer
 from admission.output.wording import printable
-from admission.quota.explain.story import explain
 
 
 @click.command()
@@ -28,7 +28,7 @@ def command(
     kind, _, name = "/".join(target).partition("/")
     if not kind or not name or "/" in name:
         raise click.UsageError("name one workload with its kind, as in: explain job/train")
-    from admission.quota.explain.read import read_trace  # `slicetoll --help` imports every command
+    from admission.explain.read import read_trace  # `slicetoll --help` imports every command
     from admission.session import open_session
 
     async def run() -> None:

@@ -7,8 +7,8 @@ import click
 
 from admission.commands.options import context_option, installed_config_option, kubeconfig_option, namespace_option
 from admission.output.terminal import answer
-from admission.quota.usage.picture import picture
-from admission.quota.usage.table import as_json, as_table
+from admission.usage.picture import picture
+from admission.usage.table import as_json, as_table
 
 
 @click.command()
@@ -49,8 +49,8 @@ def command(
         cards[]        name, places, slices, fits, cause
           slices[]     profile, gb, places, team, kind, name
     """
-    from admission.quota.usage.read import read_cards, read_usage
     from admission.session import open_session  # `slicetoll --help` imports every command
+    from admission.usage.read import read_cards, read_usage
 
     async def run() -> None:
         async with open_session(config, kubeconfig, context) as session:

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from admission.inventory.holdings import Claim, Holder, allocated_slices, holder_of, holding, without_pods
 from admission.inventory.placement import open_to
 from admission.inventory.room import make_room, use_of
-from admission.quota.usage.cards import view
-from admission.quota.usage.picture import picture
-from admission.quota.usage.table import as_json
+from admission.usage.cards import view
+from admission.usage.picture import picture
+from admission.usage.table import as_json
 from handlers.gpu.profile import parse_profile
 from tests.support.admit import admit
 from tests.support.doctor import H100, das_node, stored, target, thing

@@ -6,10 +6,10 @@ that it has not passed is the answer.
 
 from collections.abc import Sequence
 
+from admission.explain import admission, pods, queue
+from admission.explain.request import asked_for
+from admission.explain.trace import Diagnosis, Trace
 from admission.output.wording import counted
-from admission.quota.explain import admission, pods, queue
-from admission.quota.explain.request import asked_for
-from admission.quota.explain.trace import Diagnosis, Trace
 from handlers.kube.names import MULTIKUEUE_ORIGIN
 from handlers.kube.objects import condition, has_ended, is_being_deleted, is_true, labels_of
 from handlers.kube.unstructured import Json, text

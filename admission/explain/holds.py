@@ -3,9 +3,9 @@
 from copy import deepcopy
 
 from admission.desired.node_summaries import node_summary
+from admission.explain.request import readable
+from admission.explain.trace import Diagnosis, Trace
 from admission.inventory.placement import FIT_THE_NODES
-from admission.quota.explain.request import readable
-from admission.quota.explain.trace import Diagnosis, Trace
 from handlers import Context, StaticFacts, ruled_out
 from handlers.core.facts import RESOURCE_FLAVOR
 from handlers.core.node_summary import read_summary

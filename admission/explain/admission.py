@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from admission.explain import holds, queue, shortage
+from admission.explain.request import missing_profile, profiles_behind, stored_uncharged
+from admission.explain.trace import Diagnosis, Trace
 from admission.inventory.workloads import COMPARES_CLAIMS, by_name, has_lost_claims, is_active, is_waiting
 from admission.output.wording import counted, listed
-from admission.quota.explain import holds, queue, shortage
-from admission.quota.explain.request import missing_profile, profiles_behind, stored_uncharged
-from admission.quota.explain.trace import Diagnosis, Trace
 from handlers.kube.names import MULTIKUEUE
 from handlers.kube.objects import condition, is_true, name_of, namespace_of
 from handlers.kube.unstructured import Json, dig, items, mapping, text

@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping
 
 from msgspec.structs import replace
 
+from admission.explain.trace import Diagnosis, Trace
 from admission.inventory.holdings import slices_of
 from admission.inventory.products import card_name, plain
 from admission.output.wording import counted, listed
-from admission.quota.explain.trace import Diagnosis, Trace
 from handlers import Context, PodSet, is_uncharged, pod_sets
 from handlers.backends import BACKENDS
 from handlers.gpu.cards import CARDS

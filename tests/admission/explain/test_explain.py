@@ -5,10 +5,10 @@ from click.testing import CliRunner
 
 from admission.cli import main
 from admission.desired.node_summaries import node_summary
+from admission.explain.story import explain
+from admission.explain.trace import Trace
 from admission.inventory.holdings import HeldSlice, Holder, Holding
 from admission.inventory.queues import read_queues
-from admission.quota.explain.story import explain
-from admission.quota.explain.trace import Trace
 from handlers import Context
 from tests.support.admit import admit
 from tests.support.doctor import H100, das_node, flavor, queues, target

@@ -1,8 +1,8 @@
 """From Kueue's objects to the table, with no cluster."""
 
 from admission.output.terminal import answer
-from admission.quota.usage.report import Outside, Tally, Team, Waiting, rows_by_team
-from admission.quota.usage.table import as_table
+from admission.usage.report import Outside, Tally, Team, Waiting, rows_by_team
+from admission.usage.table import as_table
 from handlers import Context
 from tests.support.admit import admit
 from tests.support.workloads import MEM, container, make, template

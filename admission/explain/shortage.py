@@ -11,15 +11,15 @@ from difflib import get_close_matches
 from fractions import Fraction
 from typing import NamedTuple
 
+from admission.explain.holds import recount
+from admission.explain.request import asking
+from admission.explain.trace import Diagnosis, Trace
 from admission.inventory.capacity import WHOLE_GPUS_NEED
 from admission.inventory.flavors import CPU_FLAVOR
 from admission.inventory.placement import left_out
 from admission.inventory.terms import CAPS, MAX, SHARE
 from admission.inventory.workloads import SHORT_OF_QUOTA, by_name, reserved
 from admission.output.wording import counted, listed
-from admission.quota.explain.holds import recount
-from admission.quota.explain.request import asking
-from admission.quota.explain.trace import Diagnosis, Trace
 from handlers.gpu.compute import COMPUTE_RESOURCES
 from handlers.kube.names import AWAITS_QUEUE, DAS_SLICE, FITS_NO_NODE, GPU_MEMORY, NVIDIA_SLICE, WHOLE_GPU
 from handlers.kube.objects import condition, controller_of, name_of, namespace_of

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 
 from admission.desired.node_summaries import node_summary
+from admission.explain.request import asking, missing_profile, profiles_behind, stored_uncharged
+from admission.explain.trace import Diagnosis, Trace
 from admission.inventory.capacity import Inventory
 from admission.inventory.holdings import Claim, asked_by, holder_of
 from admission.inventory.placement import is_unschedulable, obstacle, open_to, scheduler_says
 from admission.inventory.room import Held, NodeUse, make_room, use_of
 from admission.inventory.undelivered import REMEDY, empty_claims, why_no_gpu
 from admission.output.wording import counted, listed
-from admission.quota.explain.request import asking, missing_profile, profiles_behind, stored_uncharged
-from admission.quota.explain.trace import Diagnosis, Trace
 from handlers.backends.claims import templates_by_claim
 from handlers.kube.names import DEFAULT_SCHEDULER, ELASTIC, KUEUE
 from handlers.kube.objects import has_ended, is_being_deleted, name_of, namespace_of, uid_of

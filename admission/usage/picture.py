@@ -8,7 +8,7 @@ from string import ascii_letters
 from rich.text import Text
 
 from admission.output.wording import counted, listed, printable
-from admission.quota.usage.cards import CardView, NodeView, Slice
+from admission.usage.cards import CardView, NodeView, Slice
 
 _IN_FULL = 8
 """With more Nodes than this to draw, each gets one line."""

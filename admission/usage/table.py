@@ -9,7 +9,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from admission.output.wording import counted, printable
-from admission.quota.usage.report import Row, Team, Use
+from admission.usage.report import Row, Team, Use
 
 _BAR = 10
 _BOUNDS = ("min", "max", "lend")

@@ -2,11 +2,11 @@
 
 from difflib import get_close_matches
 
+from admission.explain import pods
+from admission.explain.request import asking
+from admission.explain.trace import Diagnosis, Trace
 from admission.inventory.workloads import by_name
 from admission.output.wording import listed
-from admission.quota.explain import pods
-from admission.quota.explain.request import asking
-from admission.quota.explain.trace import Diagnosis, Trace
 from handlers.kube.names import QUEUE
 from handlers.kube.objects import condition, name_of, namespace_of, queue_of
 from handlers.kube.quoting import quoted
