@@ -33,7 +33,7 @@ class Deal(NamedTuple):
 
 
 def deal(gb: str, resources: Mapping[str, Holds], stakes: Mapping[str, Stake]) -> Deal:
-    """`gb` names the resource that the stakes are in. What they have already is not among the quotas."""
+    """`gb` names the resource that the stakes are in. The quotas leave out what a stake already `has`."""
     return _deal(gb, tuple(resources.items()), tuple(sorted(stakes.items())))
 
 

@@ -61,7 +61,10 @@ class Division:
         return quotas
 
     def _floors(self, stakes: Mapping[str, Stake], kept: Quotas) -> Iterator[tuple[str, dict[str, int]]]:
-        """Dealing meets these only in steps, and for GB alone. The most binding come last."""
+        """The least that each team must have of a resource, with the floors that matter most coming last.
+
+        The deal alone may miss them, since it goes in steps and looks only at GB.
+        """
         in_gb = {team: max(stake.has, stake.kept, stake.floor) for team, stake in stakes.items()}
         if not self.flavor.cut and sum(in_gb.values()) <= self.totals[self.gb]:
             yield self.gb, in_gb

@@ -36,7 +36,7 @@ class NodeCapacity:
     on_demand: int = 0
     """The cards that can be cut as Pods ask."""
     per_card: Counter[str] = field(default_factory=Counter)
-    """The four quotas of the least of those."""
+    """The four quotas of the smallest card that is cut on demand."""
     cards_with: Counter[Profile] = field(default_factory=Counter)
     """For each profile of its model, how many of those cards offer it."""
     cut: Counter[Profile] = field(default_factory=Counter)
@@ -44,17 +44,17 @@ class NodeCapacity:
     amounts: Counter[str] = field(default_factory=Counter)
     """The four quotas of all that can be had in slices."""
     profiles: frozenset[Profile] = frozenset()
-    """Those that the driver or DAS offers here."""
+    """The profiles that the driver or DAS offers here."""
     whole: int = 0
     """What Pods can have of nvidia.com/gpu."""
     has_both_ways: bool = False
     """Whether some card can be had whole as well as in slices."""
     notes: list[str] = field(default_factory=list)
-    """On cards that are not counted."""
+    """Why some of its cards are not counted."""
     unreadable: str = ""
     """Why its cards cannot be read. For a while, those that it last had stand in."""
     stray_taints: frozenset[Taint] = frozenset()
-    """Those that set it apart from its pool, if nothing else is wrong with it."""
+    """The taints that it has and its pool lacks. Empty if it is out of service for another cause."""
     is_new: bool = False
     """Whether it is too early to say that it has no GPUs."""
     record: NodeRecord = field(default_factory=NodeRecord)
@@ -168,15 +168,16 @@ def _add_published(found: NodeCapacity, gpus: list[Gpu], context: Context, serve
     profiles: set[Profile] = set()
     for gpu in gpus:
         profiles.update(slices := gpu.slices)
-        if gpu.is_on_demand:
-            found.on_demand += bool(slices)
-        else:
+        if not gpu.is_on_demand:
             found.cut += slices
+        elif slices:
+            found.on_demand += 1
         if taint := gpu.taint:
             found.notes.append(f"the driver has tainted {gpu.name} with {taint}, so that is not counted")
     found.profiles = frozenset(profiles if context.backend.uses_claims else das_profiles(found.node))
     whole = [gpu for gpu in gpus if gpu.can_be_whole]
-    found.whole = max(found.whole, len(whole) * serves_whole)
+    if serves_whole:
+        found.whole = max(found.whole, len(whole))
     found.has_both_ways = bool(found.on_demand and found.whole) and (
         any(gpu.is_on_demand for gpu in whole) or found.whole > len(whole)
     )

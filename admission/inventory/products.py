@@ -68,13 +68,16 @@ def _card_with(profiles: frozenset[Profile]) -> Card:
 
 
 def is_other_card(card: Card, offered: Collection[Profile]) -> bool:
-    """A table may leave profiles out, and a card that is cut already offers only some. Both at once is another card."""
+    """Whether each has a profile that the other lacks.
+
+    Either alone proves nothing: a table may leave profiles out, and a card that is cut already offers only some.
+    """
     known, real = plain(card.profiles), plain(offered)
     return bool(real - known and known - real)
 
 
 def is_same_setting(one: CardSetting, other: CardSetting) -> bool:
-    """Usable memory may differ a little with the driver."""
+    """Tables are compared by their profiles alone, since usable memory differs a little with the driver."""
     return one == other if isinstance(one, str) or isinstance(other, str) else one.keys() == other.keys()
 
 

@@ -50,11 +50,14 @@ class NodeUse(NamedTuple):
         return [*(each for card in self.cards for each in card.held), *self.unplaced]
 
 
-class Room(NamedTuple):
+class Clearing(NamedTuple):
+    """The slices that would have to end for a Pod to fit on one Node."""
+
     node: str
     in_the_way: Sequence[Held]
     """Empty if there is room now."""
     is_fewest: bool
+    """Whether it is certain that no fewer workloads would do."""
 
 
 def size(profile: Profile) -> tuple[int, int, bool]:
@@ -89,7 +92,7 @@ class _Choice(NamedTuple):
     in_the_way: Sequence[Held]
 
 
-def make_room(wanted: Sequence[Profile], nodes: Iterable[NodeUse], staying: Holder) -> Room | None:
+def make_room(wanted: Sequence[Profile], nodes: Iterable[NodeUse], staying: Holder) -> Clearing | None:
     """The fewest workloads whose end lets one Node hold all of `wanted`, by branch and bound. None if none is found."""
     wanted = sorted(wanted, key=lambda profile: (size(profile), profile.name), reverse=True)
     best: tuple[str, frozenset[Holder], list[_Choice]] | None = None
@@ -126,4 +129,4 @@ def make_room(wanted: Sequence[Profile], nodes: Iterable[NodeUse], staying: Hold
         search(use.capacity.node.name, choices, [], frozenset())
     if best is None:
         return None
-    return Room(best[0], [*dict.fromkeys(held for choice in best[2] for held in choice.in_the_way)], is_fewest)
+    return Clearing(best[0], [*dict.fromkeys(held for choice in best[2] for held in choice.in_the_way)], is_fewest)

@@ -107,8 +107,10 @@ def _in_lines(nodes: Sequence[NodeView]) -> Iterator[Text]:
 def _level(card: CardView) -> str:
     if card.cause or card.fits is None:
         return "x" if card.cause else "?"
-    if not card.slices or not card.fits:
-        return _LEVELS[-bool(card.slices)]
+    if not card.slices:
+        return _LEVELS[0]
+    if not card.fits:
+        return _LEVELS[-1]
     taken = sum(len(each.places or ()) for each in card.slices)
     return _LEVELS[min(7, 8 * taken // card.places) if card.places else 4]
 
@@ -117,5 +119,5 @@ def _totals(nodes: Sequence[NodeView]) -> str:
     cards, slices = [card for node in nodes for card in node.cards], [each for node in nodes for each in node.slices]
     free = sum(bool(card.fits) and not card.slices for card in cards)
     held = f"{sum(each.gb for each in slices)} GB held in {counted(len(slices), 'slice')}"
-    at_least = "at least " * any(card.fits is None for card in cards)
+    at_least = "at least " if any(card.fits is None for card in cards) else ""
     return f"{counted(len(nodes), 'Node')}, {counted(len(cards), 'card')}: {held}, {at_least}{free} wholly free."

@@ -88,7 +88,7 @@ class ResourceFlavor(NamedTuple):
     nodes: tuple[NodeGroup, ...] = ()
     """Empty if nothing is known of them."""
     has_cards: bool = False
-    """Whether its annotation says so, as `any` does too."""
+    """Whether it has a Node summary at all, even the admin's `any`."""
     taints: tuple[Json, ...] = ()
     """Those that a Workload must tolerate itself."""
 

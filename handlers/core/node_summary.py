@@ -73,7 +73,7 @@ def _values(labels: list[Mapping[str, str]]) -> dict[str, list[str | None] | Non
 
 
 def read_summary(text: str) -> tuple[NodeGroup, ...]:
-    """Nothing, which rules nothing out, for any other text: an admin writes `any`."""
+    """Text that is no summary, such as an admin's `any`, gives no groups. No Pod is then ruled out."""
     try:
         return msgspec.json.decode(text, type=tuple[NodeGroup, ...])
     except (msgspec.DecodeError, RecursionError):
