@@ -17,7 +17,7 @@ from click.testing import CliRunner
 from admission.cluster import client
 from admission.commands.doctor import command
 from admission.desired.registration.webhooks import configuration
-from admission.doctor.checks import dry_runs
+from admission.doctor import dry_runs
 from admission.version import VERSION
 from e2e.commands import run
 from e2e.harness import ApiError, ControlPlane, eventually, free_port, install_crds, run_slicetoll, schemaless_crd

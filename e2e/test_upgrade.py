@@ -11,7 +11,7 @@ from functools import partial
 
 import pytest
 
-from admission.doctor.checks.kueue_version import parse_version
+from admission.diagnosis.checks.kueue_version import parse_version
 from e2e.harness import eventually
 from e2e.harness.controller import run_controller
 from e2e.harness.doctor import doctor

@@ -73,7 +73,7 @@ async def _connected(
     config: Path | None, kubeconfig: Path | None, context: str | None, **flags: Any
 ) -> AsyncIterator["Controller"]:
     from admission.controller.run import Controller, Options  # `slicetoll --help` imports every command
-    from admission.session import open_session
+    from admission.observe.session import open_session
 
     async with open_session(config, kubeconfig, context) as session:
         if session.notes:  # a command that only reads may go by the defaults then

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from admission.commands.options import context_option, installed_config_option, kubeconfig_option
-from admission.doctor.findings import Report, is_healthy, lines
+from admission.diagnosis.findings import Report, is_healthy, lines
 from admission.settings import load_settings
 from handlers import Settings
 

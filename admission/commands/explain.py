@@ -29,7 +29,7 @@ def command(
     if not kind or not name or "/" in name:
         raise click.UsageError("name one workload with its kind, as in: explain job/train")
     from admission.explain.read import read_trace  # `slicetoll --help` imports every command
-    from admission.session import open_session
+    from admission.observe.session import open_session
 
     async def run() -> None:
         async with open_session(config, kubeconfig, context) as session:

@@ -102,8 +102,8 @@ def command(
     if not shares and not print_settings:
         raise click.UsageError("name each team's namespace and share, as in --team vision=2 --team speech=1")
     teams = _annotations(shares, min_gb, max_gb, lend_gb)
-    from admission.quota import queues  # `slicetoll --help` imports every command
-    from admission.session import open_session
+    from admission import queues  # `slicetoll --help` imports every command
+    from admission.observe.session import open_session
 
     async def run() -> None:
         async with open_session(config, kubeconfig, context) as session:

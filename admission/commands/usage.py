@@ -49,7 +49,7 @@ def command(
         cards[]        name, places, slices, fits, cause
           slices[]     profile, gb, places, team, kind, name
     """
-    from admission.session import open_session  # `slicetoll --help` imports every command
+    from admission.observe.session import open_session  # `slicetoll --help` imports every command
     from admission.usage.read import read_cards, read_usage
 
     async def run() -> None:

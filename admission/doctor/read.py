@@ -7,11 +7,11 @@ from typing import Any
 from admission.cluster import reader as kinds
 from admission.cluster.client import ApiError
 from admission.cluster.reader import Readable, Reader, Resource
-from admission.doctor import snapshot
-from admission.doctor.checks import installation
-from admission.doctor.findings import Report, ok
-from admission.doctor.snapshot import Snapshot
-from admission.doctor.target import Target
+from admission.diagnosis import snapshot
+from admission.diagnosis.findings import Report, ok
+from admission.diagnosis.snapshot import Snapshot
+from admission.diagnosis.target import Target
+from admission.doctor import installed as installation
 from admission.inventory.holdings import has_claims
 from admission.inventory.placement import is_unschedulable
 from admission.inventory.sources import DEVICE_CLASSES, NODES, RESOURCE_CLAIMS, RESOURCE_SLICES

@@ -6,10 +6,8 @@ from dataclasses import replace
 
 from admission.cluster.client import Api, ApiError, path
 from admission.cluster.reader import Reader
-from admission.doctor.checks import (
+from admission.diagnosis.checks import (
     capacity,
-    dry_runs,
-    installation,
     kueue,
     limits,
     models,
@@ -19,16 +17,18 @@ from admission.doctor.checks import (
     workers,
     workloads,
 )
-from admission.doctor.checks.certificate import certificate
-from admission.doctor.checks.claims import claims
-from admission.doctor.checks.kueue_version import kueue_version
-from admission.doctor.checks.pods import pods
-from admission.doctor.checks.pods_ready import pods_ready
-from admission.doctor.checks.shares import shares
-from admission.doctor.checks.waiting import waiting
-from admission.doctor.findings import Finding, Report, Status, ok, unchecked, warning
+from admission.diagnosis.checks.claims import claims
+from admission.diagnosis.checks.kueue_version import kueue_version
+from admission.diagnosis.checks.pods import pods
+from admission.diagnosis.checks.pods_ready import pods_ready
+from admission.diagnosis.checks.shares import shares
+from admission.diagnosis.checks.waiting import waiting
+from admission.diagnosis.findings import Finding, Report, Status, ok, unchecked, warning
+from admission.diagnosis.target import Target
+from admission.doctor import dry_runs
+from admission.doctor import installed as installation
+from admission.doctor.certificate import certificate
 from admission.doctor.read import read_target
-from admission.doctor.target import Target
 from admission.errors import InputError
 from admission.output.wording import printable
 from handlers import Settings

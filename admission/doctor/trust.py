@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 
-from admission.doctor.findings import Finding, fault, ok
+from admission.diagnosis.findings import Finding, fault, ok
 
 _MOST_NOTICE = timedelta(days=30)
 

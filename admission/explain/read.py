@@ -10,17 +10,17 @@ from difflib import get_close_matches
 
 from admission.cluster import reader as kinds
 from admission.cluster.discovery import find_kinds, kinds_in
+from admission.diagnosis.stages.shortage import waits_for_others
+from admission.diagnosis.stages.trace import Trace
 from admission.errors import InputError
-from admission.explain.shortage import waits_for_others
-from admission.explain.trace import Trace
 from admission.inventory.holdings import has_claims
 from admission.inventory.placement import is_unschedulable
 from admission.inventory.queues import read_queues
 from admission.inventory.sources import RESOURCE_CLAIMS
 from admission.inventory.workloads import is_waiting
+from admission.observe.holders import read_holdings
+from admission.observe.session import Session
 from admission.output.wording import printable
-from admission.quota.holders import read_holdings
-from admission.session import Session
 from handlers.kube.objects import is_true, name_of, uid_of
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json, items, text

@@ -6,9 +6,9 @@ that it has not passed is the answer.
 
 from collections.abc import Sequence
 
-from admission.explain import admission, pods, queue
-from admission.explain.request import asked_for
-from admission.explain.trace import Diagnosis, Trace
+from admission.diagnosis.stages import admission, pods, queue
+from admission.diagnosis.stages.request import asked_for
+from admission.diagnosis.stages.trace import Diagnosis, Trace
 from admission.output.wording import counted
 from handlers.kube.names import MULTIKUEUE_ORIGIN
 from handlers.kube.objects import condition, has_ended, is_being_deleted, is_true, labels_of

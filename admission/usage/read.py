@@ -8,8 +8,8 @@ from admission.cluster.reader import CLUSTER_QUEUES, LOCAL_QUEUES, PODS, WORKLOA
 from admission.errors import InputError
 from admission.inventory.holdings import UNQUEUED_PODS, Allocated, has_claims
 from admission.inventory.room import use_of
-from admission.quota.holders import read_holdings
-from admission.session import Session
+from admission.observe.holders import read_holdings
+from admission.observe.session import Session
 from admission.usage.cards import NodeView, view
 from admission.usage.report import Tally, Team, rows_by_team
 from handlers.kube.quoting import quoted

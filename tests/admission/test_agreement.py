@@ -7,9 +7,9 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from admission.desired.flavors import capacity
+from admission.diagnosis.checks.capacity import capacity as check_capacity
+from admission.diagnosis.findings import Status
 from admission.doctor import run
-from admission.doctor.checks.capacity import capacity as check_capacity
-from admission.doctor.findings import Status
 from handlers.gpu.cards import CARDS
 from tests.support.clusters import Printed, advertised
 from tests.support.doctor import only, target, thing

@@ -10,7 +10,7 @@ from admission.desired.queues import Wanted
 from admission.desired.sharing import sharing
 from admission.inventory.states import State
 from admission.inventory.terms import SHARE
-from admission.quota.queues import queues_yaml, settings_yaml
+from admission.queues import queues_yaml, settings_yaml
 from tests.support.doctor import H100, target
 from tests.support.workloads import MEM
 

@@ -5,9 +5,9 @@ from collections import defaultdict
 
 import msgspec
 
-from admission.doctor.findings import Status
-from admission.doctor.snapshot import Snapshot
-from admission.doctor.target import Target
+from admission.diagnosis.findings import Status
+from admission.diagnosis.snapshot import Snapshot
+from admission.diagnosis.target import Target
 from admission.inventory.kueue_config import KueueConfig
 from admission.inventory.sources import NODES, RESOURCE_CLAIMS, RESOURCE_SLICES
 from handlers import Settings

@@ -2,9 +2,9 @@
 
 import pytest
 
-from admission.doctor.checks.capacity import capacity
-from admission.doctor.checks.models import flavors
-from admission.doctor.checks.nodes import nodes
+from admission.diagnosis.checks.capacity import capacity
+from admission.diagnosis.checks.models import flavors
+from admission.diagnosis.checks.nodes import nodes
 from admission.inventory.flavors import MAX_NODES
 from admission.inventory.nodes import CPU_ONLY
 from admission.inventory.placement import obstacle

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from admission.desired.repairs import HIGHEST_PRIORITY
-from admission.doctor.checks.capacity import capacity
+from admission.diagnosis.checks.capacity import capacity
 from admission.inventory.admissions import OWN_PRIORITY, REQUEUED
 from handlers.gpu.profile import parse_profile
 from tests.support.clusters import FOUR

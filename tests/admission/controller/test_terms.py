@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from admission.doctor.checks.capacity import capacity
-from admission.doctor.checks.shares import shares
+from admission.diagnosis.checks.capacity import capacity
+from admission.diagnosis.checks.shares import shares
 from admission.errors import InputError
 from admission.inventory.records import QUEUE_RECORD
 from admission.inventory.teams import Quota

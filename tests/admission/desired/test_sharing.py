@@ -2,7 +2,7 @@
 
 import pytest
 
-from admission.doctor.checks.capacity import capacity as check_capacity
+from admission.diagnosis.checks.capacity import capacity as check_capacity
 from admission.errors import InputError
 from admission.inventory.terms import CAPS, SHARE
 from tests.support.clusters import FOUR, Printed

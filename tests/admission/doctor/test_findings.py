@@ -2,7 +2,7 @@ import click
 import pytest
 import yaml
 
-from admission.doctor.findings import fault, is_healthy, lines, ok, unchecked, warning
+from admission.diagnosis.findings import fault, is_healthy, lines, ok, unchecked, warning
 
 
 @pytest.mark.parametrize(("make", "healthy"), [(warning, True), (unchecked, False), (fault, False)])

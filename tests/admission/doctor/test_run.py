@@ -1,8 +1,8 @@
 import pytest
 
 from admission.cluster.reader import NAMESPACES, PODS, WORKLOADS, Forbidden
+from admission.diagnosis.findings import Status, ok
 from admission.doctor import run
-from admission.doctor.findings import Status, ok
 from admission.inventory.sources import NODES
 from tests.support.doctor import (
     das_node,

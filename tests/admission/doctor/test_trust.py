@@ -5,8 +5,8 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric import ed25519
 
+from admission.diagnosis.findings import Status
 from admission.doctor import trust
-from admission.doctor.findings import Status
 from tls.pair import load_pair
 from tls.selfsign import self_sign
 

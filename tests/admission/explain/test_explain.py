@@ -5,8 +5,8 @@ from click.testing import CliRunner
 
 from admission.cli import main
 from admission.desired.node_summaries import node_summary
+from admission.diagnosis.stages.trace import Trace
 from admission.explain.story import explain
-from admission.explain.trace import Trace
 from admission.inventory.holdings import HeldSlice, Holder, Holding
 from admission.inventory.queues import read_queues
 from handlers import Context

@@ -1,0 +1,53 @@
+"""Whether Kueue takes the Workloads whose Pods have claims, and whether those are safe without the webhook."""
+
+from collections.abc import Iterator
+
+from admission.cluster.reader import WORKLOADS
+from admission.diagnosis.checks.kueue import queues_pods
+from admission.diagnosis.checks.kueue_version import parse_version, tag_of
+from admission.diagnosis.findings import Finding, fault, warning
+from admission.diagnosis.snapshot import POLICY_BINDINGS, title
+from admission.diagnosis.target import Target, nested
+from admission.inventory.workloads import COMPARES_CLAIMS, has_lost_claims
+from admission.output.wording import counted
+from handlers.kube.objects import is_true
+from handlers.kube.unstructured import items, text
+
+_INTEGRATION, _REJECT = "KueueDRAIntegration", "KueueDRARejectWorkloadsWhenDRADisabled"
+_POLICIES = ("slicetoll-filled-claims", "slicetoll-counted-workloads", "slicetoll-completed-pods")
+
+
+def claims(target: Target) -> Iterator[Finding]:
+    if not target.context.backend.uses_claims:
+        return
+    kueue = target.kueue_or_defaults
+    if kueue.has_off(_INTEGRATION) and not kueue.has_off(_REJECT) and queues_pods(kueue):
+        yield fault(
+            f"Kueue has {_INTEGRATION} off and {_REJECT} on, so Pods and Deployments with slices wait for ever",
+            kueue.remedy,
+            snippet=nested(f"featureGates.{_REJECT}", False),
+        )
+    live = (each for each in target.snapshot.list(WORKLOADS) if not is_true(each, "Finished"))
+    if lost := sorted(title(each) for each in live if has_lost_claims(each)):
+        version = parse_version(tag_of(kueue.image))
+        is_compared = version and version[:3] >= ((0, 18, 7) if version[:2] == (0, 18) else (0, 19, 3))
+        yield (fault if is_compared else warning)(
+            f"the claims of their jobs are missing from {counted(len(lost), 'Workload')}, and {COMPARES_CLAIMS}",
+            "delete each job and create it again, after any ResourceClaimTemplate of its own",
+            lost,
+        )
+    yield from _policies(target)
+
+
+def _policies(target: Target) -> Iterator[Finding]:
+    bindings = target.snapshot.list(POLICY_BINDINGS)
+    denying = {
+        text(each, "spec", "policyName") for each in bindings if "Deny" in items(each, "spec", "validationActions")
+    }
+    if missing := [name for name in _POLICIES if name not in denying]:
+        yield warning(
+            "some of slicetoll's ValidatingAdmissionPolicies are not in force, so if its registration is deleted, Pods"
+            " can start without their GPU or outside their quota",
+            "install slicetoll again with `backend: dra`, or with kustomize add the component dra",
+            missing,
+        )

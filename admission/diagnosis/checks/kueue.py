@@ -1,0 +1,144 @@
+"""Whether Kueue's configuration and ours agree. Each is skipped where Kueue's could not be read."""
+
+from collections.abc import Iterator
+
+from admission.diagnosis.findings import Finding, fault, ok
+from admission.diagnosis.snapshot import title
+from admission.diagnosis.target import Target, nested
+from admission.inventory.kueue_config import KueueConfig, framework_of
+from admission.inventory.owners import Owners
+from admission.output.wording import counted, listed
+from handlers import Kind, holds_slices
+from handlers.core.scope import is_managed
+from handlers.kube.names import NAMESPACE_NAME
+from handlers.kube.objects import namespace_of
+from handlers.kube.selectors import matches
+from handlers.kube.unstructured import Json, items
+
+_NEW = "any new namespace"
+
+
+def devices(target: Target) -> Iterator[Finding]:
+    """Whether queued Pods ask for their devices, and Kueue lets them."""
+    backend, kueue = target.context.backend, target.kueue
+    for path, value in backend.needed_settings.items():
+        if target.setting(path) != value:
+            yield fault(
+                f"with {path}: {str(target.setting(path)).lower()}, queued Pods are admitted and get no slice",
+                "set this in slicetoll's settings, and install again:",
+                snippet=nested(path, value),
+            )
+    if kueue and backend.device_prefix:
+        yield _gating(target, kueue, backend.device_prefix)
+
+
+def queues_pods(kueue: KueueConfig) -> bool:
+    """Whether Kueue builds any Workload from a Pod, where it sees what only Pods are given."""
+    return not {"pod", "deployment"}.isdisjoint(kueue.frameworks)
+
+
+def _gating(target: Target, kueue: KueueConfig, prefix: str) -> Finding:
+    if kueue.ignores_undeclared or not kueue.counted_as(prefix):
+        return ok(f"Kueue ignores {prefix}* in Pods")
+    if not queues_pods(kueue):
+        return ok(f"Kueue never sees {prefix}*, since it queues no Pods or Deployments")
+    offered = {profile for node in target.gpu_nodes for profile in node.profiles}
+    accepted = target.accepted_profiles
+    profiles = offered if accepted is None else offered & accepted or accepted
+    known = {profile.das_resource for profile in profiles}
+    gaps = {}
+    for queue in target.gpu_queues:
+        # With no profile known, a queue that covers any is taken to cover the right ones.
+        wanted = known or {name for name in queue.covered if name.startswith(prefix)} or {f"{prefix}<profile>"}
+        if missing := sorted(name for name in wanted if kueue.blocks(name, queue.covered)):
+            gaps[queue.name] = missing
+    if target.gpu_queues and not gaps:
+        return ok(f"every ClusterQueue with quota for slices covers {prefix}*")
+    summary = f"Kueue would gate Pods and Deployments for ever, since they ask for {prefix}*"
+    details = [f"ClusterQueue {name} does not cover {listed(missing)}" for name, missing in gaps.items()]
+    if kueue.by_operator:
+        names = sorted({name for missing in gaps.values() for name in missing} or known or {f"{prefix}<profile>"})
+        remedy = "OpenShift's operator cannot exclude resources, so add these to each ClusterQueue's group for slices:"
+        quotas = [{"name": name, "nominalQuota": 9999} for name in names]
+        return fault(summary, remedy, details, {"coveredResources": names, "flavors": [{"resources": quotas}]})
+    snippet = nested("resources.excludeResourcePrefixes", [*kueue.excluded_prefixes, prefix])
+    return fault(summary, kueue.remedy, details, snippet)
+
+
+def scope(target: Target) -> Iterator[Finding]:
+    if not (kueue := target.kueue):
+        return
+    findings = [*_unlabelled(target, kueue), *_namespaces(target, kueue)]
+    yield from findings or [ok("Kueue and slicetoll agree on what is managed")]
+
+
+def _unlabelled(target: Target, kueue: KueueConfig) -> Iterator[Finding]:
+    if kueue.manages_all == target.settings.manage_jobs_without_queue_name:
+        return
+    summary = (
+        "manageJobsWithoutQueueName is on in Kueue and off in slicetoll: jobs without a queue are not charged"
+        if kueue.manages_all
+        else "manageJobsWithoutQueueName is on in slicetoll and off in Kueue: jobs without a queue escape quota"
+    )
+    remedy = f"change it in {kueue.where}, or set this in slicetoll's settings and install again:"
+    yield fault(summary, remedy, snippet={"manageJobsWithoutQueueName": kueue.manages_all})
+
+
+def _namespaces(target: Target, kueue: KueueConfig) -> Iterator[Finding]:
+    """Two selectors can be spelt differently, so they are tried on the namespaces that exist or are likely to."""
+    ours = target.settings.managed_namespace_selector.requirements
+    named = [name for r in (*ours, *kueue.requirements) if r["key"] == NAMESPACE_NAME for name in items(r, "values")]
+    existing = target.namespaces
+    namespaces: dict[str, Json] = existing | {name: {} for name in (*named, _NEW) if name not in existing}
+    only: dict[bool, list[str]] = {True: [], False: []}
+    for name, labels in namespaces.items():
+        labels = labels | {NAMESPACE_NAME: name}
+        if name not in target.unreviewed and (by_kueue := kueue.selects(labels)) != matches(labels, ours):
+            only[by_kueue].append(str(name))
+    effects = {
+        True: "managed by Kueue alone, so queued jobs are not charged",
+        False: "managed by slicetoll alone, so labelled jobs escape quota",
+    }
+    if details := [f"{listed(names, 10)}: {effects[by_kueue]}" for by_kueue, names in only.items() if names]:
+        yield fault(
+            "Kueue and slicetoll manage different namespaces",
+            "set Kueue's selector in slicetoll's settings, and install again:",
+            details,
+            {"managedNamespaceSelector": kueue.selector},
+        )
+
+
+def integrations(target: Target) -> Iterator[Finding]:
+    if not (kueue := target.kueue):
+        return
+    owners, settings = Owners(target.snapshot), target.settings
+    in_house = {(kind.api_version, kind.kind) for kind in settings.kinds}
+    escaping: dict[str, str] = {}
+    for obj in target.workloads:
+        kind = target.context.kinds.of(obj)
+        if not kind or (kind.api_version, kind.name) in in_house or _is_integrated(target, kueue, kind, obj):
+            continue
+        if not is_managed(obj, settings) or not target.manages(namespace_of(obj)):
+            continue
+        # Kueue reaches a child through its parent, which is judged by itself.
+        parents = [owner for owner in owners.known_above(obj) if target.context.kinds.of(owner)]
+        if not any(is_managed(parent, settings) for parent in parents) and holds_slices(obj, target.context):
+            escaping[title(obj)] = framework_of(kind)
+    if escaping:
+        off, workloads = sorted(set(escaping.values())), counted(len(escaping), "queued workload")
+        yield fault(
+            f"Kueue has {listed(off)} off, so no quota counts the slices of {workloads}",
+            f"{kueue.remedy.removesuffix(':')}; then create each workload again:",
+            sorted(escaping),
+            nested("integrations.frameworks", [*kueue.frameworks, *off]),
+        )
+    elif not target.unread_kinds:  # which the check `workloads` lists
+        yield ok("Kueue has the integration of every queued workload with slices")
+
+
+def _is_integrated(target: Target, kueue: KueueConfig, kind: Kind, obj: Json) -> bool:
+    if framework_of(kind) in kueue.frameworks:
+        return True
+    if not kind.workload_per_pod or "pod" not in kueue.frameworks:
+        return False
+    return kueue.manages_all or all(template.queue for template in kind.templates_of(obj))

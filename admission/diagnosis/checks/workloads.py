@@ -1,0 +1,92 @@
+"""Stored workloads that the settings no longer fit."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from admission.cluster.reader import WORKLOADS
+from admission.diagnosis.findings import CONTROLLER_MENDS, Finding, fault, ok, unchecked
+from admission.diagnosis.snapshot import title
+from admission.diagnosis.target import Target
+from admission.inventory.workloads import is_yet_to_reserve
+from admission.output.wording import counted
+from handlers import Context, decide, is_queued, is_uncharged
+from handlers.core.refusal import Refused
+from handlers.core.request.intent import Intent
+from handlers.core.request.precedence import CHILD
+from handlers.core.request.reading import read_intent
+from handlers.kube.objects import controller_of, namespace_of
+from handlers.kube.unstructured import Json
+
+_AGAIN = "delete each and create it again from its manifest"
+
+
+def workloads(target: Target) -> Iterator[Finding]:
+    context = target.context
+    reviewed = [obj for obj in target.workloads if not target.is_exempt(obj)]
+    stranded = {title(obj): cause for obj in reviewed if (cause := _other_settings(obj, context))}
+    queued = [obj for obj in reviewed if target.manages(namespace_of(obj)) and is_queued(obj, context)]
+    uncharged = [title(obj) for obj in queued if title(obj) not in stranded and is_uncharged(obj, context)]
+    left = [title(obj) for obj in target.workloads if target.is_exempt(obj) and _records(obj, context)]
+    if uncharged:
+        yield target.fault_unless_auditing(
+            f"{len(uncharged)} of {len(queued)} queued workloads and Pods ask for slices that they are not charged for",
+            f"once the webhook enforces, {_AGAIN}",
+            sorted(uncharged),
+        )
+    if stranded:
+        yield fault(
+            f"the new Pods of {counted(len(stranded), 'workload')} are refused, since the settings have changed",
+            f"go back to those settings, or {_AGAIN}",
+            sorted(f"{name}: {cause}" for name, cause in stranded.items()),
+        )
+    if left:
+        yield fault(
+            f"the new Pods of {counted(len(left), 'charged workload')} get no slice, in a namespace that is now exempt",
+            f"take the namespace out of exemptNamespaces, or {_AGAIN}",
+            sorted(left),
+        )
+    if unread := target.unread_kinds:
+        yield unchecked("some kinds could not be listed", "use an account that may list them everywhere", unread)
+    if not (uncharged or stranded or left or unread):
+        yield ok(f"none of {len(queued)} queued workloads and Pods asks for slices that it is not charged for")
+
+
+def _records(obj: Json, context: Context) -> list[Intent]:
+    """The templates that we have charged, of a workload that a user can create again."""
+    kind, intents = context.kinds.of(obj), []
+    if kind and kind.stage == "template" and not context.kinds.of(controller_of(obj)):
+        for template in kind.templates_of(obj):
+            with suppress(Refused):
+                intents.append(read_intent(template, context, CHILD))
+    return [intent for intent in intents if intent.record and intent.requests]
+
+
+def _other_settings(obj: Json, context: Context) -> str:
+    for intent in _records(obj, context):
+        if intent.in_resources:
+            continue  # its Pods go by those, and not by the record
+        if not intent.charged_gb:
+            return f"it was charged in another resource than {context.settings.quota_resource}"
+        try:
+            context.backend.check_stored(intent)
+        except Refused:
+            return "it was charged for another backend"
+    return ""
+
+
+def counts(target: Target) -> Iterator[Finding]:
+    """The controller has a waiting Workload counted again when its ClusterQueue, the Nodes or the settings change."""
+    waiting = [
+        each for each in target.snapshot.list(WORKLOADS) if is_yet_to_reserve(each) and not target.is_exempt(each)
+    ]
+    if not waiting or not target.queues:
+        return
+    if stale := [title(each) for each in waiting if decide(each, each, target.context, namespace_of(each)).patch]:
+        yield fault(
+            f"{len(stale)} of {len(waiting)} waiting Workloads were counted before their ClusterQueue or the settings"
+            " changed, so they may pass a cap or never be admitted",
+            CONTROLLER_MENDS,
+            sorted(stale),
+        )
+    else:
+        yield ok(f"the counts of {counted(len(waiting), 'waiting Workload')} are up to date")

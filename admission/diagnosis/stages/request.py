@@ -1,0 +1,113 @@
+"""What an object asks for, and whether a GPU model has it."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+
+from msgspec.structs import replace
+
+from admission.diagnosis.stages.trace import Diagnosis, Trace
+from admission.inventory.holdings import slices_of
+from admission.inventory.products import card_name, plain
+from admission.output.wording import counted, listed
+from handlers import Context, PodSet, is_uncharged, pod_sets
+from handlers.backends import BACKENDS
+from handlers.gpu.cards import CARDS
+from handlers.gpu.fallback import parse_fallbacks
+from handlers.gpu.models import nearest
+from handlers.gpu.profile import Profile, total_gb
+from handlers.kube.names import GPU_MEMORY, NVIDIA_SLICE, RECORD
+from handlers.kube.objects import name_of, namespace_of
+from handlers.kube.unstructured import Json, parse_object, text
+
+
+def readable(trace: Trace) -> list[Json]:
+    """Where to look for the request. For a kind that we cannot read, such as a CronJob, in what it has made."""
+    return [trace.subject, *(trace.workloads or ())[:1], *trace.owners[:1], *(trace.pods or ())[:1]]
+
+
+def asking(trace: Trace) -> list[PodSet]:
+    """The pod sets with slices."""
+    for obj in readable(trace):
+        if found := [each for each in pod_sets(obj, _able_to_read(obj, trace.context)) if each.slices]:
+            return found
+    return []
+
+
+def asked_for(trace: Trace) -> str:
+    subject, sets = trace.subject, asking(trace)
+    title = f"{subject['kind']} {namespace_of(subject)}/{name_of(subject)}"
+    if not sets:
+        return f"{title} asks for no GPU slices."
+    counts = [1 if each.count is None else each.count for each in sets]
+    gb = sum(count * max(each.gb, total_gb(slices_of(each))) for count, each in zip(counts, sets, strict=True))
+    compute = sum(count * each.compute for count, each in zip(counts, sets, strict=True))
+    alike: Counter[str] = Counter()
+    for count, each in zip(counts, sets, strict=True):
+        alike[_described(each)] += count
+    parts = (f"{counted(count, 'Pod')} with {slices}" + " each" * (count != 1) for slices, count in alike.items())
+    return f"{title} asks for {listed(parts)}: {gb} GB and {counted(compute, 'compute unit')} in all."
+
+
+def missing_profile(trace: Trace, offers: Mapping[str, Collection[Profile]], what: str) -> Diagnosis | None:
+    """`offers` has the profiles of each thing that could serve it, and `what` is the noun for those."""
+    context = trace.context
+    offered = {profile for each in offers.values() for profile in each if context.is_allowed(profile)}
+    for pod_set in asking(trace) if offered else ():
+        if any(_can_have(pod_set, each) for each in offers.values()):
+            continue
+        wanted = slices_of(pod_set)
+        lacking = [profile for profile in wanted if profile not in offered] or [*wanted]
+        near = ", ".join(profile.name for profile in nearest(lacking[0], offered - {*lacking} or offered))
+        # A size is answered from the whole of each listed card.
+        takes_size = context.models and all(plain(card.profiles) <= offered for card in context.models.values())
+        return Diagnosis(
+            [f"No {what} ({listed(offers)}) has {listed(p.name for p in lacking)}, so it can never run."],
+            f"delete it, and create it again with one of {near}"
+            + f", or with a size in {GPU_MEMORY}" * bool(takes_size),
+        )
+    return None
+
+
+def _can_have(pod_set: PodSet, offered: Collection[Profile]) -> bool:
+    """By its first choices, or by a fallback."""
+    fallbacks = (choice.profile for each in pod_set.fallbacks.values() for choice in parse_fallbacks(each))
+    return all(profile in offered for profile in slices_of(pod_set)) or any(p in offered for p in fallbacks)
+
+
+def profiles_behind(trace: Trace, labels: Json) -> set[Profile]:
+    """Of the GPU model that these labels name. Empty if nothing tells."""
+    model = text(labels, trace.context.settings.gpus.node_label)
+    nodes = trace.inventory.matching(labels) if trace.inventory and model else ()
+    known = (trace.context.models.get(model), *(each.card for each in nodes), CARDS.get(card_name(model) or ""))
+    return next(({*card.profiles} for card in known if card), set())
+
+
+def stored_uncharged(trace: Trace, said: str) -> Diagnosis | None:
+    """`said` is the message of Kueue or the scheduler, which then meet a resource that the webhook takes out."""
+    if not (NVIDIA_SLICE in said or GPU_MEMORY in said):
+        return None
+    if not any(is_uncharged(each, trace.context) for each in (trace.subject, *trace.owners)):
+        return None
+    again = "delete it, and create it again from its manifest"
+    if trace.context.settings.mode == "audit":
+        told = "slicetoll is in audit mode, so it was stored without a charge and gets no slice."
+        return Diagnosis([told], f"have an administrator set `mode: enforce`; then {again}")
+    told = "It was stored without a charge, as happens in audit mode or before slicetoll is installed."
+    return Diagnosis([told], f"once slicetoll enforces, {again}")
+
+
+def _able_to_read(obj: Json, context: Context) -> Context:
+    """A tenant has only the default settings. A record with fallbacks shows that the real back end offers them."""
+    kind = context.kinds.of(obj)
+    for template in kind.templates_of(obj) if kind and not context.backend.has_fallbacks else ():
+        record = template.read(context.settings.quota_resource).annotations.get(RECORD) or template.carried_record()
+        if parse_object(record or "").get("fallbacks"):
+            backend = next(name for name, each in BACKENDS.items() if each.has_fallbacks)
+            return Context(replace(context.settings, backend=backend))
+    return context
+
+
+def _described(pod_set: PodSet) -> str:
+    slices = " + ".join(name if count == 1 else f"{count} x {name}" for name, count in pod_set.slices.items())
+    notes = [f"for {size}" for size in pod_set.memory.values()] + [f"or {each}" for each in pod_set.fallbacks.values()]
+    return f"{slices} ({', '.join(notes)})" if notes else slices

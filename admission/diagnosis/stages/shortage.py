@@ -1,0 +1,194 @@
+"""A Workload for which no flavor has room: by how much, and who holds the quota.
+
+The amounts come from Kueue's message on the Workload. Its scheduler alone knows every limit in a cohort, and a
+tenant can read the message but no ClusterQueue.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from difflib import get_close_matches
+from fractions import Fraction
+from typing import NamedTuple
+
+from admission.diagnosis.stages.holds import recount
+from admission.diagnosis.stages.request import asking
+from admission.diagnosis.stages.trace import Diagnosis, Trace
+from admission.inventory.capacity import WHOLE_GPUS_NEED
+from admission.inventory.flavors import CPU_FLAVOR
+from admission.inventory.placement import left_out
+from admission.inventory.terms import CAPS, MAX, SHARE
+from admission.inventory.workloads import SHORT_OF_QUOTA, by_name, reserved
+from admission.output.wording import counted, listed
+from handlers.gpu.compute import COMPUTE_RESOURCES
+from handlers.kube.names import AWAITS_QUEUE, DAS_SLICE, FITS_NO_NODE, GPU_MEMORY, NVIDIA_SLICE, WHOLE_GPU
+from handlers.kube.objects import condition, controller_of, name_of, namespace_of
+from handlers.kube.quantity import format_bytes, parse_quantity
+from handlers.kube.unstructured import Json, dig, items, mapping, text
+
+_UNCOVERED = re.compile(r"resource (\S+) unavailable in ClusterQueue")
+_TOO_LARGE = re.compile(r"insufficient quota for (\S+) in flavor (\S+), [^>,]*> maximum capacity \((\S+?)\)")
+_OTHER_MODEL = re.compile(r"flavor (\S+) doesn't match node affinity")
+_TAINTED = re.compile(r"untolerated taint \{?([^\s=:]+).*? in flavor ([^\s,;]+)")
+
+
+class Shortage(NamedTuple):
+    resource: str
+    flavor: str
+    amount: Fraction
+
+
+def waits_for_others(workload: Json) -> bool:
+    return bool(SHORT_OF_QUOTA.search(_message(workload)))
+
+
+def of(trace: Trace, workload: Json) -> Diagnosis | None:
+    message, name = _message(workload), text(workload, "spec", "queueName")
+    target = text(by_name(trace.local_queues or ()).get(name), "spec", "clusterQueue")
+    where = f"ClusterQueue {target}" if target else "its ClusterQueue"
+    if uncovered := _UNCOVERED.search(message):
+        if _is_runtimes(trace, workload, uncovered[1]):
+            return Diagnosis(
+                [f"Its TrainingRuntime asks for {uncovered[1]}, which slicetoll cannot charge there."],
+                "create it again with the slice in spec.trainer.resourcesPerNode, and none in another container",
+            )
+        if uncovered[1] in (FITS_NO_NODE, AWAITS_QUEUE, *COMPUTE_RESOURCES) or uncovered[1].startswith(NVIDIA_SLICE):
+            return Diagnosis([f"It was counted before {where} or its Nodes changed."], recount(workload))
+        told = f"It needs {uncovered[1]}, which {where} does not cover, so it is never admitted."
+        return Diagnosis([told], _to_cover(uncovered[1]))
+    too_large = _shortages(_TOO_LARGE, message)
+    hopeless = {each.flavor for each in too_large}
+    if in_use := [each for each in _shortages(SHORT_OF_QUOTA, message) if each.flavor not in hopeless]:
+        remedy = (
+            f"wait for one of those to end, ask for less, or have an administrator raise the quota{_how(trace, target)}"
+        )
+        if "Pending the preemption" in message:
+            remedy = "wait; Kueue is preempting other workloads to make room"
+        return Diagnosis([f"It waits for quota in {where}.", *_in_use(trace, in_use, target)], remedy)
+    # A flavor with none of a resource, such as one for Nodes without GPUs, was never meant for this.
+    empty = {each.flavor for each in too_large if not each.amount}
+    if limits := [each for each in too_large if each.flavor not in empty]:
+        return _beyond_the_limits(trace, limits, where, _how(trace, target))
+    if tainted := _TAINTED.search(message):
+        told = f"It does not tolerate the taint {tainted[1]} of the flavor {tainted[2]}, and no other flavor fits."
+        return Diagnosis([told], "add the toleration, if those Nodes are meant for you")
+    return _none_at_all(trace, too_large, _OTHER_MODEL.findall(message), where)
+
+
+def _is_runtimes(trace: Trace, workload: Json, resource: str) -> bool:
+    """A slice that is left in the containers of a TrainJob's Workload. One of our caps would be in its overhead."""
+    specs = (dig(each, "template", "spec") for each in items(workload, "spec", "podSets"))
+    containers = (each for spec in specs for key in ("initContainers", "containers") for each in items(spec, key))
+    is_asked = any(resource in mapping(each, "resources", "limits") for each in containers)
+    is_train_job = any(each["kind"] == "TrainJob" for each in (trace.subject, *trace.owners))
+    return is_asked and is_train_job and resource.startswith(NVIDIA_SLICE)
+
+
+def _how(trace: Trace, target: str) -> str:
+    """The controller would undo an edit of the quota in a queue that has a share."""
+    queue = by_name(each for each in trace.facts if each["kind"] == "ClusterQueue").get(target)
+    if not text(queue, "metadata", "annotations", SHARE):
+        return ""
+    return f", by the ClusterQueue's annotation {SHARE}, {MAX} or {CAPS}"
+
+
+def _message(workload: Json) -> str:
+    return text(condition(workload, "QuotaReserved"), "message")
+
+
+def _to_cover(resource: str) -> str:
+    if resource.startswith(DAS_SLICE):
+        exclude = f"have an administrator add {DAS_SLICE} to resources.excludeResourcePrefixes in Kueue's settings"
+        return f"ask for a profile that the queue's GPUs have; if they have this one, {exclude}"
+    cover = f"have an administrator add {resource} to the queue's coveredResources"
+    near = get_close_matches(resource, [GPU_MEMORY, f"{NVIDIA_SLICE}1g.10gb"], n=1, cutoff=0.75)
+    meant = GPU_MEMORY if near == [GPU_MEMORY] else f"{NVIDIA_SLICE}<profile>"
+    return f"if you meant {meant}, create it again with that; otherwise {cover}" if near else cover
+
+
+def _beyond_the_limits(trace: Trace, limits: list[Shortage], where: str, how: str) -> Diagnosis:
+    limits = [found[0] for found in _by_flavor(trace, limits).values()]
+    most = listed(f"{_amount(trace, each.resource, each.amount)} in the flavor {each.flavor}" for each in limits)
+    told, less = f"That is more than {where} can ever give, even by borrowing: at most {most}.", "ask for less"
+    labels = {flavor.name: flavor.node_labels for queue in trace.queues for flavor in queue.flavors}
+    nodes = {
+        e.flavor: trace.inventory.matching(labels[e.flavor]) for e in limits if trace.inventory and e.flavor in labels
+    }
+    if lost := left_out(each for found in nodes.values() for each in found):
+        sentences = [told, f"Some cards cannot be used ({'; '.join(lost[:4])})."]
+        return Diagnosis(sentences, f"{less}, or have an administrator mend those, and see that the quota follows")
+    if all(0 < sum(n.most(each.resource) for n in nodes.get(each.flavor, ())) <= each.amount for each in limits):
+        return Diagnosis([told, "The cards hold no more than that."], less)
+    return Diagnosis([told], f"{less}, or have an administrator raise the quota{how}")
+
+
+def _none_at_all(trace: Trace, zeros: list[Shortage], other_models: list[str], where: str) -> Diagnosis | None:
+    zeros = [each for each in zeros if each.flavor != CPU_FLAVOR] or ([] if other_models else zeros)
+    lacking = [*dict.fromkeys(each.resource for each in zeros if not each.amount)]
+    has_gb = trace.context.settings.quota_resource not in lacking
+    if WHOLE_GPU in lacking and not other_models:
+        told = f"There is no quota at all for {WHOLE_GPU} in {where}."
+        if trace.inventory and any(each.withholds_whole for each in trace.inventory.nodes):
+            remedy = f"ask for a slice, or have an administrator {WHOLE_GPUS_NEED}; then see that the quota follows"
+            return Diagnosis([told, "This cluster cannot serve that resource through DRA."], remedy)
+        return Diagnosis([told], "ask for a slice, or have an administrator run `slicetoll doctor`")
+    if has_gb and (barred := [name.removeprefix(NVIDIA_SLICE) for name in lacking if name.startswith(NVIDIA_SLICE)]):
+        told = f"There is no quota for {listed(barred)} in {where}: its cards are cut otherwise, or it is forbidden."
+        return Diagnosis([told], "create it again without that profile, among its fallbacks too")
+    if other_models:
+        profiles = listed(dict.fromkeys(name for each in asking(trace) for name in each.slices))
+        needs = f"a GPU model with {profiles} that it may use" if profiles else "Nodes that it may use"
+        return Diagnosis(
+            [f"No flavor of {where} has {needs}. Kueue ruled out {listed(dict.fromkeys(other_models))}."],
+            "ask for a profile of those models, look over its node selector and affinity, or use another queue",
+        )
+    told = f"There is no quota at all for {listed(lacking)} in {where}."
+    return Diagnosis([told], "use another queue, or have an administrator give it some") if lacking else None
+
+
+def _shortages(pattern: re.Pattern[str], message: str) -> list[Shortage]:
+    found = dict.fromkeys(pattern.findall(message))
+    return [Shortage(name, flavor, Fraction(parse_quantity(amount) or 0)) for name, flavor, amount in found]
+
+
+def _by_flavor(trace: Trace, shortages: list[Shortage]) -> dict[str, list[Shortage]]:
+    """GB first, then compute."""
+    by_flavor: dict[str, list[Shortage]] = defaultdict(list)
+    order = [trace.context.settings.quota_resource, *COMPUTE_RESOURCES]
+    for each in sorted(shortages, key=lambda each: [*order, each.resource].index(each.resource)):
+        by_flavor[each.flavor].append(each)
+    return by_flavor
+
+
+def _in_use(trace: Trace, shortages: list[Shortage], target: str) -> Iterator[str]:
+    for flavor, found in _by_flavor(trace, shortages).items():
+        # Pairs and quads are news only where there are GB and compute units enough.
+        plain = [each for each in found if COMPUTE_RESOURCES.get(each.resource, 1) == 1] or found
+        told = f"The flavor {flavor} is short of {listed(_amount(trace, e.resource, e.amount) for e in plain)}."
+        holders = listed(_holders(trace, found[0], target), 3)
+        yield f"{told} It is held by {holders or 'workloads that this account cannot see'}."
+
+
+def _holders(trace: Trace, shortage: Shortage, target: str) -> Iterator[str]:
+    """Those of the queue and of its cohort, the largest first."""
+    cohort = next((each.cohort for each in trace.queues if each.name == target), "")
+    queues = {target, *(each.name for each in trace.queues if cohort and each.cohort == cohort)}
+    held: dict[str, Fraction] = defaultdict(Fraction)
+    for workload in trace.other_workloads:
+        if not target or text(workload, "status", "admission", "clusterQueue") in queues:
+            owner = controller_of(workload) or next(iter(items(workload, "metadata", "ownerReferences")), None)
+            kind, name = text(owner, "kind") or "Workload", text(owner, "name") or name_of(workload)
+            held[f"{kind} {namespace_of(workload)}/{name}"] += reserved(workload, shortage.flavor, shortage.resource)
+    for name, amount in Counter(held).most_common():
+        if amount:
+            yield f"{name} ({_amount(trace, shortage.resource, Fraction(amount))})"
+
+
+def _amount(trace: Trace, resource: str, amount: Fraction) -> str:
+    if resource == trace.context.settings.quota_resource:
+        return f"{int(amount)} GB"
+    if size := COMPUTE_RESOURCES.get(resource):
+        places = f"{counted(int(amount), 'place')} for a slice of {size} or more compute units"
+        return counted(int(amount), "compute unit") if size == 1 else places
+    shown = format_bytes(int(amount)) if resource in ("memory", "ephemeral-storage") else f"{float(amount):g}"
+    return f"{shown} of {resource}"

@@ -1,0 +1,61 @@
+"""What is installed: the settings and Kueue's Configuration, which the other checks go by, and the controller."""
+
+from collections.abc import AsyncIterator
+
+from admission.cluster.client import ApiError
+from admission.cluster.reader import Reader
+from admission.diagnosis.findings import Finding, fault, ok, unchecked, warning
+from admission.diagnosis.target import Target
+from admission.inventory.kueue_config import KueueConfig
+from admission.observe.installed import DEPLOYMENTS, installed_kueue, installed_settings
+from handlers import Settings
+from handlers.kube.objects import name_of
+from handlers.kube.unstructured import dig
+
+_CONTROLLER = "slicetoll-controller"
+_WITHOUT_IT = "what Kueue manages and counts is not checked"
+
+
+async def settings(reader: Reader) -> tuple[Settings, Finding]:
+    try:
+        found = await installed_settings(reader)
+    except ApiError as error:
+        return Settings(), unchecked(f"going by the defaults: {error}", "name the settings with --config")
+    remedy = "mend the settings, try them with `slicetoll serve --check --config FILE`, and install again"
+    return found.settings or Settings(), fault(found.source, remedy) if found.is_broken else ok(found.source)
+
+
+async def kueue(reader: Reader) -> tuple[KueueConfig | None, Finding]:
+    try:
+        found = await installed_kueue(reader)
+    except ApiError as error:
+        return None, unchecked(f"{_WITHOUT_IT}: {error}", "use an account that can read Kueue's ConfigMap")
+    where, config = found.where, found.config
+    if found.fault:
+        return None, fault(f"{where} is not YAML: {found.fault}", "mend it, or Kueue will not start again")
+    if found.is_absent:
+        return None, fault("Kueue is not installed, so no job is queued", "install Kueue")
+    if not config:
+        summary = f"{_WITHOUT_IT}: there is no {where} with a Configuration"
+        return None, unchecked(summary, f"keep a copy of the file that Kueue runs with in {where}")
+    if config.by_operator and found.hosts_slicetoll:
+        return config, fault(
+            "OpenShift's Kueue operator runs Kueue, and removes any sidecar from its Deployment",
+            "install slicetoll with its Helm chart, not with `make install`, and give it these values:",
+            snippet={"kueueNamespace": config.namespace},
+        )
+    return config, ok(f"from {where}" + ", which OpenShift's Kueue operator writes" * config.by_operator)
+
+
+async def controller(target: Target, reader: Reader, _namespace: str) -> AsyncIterator[Finding]:
+    if not target.registration.service:
+        return  # a server at a URL is run by hand
+    namespace = target.registration.namespace
+    found = [each for each in await reader.list(DEPLOYMENTS, namespace) if name_of(each) == _CONTROLLER]
+    if any(dig(each, "status", "availableReplicas") for each in found):
+        yield ok(f"Deployment {namespace}/{_CONTROLLER} runs")
+    else:
+        yield warning(
+            f"Deployment {namespace}/{_CONTROLLER} does not run, so nothing follows changes to the cluster",
+            f"see: kubectl -n {namespace} describe deployment {_CONTROLLER}" if found else "install slicetoll again",
+        )

@@ -1,1 +1,0 @@
-"""`queues`, `usage` and `explain`. Only `session` and the modules called `read` talk to the cluster."""
