@@ -4,7 +4,7 @@ from importlib import import_module
 
 import click
 
-COMMANDS = ("serve", "preview", "manifests", "doctor", "controller", "advertise", "queues", "usage", "explain")
+COMMANDS = ("serve", "preview", "manifests", "doctor", "controller", "queues", "usage", "explain")
 
 
 class LazyGroup(click.Group):

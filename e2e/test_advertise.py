@@ -1,34 +1,33 @@
-"""`slicetoll advertise` under its shipped ClusterRole. There is no kubelet, so the tests write as one would."""
+"""What the controller writes to Nodes, under its shipped ClusterRole. The tests write as a kubelet would."""
 
 import json
 import secrets
 import subprocess
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 
 import pytest
 import yaml
 from click.testing import CliRunner
 
-from admission.commands.advertise import command
+from admission.commands.controller import command
 from admission.controller.nodes import Nodes
 from admission.inventory.nodes import ADVERTISED
 from admission.inventory.records import NODE_RECORD
 from e2e.harness import ControlPlane, Process, eventually, free_port
 from e2e.harness.kueue import QUOTA
-from e2e.harness.server import SLICETOLL
+from e2e.harness.server import CONFIG, SLICETOLL
 from tests.support.gpu_nodes import cards_to_cut, counter_set, gpu_labels, partitions, resource_slice
 
 pytestmark = pytest.mark.local
 
-RULES = yaml.safe_load((Path(__file__).parents[1] / "config/components/advertise/role.yaml").read_text())["rules"]
+RULES = yaml.safe_load((CONFIG / "controller/role.yaml").read_text())["rules"]
 ROOM = {"cpu": "8", "memory": "8Gi", "pods": "10"}
 COMPUTE = {"slicetoll.io/compute": "14", "slicetoll.io/compute-pairs": "6", "slicetoll.io/compute-quads": "2"}
 
 
 @pytest.fixture(scope="module")
 def kubeconfig(cluster):
-    return cluster.kubeconfig_for("kueue-system", "slicetoll-advertise", RULES)
+    return cluster.kubeconfig_for("kueue-system", "advertiser", RULES)
 
 
 @pytest.fixture
@@ -64,13 +63,17 @@ def kubelet_writes(cluster, node, value):
     cluster.patch(node, {"status": status}, "status", fieldManager="kubelet")
 
 
+def flags_for(kubeconfig):
+    return ["--advertise", f"--config={CONFIG}/default/settings.yaml", f"--kubeconfig={kubeconfig}"]
+
+
 def once(kubeconfig, *flags):
-    return CliRunner().invoke(command, ["--once", f"--kubeconfig={kubeconfig}", *flags], catch_exceptions=False)
+    return CliRunner().invoke(command, ["--once", *flags_for(kubeconfig), *flags], catch_exceptions=False)
 
 
 @contextmanager
 def running(kubeconfig, folder):
-    with Process([*SLICETOLL, "advertise", f"--kubeconfig={kubeconfig}"], folder / "advertise.log") as process:
+    with Process([*SLICETOLL, "controller", *flags_for(kubeconfig)], folder / "controller.log") as process:
         yield process
 
 
@@ -112,7 +115,7 @@ def test_a_second_run_writes_nothing(cluster, kubeconfig, make):
     assert once(kubeconfig).exit_code == 0
     written = cluster.get(node)
     assert written["status"]["allocatable"] == written["status"]["capacity"] == ROOM | COMPUTE | {QUOTA: "160"}
-    assert written["metadata"]["annotations"][ADVERTISED] == f"{QUOTA}=160"  # all that the first release can read
+    assert written["metadata"]["annotations"][ADVERTISED] == f"{QUOTA}=160"
     assert f"node/{name_of(node)}: has {QUOTA}=160; has slicetoll.io/compute=14," in once(kubeconfig).stdout
     assert cluster.get(node) == written
 
@@ -227,7 +230,7 @@ def test_a_cluster_without_the_dra_api_works_from_labels(tmp_path):
 
 def test_a_cluster_that_is_down_is_one_line_and_exit_2(cluster):
     down = cluster.kubeconfig_with({"token": "none"}, server=f"https://127.0.0.1:{free_port()}")
-    done = subprocess.run([*SLICETOLL, "advertise", "--once", f"--kubeconfig={down}"], capture_output=True, text=True)
+    done = subprocess.run([*SLICETOLL, "controller", "--once", *flags_for(down)], capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert "no usable answer from https://127.0.0.1" in done.stderr
 

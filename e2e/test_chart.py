@@ -20,12 +20,12 @@ SELECTOR = {
     ],
 }
 
-# Every key with another value than its default, by what that does to the webhooks.
+# Every key, with another value than its default if it can have one, by what that does to the webhooks.
 HARMLESS = {
     "allowedProfiles": ["1g.5gb"],
     "chargeDeployments": "pods",
     "pack": True,
-    "das": {"runtimeClassName": "", "requestDevices": False, "replaceSchedulers": ["b"]},
+    "das": {"runtimeClassName": "", "requestDevices": True, "replaceSchedulers": ["b"]},
     "dra": {"deviceClassName": "c", "driver": "d"},
     "resize": {"onRestart": "deny"},
     "gpus": {"nodeLabel": "card", "models": {"A": "a100-40gb", "B": {"7g.80gb": "79Gi"}}},

@@ -57,8 +57,7 @@ def test_every_manifest_passes_a_strict_dry_run_in_a_restricted_namespace(cluste
 def test_every_container_passes_flags_that_its_command_takes():
     sidecar = load((CONFIG / "sidecar/sidecar.yaml").read_text())
     deployments = [obj for obj in sidecar + chart(advertise=True) if obj["kind"] == "Deployment"]
-    deployments += load((CONFIG / "components/advertise/deployment.yaml").read_text())
-    assert len(deployments) == 4
+    assert len(deployments) == 3
     for deployment in deployments:
         (container,) = deployment["spec"]["template"]["spec"]["containers"]
         name, *flags = (re.sub("=/etc/.*", f"={CONFIG}/default/settings.yaml", a) for a in container["args"])

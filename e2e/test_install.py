@@ -203,9 +203,9 @@ def test_settings_decide_what_is_installed_and_uninstall_gives_kueue_back(site, 
     revision = controller["containers"][0]["env"]
     assert revision == site.pod()["containers"][1]["env"]
 
-    # An audit may stand beside DAS's webhook. An earlier release's `advertise` goes.
+    # An audit may stand beside DAS's webhook. The Deployment `slicetoll-advertise` of 0.2.0 goes.
     earlier = {"app.kubernetes.io/name": "slicetoll", "slicetoll.io/install": "earlier"}
-    (advertise,) = load((ROOT / "config/components/advertise/deployment.yaml").read_text())
+    (advertise,) = load((ROOT / "config/controller/deployment.yaml").read_text())
     cluster.create(advertise | {"metadata": {"name": "slicetoll-advertise", "labels": earlier}}, NAMESPACE)
     with cluster.temporary(DAS_WEBHOOK):
         site.install({"mode": "audit", "exemptNamespaces": ["default"]})

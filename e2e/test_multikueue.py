@@ -362,12 +362,6 @@ class TestTraps:
             assert (check["state"], check["message"], fleet.worker.list("Job", team)) == ("Pending", "", [])
             assert re.search(r"FAULT .* would refuse profiles .* 3g.40gb", doctor_on(fleet)["workers"])
 
-    def test_a_pod_goes_out_of_sync_if_only_the_worker_requests_devices(self, fleet, team):
-        with fleet.slicetoll(manager={"das": {"requestDevices": False}}):
-            fleet.manager.create(make("Pod", template("3g.40gb")), team)
-            eventually(lambda: "out of sync" in str(fleet.manager.list("Event", team)))
-            assert "das.requestDevices: true here, false on the manager" in doctor_on(fleet)["workers"]
-
     def test_a_manager_without_the_runtime_class_rejects_pods(self, fleet, team):
         with fleet.slicetoll(manager={"das": {"runtimeClassName": "absent"}}):
             with pytest.raises(ApiError, match='RuntimeClass "absent" not found'):

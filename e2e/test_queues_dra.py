@@ -32,7 +32,7 @@ class Team:
         self._stack.enter_context(self.cluster.temporary(MIG_CLASS, *objects))
         self.settings = yaml.safe_load(run(self.cluster.kubeconfig, "queues", "--settings").stdout) | changed
         self._file.write_text(json.dumps(self.settings))
-        self.run("advertise", "--once")
+        self.run("controller", "--once", "--advertise")
         self._stack.enter_context(self._slicetoll(self.settings))
         self.printed = self._stack.enter_context(applied_queues(self.cluster, f"--team={self.name}", self._config))
         report = doctor(self.cluster, self.settings)

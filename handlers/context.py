@@ -59,6 +59,9 @@ def _check(settings: Settings) -> None:
         raise SettingsError(("quotaResource",), "names a slice; it must be a resource of its own")
     if settings.quota_resource in (GPU_MEMORY, WHOLE_GPU, *COMPUTE_RESOURCES):
         raise SettingsError(("quotaResource",), "has another meaning already; it must be a resource of its own")
+    if not settings.das.request_devices:
+        cause = "false is no longer supported, since DAS would cut no slice for queued Pods; remove this key"
+        raise SettingsError(("das", "requestDevices"), cause)
     if settings.gpus.charge_whole and not settings.gpus.models:
         raise SettingsError(("gpus", "chargeWhole"), "needs gpus.models, which says how large a whole GPU is")
     for index, requirement in enumerate(settings.managed_namespace_selector.match_expressions):

@@ -18,7 +18,7 @@ _VOLCANO_QUEUES = Source("Queue", "scheduling.volcano.sh", ("v1beta1",), "queues
 @dataclass(frozen=True, slots=True)
 class Nodes:
     context: Context
-    status: bool | None = True
+    status: bool | None
     """Whether to keep the status. None: only where something reads the quota there, and nobody else offers it."""
     memo: Memo = field(default_factory=dict)
 

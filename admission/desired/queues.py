@@ -122,7 +122,7 @@ def _flavor_quotas(flavor: str, quota: Counter[str], covered: list[str], limits:
 
 def _counted_devices(flavors: Sequence[Flavor], excluded: tuple[str, ...], context: Context) -> list[Profile]:
     """Where Kueue builds a Workload from a Pod, it sees the devices that the Pod requests."""
-    if context.backend.uses_claims or not context.settings.das.request_devices:
+    if context.backend.uses_claims:
         return []
     profiles = {profile for flavor in flavors if flavor.card for profile in flavor.card.profiles}
     return sorted(p for p in profiles if context.is_allowed(p) and not p.das_resource.startswith(excluded))

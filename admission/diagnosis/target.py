@@ -59,7 +59,7 @@ class Target:
         return Registration(self.snapshot.list(WEBHOOK_CONFIGURATIONS))
 
     def setting(self, path: str) -> Any:
-        """By its path in the settings file, such as "das.requestDevices"."""
+        """By its path in the settings file, such as "das.schedulerName"."""
         return dig(msgspec.to_builtins(self.settings), *path.split("."))
 
     @property

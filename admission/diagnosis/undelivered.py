@@ -32,7 +32,7 @@ def why_no_gpu(pod: Json, empty: set[tuple[str, str]], context: Context) -> str:
 
 def _has_only_the_charge(pod: Json, context: Context) -> bool:
     kind, settings = context.kinds.of(pod), context.settings
-    if not kind or not (context.backend.uses_claims or settings.das.request_devices):
+    if not kind:
         return False
     for template in kind.templates_of(pod):
         names = {name for limits, _ in template.read(settings.quota_resource).resources for name in limits}

@@ -87,7 +87,7 @@ def obstacle(
     if f"Insufficient {WHOLE_GPU}" in said and any(each.withholds_whole for each in nodes):
         return Obstacle(f"this cluster cannot serve {WHOLE_GPU}", f"ask for a slice, or {WHOLE_GPUS_NEED}")
     if f"Insufficient {quota}" in said and not any(each.node.offers(quota) for each in nodes):
-        return Obstacle(f"Nodes must offer {quota}, and none does", "see to `slicetoll advertise`")
+        return Obstacle(f"Nodes must offer {quota}, and none does", "run `slicetoll doctor`")
     if not (lost := left_out(nodes)) and (cause := _misfit(pod, summary, context)):
         return Obstacle(f"its flavor can never take it: {cause}", FIT_THE_NODES)
     names, outside = {each.node.name for each in nodes}, Counter[Holder]()

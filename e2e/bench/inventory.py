@@ -70,7 +70,6 @@ def measure_all(plane, nodes):
     return {
         "queues": measure(plane, nodes, "queues", "--follow", "--team=a=2", "--team=b"),
         "doctor": measure(plane, nodes, "doctor"),
-        "advertise": measure(plane, nodes, "advertise", "--once", "--dry-run"),
         "controller": measure(plane, nodes, "controller", *listener, until=is_in_step),
     }
 

@@ -2,11 +2,11 @@
 
 DAS's scheduler sets a slice aside for each that a Pod's annotation lists or, without one, that its resources name.
 Its device plugin cuts one only for a container that requests `mig.das.com/<profile>`, and each such container uses up
-one that was set aside. So where Pods request devices, an init container's slices are never handed on.
+one that was set aside. So an init container's slices are never handed on.
 """
 
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from typing import Any
 
 from handlers.core.refusal import Reason, Refused, settings_changed
 from handlers.core.request.das_annotation import format_das_profiles
@@ -17,7 +17,7 @@ from handlers.core.review.plan import Plan
 from handlers.core.review.subject import Subject
 from handlers.core.template.arithmetic import peak_slices, summed_slices
 from handlers.core.template.template import Container
-from handlers.gpu.profile import Slices, total_gb
+from handlers.gpu.profile import total_gb
 from handlers.gpu.request import Measure, SliceRequests
 from handlers.kube.names import DAS_PROFILES, DAS_SLICE, DEFAULT_SCHEDULER, RUNTIME_CLASS, SCHEDULER
 from handlers.kube.quoting import quoted
@@ -25,8 +25,7 @@ from handlers.kube.quoting import quoted
 
 class Das(Backend):
     device_prefix = DAS_SLICE
-    pod_settings = ("das.requestDevices", "das.schedulerName", "das.runtimeClassName")
-    needed_settings: ClassVar[Mapping[str, object]] = {"das.requestDevices": True}
+    pod_settings = ("das.schedulerName", "das.runtimeClassName")
 
     @property
     def required_class(self) -> RequiredClass | None:
@@ -34,23 +33,21 @@ class Das(Backend):
         required = RequiredClass("node.k8s.io/v1", "RuntimeClass", name, "GPU Operator", "das.runtimeClassName")
         return required if name else None
 
-    def pod_slices(self, containers: Sequence[Container], requests: SliceRequests) -> Slices:
-        return summed_slices(requests) if self.settings.das.request_devices else peak_slices(containers, requests)
-
     def pod_total(self, containers: Sequence[Container], requests: SliceRequests, measure: Measure) -> int:
-        return sum([measure(profile) * count for profile, count in self.pod_slices(containers, requests).items()])
+        """DAS has no fallbacks, so only first choices count."""
+        return sum([measure(profile) * count for profile, count in summed_slices(requests).items()])
 
     def pod_gb(self, containers: Sequence[Container], requests: SliceRequests) -> int:
-        return total_gb(self.pod_slices(containers, requests))
+        return total_gb(summed_slices(requests))
 
     def least_gb(self, intent: Intent) -> int:
-        """DAS's webhook, and our first release, took an init container to hand its slices on."""
+        """DAS's webhook, and slicetoll 0.1.0, took an init container to hand its slices on."""
         return total_gb(intent.das_annotation or peak_slices(intent.template.containers, intent.requests))
 
     def unpaid_gb(self, subject: Subject, intent: Intent) -> int:
         if _is_das_arithmetic(intent):
             return 0
-        if intent.in_resources and self.settings.das.request_devices:  # Kueue is then told to ignore the devices
+        if intent.in_resources:  # Kueue is told to ignore the devices
             return super().unpaid_gb(subject, intent)
         unseen = {name: request for name, request in intent.requests.items() if name not in intent.in_resources}
         return total_gb(peak_slices(intent.template.containers, unseen))
@@ -76,13 +73,13 @@ class Das(Backend):
 
     def complete(self, plan: Plan, subject: Subject) -> None:
         das, intent, template = self.settings.das, plan.intent, plan.template
-        unqueued = plan.is_pod and not subject.managed and _names_slices(intent)
-        if unqueued or (plan.is_pod and das.request_devices):
-            self._request_devices(plan, keeps_record=not unqueued or bool(intent.record))
+        if plan.is_pod:
+            is_unqueued = not subject.managed and _names_slices(intent)
+            self._request_devices(plan, keeps_record=not is_unqueued or bool(intent.record))
         elif self._is_das_webhooks_work(intent):
             plan.keep()
         else:
-            plan.annotations[DAS_PROFILES] = format_das_profiles(self.pod_slices(template.containers, intent.requests))
+            plan.annotations[DAS_PROFILES] = format_das_profiles(summed_slices(intent.requests))
 
         if not plan.fill(SCHEDULER, das.scheduler_name):
             self.check_scheduler(plan.fields[SCHEDULER], template.field_path(SCHEDULER))
@@ -97,8 +94,6 @@ class Das(Backend):
     def _request_devices(self, plan: Plan, keeps_record: bool) -> None:
         requests = plan.intent.requests
         slices = summed_slices(requests)
-        if not self.settings.das.request_devices:
-            plan.charge(total_gb(slices))
         for index, container in enumerate(plan.template.containers):
             if request := requests.get(container.name):
                 for profile, count in request.slices.items():
@@ -116,7 +111,7 @@ class Das(Backend):
             name != quota for pair in intent.found.resources for s in pair for name in s
         ):
             return False
-        return is_charged(intent, self, by_todays_price=self.settings.das.request_devices)
+        return is_charged(intent, self, by_todays_price=True)
 
 
 def _names_slices(intent: Intent) -> bool:

@@ -41,7 +41,7 @@ class Das(_Section, frozen=True):
     runtime_class_name: OptionalName = "nvidia-legacy"
     """Their runtime class. If it is empty, they get none."""
     request_devices: bool = True
-    """Whether queued Pods ask for `mig.das.com/<profile>`. If not, DAS cuts them no slice."""
+    """It can only be `true`: DAS cuts no slice for a Pod that does not ask for `mig.das.com/<profile>`."""
     replace_schedulers: tuple[ObjectName, ...] = ()
     """Schedulers that are replaced, as `default-scheduler` is, and not refused."""
 

@@ -137,7 +137,6 @@ def test_the_gpu_taint_is_tolerated_and_any_other_must_be():
     [
         ("", (), 4),
         ("", ("mig.das.com/",), None),
-        ("das: {requestDevices: false}", (), None),
         ("backend: dra", (), None),
     ],
 )

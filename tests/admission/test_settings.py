@@ -58,6 +58,7 @@ def test_values_reach_their_fields(load, encoding):
         ("apiVersion: v1\nkind: ConfigMap", "1:1: apiVersion: expected slicetoll.io/v1alpha1, not 'v1'"),
         ("mode: audit\n---\nbackend: dra", "3:1: a second document"),
         ("- mode", "1:1: expected a map of settings, not a list"),
+        ("das: {requestDevices: false}", "1:7: das.requestDevices: false is no longer supported"),
         ("mode: a: b", "1:8: mapping values are not allowed"),
     ],
 )

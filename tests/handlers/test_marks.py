@@ -14,6 +14,7 @@ from tests.support.workloads import (
     MEM,
     MULTIKUEUE,
     annotations_of,
+    by_0_1_0,
     child_pod,
     container,
     kueue_charge,
@@ -96,8 +97,7 @@ def test_a_record_in_the_environment_does_not_spare_a_job_its_charge(posing):
 
 
 def test_only_a_copy_whose_workload_has_a_dated_charge_keeps_it(posing):
-    job = make("Job", template(initContainers=[container("1g.5gb", "init")]))
-    dated = admit(job, das={"requestDevices": False})
+    dated = make("Job", by_0_1_0())
     assert kueue_charge(pods_of(dated)[0]) == 5
     assert kueue_charge(pods_of(admit(posing(dated), facts=[UNQUEUED_JOB]))[0]) == 10
     workload = workload_for({"main": pods_of(dated)[0]}, "queue")

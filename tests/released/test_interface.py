@@ -1,4 +1,4 @@
-"""A program written against the first release keeps working: every name in interface.yaml is still there."""
+"""A program written against 0.1.0 keeps working: every name in interface.yaml is still there, but for two."""
 
 import inspect
 import re
@@ -16,6 +16,9 @@ from admission.settings import parse_settings
 
 HERE = Path(__file__).parent
 RELEASED = yaml.safe_load((HERE / "interface.yaml").read_text())
+# CHANGELOG.md has the upgrade step for each.
+del RELEASED["flags"]["advertise"]
+RELEASED["settings"]["das"]["requestDevices"] = True
 
 
 @pytest.mark.parametrize(("command", "flags"), RELEASED["flags"].items())

@@ -50,7 +50,7 @@ class Printed:
 
 
 def advertised(objects, **settings):
-    """The objects as `slicetoll advertise` leaves them."""
+    """The objects as the controller leaves them."""
     cluster = target(*objects, **settings)
     nodes = {obj["metadata"]["name"]: copy.deepcopy(obj) for obj in objects if obj["kind"] == "Node"}
     for found in (each for each in cluster.inventory.nodes if each.state is not State.UNKNOWN):

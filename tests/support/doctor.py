@@ -32,7 +32,7 @@ def thing(api_version, kind, name, namespace=None, labels=None, **fields):
 
 
 def das_node(name="gpu", model=H100, card=None, offers=(MEM,), **spec):
-    """As DAS's daemon and `advertise` leave it."""
+    """As DAS's daemon and the controller leave it."""
     devices = [profile.das_resource for profile in CARDS[card or MODELS[model]].profiles]
     status = {"allocatable": dict.fromkeys((*devices, *offers), "80")}
     return thing(

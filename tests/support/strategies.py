@@ -51,5 +51,5 @@ def templates(draw, forged=False):
     )
 
 
-configurations = st.sampled_from([{}, {"das": {"requestDevices": False}}, {"backend": "dra"}])
+configurations = st.sampled_from([{}, {"backend": "dra"}])
 junk = st.sampled_from([None, 0, -1, 1.5, True, "", "x", [], [None], [{}], {}, {"name": None}, {"limits": 1}])

@@ -242,3 +242,10 @@ def by_das(*charges, profiles, **spec):
     containers = [container({MEM: gb}, f"c{i}") for i, gb in enumerate(charges)]
     fields = {"schedulerName": "das-scheduler", "runtimeClassName": "nvidia-legacy"}
     return template(*containers, annotations={PROFILES: profiles}, **fields, **spec)
+
+
+def by_0_1_0():
+    """A template with a 1g.5gb in an init container and in the main one, for which slicetoll 0.1.0 charged 5 GB."""
+    pod = by_das(5, profiles="1g.5gb:1", initContainers=[container({MEM: 5}, "init")])
+    pod["metadata"]["annotations"][RECORD] = '{"v":1,"containers":{"c0":{"1g.5gb":1},"init":{"1g.5gb":1}}}'
+    return pod

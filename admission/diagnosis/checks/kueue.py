@@ -19,15 +19,8 @@ _NEW = "any new namespace"
 
 
 def devices(target: Target) -> Iterator[Finding]:
-    """Whether queued Pods ask for their devices, and Kueue lets them."""
+    """Whether Kueue lets queued Pods ask for their devices."""
     backend, kueue = target.context.backend, target.kueue
-    for path, value in backend.needed_settings.items():
-        if target.setting(path) != value:
-            yield fault(
-                f"with {path}: {str(target.setting(path)).lower()}, queued Pods are admitted and get no slice",
-                "set this in slicetoll's settings, and install again:",
-                snippet=nested(path, value),
-            )
     if kueue and backend.device_prefix:
         yield _gating(target, kueue, backend.device_prefix)
 

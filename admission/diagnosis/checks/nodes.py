@@ -20,7 +20,7 @@ from handlers.kube.names import NODE_SUMMARY
 from handlers.kube.objects import name_of
 from handlers.kube.unstructured import mapping, text
 
-ADVERTISE = "have `slicetoll advertise` run, with `make install COMPONENTS=advertise` or this value of the chart:"
+ADVERTISE = "have the controller advertise it, with `make install COMPONENTS=advertise` or this value of the chart:"
 
 
 def nodes(target: Target) -> Iterator[Finding]:

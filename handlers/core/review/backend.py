@@ -37,8 +37,6 @@ class Backend(Pricing, ABC):
     """That of the resources under which Pods request their devices, if they do. Nodes must offer them."""
     pod_settings: ClassVar[tuple[str, ...]] = ()
     """Its own settings that shape a template or a Pod, by their paths in the settings file."""
-    needed_settings: ClassVar[Mapping[str, object]] = {}
-    """Those that are accepted with other values, though queued Pods then get no slice."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings

@@ -118,9 +118,8 @@ def test_it_comes_back_as_it_was_written_when_the_queue_label_goes(memory):
     assert gpu_limits(pods_of(admit(unqueued, stored, **on(*BOTH)))[0]) == {MEMORY: memory}
 
 
-@pytest.mark.parametrize("devices", [True, False])
-def test_an_unqueued_pod_keeps_its_slice_through_a_second_pass_and_a_second_apply(devices):
-    how, manifest = on(*BOTH, das={"requestDevices": devices}), make("Pod", template({MEMORY: "18Gi"}), None)
+def test_an_unqueued_pod_keeps_its_slice_through_a_second_pass_and_a_second_apply():
+    how, manifest = on(*BOTH), make("Pod", template({MEMORY: "18Gi"}), None)
     stored = admit(applied(manifest), **how)
     assert delivered(admit(stored, **how)) == delivered(stored) == {"main": {"1g.20gb": 1}}
     assert admit(applied(manifest, stored), stored, **on("a100-40gb")) == stored

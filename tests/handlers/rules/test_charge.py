@@ -15,6 +15,7 @@ from tests.support.workloads import (
     RECORD,
     WORKLOADS,
     annotations_of,
+    by_0_1_0,
     by_das,
     child_pod,
     container,
@@ -27,7 +28,6 @@ from tests.support.workloads import (
 )
 
 SIDECAR = {"restartPolicy": "Always"}
-NO_DEVICES = {"das": {"requestDevices": False}}
 
 
 def charged(pod, kind="Job", **how):
@@ -57,35 +57,32 @@ def test_a_workload_without_a_queue_is_left_alone_unless_kueue_manages_all(kind,
     assert gpu_limits(pods_of(admit(workload, manageJobsWithoutQueueName=True))[0]) == {MEM: "5"}
 
 
-@pytest.mark.parametrize("how", [{}, NO_DEVICES])
 @pytest.mark.parametrize(
     ("profile", "device", "annotation"),
     [("1g.10gb", "1g.10gb", None), ("1g.10gb.me", "1g.10gb-plus-me", "1g.10gb+me:2")],
 )
-def test_an_unqueued_pod_asks_for_das_devices_and_is_annotated_only_for_a_suffix(how, profile, device, annotation):
-    pod = admit(make("Pod", template({profile: 2}), queue=None), **how)
+def test_an_unqueued_pod_asks_for_das_devices_and_is_annotated_only_for_a_suffix(profile, device, annotation):
+    pod = admit(make("Pod", template({profile: 2}), queue=None))
     wanted = {MEM: "20", f"mig.das.com/{device}": "2"}
     assert pod["spec"]["containers"][0]["resources"] == {"limits": {"cpu": "1"} | wanted, "requests": wanted}
     assert summary(pod) == on_das(20, annotation)
     assert RECORD not in annotations_of(pod)
 
 
-@pytest.mark.parametrize("how", [{}, NO_DEVICES])
-def test_the_init_containers_of_an_unqueued_pod_each_get_a_slice_once(how):
+def test_the_init_containers_of_an_unqueued_pod_each_get_a_slice_once():
     inits = [container("1g.10gb.me", name) for name in "ab"]
-    pod = admit(make("Pod", template(None, initContainers=inits), queue=None), **how)
+    pod = admit(make("Pod", template(None, initContainers=inits), queue=None))
     assert summary(pod) == on_das(20, "1g.10gb+me:2")
-    assert judge(pod, **how).patch == []
+    assert judge(pod).patch == []
 
 
-def test_pods_request_their_devices_unless_that_is_turned_off_and_templates_never_do():
+def test_pods_request_their_devices_and_templates_never_do():
     stored = charged(template())
     assert gpu_limits(stored) == {MEM: "5"}
-    for how, devices in (({}, {"mig.das.com/1g.5gb": "1"}), (NO_DEVICES, {})):
-        for pod in (admit(child_pod(stored), **how), admit(make("Pod"), **how)):
-            assert gpu_limits(pod) == {MEM: "5"} | devices
-            assert summary(pod) == on_das(5, "1g.5gb:1")
-            assert judge(pod, **how).patch == []
+    for pod in (admit(child_pod(stored)), admit(make("Pod"))):
+        assert gpu_limits(pod) == {MEM: "5", "mig.das.com/1g.5gb": "1"}
+        assert summary(pod) == on_das(5, "1g.5gb:1")
+        assert judge(pod).patch == []
 
 
 def test_every_name_can_be_set():
@@ -156,26 +153,25 @@ def test_every_faulty_template_is_reported_at_once():
 
 
 @pytest.mark.parametrize(
-    ("containers", "inits", "with_devices", "without"),
+    ("containers", "inits", "wanted"),
     [
-        (["1g.5gb", "1g.5gb"], [], (10, "1g.5gb:2"), None),
-        (["2g.10gb", "1g.5gb"], [], (15, "1g.5gb:1,2g.10gb:1"), None),
-        (["1g.5gb"], [("1g.5gb", SIDECAR)], (10, "1g.5gb:2"), None),
-        (["1g.5gb"], [("1g.5gb", {})], (10, "1g.5gb:2"), (5, "1g.5gb:1")),
-        (["1g.5gb"], [("3g.20gb", {})], (25, "1g.5gb:1,3g.20gb:1"), None),
-        ([None], [("1g.5gb", {}), ("3g.20gb", {})], (25, "1g.5gb:1,3g.20gb:1"), None),
-        ([None], [("1g.5gb", SIDECAR), ({"1g.5gb": 2}, {})], (15, "1g.5gb:3"), None),
-        ([None], [({"1g.5gb": 2}, {}), ("1g.5gb", SIDECAR)], (15, "1g.5gb:3"), (10, "1g.5gb:2")),
+        (["1g.5gb", "1g.5gb"], [], (10, "1g.5gb:2")),
+        (["2g.10gb", "1g.5gb"], [], (15, "1g.5gb:1,2g.10gb:1")),
+        (["1g.5gb"], [("1g.5gb", SIDECAR)], (10, "1g.5gb:2")),
+        (["1g.5gb"], [("1g.5gb", {})], (10, "1g.5gb:2")),
+        (["1g.5gb"], [("3g.20gb", {})], (25, "1g.5gb:1,3g.20gb:1")),
+        ([None], [("1g.5gb", {}), ("3g.20gb", {})], (25, "1g.5gb:1,3g.20gb:1")),
+        ([None], [("1g.5gb", SIDECAR), ({"1g.5gb": 2}, {})], (15, "1g.5gb:3")),
+        ([None], [({"1g.5gb": 2}, {}), ("1g.5gb", SIDECAR)], (15, "1g.5gb:3")),
     ],
 )
 @pytest.mark.parametrize("kind", ["Pod", "Job", "SparkApplication"])
-def test_the_charge_covers_all_that_a_pod_is_given(kind, containers, inits, with_devices, without):
+def test_the_charge_covers_all_that_a_pod_is_given(kind, containers, inits, wanted):
     pod = template(
         *(container(slices, f"c{i}") for i, slices in enumerate(containers)),
         initContainers=[container(slices, f"i{i}", **fields) for i, (slices, fields) in enumerate(inits)],
     )
-    assert summary(charged(pod, kind))[:2] == with_devices
-    assert summary(charged(pod, kind, **NO_DEVICES))[:2] == (without or with_devices)
+    assert summary(charged(pod, kind))[:2] == wanted
 
 
 def test_two_profiles_in_one_container_are_both_charged_with_a_warning():
@@ -271,7 +267,6 @@ def test_a_child_pod_that_is_promised_more_than_its_template_paid_is_refused(ann
 def test_an_admitted_pod_cannot_ask_for_devices_that_kueue_was_told_to_ignore():
     pod = child_pod(template({"mig.das.com/7g.40gb": 1, MEM: 5}, annotations={PROFILES: "1g.5gb:1"}))
     assert "NotCharged" in refusal(pod)
-    assert summary(admit(pod, **NO_DEVICES)) == on_das(40, None)
 
 
 @pytest.mark.parametrize(
@@ -285,7 +280,6 @@ def test_an_admitted_pod_cannot_ask_for_devices_that_kueue_was_told_to_ignore():
 )
 def test_the_das_webhooks_work_passes_unchanged(pod):
     assert judge(make("Job", pod)).patch == []
-    assert judge(child_pod(pod), **NO_DEVICES).patch == []
     assert "mig.das.com/" in str(gpu_limits(admit(child_pod(pod))))
 
 
@@ -295,9 +289,7 @@ def test_the_das_webhooks_charge_for_an_init_container_is_raised_in_a_new_job_an
 
 
 def test_a_workers_copy_keeps_the_charge_that_its_workload_has():
-    copy = make(
-        "Job", pods_of(admit(make("Job", template(initContainers=[container("1g.5gb", "i")])), **NO_DEVICES))[0]
-    )
+    copy = make("Job", by_0_1_0())
     copy["metadata"]["labels"]["kueue.x-k8s.io/multikueue-origin"] = "manager"
     assert summary(pods_of(admit(copy))[0])[0] == 10
     copy["metadata"]["annotations"] = {"kueue.x-k8s.io/prebuilt-workload-name": "w"}
@@ -316,8 +308,8 @@ def test_init_containers_do_not_excuse_a_promise_that_das_would_never_have_writt
     assert "NotCharged" in refusal(child_pod(pod))
 
 
-def test_request_devices_traces_das_annotation_to_the_containers():
-    pod = admit(child_pod(by_das(5, 20, profiles="1g.5gb:1,3g.20gb:1")), das={"requestDevices": True})
+def test_das_annotation_is_traced_to_the_containers():
+    pod = admit(child_pod(by_das(5, 20, profiles="1g.5gb:1,3g.20gb:1")))
     assert gpu_limits(pod, 1) == {MEM: "20", "mig.das.com/3g.20gb": "1"}
 
 

@@ -180,10 +180,12 @@ def test_a_stateful_set_that_was_just_replaced_does_not_lend_its_record():
 
 
 def test_pods_without_devices_are_read_from_the_owners_role_by_role():
-    das, role = {"requestDevices": False}, "kueue.x-k8s.io/role-hash"
+    role = "kueue.x-k8s.io/role-hash"
     members = enumerate([("aa", "3g.40gb"), ("aa", "3g.40gb"), ("bb", "4g.40gb")])
-    pods = [stored(make("Pod", template(p), name=f"p{i}", annotations={role: r}), das=das) for i, (r, p) in members]
-    how = {"das": das, "facts": CLUSTER + pods}
+    pods = [stored(make("Pod", template(p), name=f"p{i}", annotations={role: r})) for i, (r, p) in members]
+    for pod in pods:  # as slicetoll 0.1.0 stored them
+        pod["spec"]["containers"][0]["resources"] = {"limits": {MEM: "40"}, "requests": {MEM: "40"}}
+    how = {"facts": CLUSTER + pods}
     group = reserve(
         workload_for({"aa": {"spec": pods[0]["spec"]}, "bb": {"spec": pods[2]["spec"]}}, "full", *pods), **how
     )

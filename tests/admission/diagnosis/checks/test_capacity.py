@@ -90,7 +90,7 @@ def test_a_display_card_is_named_and_nobody_is_told_to_list_it():
 
 def test_a_flavor_for_cpu_jobs_needs_nodes_with_its_label():
     plain = flavor("any") | {"spec": {"nodeLabels": {"slicetoll.io/cpu-only": "true"}}}
-    assert "advertise --once" in only("WARNING", nodes.nodes(target(das_node(), plain, *queues()))).remedy
+    assert "controller writes it" in only("WARNING", nodes.nodes(target(das_node(), plain, *queues()))).remedy
 
 
 def test_a_summary_of_nodes_that_have_changed_is_a_fault():

@@ -18,12 +18,6 @@ def all_but(*names):
     return {"matchExpressions": [{"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": [*names]}]}
 
 
-def test_pods_that_request_no_devices_are_a_fault_on_das_alone():
-    off = {"das": {"requestDevices": False}}
-    assert only("FAULT", kueue.devices(target(**off))).snippet == {"das": {"requestDevices": True}}
-    assert not [*kueue.devices(target(backend="dra", kueue=NOTHING_EXCLUDED, **off))]
-
-
 def test_the_prefix_to_exclude_is_added_to_those_that_kueue_has():
     cluster = target(*queues(), das_node(), kueue={"resources": {"excludeResourcePrefixes": ["example.com/"]}})
     finding = only("FAULT", kueue.devices(cluster))

@@ -24,7 +24,7 @@ def worker(*covered, model=None, **settings):
         {"quotaResource": "example.com/gb"},
         {"chargeDeployments": "pods"},
         {"kinds": [TRAINER]},
-        {"das": {"requestDevices": False, "schedulerName": "other", "runtimeClassName": ""}},
+        {"das": {"schedulerName": "other", "runtimeClassName": ""}},
         {"backend": "dra", "dra": {"deviceClassName": "a.example.com", "driver": "b.example.com"}},
     ],
     ids=str,
