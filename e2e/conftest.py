@@ -36,6 +36,7 @@ from e2e.harness import Cluster, ControlPlane, eventually, run_slicetoll
 from e2e.harness.crds import prepare
 from e2e.harness.kueue import MUTATING, queue, run_kueue
 from e2e.harness.operators import PROGRAMS, is_cut_off, is_given
+from e2e.harness.server import INSTALLED
 
 GIVEN_CLUSTER = os.environ.get("SLICETOLL_E2E_KUBECONFIG")
 KUEUE_PROGRAM = os.environ.get("SLICETOLL_E2E_KUEUE")
@@ -68,7 +69,7 @@ def can_run(marker):
     if marker == "kueue":
         return installed(MUTATING) or (KUEUE_PROGRAM and not GIVEN_CLUSTER)
     if marker == "kubelet":
-        return installed("slicetoll") and "service" in installed("slicetoll")["webhooks"][0]["clientConfig"]
+        return installed(INSTALLED) and "service" in installed(INSTALLED)["webhooks"][0]["clientConfig"]
     return not GIVEN_CLUSTER
 
 
@@ -159,7 +160,7 @@ def slicetoll(cluster):
 def webhook(cluster):
     """slicetoll with default settings: a Server, or None where the given cluster runs its own."""
     with ExitStack() as stack:
-        yield None if installed("slicetoll") else stack.enter_context(run_slicetoll(cluster))
+        yield None if installed(INSTALLED) else stack.enter_context(run_slicetoll(cluster))
 
 
 @pytest.fixture(scope="module")

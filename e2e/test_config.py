@@ -27,7 +27,7 @@ def test_the_generated_files_are_current(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHON", sys.executable)
     run(CONFIG / "scripts/generate.sh", tmp_path)
     fresh = {file.relative_to(tmp_path): file.read_text() for file in tmp_path.rglob("*.yaml")}
-    assert Path("default/webhooks.yaml") in fresh
+    assert Path("chart/files/settings.yaml") in fresh
     stale = [str(name) for name, text in fresh.items() if (CONFIG / name).read_text() != text]
     assert not stale, "run `make generate`"
 
@@ -43,11 +43,12 @@ def test_every_manifest_passes_a_strict_dry_run_in_a_restricted_namespace(cluste
         objects = chart(namespace, settings={"backend": "dra"}, advertise=True, prometheus=True)
     else:
         base = os.path.relpath(CONFIG, tmp_path.resolve())
-        components = [f"{base}/components/{folder.name}" for folder in (CONFIG / "components").iterdir()]
+        components = [f"{base}/components/{name}" for name in ("dra", "prometheus")]
         overlay = {"namespace": namespace, "resources": [f"{base}/default"], "components": components}
         (tmp_path / "kustomization.yaml").write_text(yaml.safe_dump(overlay))
         objects = load(run(tool("kustomize"), "build", tmp_path))
     assert {"ValidatingAdmissionPolicy", "PrometheusRule", "Deployment"} <= {obj["kind"] for obj in objects}
+    assert "--registration=slicetoll-webhooks" in str(objects)
     for obj in objects:
         reply = cluster.apply(obj, dry_run=True, fieldValidation="Strict")
         assert not reply.warnings

@@ -1,6 +1,6 @@
 """`make install` and `make uninstall`, against a Deployment shaped like Kueue's.
 
-The API server, the Deployment controller, kubectl and the server that answers are real. `Site` plays
+The API server, the Deployment controller, kubectl, our controller and the server that answers are real. `Site` plays
 what a control plane on loopback lacks: the kubelet, cert-manager and kube-proxy.
 """
 
@@ -10,18 +10,18 @@ import subprocess
 import sys
 import threading
 from base64 import b64encode
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
 import yaml
 
 from e2e.harness import ApiError, Process, eventually, free_port, install_crds, schemaless_crd, tool
+from e2e.harness.controller import controller_of, is_ready
 from e2e.harness.pki import write_certificate
 from e2e.harness.server import SLICETOLL
-from e2e.rendering import ROOT, load, webhooks_for
-from handlers.kube.names import LAST_APPLIED
-from handlers.kube.unstructured import dig
+from e2e.rendering import ROOT, load
+from tests.support.workloads import MEM, make
 
 pytestmark = pytest.mark.local
 
@@ -44,6 +44,7 @@ KUEUE = {
         },
     },
 }
+OURS = {**KUEUE, "metadata": {"name": "slicetoll-controller", "namespace": NAMESPACE}, "spec": {}}
 KINDS = "MutatingWebhookConfiguration ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ClusterRole"
 KINDS += " ClusterRoleBinding Service ServiceAccount ConfigMap Secret Deployment Issuer Certificate"
 KINDS += " ServiceMonitor PrometheusRule"
@@ -53,21 +54,30 @@ DAS_WEBHOOK = {
     "kind": "MutatingWebhookConfiguration",
     "metadata": {"name": "das-mutating-webhook-configuration"},
 }
+ABSENT = {"key": "example.com/unmanaged", "operator": "DoesNotExist"}
 READY = {"status": {"conditions": [{"type": "Ready", "status": "True", "reason": "Played"}]}}
 
-# Nothing forwards a Service's port 443 here, so the webhooks are given the server's own port.
+KIND, KEPT = "MutatingWebhookConfiguration", "slicetoll-webhooks"
 KUBECTL = """#!/usr/bin/env bash
-for arg; do
-  [[ $arg != */webhooks.yaml ]] || {{ sed "s/port: 443$/port: $PORT/" "$arg" >"$arg.new"; mv "$arg.new" "$arg"; }}
-done
 exec {kubectl} --cache-dir={folder}/cache "${{@/#--timeout=*/--timeout=120s}}"
+"""
+# Nothing forwards a Service's port 443 here, so the webhooks are given the server's own port.
+CONTROLLER = """
+from admission import cli
+from admission.desired.registration import webhooks
+webhooks.SERVICE_PORT = {port}
+cli.main()
 """
 
 
 class Site:
     def __init__(self, cluster, folder):
         self.cluster, self.folder, self.port = cluster, folder, free_port()
-        self.registered_as = "slicetoll"
+        self.routed_to = self.port
+        self.controllers = {}
+        """By Pod: the process, and the port of its probes."""
+        self.outcomes = set()
+        """What has become of a job with a slice, which is tried all the time while the site is played."""
         self.pair = write_certificate(folder, f"slicetoll.{NAMESPACE}.svc")
         (folder / "kubectl").write_text(KUBECTL.format(kubectl=tool("kubectl"), folder=folder))
         (folder / "kubectl").chmod(0o755)
@@ -78,17 +88,18 @@ class Site:
             variables["CONFIG"] = self.folder / "my settings.yaml"
             variables["CONFIG"].write_text(yaml.safe_dump(settings))
         command = ["make", "--old-file=setup", f"BIN={Path(sys.executable).parent}", target]
-        env = {
-            "PATH": f"{self.folder}:{os.environ['PATH']}",
-            "KUBECONFIG": str(self.cluster.kubeconfig),
-            "PORT": str(self.port),
-        }
+        env = {"PATH": f"{self.folder}:{os.environ['PATH']}", "KUBECONFIG": str(self.cluster.kubeconfig)}
         command += [f"{name}={value}" for name, value in variables.items()]
+        with self.played():
+            return subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, timeout=400)
+
+    @contextmanager
+    def played(self):
         done = threading.Event()
         player = threading.Thread(target=self._play, args=[done])
         player.start()
         try:
-            return subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, timeout=400)
+            yield
         finally:
             done.set()
             player.join()
@@ -102,10 +113,29 @@ class Site:
         return self.cluster.get(KUEUE)["spec"]["template"]["spec"]
 
     def controller(self):
-        return self.cluster.get("Deployment", "slicetoll-controller", NAMESPACE)["spec"]["template"]["spec"]
+        return self.cluster.get(OURS)["spec"]["template"]["spec"]
+
+    def registered(self):
+        found = self.cluster.list(KIND, labelSelector="app.kubernetes.io/name=slicetoll")
+        return {each["metadata"]["name"]: each.get("webhooks") for each in found}
 
     def webhooks(self):
-        return self.cluster.get("MutatingWebhookConfiguration", self.registered_as)["webhooks"]
+        return self.registered()[KEPT]
+
+    def write_out(self, name):
+        """Leave the sidecar as 0.3.0 installed it: with webhooks that are written out, and that no controller keeps."""
+        kept = self.cluster.get(KIND, KEPT)
+        self.cluster.create(kept | {"metadata": {"name": name, "labels": kept["metadata"]["labels"]}})
+        self.cluster.delete(kept)
+        self.cluster.patch(OURS, [{"op": "remove", "path": "/spec/template/spec/containers/0/args/4"}])
+        assert "--registration" not in str(self.controller())
+
+    def outcome(self):
+        try:
+            job = self.cluster.create(make("Job"), "default", dry_run=True)
+        except ApiError:
+            return "refused"
+        return "charged" if MEM in str(job["spec"]) else "uncharged"
 
     def mounted_settings(self):
         name = self.pod()["volumes"][-1]["projected"]["sources"][0]["configMap"]["name"]
@@ -124,16 +154,35 @@ class Site:
         return status.get("observedGeneration") == kueue["metadata"]["generation"] and counts == [1, 1, 1]
 
     def _play(self, done):
-        while not done.wait(0.1):
+        while not done.wait(0.2):
+            self.outcomes.add(self.outcome())
             with suppress(ApiError):  # the object went meanwhile
                 self._kubelet()
                 self._cert_manager()
 
     def _kubelet(self):
-        for pod in self.cluster.list("Pod", NAMESPACE):
-            pulled = all(container["image"] != "missing" for container in pod["spec"]["containers"])
-            if pulled and pod["status"]["phase"] != "Running":
+        pods = {pod["metadata"]["name"]: pod for pod in self.cluster.list("Pod", NAMESPACE)}
+        self.stop_controllers(but=pods)
+        for pod in pods.values():
+            containers = pod["spec"]["containers"]
+            if pod["status"]["phase"] == "Running" or any(each["image"] == "missing" for each in containers):
+                continue
+            if (containers[0]["name"], containers[0]["image"]) == ("controller", "only-serves"):
+                continue
+            if containers[0]["name"] != "controller" or self._controller_is_ready(pod):
                 self.cluster.patch(pod, {"status": READY["status"] | {"phase": "Running"}}, "status")
+
+    def stop_controllers(self, but=()):
+        for name in self.controllers.keys() - but:
+            self.controllers.pop(name)[0].kill()
+
+    def _controller_is_ready(self, pod):
+        name = pod["metadata"]["name"]
+        if name not in self.controllers:
+            program = [sys.executable, "-c", CONTROLLER.format(port=self.routed_to)]
+            self.controllers[name] = controller_of(self.cluster, pod, self.folder, program)
+            self.controllers[name][0].start()
+        return is_ready(self.controllers[name][1])
 
     def _cert_manager(self):
         for certificate in self.cluster.list("Certificate", NAMESPACE):
@@ -143,12 +192,13 @@ class Site:
                 secret = {"name": certificate["spec"]["secretName"]}
                 self.cluster.apply({"apiVersion": "v1", "kind": "Secret", "metadata": secret}, NAMESPACE)
                 self.cluster.patch(certificate, READY, "status")
-        stored = self.cluster.get("MutatingWebhookConfiguration", self.registered_as)
-        if not all("caBundle" in webhook["clientConfig"] for webhook in stored["webhooks"]):
-            client = {"caBundle": b64encode(self.pair[0].read_bytes()).decode()}
-            stored["metadata"] = {"name": self.registered_as, "uid": stored["metadata"]["uid"]}
-            stored["webhooks"] = [{"name": hook["name"], "clientConfig": client} for hook in stored["webhooks"]]
-            self.cluster.apply(stored, fieldManager="cainjector")
+        for name, webhooks in self.registered().items():
+            if not all("caBundle" in webhook["clientConfig"] for webhook in webhooks or ()):
+                stored = self.cluster.get(KIND, name)
+                client = {"caBundle": b64encode(self.pair[0].read_bytes()).decode()}
+                stored["metadata"] = {key: stored["metadata"][key] for key in ("name", "uid", "resourceVersion")}
+                stored["webhooks"] = [{"name": hook["name"], "clientConfig": client} for hook in stored["webhooks"]]
+                self.cluster.apply(stored, fieldManager="cainjector")
 
 
 @pytest.fixture(scope="module")
@@ -167,8 +217,11 @@ def site(served_site, cluster):
     cluster.apply(KUEUE, fieldManager="kueue")
     eventually(served_site.rolled_out)
     yield served_site
+    served_site.stop_controllers()
+    served_site.routed_to = served_site.port
     if served_site.ours():
         served_site.make("uninstall")
+    served_site.stop_controllers()
     assert served_site.ours() == []
     cluster.delete(KUEUE)
 
@@ -199,13 +252,14 @@ def test_settings_decide_what_is_installed_and_uninstall_gives_kueue_back(site, 
     controller = site.controller()
     assert f"ConfigMap/{controller['volumes'][0]['configMap']['name']}" in site.ours()
     assert controller["imagePullSecrets"] == [{"name": "registry"}]
-    assert controller["containers"][0]["args"][-1] == "--advertise"
+    assert "--advertise" in controller["containers"][0]["args"]
     revision = controller["containers"][0]["env"]
     assert revision == site.pod()["containers"][1]["env"]
 
     # An audit may stand beside DAS's webhook. The Deployment `slicetoll-advertise` of 0.2.0 goes.
     earlier = {"app.kubernetes.io/name": "slicetoll", "slicetoll.io/install": "earlier"}
     (advertise,) = load((ROOT / "config/controller/deployment.yaml").read_text())
+    advertise["spec"]["replicas"] = 0
     cluster.create(advertise | {"metadata": {"name": "slicetoll-advertise", "labels": earlier}}, NAMESPACE)
     with cluster.temporary(DAS_WEBHOOK):
         site.install({"mode": "audit", "exemptNamespaces": ["default"]})
@@ -225,55 +279,74 @@ def test_settings_decide_what_is_installed_and_uninstall_gives_kueue_back(site, 
     assert (site.pod(), site.ours()) == (before, [])
 
 
-@pytest.mark.slow
-def test_the_defaults_then_a_failed_upgrade_then_a_good_one(site, cluster, monkeypatch):
-    """One story, since each install takes seconds."""
+def fail_to_upgrade(site, fault):
+    """And see that what ran before comes back."""
 
-    def registration():
-        return cluster.get("MutatingWebhookConfiguration", site.registered_as)
+    def state():
+        return site.pod(), site.controller(), site.registered(), site.mounted_settings()
 
-    def send(verb, document):
-        (site.folder / "sent.json").write_text(json.dumps(document))
-        cluster.kubectl(verb, "-f", site.folder / "sent.json")
-
-    def each(*keys):
-        return [dig(webhook, *keys) for webhook in site.webhooks()]
-
-    findings = site.install().partition("what slicetoll doctor finds")[2]
-    assert "MutatingWebhookConfiguration slicetoll has" in findings
-    assert "Jobs may not run until that is mended" in findings  # Kueue itself is not installed here
-    assert "name its settings with CONFIG=FILE" in site.make("install").stderr
-
-    # An upgrade that cannot go through leaves what ran before.
-    before = site.pod(), site.webhooks(), site.mounted_settings()
-    (bundle,) = {*each("clientConfig", "caBundle")}
-    cluster.patch(KUEUE, {"spec": {"progressDeadlineSeconds": 1}})
-    done = site.make("install", {"mode": "audit"}, IMAGE="missing")
+    before, settings = state(), {"unqueued": "warn"}
+    if fault != "no answer":
+        deployment, image = {"image": (KUEUE, "missing"), "controller": (OURS, "only-serves")}[fault]
+        site.cluster.patch(deployment, {"spec": {"progressDeadlineSeconds": 1}})
+        done, cause = site.make("install", settings, IMAGE=image), "exceeded its progress deadline"
+        site.cluster.patch(deployment, {"spec": {"progressDeadlineSeconds": 600}})
+    else:
+        # The new controller has registered its webhooks when this shows, since the probe's namespace is spared.
+        settings["exemptNamespaces"] = ["kube-public", "kube-node-lease", "default"]
+        done, cause = site.make("install", settings, TIMEOUT=1), "got no answer from slicetoll"
     assert done.returncode
-    assert "exceeded its progress deadline" in done.stderr
-    assert (site.pod(), site.webhooks(), site.mounted_settings()) == before
-    assert "caBundle" not in registration()["metadata"]["annotations"][LAST_APPLIED]
-    cluster.patch(KUEUE, {"spec": {"progressDeadlineSeconds": 600}})
+    assert cause in done.stderr
+    with site.played():
+        eventually(lambda: state() == before and site.outcome() == "charged", interval=0.5)
     eventually(site.rolled_out)
 
-    # A copy under a later name, as doctor may advise, with the bundles noted as applied, as the first release's
-    # rollback left them. cert-manager rests, so that a bundle that is lost stays lost.
-    send("apply", registration() | {"metadata": {"name": "zz-slicetoll"}})
-    monkeypatch.setattr(site, "registered_as", "zz-slicetoll")
-    monkeypatch.setattr(site, "_cert_manager", lambda: None)
-    site.install({"unqueued": "warn", "managedNamespaceSelector": {"matchLabels": {"a": "b", "c": "d"}}})
-    assert cluster.find("MutatingWebhookConfiguration", "slicetoll") is None
-    assert len(json.dumps(site.webhooks())) > 2**18  # more than `kubectl apply` can note
-    assert {*each("clientConfig", "caBundle")} == {bundle}
 
-    # The first release installs by `kubectl apply`, and must be left with nothing that it does not list.
-    pods = webhooks_for({}, NAMESPACE, NAMESPACE)["webhooks"][0]
-    pods["matchConditions"][0]["name"] = "earlier"
-    send("apply", registration() | {"metadata": {"name": "zz-slicetoll"}, "webhooks": [pods]})
-    assert (each("matchConditions"), each("clientConfig", "caBundle")) == ([pods["matchConditions"]], [bundle])
+@pytest.mark.slow
+def test_the_defaults_then_failed_upgrades_an_emergency_and_a_good_upgrade(site, cluster):
+    """One story, since each install takes seconds."""
+    findings = site.install().partition("what slicetoll doctor finds")[2]
+    assert f"{KIND} {KEPT} has" in findings
+    assert "Jobs may not run until that is mended" in findings  # Kueue itself is not installed here
+    assert "name its settings with CONFIG=FILE" in site.make("install").stderr
+    fail_to_upgrade(site, "image")
+    fail_to_upgrade(site, "no answer")
+
+    # The emergency step holds until the next install, whose controller is the one that runs already.
+    cluster.kubectl("delete", KIND, "--selector=app.kubernetes.io/name=slicetoll")
+    ((controller, _),) = site.controllers.values()
+    controller.wait_until(lambda: "only an install makes it" in controller.log)
+    assert site.registered() == {}
+    site.install({})
+    assert site.outcome() == "charged"
+
+    # As 0.3.0's install leaves it after a rollback, with the webhooks noted as applied.
+    kept = cluster.get(KIND, KEPT)
+    kept |= {"metadata": {"name": KEPT}, "webhooks": [hook | {"timeoutSeconds": 9} for hook in kept["webhooks"]]}
+    cluster.kubectl("apply", "-f-", stdin=kept)
+    site.outcomes.clear()
+    site.install({"unqueued": "warn", "managedNamespaceSelector": {"matchExpressions": [ABSENT, ABSENT]}})
+    assert len(json.dumps(site.webhooks())) > 2**18  # more than `kubectl apply` can note
+    assert site.outcomes == {"charged"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["slicetoll", "zz-slicetoll"])  # doctor may advise a name that sorts later
+def test_webhooks_that_were_written_out_charge_jobs_until_the_controllers_do(site, name):
+    site.install()
+    site.write_out(name)
+    eventually(lambda: site.outcome() == "charged")
+    site.outcomes.clear()
+    if name == "slicetoll":
+        fail_to_upgrade(site, "controller")
+    site.install({"unqueued": "warn"})
+    assert [*site.registered()] == [f"{name}-webhooks"]
+    assert site.outcome() == "charged"
+    # The controller takes over the CA bundle of `slicetoll` alone. For another name it waits for cert-manager.
+    assert site.outcomes <= ({"charged"} if name == "slicetoll" else {"charged", "refused"})
 
     site.make("uninstall")
-    assert cluster.find("MutatingWebhookConfiguration", "zz-slicetoll") is None
+    assert site.registered() == {}
 
 
 @pytest.mark.parametrize("fault", ["image", "network"])
@@ -284,7 +357,8 @@ def test_a_first_install_that_fails_is_removed(site, cluster, fault):
         cluster.patch(KUEUE, {"spec": {"progressDeadlineSeconds": 1}})
         done, cause = site.make("install", IMAGE="missing"), "exceeded its progress deadline"
     else:
-        done, cause = site.make("install", PORT=free_port(), TIMEOUT=1), "got no answer from slicetoll"
+        site.routed_to = free_port()
+        done, cause = site.make("install", TIMEOUT=1), "got no answer from slicetoll"
     assert done.returncode
     assert cause in done.stderr
     assert (site.pod(), site.ours()) == (before, [])

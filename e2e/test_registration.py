@@ -8,14 +8,13 @@ import subprocess
 import threading
 from base64 import b64encode
 from contextlib import ExitStack, suppress
-from urllib.request import urlopen
 
 import pytest
 import yaml
 
-from e2e.harness import ApiError, Process, eventually, free_port, tool
+from e2e.harness import ApiError, eventually, tool
+from e2e.harness.controller import controller_of, is_ready
 from e2e.harness.pki import write_certificate
-from e2e.harness.server import SLICETOLL
 from e2e.rendering import ROOT, chart, printed_for, webhooks_for
 
 pytestmark = [pytest.mark.local, pytest.mark.slow]
@@ -92,19 +91,11 @@ class Site:
                 self.cluster.patch(pod, READY, "status")
 
     def _controller_is_ready(self, pod, stack):
-        name, (container,) = pod["metadata"]["name"], pod["spec"]["containers"]
+        name = pod["metadata"]["name"]
         if name not in self.controllers:
-            mounted = self.cluster.get("ConfigMap", pod["spec"]["volumes"][0]["configMap"]["name"], self.namespace)
-            (self.folder / name).write_text(mounted["data"]["settings.yaml"])
-            port, kubeconfig = free_port(), self.cluster.kubeconfig_for(self.namespace, "slicetoll-controller")
-            args = [arg.replace("/etc/slicetoll/settings.yaml", str(self.folder / name)) for arg in container["args"]]
-            args += [f"--kubeconfig={kubeconfig}", f"-n{self.namespace}", "--listen=127.0.0.1", f"--probe-port={port}"]
-            env = {each["name"]: each["value"] for each in container["env"]}
-            process = stack.enter_context(Process([*SLICETOLL, *args], self.folder / f"{name}.log", env))
-            self.controllers[name] = process, port
-        with suppress(OSError), urlopen(f"http://127.0.0.1:{self.controllers[name][1]}/readyz", timeout=10):
-            return True
-        return False
+            process, port = controller_of(self.cluster, pod, self.folder)
+            self.controllers[name] = stack.enter_context(process), port
+        return is_ready(self.controllers[name][1])
 
     def _cert_manager(self):
         configurations = self.configurations()

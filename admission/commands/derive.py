@@ -1,18 +1,15 @@
 """What the scripts in config/scripts need to know of the settings. It is no part of the `slicetoll` command."""
 
 import shlex
-import sys
 
 import click
 import msgspec
 
-from admission.desired.registration.stored import ca_bundle, replacement
-from admission.desired.registration.webhooks import configuration, spared_namespaces
+from admission.desired.registration.webhooks import spared_namespaces
 from admission.documents.manifests import dump
 from admission.settings import SettingsFile, config_file_option, config_option
 from handlers import Context, Settings
 from handlers.backends import BACKENDS
-from handlers.kube.names import LAST_APPLIED
 from handlers.kube.unstructured import text
 
 _ALWAYS_THERE = ("default", "kube-public", "kube-node-lease")
@@ -35,7 +32,7 @@ def facts(file: SettingsFile, namespace: str) -> None:
         "named_backend": text(file.given, "backend"),
         "device_class": settings.dra.device_class_name,
         "quota_resource": settings.quota_resource,
-        "dra": "dra" * Context(settings).backend.uses_claims,
+        "dra": "dra" if Context(settings).backend.uses_claims else "",
         "probe_namespace": next((name for name in _ALWAYS_THERE if name not in spared), _ALWAYS_THERE[0]),
     }
     click.echo("\n".join(f"{name}={shlex.quote(value)}" for name, value in variables.items()))
@@ -62,25 +59,6 @@ def kinds_role(settings: Settings, name: str, account: str, namespace: str) -> N
     }
     if rules:
         click.echo(dump([role, binding]), nl=False)
-
-
-@main.command()
-@config_option
-@click.option("--name", required=True)
-@click.option("--namespace", required=True)
-def registration(settings: Settings, name: str, namespace: str) -> None:
-    """Print the MutatingWebhookConfiguration to take the place of the one whose JSON, if any, is on standard input."""
-    stored = msgspec.json.decode(sys.stdin.read().strip() or "{}")
-    document = configuration(Context(settings), name=name, namespace=namespace, kueue_namespace=namespace)
-    webhooks = document["webhooks"] = replacement(document, ca_bundle(stored))["webhooks"]
-    # Names are all that a later `kubectl apply`, such as an older release's, needs to drop what it does not list.
-    names = [
-        {"name": webhook["name"], "matchConditions": [{"name": each["name"]} for each in webhook["matchConditions"]]}
-        for webhook in webhooks
-    ]
-    applied = msgspec.json.encode(document | {"webhooks": names}).decode()
-    document["metadata"]["annotations"][LAST_APPLIED] = applied
-    click.echo(dump([document]), nl=False)
 
 
 @main.command()

@@ -18,7 +18,7 @@ from handlers.core.facts import Source
 from handlers.kube.unstructured import Json, items, text
 
 REPLACED_BY = "slicetoll.io/replaced-by"
-"""The chart puts it on a configuration that it wrote in full, and leaves that until the one named here is in force."""
+"""On a configuration that was written out: the controller deletes it once the one named here is in force."""
 
 _PLURAL = "mutatingwebhookconfigurations"
 

@@ -1,7 +1,8 @@
 # Everything but the sidecar, for the default settings. docs/install.md has the order to apply it in.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-resources: [../base, ../controller, webhooks.yaml]
+resources: [../base, ../controller]
+components: [../components/registration]
 configMapGenerator:
 - name: slicetoll-settings
   namespace: kueue-system

@@ -19,11 +19,12 @@ refuse() {
 # field OBJECT JSONPATH: prints nothing if the object or the field is not there.
 field() { kubectl get "$1" --ignore-not-found --output "jsonpath={$2}"; }
 
-# Our MutatingWebhookConfigurations, in the order that they run. One may have been renamed to run after Kueue's.
+# The names of our MutatingWebhookConfigurations. One may have been renamed to run after Kueue's, or still be empty.
 registrations() {
+  local label='.metadata.labels.app\.kubernetes\.io/name' service='.webhooks[0].clientConfig.service.name'
   kubectl get mutatingwebhookconfigurations --no-headers \
-    --output 'custom-columns=NAME:.metadata.name,SERVICE:.webhooks[0].clientConfig.service.name' |
-    awk '$1 == "slicetoll" || $1 == "slicetoll-webhooks" || $2 == "slicetoll" { print "mutatingwebhookconfiguration/" $1 }' | LC_ALL=C sort
+    --output "custom-columns=NAME:.metadata.name,LABEL:$label,SERVICE:$service" |
+    awk '$1 == "slicetoll" || $2 == "slicetoll" || $3 == "slicetoll" { print $1 }'
 }
 
 refuse_if_helm() {

@@ -12,11 +12,7 @@ write() {
   printf '# Written by make generate. Do not edit.\n%s\n' "$text" >"$out/$1"
 }
 
-manifests() { "${PYTHON:-python3}" -m admission manifests "$@"; }
-
 join() { (cd "$config" && awk 'FNR == 1 && NR > 1 { print "---" } !/^ *#/' "$@"); }
-
-write default/webhooks.yaml manifests --config "$config/default/settings.yaml"
 
 # A chart can neither run a program nor read outside its folder.
 chart() {

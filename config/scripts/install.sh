@@ -8,6 +8,7 @@ source "$(dirname "$0")/common.sh"
 settings=${CONFIG:-$config/default/settings.yaml}
 COMPONENTS=${COMPONENTS//,/ }
 stamp=$(date +%s)-$$
+controller=deployment/slicetoll-controller
 pod=.spec.template.spec
 mode='' named_backend='' device_class='' quota_resource='' dra='' probe_namespace='' # check_input sets these
 
@@ -30,7 +31,6 @@ check_input() {
   if has advertise "$COMPONENTS" && has no-advertise "$COMPONENTS"; then
     refuse "COMPONENTS has both advertise and no-advertise"
   fi
-  "$PYTHON" -m admission serve --check --config "$settings"
   facts=$(derive facts --namespace "$KUEUE_NAMESPACE")
   eval "$facts"
 }
@@ -74,13 +74,24 @@ default back end. Install with settings that say backend: dra, as these do:
 If DAS is to come, say backend: das."
 }
 
+# The controller's configuration must run no earlier than any that it replaces, since one may have been renamed to follow
+# Kueue's. It never takes over one that was written out, so that one stays in force, untouched, until the end.
+name_registration() {
+  local last
+  last=$(printf '%s\n' slicetoll "$registered" | LC_ALL=C sort | tail -n 1)
+  registration=${last%-webhooks}-webhooks
+  webhooks=mutatingwebhookconfiguration/$registration
+}
+
 remember() {
   registered=$(registrations)
-  webhooks=$(tail -n 1 <<<"${registered:-mutatingwebhookconfiguration/slicetoll}")
+  name_registration
+  old_webhooks=$(field "$webhooks" .metadata.name)
   old_container=$(field "$kueue" "$pod.containers[?(@.name=='slicetoll')]")
   old_volume=$(field "$kueue" "$pod.volumes[?(@.name=='slicetoll')]")
-  kubectl get "$webhooks" --ignore-not-found --output yaml | sed '/^  resourceVersion:/d' >"$work/old-webhooks.yaml"
-  [[ -n ${CONFIG:-} || ( -z $old_container && ! -s $work/old-webhooks.yaml ) ]] ||
+  old_controller=$(field $controller .spec)
+  old_labels=$(field $controller .metadata.labels)
+  [[ -n ${CONFIG:-} || -z $old_container$registered ]] ||
     refuse "slicetoll is installed already; name its settings with CONFIG=FILE, or they would be reset"
 }
 
@@ -88,7 +99,7 @@ remember() {
 localize() {
   sed -e "s/kueue-controller-manager/$1/" -e "s/kueue-system/$KUEUE_NAMESPACE/" \
     -e "s/slicetoll-settings/$settings_name/" -e "s|image: slicetoll:dev|image: \"$IMAGE\"|" \
-    -e "s/value: unversioned/value: '$revision'/"
+    -e "s/value: unversioned/value: '$revision'/" -e "s/slicetoll-webhooks/$registration/"
 }
 
 # add_to_pods PATH VALUE: a patch for a kustomization.
@@ -112,19 +123,6 @@ build() {
   kubectl kustomize "$work/config"
 }
 
-# register [FLAG]: a merge patch swaps the whole list. A server-side apply cannot drop a webhook whose CA bundle
-# cert-manager owns, and a client-side one keeps a copy in an annotation, which has too little room for some settings.
-register() {
-  local stored
-  stored=$(kubectl get "$webhooks" --ignore-not-found --output json)
-  derive registration --name "${webhooks#*/}" --namespace "$KUEUE_NAMESPACE" <<<"$stored" >"$work/webhooks.yaml"
-  if [[ -n $stored ]]; then
-    kubectl patch "$webhooks" --type merge --patch-file "$work/webhooks.yaml" "$@"
-  else
-    kubectl create -f "$work/webhooks.yaml" "$@"
-  fi
-}
-
 render() {
   local checksum prometheus=
   pull_secrets=$(field "$kueue" $pod.imagePullSecrets)
@@ -142,10 +140,21 @@ render() {
   build base ${dra:+"$dra"} | localize "$account" | sed "s|gpu.das.openshift.io/mem|$quota_resource|" >"$work/base.yaml"
   localize "$KUEUE_DEPLOYMENT" <"$config/sidecar/sidecar.yaml" >"$work/sidecar.yaml"
   if has prometheus "$COMPONENTS"; then prometheus=prometheus; fi
-  build controller $prometheus | localize "$KUEUE_DEPLOYMENT" >"$work/controller.yaml"
+  build controller registration $prometheus | localize "$KUEUE_DEPLOYMENT" >"$work/controller.yaml"
   apply --dry-run=server -f "$work/settings.yaml" -f "$work/base.yaml" -f "$work/sidecar.yaml" \
     -f "$work/controller.yaml" >/dev/null
-  register --dry-run=server >/dev/null
+}
+
+start_controller() {
+  # Given this note of a client-side apply, kubectl would take the webhooks for its own, and drop them.
+  if [[ -n $old_webhooks ]]; then
+    command kubectl annotate "$webhooks" kubectl.kubernetes.io/last-applied-configuration- >/dev/null
+  fi
+  apply -f "$work/controller.yaml"
+  # It is ready when it has been round the Nodes, and the webhooks are those for its settings.
+  kubectl rollout status $controller --timeout="${TIMEOUT}s"
+  # One that was ready already has yet to fill a configuration that had been deleted.
+  command kubectl wait "$webhooks" --for='jsonpath={.webhooks[0].clientConfig.caBundle}' --timeout="${TIMEOUT}s"
 }
 
 wait_for_an_answer() {
@@ -163,22 +172,27 @@ wait_for_an_answer() {
 }
 
 undo() {
-  kubectl get pods --selector control-plane=controller-manager >&2
+  kubectl get pods >&2
+  kubectl logs $controller --tail=10 --pod-running-timeout=1s >&2 2>/dev/null
   if [[ -z $old_container ]]; then
     say "The install failed; removing it"
     "$config/scripts/uninstall.sh"
     return
   fi
   say "The upgrade failed; putting back what ran before"
-  if [[ -s $work/old-webhooks.yaml ]]; then
-    # Not `kubectl replace`, which notes the CA bundles as applied, so that a later `kubectl apply` deletes them.
-    kubectl patch "$webhooks" --type merge --patch-file "$work/old-webhooks.yaml"
-  else
-    command kubectl delete "$webhooks" --ignore-not-found
-  fi
+  [[ -n $old_webhooks ]] || command kubectl delete "$webhooks" --ignore-not-found
   apply -f - <<END
 {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "$KUEUE_DEPLOYMENT"},
  "spec": {"template": {"spec": {"containers": [$old_container], "volumes": [$old_volume]}}}}
+END
+  if [[ -z $old_controller ]]; then
+    kubectl delete $controller --ignore-not-found
+    return
+  fi
+  # It puts its own webhooks back.
+  apply -f - <<END
+{"apiVersion": "apps/v1", "kind": "Deployment",
+ "metadata": {"name": "${controller#*/}", "labels": ${old_labels:-null}}, "spec": $old_controller}
 END
 }
 
@@ -204,17 +218,14 @@ kubectl wait certificates.cert-manager.io/slicetoll --for=condition=Ready --time
 say "Adding the sidecar to $kueue"
 apply -f "$work/sidecar.yaml"
 kubectl rollout status "$kueue" --timeout="${TIMEOUT}s"
-say "Registering the webhooks"
-register
+say "Starting the controller, which registers the webhooks"
+start_controller
 wait_for_an_answer
 unfinished=
 
-for other in $registered; do [[ $other == "$webhooks" ]] || command kubectl delete "$other"; done
-say "Starting the controller"
-apply -f "$work/controller.yaml"
+for other in $registered; do
+  [[ $other == "$registration" ]] || command kubectl delete mutatingwebhookconfiguration "$other" --ignore-not-found
+done
 delete_ours "slicetoll.io/install,slicetoll.io/install!=$stamp"
-# It is ready when it has been round the Nodes.
-kubectl rollout status deployment/slicetoll-controller --timeout="${TIMEOUT}s" ||
-  say "deployment/slicetoll-controller is not ready. Until it is, nothing follows changes to Nodes and queues"
 say "slicetoll is installed. This is what slicetoll doctor finds"
 "$PYTHON" -m admission doctor || say "Jobs may not run until that is mended. Then run slicetoll doctor again"

@@ -7,7 +7,7 @@ source "$(dirname "$0")/common.sh"
 refuse_if_helm
 # First: with no server behind it, this refuses every GPU workload.
 registered=$(registrations)
-for webhooks in $registered; do command kubectl delete "$webhooks" --ignore-not-found; done
+for name in $registered; do command kubectl delete mutatingwebhookconfiguration "$name" --ignore-not-found; done
 deployment=$(field "$kueue" .metadata.name)
 if [[ -n $deployment ]]; then
   kubectl patch "$kueue" --patch-file "$config/sidecar/remove.yaml"

@@ -1,11 +1,12 @@
 """The real `slicetoll controller`, under the role that is shipped for it."""
 
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from urllib.request import urlopen
 
 import yaml
 
 from e2e.harness.server import CONFIG, SLICETOLL
-from tests.support.process import Process
+from tests.support.process import Process, free_port
 
 
 def controller_kubeconfig(cluster):
@@ -25,3 +26,21 @@ def run_controller(cluster, server, *flags):
     with Process(command, server.settings_file.with_name("controller.log")) as process:
         process.wait_until(lambda: "started" in process.log)
         yield process
+
+
+def controller_of(cluster, pod, folder, program=SLICETOLL):
+    """The Process that a kubelet would start for the controller's Pod, under its account, and its probes' port."""
+    name, namespace, (container,) = pod["metadata"]["name"], pod["metadata"]["namespace"], pod["spec"]["containers"]
+    mounted = cluster.get("ConfigMap", pod["spec"]["volumes"][0]["configMap"]["name"], namespace)
+    (folder / name).write_text(mounted["data"]["settings.yaml"])
+    port, kubeconfig = free_port(), cluster.kubeconfig_for(namespace, "slicetoll-controller")
+    args = [arg.replace("/etc/slicetoll/settings.yaml", str(folder / name)) for arg in container["args"]]
+    args += [f"--kubeconfig={kubeconfig}", f"-n{namespace}", "--listen=127.0.0.1", f"--probe-port={port}"]
+    env = {each["name"]: each["value"] for each in container["env"]}
+    return Process([*program, *args], folder / f"{name}.log", env), port
+
+
+def is_ready(port):
+    with suppress(OSError), urlopen(f"http://127.0.0.1:{port}/readyz", timeout=10):
+        return True
+    return False

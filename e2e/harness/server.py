@@ -14,6 +14,8 @@ from e2e.harness.cluster import ApiError
 from e2e.harness.pki import write_certificate
 from tests.support.process import Process, eventually, free_port
 
+INSTALLED = "slicetoll-webhooks"
+"""The configuration that an install's controller keeps."""
 SLICETOLL = (sys.executable, "-m", "admission")
 CONFIG = Path(__file__).parents[2] / "config"
 ROLES = {"das": ["rbac/role.yaml"], "dra": ["rbac/role.yaml", "components/dra/role.yaml"]}
@@ -99,10 +101,23 @@ def shipped_kubeconfig(cluster, backend="das"):
 
 
 @contextmanager
+def _set_aside(cluster, name):
+    """Deletes that configuration, if there is one, and puts it back. A controller would undo an edit of it."""
+    if stored := cluster.find("MutatingWebhookConfiguration", name):
+        cluster.delete(stored)
+    try:
+        yield
+    finally:
+        if stored:
+            kept = {key: value for key, value in stored["metadata"].items() if key in ("name", "labels", "annotations")}
+            cluster.create(stored | {"metadata": kept})
+
+
+@contextmanager
 def run_slicetoll(cluster, settings=None, name="slicetoll", kubeconfig=None):
     """Gives a Server that is acting. It runs under the shipped RBAC unless given a `kubeconfig`.
 
-    A configuration of the same name is set aside meanwhile.
+    A configuration of the same name is set aside meanwhile, as is that of an install.
     """
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="slicetoll-server-")))
@@ -123,6 +138,7 @@ def run_slicetoll(cluster, settings=None, name="slicetoll", kubeconfig=None):
         else:
             stack.callback(cluster.delete, server.configuration)
             cluster.create(server.configuration)
+        stack.enter_context(_set_aside(cluster, INSTALLED))
         eventually(server.is_missed)
         server.start()
         yield server
@@ -135,11 +151,7 @@ def unregistered(cluster):
     def is_charging():
         return cluster.create(_PROBE, dry_run=True)["spec"]["schedulerName"] != "default-scheduler"
 
-    configuration = cluster.get("MutatingWebhookConfiguration", "slicetoll")
-    cluster.patch(configuration, {"webhooks": []})
-    try:
+    with _set_aside(cluster, "slicetoll"), _set_aside(cluster, INSTALLED):
         eventually(lambda: not is_charging())
         yield
-    finally:
-        cluster.patch(configuration, {"webhooks": configuration["webhooks"]})
     eventually(is_charging)

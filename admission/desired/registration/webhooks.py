@@ -15,6 +15,7 @@ from handlers.kube.unstructured import Json
 
 NAME = "slicetoll"
 """Configurations run in the order of their names. This one follows Kueue's, which adds the default queue."""
+SERVICE_PORT = 443
 API_VERSION = "admissionregistration.k8s.io/v1"
 DEPENDS_ON = (
     "mode",
@@ -78,7 +79,7 @@ def configuration(
     versions = Counter((kind.group, kind.plural) for kind in kinds)
 
     def webhook(kind: Kind, prefix: str, requirements: list[Json], in_scope: bool) -> Json:
-        service = {"name": NAME, "namespace": namespace, "path": kind.route, "port": 443}
+        service = {"name": NAME, "namespace": namespace, "path": kind.route, "port": SERVICE_PORT}
         client: Json = {"url": url.rstrip("/") + kind.route} if url else {"service": service}
         if ca_bundle:
             client["caBundle"] = b64encode(ca_bundle).decode()
