@@ -103,7 +103,7 @@ def test_a_pod_that_requests_the_advertised_resource_binds_and_one_too_many_does
     whole_card = pod("80")
     eventually(lambda: lacks_room(whole_card))
     result = once(kubeconfig)
-    assert f"node/{name_of(node)}: set {QUOTA}=80; set slicetoll.io/compute=7," in result.stdout
+    assert f"node/{name_of(node)}: set {QUOTA}=80,slicetoll.io/compute=7," in result.stdout
     assert eventually(lambda: cluster.get(whole_card)["spec"].get("nodeName")) == name_of(node)
     extra = pod("5")
     eventually(lambda: lacks_room(extra))
@@ -115,15 +115,14 @@ def test_a_second_run_writes_nothing(cluster, kubeconfig, make):
     assert once(kubeconfig).exit_code == 0
     written = cluster.get(node)
     assert written["status"]["allocatable"] == written["status"]["capacity"] == ROOM | COMPUTE | {QUOTA: "160"}
-    assert written["metadata"]["annotations"][ADVERTISED] == f"{QUOTA}=160"
-    assert f"node/{name_of(node)}: has {QUOTA}=160; has slicetoll.io/compute=14," in once(kubeconfig).stdout
+    assert f"node/{name_of(node)}: has {QUOTA}=160,slicetoll.io/compute=14," in once(kubeconfig).stdout
     assert cluster.get(node) == written
 
 
 def test_a_dry_run_says_what_it_would_do_and_stores_nothing(cluster, kubeconfig, make):
     node = make(new_node(gpu_labels()))
     compute = ",".join(map("=".join, COMPUTE.items()))
-    assert f"node/{name_of(node)}: set {QUOTA}=160; set {compute} (dry run)\n" in once(kubeconfig, "--dry-run").stdout
+    assert f"node/{name_of(node)}: set {QUOTA}=160,{compute} (dry run)\n" in once(kubeconfig, "--dry-run").stdout
     assert cluster.get(node) == node
 
 
@@ -200,7 +199,7 @@ def test_nothing_is_removed_while_the_slices_cannot_be_listed(cluster, kubeconfi
         process.wait_until(lambda: "cannot watch resourceslices" in process.log and "v1/nodes" in process.log)
         cluster.grant("kueue-system", "blind", RULES)
         (said,) = process.wait_until(lambda: said_of(process, node))
-        assert said.startswith(f"has {QUOTA}=80;")
+        assert said.startswith(f"has {QUOTA}=80,")
         cluster.delete(gpus)
         let_grace_pass(cluster, node)
         process.wait_until(lambda: offered(cluster, node) is None)
@@ -267,7 +266,7 @@ class TestWhileItRuns:
 
     def test_a_device_plugin_that_comes_later_keeps_its_value_and_its_zero(self, cluster, process, node):
         kubelet_writes(cluster, node, "158")
-        eventually(lambda: ADVERTISED not in cluster.get(node)["metadata"].get("annotations", {}))
+        eventually(lambda: QUOTA not in cluster.get(node)["metadata"]["annotations"][ADVERTISED])
         assert cluster.get(node)["status"]["capacity"] == ROOM | COMPUTE | {QUOTA: "158"}
         kubelet_writes(cluster, node, "0")
         eventually(lambda: said_of(process, node)[-1].startswith(f"left alone: {QUOTA} is 0,"))

@@ -62,22 +62,7 @@ def add_record(changes: Changes, node: Node, wanted: NodeRecord) -> None:
 
 
 def add_status(changes: Changes, node: Node, quota_resource: str, amounts: Mapping[str, int]) -> None:
-    for annotation, names in ((ADVERTISED, [quota_resource]), (ADVERTISED_COMPUTE, [*COMPUTE_RESOURCES])):
-        _add_resources(changes, node, annotation, {name: amounts.get(name, 0) for name in names})
-
-
-def is_needed(nodes: Iterable[Node], resource: str) -> bool:
-    """Whether to keep Nodes' status: some Node relies on that, or nobody else offers the quota resource."""
-    offered = False
-    for node in nodes:
-        if any(_is_ours(node, name) for name in node.written(ADVERTISED)):
-            return True
-        offered = offered or any(_values(node, resource))
-    return not offered
-
-
-def _add_resources(changes: Changes, node: Node, annotation: str, wanted: Mapping[str, int]) -> None:
-    """For those that one annotation records."""
+    wanted = {name: amounts.get(name, 0) for name in (quota_resource, *COMPUTE_RESOURCES)}
     others = [name for name in wanted if not _is_ours(node, name)]
     for name in others:
         changes.said.append(
@@ -85,17 +70,32 @@ def _add_resources(changes: Changes, node: Node, annotation: str, wanted: Mappin
         )
     offered = {name: amount for name, amount in wanted.items() if amount and name not in others}
     record = _record(offered)
-    if record == node.records.get(annotation, "") and all(_values(node, k) == [n, n] for k, n in offered.items()):
-        changes.said += [f"has {record}"] * bool(record)
+    is_recorded = record == node.records.get(ADVERTISED, "") and ADVERTISED_COMPUTE not in node.records
+    if is_recorded and all(_values(node, name) == [amount, amount] for name, amount in offered.items()):
+        if record:
+            changes.said.append(f"has {record}")
         return
     # What we wrote has another name than any that is wanted if quotaResource has changed.
-    gone = [name for name in node.written(annotation) if "/" in name and name not in offered and _is_ours(node, name)]
+    written = node.written(ADVERTISED, ADVERTISED_COMPUTE)
+    gone = [name for name in written if "/" in name and name not in offered and _is_ours(node, name)]
     if record:
         changes.said.append(f"set {record}")
-    elif not others:
-        changes.said.append(f"removed {', '.join(gone or wanted)}: no GPUs to slice")
-    changes.annotations[annotation] = record or None
+    elif gone:
+        changes.said.append(f"removed {', '.join(gone)}: no GPUs to slice")
+    changes.annotations[ADVERTISED] = record or None
+    if ADVERTISED_COMPUTE in node.records:
+        changes.annotations[ADVERTISED_COMPUTE] = None
     changes.resources |= dict.fromkeys(gone) | {name: str(amount) for name, amount in offered.items()}
+
+
+def is_needed(nodes: Iterable[Node], resource: str) -> bool:
+    """Whether to keep Nodes' status: some Node relies on that, or nobody else offers the quota resource."""
+    offered = False
+    for node in nodes:
+        if any(_is_ours(node, name) for name in node.written(ADVERTISED) if name not in COMPUTE_RESOURCES):
+            return True
+        offered = offered or any(_values(node, resource))
+    return not offered
 
 
 def _is_ours(node: Node, resource: str) -> bool:

@@ -17,8 +17,8 @@ CPU_ONLY = "slicetoll.io/cpu-only"
 
 # Annotations that record what we last wrote, each as `<name>=<value>` with commas.
 ADVERTISED = "slicetoll.io/advertised"
-"""The quota resource and nothing more, since slicetoll 0.1.0 must be able to read it after a rollback."""
 ADVERTISED_COMPUTE = "slicetoll.io/advertised-compute"
+"""Only read: 0.2.0 and 0.3.0 kept the compute resources apart."""
 LABELLED = "slicetoll.io/labelled"
 
 _KARPENTER = "karpenter.sh/nodepool"

@@ -1,10 +1,7 @@
 {{- /* The sidecar's own manifests, moved to this release's namespace, account and Deployment. */}}
 {{- $settings := include "slicetoll.settings" . | fromJson }}
 {{- $flags := get (dict "auto" list "true" (list "--advertise") "false" (list "--no-advertise")) (toString .Values.advertise) }}
-{{- if kindIs "string" $flags }}
-{{- if .Values.advertise }}{{ fail "advertise is auto, true or false" }}{{ end }}
-{{- $flags = list "--no-advertise" }}
-{{- end }}
+{{- if kindIs "string" $flags }}{{ fail "advertise is auto, true or false" }}{{ end }}
 {{- if not .Values.webhooks }}
 {{- $flags = concat $flags (list "--registration=slicetoll-webhooks" (print "--kueue-namespace=" .Values.kueueNamespace)) }}
 {{- end }}

@@ -89,17 +89,24 @@ def changes(amounts, values, annotations):
     return found and (found["status"]["capacity"], found["metadata"]["annotations"])
 
 
-@pytest.mark.parametrize("annotations", [{ADVERTISED: f"{QUOTA}=80"}, {}], ids=["the first release", "a plugin"])
-def test_compute_joins_a_quota_resource_that_is_there_and_leaves_it_as_it_is(annotations):
-    found = changes({QUOTA: 80, **COMPUTE}, {QUOTA: "80"}, annotations)
-    assert found == (WRITTEN, {ADVERTISED_COMPUTE: COMPUTE_RECORD})
-    assert changes({QUOTA: 80, **COMPUTE}, {QUOTA: "80", **WRITTEN}, annotations | found[1]) is None
+def test_compute_joins_a_plugins_quota_resource_and_leaves_it_as_it_is():
+    found = changes({QUOTA: 80, **COMPUTE}, {QUOTA: "80"}, {})
+    assert found == (WRITTEN, {ADVERTISED: COMPUTE_RECORD})
+    assert changes({QUOTA: 80, **COMPUTE}, {QUOTA: "80", **WRITTEN}, found[1]) is None
 
 
-def test_compute_goes_with_the_gpus_but_for_what_was_set_by_hand():
-    found = changes({}, WRITTEN | {"slicetoll.io/compute": "6"}, {ADVERTISED_COMPUTE: COMPUTE_RECORD})
+def test_the_two_records_of_0_3_0_become_one_and_the_values_stay_ours():
+    values, one = {QUOTA: "80", **WRITTEN}, {ADVERTISED: f"{QUOTA}=80,{COMPUTE_RECORD}"}
+    two = {ADVERTISED: f"{QUOTA}=80", ADVERTISED_COMPUTE: COMPUTE_RECORD}
+    assert changes({QUOTA: 80, **COMPUTE}, values, two) == (values, one | {ADVERTISED_COMPUTE: None})
+    assert changes({QUOTA: 80, **COMPUTE}, values, one) is None
+
+
+@pytest.mark.parametrize("record", [ADVERTISED, ADVERTISED_COMPUTE])
+def test_compute_goes_with_the_gpus_but_for_what_was_set_by_hand(record):
+    found = changes({}, WRITTEN | {"slicetoll.io/compute": "6"}, {record: COMPUTE_RECORD})
     gone = {"slicetoll.io/compute-pairs": None, "slicetoll.io/compute-quads": None}
-    assert found == (gone, {ADVERTISED_COMPUTE: None})
+    assert found == (gone, {ADVERTISED: None, record: None})
 
 
 @pytest.mark.parametrize(
@@ -111,8 +118,17 @@ def test_compute_goes_with_the_gpus_but_for_what_was_set_by_hand():
         ([state("79", record=f"{QUOTA}=80")], False),
         ([state("80"), state("80", record=f"{QUOTA}=80")], True),
         ([state("80", record="example.com/former=80")], True),
+        ([state("80", record=COMPUTE_RECORD)], False),
     ],
-    ids=["no Nodes", "a plugin has gone", "a plugin", "taken over", "one Node relies on us", "a former name"],
+    ids=[
+        "no Nodes",
+        "a plugin has gone",
+        "a plugin",
+        "taken over",
+        "one Node relies on us",
+        "a former name",
+        "compute",
+    ],
 )
 def test_it_is_needed_unless_only_others_offer_the_quota_resource(nodes, needed):
     assert is_needed(nodes, QUOTA) == needed
