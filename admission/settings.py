@@ -2,11 +2,9 @@
 
 import difflib
 import re
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
-import click
 import msgspec
 from msgspec import inspect
 
@@ -19,8 +17,6 @@ from handlers import Context, Settings, SettingsError
 from handlers.core.settings import SettingsKey
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json
-
-Command = Callable[..., Any]
 
 
 class SettingsFile(NamedTuple):
@@ -41,21 +37,6 @@ def load_settings_file(path: Path | None) -> SettingsFile:
         return _parse(decode(read_bytes(path)))
     except Fault as fault:
         raise InputError(f"{printable(str(path))}:{fault}") from None
-
-
-def _config_option(name: str, load: Callable[[Path | None], object]) -> Callable[[Command], Command]:
-    return click.option(
-        "--config",
-        name,
-        type=click.Path(path_type=Path, readable=False),
-        metavar="FILE",
-        callback=lambda _context, _option, path: load(path),
-        help="The settings file. Without one, the defaults.",
-    )
-
-
-config_option = _config_option("settings", load_settings)
-config_file_option = _config_option("file", load_settings_file)
 
 
 def parse_settings(text: str) -> Settings:

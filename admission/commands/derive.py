@@ -5,9 +5,10 @@ import shlex
 import click
 import msgspec
 
+from admission.commands.options import config_file_option, config_option
 from admission.desired.registration.webhooks import spared_namespaces
 from admission.documents.manifests import dump
-from admission.settings import SettingsFile, config_file_option, config_option
+from admission.settings import SettingsFile
 from handlers import Context, Settings
 from handlers.backends import BACKENDS
 from handlers.kube.unstructured import text

@@ -9,11 +9,12 @@ import msgspec
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 
+from admission.commands.options import config_file_option
 from admission.desired.registration.webhooks import DEPENDS_ON, NAME, configuration
 from admission.documents.manifests import dump
 from admission.errors import InputError
 from admission.inventory.registration import KUEUE_NAMESPACE
-from admission.settings import SettingsFile, config_file_option
+from admission.settings import SettingsFile
 from handlers import Context
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import dig

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import click
 
+from admission.commands.options import config_option
 from admission.documents import manifests
 from admission.errors import InputError
 from admission.output.terminal import show, write
@@ -13,7 +14,6 @@ from admission.output.wording import printable
 from admission.preview import formats, render
 from admission.preview.outcome import Outcome
 from admission.preview.simulation import Simulation
-from admission.settings import config_option
 from handlers import Settings
 
 
