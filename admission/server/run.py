@@ -13,9 +13,9 @@ from uvicorn.loops.auto import auto_loop_factory
 
 from admission import logs
 from admission.errors import InputError
+from admission.http.listeners import Listener, Listeners, bind
 from admission.server import certificates, metrics, wire
 from admission.server.app import probe_app, webhook_app
-from admission.server.listeners import Listener, Listeners, bind
 from admission.server.reviewer import Reviewer
 from admission.server.webhook import Webhook
 from admission.settings import load_settings

@@ -15,7 +15,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from admission.errors import InputError
-from admission.server.connection import READ_TIMEOUT, GuardedProtocol
+from admission.http.connection import READ_TIMEOUT, GuardedProtocol
 from handlers.kube.quoting import quoted
 
 LAME_DUCK = 5

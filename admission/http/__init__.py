@@ -1,0 +1,1 @@
+"""Serving HTTP, for the webhook and for the probes of the controller."""
