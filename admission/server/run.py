@@ -9,13 +9,14 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from starlette.routing import Router
 from uvicorn.loops.auto import auto_loop_factory
 
 from admission import logs
 from admission.errors import InputError
 from admission.http.listeners import Listener, Listeners, bind
+from admission.http.probes import probe_app, probe_routes
 from admission.server import certificates, metrics, wire
-from admission.server.app import probe_app, webhook_app
 from admission.server.reviewer import Reviewer
 from admission.server.webhook import Webhook
 from admission.settings import load_settings
@@ -67,9 +68,14 @@ async def _serve(options: Options) -> None:
     metrics.SETTINGS_VALID.set_function(lambda: not webhook.fault)
 
     tls = store.context if options.tls else None
-    listeners = {"port": Listener(webhook_app(webhook), bind(options.listen, options.port), tls)}
+    # Always ready: an unready sidecar would take Kueue's own webhooks down with it.
+    probes = probe_routes(is_ready=lambda: True)
+    app = Router([webhook, *probes], redirect_slashes=False)
+    listeners = {"port": Listener(app, bind(options.listen, options.port), tls)}
     if options.probe_port is not None:
-        listeners["probe_port"] = Listener(probe_app(), bind(options.listen, options.probe_port))
+        listeners["probe_port"] = Listener(
+            probe_app(probes, metrics.REGISTRY), bind(options.listen, options.probe_port)
+        )
     server = Listeners(list(listeners.values()))
 
     async with AsyncExitStack() as stack:
