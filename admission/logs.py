@@ -8,12 +8,13 @@ import asyncio
 import atexit
 import logging
 import os
-import threading
 import traceback
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
 from itertools import starmap
+from logging.handlers import QueueListener
+from queue import Queue
 from typing import Any
 
 import orjson
@@ -29,47 +30,39 @@ _NOT_FIELDS = {*vars(logging.makeLogRecord({})), "message", "color_message"}
 _pending: list[tuple[datetime, str, str, dict[str, Any]]] = []
 
 
-class Writer:
+class Writer(QueueListener):
     """Writes lines to a file descriptor, and never makes the caller wait for that."""
 
-    def __init__(self, descriptor: int) -> None:
-        self.dropped = 0
-        self._descriptor = descriptor
-        self._backlog: list[bytes] = []
-        self._size = 0  # of the backlog and of what is being written
-        self._changed = threading.Condition()
+    queue: Queue[bytes]
 
-    def start(self) -> None:
-        threading.Thread(target=self._run, name="log", daemon=True).start()
+    def __init__(self, descriptor: int) -> None:
+        super().__init__(Queue())
+        self._descriptor = descriptor
+        self._queued = self._refused = 0  # bytes and lines, counted by the caller
+        self._handled = self._lost = self._reported = 0  # bytes, lines and lines, counted by the thread
+
+    @property
+    def dropped(self) -> int:
+        return self._refused + self._lost
 
     def put(self, lines: bytes) -> None:
-        with self._changed:
-            if self._size + len(lines) > MAX_BACKLOG:
-                self.dropped += lines.count(b"\n")
-            else:
-                self._backlog.append(lines)
-                self._size += len(lines)
-                self._changed.notify_all()
+        if self._queued - self._handled + len(lines) > MAX_BACKLOG:
+            self._refused += lines.count(b"\n")
+        else:
+            self._queued += len(lines)
+            self.queue.put(lines)
 
     def wait(self, seconds: float) -> None:
-        """Until all is written, or the time is up."""
-        with self._changed:
-            self._changed.wait_for(lambda: not self._size, seconds)
+        """Until all is written, or the time is up. `stop` would wait for ever for a reader that has stalled."""
+        with self.queue.all_tasks_done:
+            self.queue.all_tasks_done.wait_for(lambda: not self.queue.unfinished_tasks, seconds)
 
-    def _run(self) -> None:
-        reported = 0
-        while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self._backlog)
-                lines, self._backlog = b"".join(self._backlog), []
-            lost = self._write(lines).count(b"\n")
-            if count := self.dropped - reported:
-                notice = _line(datetime.now(UTC), "warning", "dropped log lines", {"count": count})
-                reported += 0 if self._write(notice) else count
-            with self._changed:
-                self.dropped += lost
-                self._size -= len(lines)
-                self._changed.notify_all()
+    def handle(self, lines: bytes) -> None:  # type: ignore[override]
+        self._lost += self._write(lines).count(b"\n")
+        self._handled += len(lines)
+        count = self.dropped - self._reported
+        if count and not self._write(_line(datetime.now(UTC), "warning", "dropped log lines", {"count": count})):
+            self._reported += count
 
     def _write(self, data: bytes) -> bytes:
         """Gives what could not be written: a full disk or a closed pipe must not stop admissions."""
