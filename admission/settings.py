@@ -1,9 +1,9 @@
 """Read the settings file. Every fault is one line that names the key and where it is."""
 
 import difflib
-import re
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from types import UnionType
+from typing import Any, NamedTuple, NoReturn, Union, get_args, get_origin
 
 import msgspec
 from msgspec import inspect
@@ -17,6 +17,14 @@ from handlers import Context, Settings, SettingsError
 from handlers.core.settings import SettingsKey
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json
+
+_WORDS = {
+    inspect.StrType: "text",
+    inspect.BoolType: "true or false",
+    inspect.VarTupleType: "a list",
+    inspect.DictType: "a map",
+    inspect.StructType: "a map",
+}
 
 
 class SettingsFile(NamedTuple):
@@ -54,7 +62,7 @@ def _parse(text: str) -> SettingsFile:
     if not isinstance(value, dict):
         raise Fault.at(node.start_mark, f"expected a map of settings, not {_shown(value)}")
     try:
-        settings = msgspec.convert(_checked(value, inspect.type_info(Settings), ()), Settings)
+        settings = msgspec.convert(_checked(value, Settings, ()), Settings)
         Context(settings)
     except SettingsError as error:
         raise Fault.at(kubectl_yaml.locate(node, error.key), printable(str(error))) from None
@@ -65,61 +73,42 @@ def _refuse(fault: Fault) -> NoReturn:
     raise fault
 
 
-def _checked(value: Any, schema: inspect.Type, key: SettingsKey) -> Any:
-    """`value` without its nulls. msgspec would find the same faults, but explains them in Python's terms."""
-    wanted = "text"
-    match schema:
-        case inspect.UnionType():
-            return _one_of(value, schema, key)
-        case inspect.DictType():
-            if isinstance(value, dict):
-                return {
-                    _checked(name, schema.key_type, (*key, name[:80])): _checked(item, schema.value_type, (*key, name))
-                    for name, item in value.items()
-                }
-            wanted = "a map"
-        case inspect.StructType():
-            if isinstance(value, dict):
-                return _section(value, schema, key)
-            wanted = "a map"
-        case inspect.VarTupleType():
-            if isinstance(value, list):
-                return [_checked(item, schema.item_type, (*key, i)) for i, item in enumerate(value)]
-            wanted = "a list"
-        case inspect.BoolType():
-            if isinstance(value, bool):
-                return value
-            wanted = "true or false"
-        case inspect.LiteralType():
-            if value in schema.values:
-                return value
-            wanted = " or ".join(map(str, schema.values))
-        case inspect.Metadata(type=inspect.StrType(pattern=str(pattern), max_length=int(longest))):
-            if isinstance(value, str) and len(value) <= longest and re.search(pattern, value):
-                return value
-            wanted = (schema.extra_json_schema or {})["description"]
-        case inspect.StrType():
-            if isinstance(value, str):
-                return value
-        case _:
-            raise TypeError(f"no check for {schema}")
-    raise SettingsError(key, f"expected {wanted}, not {_shown(value)}")
+def _checked(value: Any, annotation: Any, key: SettingsKey) -> Any:
+    """`value` without its nulls.
+
+    msgspec judges each value. This walks down to it, since msgspec's own message leaves out the keys of a map, and
+    speaks of Python's types.
+    """
+    options = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+    for option in options:
+        if isinstance(value, dict) and inspect.is_struct_type(option):
+            return _section(value, option, key)
+        if isinstance(value, dict) and get_origin(option) is dict:
+            names, items = get_args(option)
+            return {_checked(k, names, (*key, k[:80])): _checked(v, items, (*key, k)) for k, v in value.items()}
+        if isinstance(value, list) and get_origin(option) is tuple:
+            return [_checked(item, get_args(option)[0], (*key, index)) for index, item in enumerate(value)]
+    try:
+        return msgspec.convert(value, annotation)
+    except msgspec.ValidationError:
+        raise SettingsError(key, f"expected {_wanted(options[0])}, not {_shown(value)}") from None
 
 
-def _one_of(value: Any, schema: inspect.UnionType, key: SettingsKey) -> Any:
-    """A union is `X | None`, or text or a map."""
-    if value is None and schema.includes_none:
-        return None
-    maps = [option for option in schema.types if isinstance(option, inspect.DictType) and isinstance(value, dict)]
-    return _checked(value, (*maps, *schema.types)[0], key)
+def _wanted(annotation: Any) -> str:
+    schema = inspect.type_info(annotation)
+    if isinstance(schema, inspect.Metadata) and schema.extra_json_schema:
+        return str(schema.extra_json_schema["description"])
+    if isinstance(schema, inspect.LiteralType):
+        return " or ".join(map(str, schema.values))
+    return _WORDS[type(schema)]
 
 
-def _section(given: dict[str, Any], schema: inspect.StructType, key: SettingsKey) -> dict[str, Any]:
-    fields = {field.encode_name: field for field in schema.fields}
+def _section(given: Json, struct: type[msgspec.Struct], key: SettingsKey) -> Json:
+    fields = {field.encode_name: field for field in msgspec.structs.fields(struct)}
     section = {}
     for name, value in given.items():
         if name not in fields:
-            raise SettingsError((*key, name[:80]), f"unknown key; {_suggestion(name, schema)}")
+            raise SettingsError((*key, name[:80]), f"unknown key; {_suggestion(name, fields)}")
         if value is not None:
             section[name] = _checked(value, fields[name].type, (*key, name))
     for name, field in fields.items():
@@ -128,17 +117,17 @@ def _section(given: dict[str, Any], schema: inspect.StructType, key: SettingsKey
     return section
 
 
-def _suggestion(name: str, schema: inspect.StructType) -> str:
+def _suggestion(name: str, fields: dict[str, msgspec.structs.FieldInfo]) -> str:
     """The nearest key of this section or, for one that lost its indentation, of a section below."""
     known = {
-        inner.encode_name.lower(): f"{inner.encode_name}, under {field.encode_name}"
-        for field in schema.fields
-        if isinstance(field.type, inspect.StructType)
-        for inner in field.type.fields
-    } | {field.encode_name.lower(): field.encode_name for field in schema.fields}
+        inner.encode_name.lower(): f"{inner.encode_name}, under {outer}"
+        for outer, field in fields.items()
+        if inspect.is_struct_type(field.type)
+        for inner in msgspec.structs.fields(field.type)
+    } | {key.lower(): key for key in fields}
     if nearest := difflib.get_close_matches(name.lower(), known, n=1):
         return f"did you mean {known[nearest[0]]}?"
-    return f"the keys here are {', '.join(field.encode_name for field in schema.fields)}"
+    return f"the keys here are {', '.join(fields)}"
 
 
 def _shown(value: Any) -> str:

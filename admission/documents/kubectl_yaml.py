@@ -44,9 +44,6 @@ _INTEGER = re.compile(r"[-+]?(0[xX][0-9a-fA-F]+|0[oO][0-7]+|0[bB][01]+|(?P<octal
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _TYPES = {"bool": (bool,), "int": (int,), "float": (int, float), "null": (type(None),)}
 
-_Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_BaseDumper: Any = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-
 
 class Fault(Exception):
     """Something wrong at a place in the text. Lines and columns count from 1."""
@@ -95,7 +92,7 @@ class _Composer:
     """PyYAML's own composer overflows the C stack on deep input, and puts no bound on aliases."""
 
     def __init__(self, text: str) -> None:
-        self._events: Iterator[Any] = yaml.parse(text, _Parser)
+        self._events: Iterator[Any] = yaml.parse(text, yaml.CBaseLoader)
         self._anchors: dict[str, tuple[Node, int]] = {}
         self._size = 0  # about the characters that the text would have with its aliases written out
         self._limit = 1_000_000 + 20 * len(text)
@@ -230,7 +227,7 @@ def _key(node: Node) -> str:
     return value if isinstance(value, str) else str(value).lower()
 
 
-class _Dumper(_BaseDumper):  # type: ignore[misc]
+class _Dumper(yaml.CSafeDumper):
     def ignore_aliases(self, data: Any) -> bool:
         return True
 
