@@ -12,6 +12,7 @@ from handlers.core.request.reading import read_intent
 from handlers.core.review.charging import ChargedOn, charged_on, counted_gb, is_charged, is_left_to_pods
 from handlers.core.review.queue import Queue
 from handlers.core.scope import is_in_scope, is_managed
+from handlers.core.template.arithmetic import summed_slices
 from handlers.core.template.podsets import Verdict, difference
 from handlers.core.template.template import Template
 from handlers.gpu.fallback import format_fallbacks
@@ -120,15 +121,15 @@ def _intent(obj: Json, template: Template, context: Context) -> Intent | None:
 def _pod_set(template: Template, intent: Intent | None, context: Context) -> PodSet:
     if not intent:
         return PodSet(template.name, template.count, {}, {}, 0)
-    backend, containers, requests = context.backend, template.containers, intent.requests
+    backend, requests = context.backend, intent.requests
     cheapest = {name: SliceRequest(each.slices) if each.memory else each for name, each in requests.items()}
     return PodSet(
         template.name,
         template.count,
-        {profile.name: count for profile, count in sorted(backend.pod_slices(containers, requests).items())},
+        {profile.name: count for profile, count in sorted(summed_slices(requests).items())},
         {name: format_fallbacks(request.fallbacks) for name, request in requests.items() if request.fallbacks},
         counted_gb(intent, backend),
-        backend.pod_total(containers, cheapest, lambda profile: profile.compute),
+        backend.pod_total(cheapest, lambda profile: profile.compute),
         tuple(serving_models(reachable_models(template, context), [*requests.values()])) if requests else (),
         {name: format_bytes(request.memory) for name, request in requests.items() if request.memory},
     )

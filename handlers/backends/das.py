@@ -5,7 +5,6 @@ Its device plugin cuts one only for a container that requests `mig.das.com/<prof
 one that was set aside. So an init container's slices are never handed on.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 from handlers.core.refusal import Reason, Refused, settings_changed
@@ -16,7 +15,6 @@ from handlers.core.review.charging import is_charged
 from handlers.core.review.plan import Plan
 from handlers.core.review.subject import Subject
 from handlers.core.template.arithmetic import peak_slices, summed_slices
-from handlers.core.template.template import Container
 from handlers.gpu.profile import total_gb
 from handlers.gpu.request import Measure, SliceRequests
 from handlers.kube.names import DAS_PROFILES, DAS_SLICE, DEFAULT_SCHEDULER, RUNTIME_CLASS, SCHEDULER
@@ -33,11 +31,11 @@ class Das(Backend):
         required = RequiredClass("node.k8s.io/v1", "RuntimeClass", name, "GPU Operator", "das.runtimeClassName")
         return required if name else None
 
-    def pod_total(self, containers: Sequence[Container], requests: SliceRequests, measure: Measure) -> int:
+    def pod_total(self, requests: SliceRequests, measure: Measure) -> int:
         """DAS has no fallbacks, so only first choices count."""
         return sum([measure(profile) * count for profile, count in summed_slices(requests).items()])
 
-    def pod_gb(self, containers: Sequence[Container], requests: SliceRequests) -> int:
+    def pod_gb(self, requests: SliceRequests) -> int:
         return total_gb(summed_slices(requests))
 
     def least_gb(self, intent: Intent) -> int:

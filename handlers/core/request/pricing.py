@@ -3,12 +3,9 @@
 The defaults describe an allocator that holds each container's slices for as long as the Pod lives.
 """
 
-from collections.abc import Sequence
 from typing import ClassVar
 
-from handlers.core.template.arithmetic import summed_slices
-from handlers.core.template.template import Container, Template
-from handlers.gpu.profile import Slices
+from handlers.core.template.template import Template
 from handlers.gpu.request import Measure, SliceRequest, SliceRequests
 
 
@@ -16,20 +13,16 @@ class Pricing:
     has_fallbacks: ClassVar[bool] = False
     """Whether it can give a Pod the first that is free of several alternatives."""
 
-    def pod_slices(self, containers: Sequence[Container], requests: SliceRequests) -> Slices:
-        """The first choices that are set aside for one Pod."""
-        return summed_slices(requests)
-
-    def pod_total(self, containers: Sequence[Container], requests: SliceRequests, measure: Measure) -> int:
+    def pod_total(self, requests: SliceRequests, measure: Measure) -> int:
         """The most that the slices of one Pod can count."""
         return sum(request.worst(measure) for request in requests.values())
 
-    def pod_gb(self, containers: Sequence[Container], requests: SliceRequests) -> int:
-        return self.pod_total(containers, requests, lambda profile: profile.gb)
+    def pod_gb(self, requests: SliceRequests) -> int:
+        return self.pod_total(requests, lambda profile: profile.gb)
 
-    def pod_charge(self, containers: Sequence[Container], requests: SliceRequests) -> int:
+    def pod_charge(self, requests: SliceRequests) -> int:
         """The GB that a template holds. Its Workload adds what a request by memory costs beyond that on its model."""
-        gb = self.pod_gb(containers, requests)
+        gb = self.pod_gb(requests)
         for request in requests.values():
             if request.is_priced_by_model:
                 gb -= request.gb - request.least_gb

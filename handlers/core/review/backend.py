@@ -49,7 +49,7 @@ class Backend(Pricing, ABC):
 
     def least_gb(self, intent: Intent) -> int:
         """The charge with which a stored template counts as charged. An earlier writer may have counted less."""
-        return self.pod_charge(intent.template.containers, intent.requests)
+        return self.pod_charge(intent.requests)
 
     def unpaid_gb(self, subject: Subject, intent: Intent) -> int:
         """What a controller's Pod asks for that Kueue has not seen by name, so that its charge must cover it."""
@@ -60,7 +60,7 @@ class Backend(Pricing, ABC):
             for name, request in intent.requests.items()
             if (name not in seen or (from_template and request.fallbacks)) and not self.has_claim(pod, name, request)
         }
-        return self.pod_charge(pod.containers, unseen)
+        return self.pod_charge(unseen)
 
     def check_stored(self, intent: Intent) -> None:
         """Refuse the Pod of a template that was charged for another back end, unless it can be served as it is."""

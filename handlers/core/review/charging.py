@@ -32,7 +32,7 @@ def is_charged(intent: Intent, backend: Backend, *, by_todays_price: bool = Fals
     """
     needed = backend.least_gb(intent)
     if by_todays_price:
-        needed = max(needed, backend.pod_charge(intent.template.containers, intent.requests))
+        needed = max(needed, backend.pod_charge(intent.requests))
     return not intent.unpaid and counted_gb(intent, backend) >= needed
 
 
@@ -40,4 +40,4 @@ def counted_gb(intent: Intent, backend: Backend) -> int:
     """What Kueue counts for one Pod at the least: the charge, or on a Pod the claims for which it was traded."""
     template, requests = intent.template, intent.requests
     is_claimed = all(backend.has_claim(template, name, request) for name, request in requests.items())
-    return intent.total_charged_gb + (backend.pod_charge(template.containers, requests) if is_claimed else 0)
+    return intent.total_charged_gb + (backend.pod_charge(requests) if is_claimed else 0)

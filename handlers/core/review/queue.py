@@ -14,6 +14,7 @@ from handlers.core.facts import (
 )
 from handlers.core.node_summary import Needs
 from handlers.core.request.catalog import Catalog
+from handlers.core.template.arithmetic import summed_slices
 from handlers.core.template.template import Template
 from handlers.gpu.cards import Card
 from handlers.gpu.models import can_serve, has_memory
@@ -113,14 +114,12 @@ class Queue:
         card = self._catalog.models.get(self.model_of(flavor))
         if card and not can_serve(card, [*requests.values(), *claims]):
             return "its GPU model lacks the profile"
-        return _misfit(flavor, template, self._needs(template, requests, claims, card)) if flavor.nodes else ""
+        return _misfit(flavor, template, self._needs(requests, claims, card)) if flavor.nodes else ""
 
-    def _needs(
-        self, template: Template, requests: SliceRequests, claims: tuple[SliceRequest, ...], card: Card | None
-    ) -> Needs:
-        if (backend := self._catalog.backend).has_fallbacks:
+    def _needs(self, requests: SliceRequests, claims: tuple[SliceRequest, ...], card: Card | None) -> Needs:
+        if self._catalog.backend.has_fallbacks:
             return [_large_enough(request, card) for request in (*requests.values(), *claims)]
-        return [[backend.pod_slices(template.containers, requests)]]
+        return [[summed_slices(requests)]]
 
     def _flavor(self, name: str) -> ResourceFlavor:
         found = None if self._facts is None else self._facts.get(RESOURCE_FLAVOR, "", name)

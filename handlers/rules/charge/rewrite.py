@@ -47,12 +47,12 @@ def plan_charge(review: Review, intent: Intent) -> Plan:
 
 def _charge(review: Review, intent: Intent) -> int:
     """A template that holds the dearest alternative's GB keeps them: a changed charge would restart its job."""
-    containers, requests = intent.template.containers, intent.requests
-    charge = review.backend.pod_charge(containers, requests)
+    requests = intent.requests
+    charge = review.backend.pod_charge(requests)
     if intent.record and intent.charged_gb and any(request.is_priced_by_model for request in requests.values()):
         recorded = {name: request.alternatives for name, request in intent.record.containers.items()}
         is_as_recorded = all(recorded.get(name) == request.alternatives for name, request in requests.items())
-        if is_as_recorded and intent.total_charged_gb == review.backend.pod_gb(containers, requests):
+        if is_as_recorded and intent.total_charged_gb == review.backend.pod_gb(requests):
             return intent.total_charged_gb
     return charge
 

@@ -28,7 +28,7 @@ def amounts(review: Review, pod_set: Template, requests: SliceRequests, claims: 
     quota, covered = review.settings.quota_resource, _countable(review, pod_set)
     found = {quota: sum(claim.gb for claim in claims)}
     for name, measure in _measures(covered).items() if requests or claims else ():
-        found[name] = review.backend.pod_total(pod_set.containers, requests, measure)
+        found[name] = review.backend.pod_total(requests, measure)
         found[name] += sum(claim.worst(measure) for claim in claims)
     if review.settings.gpus.charge_whole and (count := _whole_gpus(pod_set)):
         cards = [card for card in _cards(review, pod_set) if can_serve(card, [*requests.values(), *claims])]
@@ -42,7 +42,7 @@ def topped_up(review: Review, pod_set: Template, requests: SliceRequests, claims
     """`amounts`, for a pod set whose charge may be that of a cheaper model than `requests` are for."""
     quota, found = review.settings.quota_resource, amounts(review, pod_set, requests, claims)
     charge = held_gb(pod_set, quota)
-    if (owed := review.backend.pod_gb(pod_set.containers, requests) - charge) > 0:
+    if (owed := review.backend.pod_gb(requests) - charge) > 0:
         found[quota] = found.get(quota, 0) + owed
     return found
 
