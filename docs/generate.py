@@ -50,7 +50,7 @@ def kinds():
     for kind in Context().kinds:
         if kind.stage != "reservation":
             field = f"`{'.'.join(kind.managed_by.path)}`" if kind.managed_by else ""
-            cells = (f"`{kind.api_version}`", field, "yes" * (not kind.frozen), "yes" * bool(kind.elastic))
+            cells = (f"`{kind.api_version}`", field, "" if kind.frozen else "yes", "yes" if kind.elastic else "")
             rows.setdefault(cells, []).append(kind.name)
     yield from ((", ".join(names), *cells) for cells, names in rows.items())
 

@@ -52,7 +52,7 @@ class Listeners(uvicorn.Server):
         self._listeners = listeners
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        """uvicorn's own serves one app, and gives a handshake a minute."""
+        """Replaces uvicorn's method, which serves one app and gives a handshake a minute."""
         self.servers = [
             await asyncio.get_running_loop().create_server(
                 partial(GuardedProtocol, _config(listener.app), self.server_state, {}),
@@ -68,7 +68,7 @@ class Listeners(uvicorn.Server):
         self.started = True
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        """uvicorn's own raises the signal again at the end, which makes the exit code 143."""
+        """Replaces uvicorn's method, which raises the signal again at the end and so makes the exit code 143."""
         if sig == signal.SIGTERM:
             self.config.timeout_lame_duck = LAME_DUCK
         else:
@@ -81,7 +81,7 @@ class Listeners(uvicorn.Server):
         await super().shutdown()
 
     def _give_up(self) -> None:
-        """While there is still time to deliver what a cancelled request answers."""
+        """Cancel the requests in flight, while there is still time to deliver their answers."""
         for task in self.server_state.tasks:
             task.cancel()
 

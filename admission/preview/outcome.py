@@ -16,7 +16,7 @@ class Charge:
     pod_set: PodSet
     queue: str
     is_queued: bool
-    """It can be so without a queue's name, under `manageJobsWithoutQueueName`."""
+    """Whether Kueue manages it, as it can without a queue's name under `manageJobsWithoutQueueName`."""
 
 
 @dataclass(slots=True)
@@ -29,7 +29,7 @@ class Outcome:
     """What would be stored."""
     decision: Decision = field(default_factory=Decision)
     patch: list[Json] = field(default_factory=list)
-    """Against the manifest. Unlike the decision's, it includes the default queue's label."""
+    """The patch against the manifest. Unlike the decision's, it includes the default queue's label."""
     charges: list[Charge] = field(default_factory=list)
     comparison: Comparison | None = None
     notes: list[str] = field(default_factory=list)

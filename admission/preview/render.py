@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich.table import Table
 from rich.text import Text
 
-from admission.output.wording import printable
+from admission.output.wording import counted, printable
 from admission.preview.diff import changes
 from admission.preview.outcome import Charge, Outcome
 from handlers import Comparison, PodSet
@@ -28,10 +28,11 @@ def report(outcomes: Sequence[Outcome]) -> Iterator[Text | Table]:
 
 def summary(outcomes: Sequence[Outcome]) -> Iterator[Text | Table]:
     charges = [charge for outcome in outcomes for charge in outcome.charges]
-    has_models = any(charge.pod_set.models for charge in charges)
-    headers = ["POD SET", "PODS", "SLICES PER POD", *["MODELS", "COMPUTE"] * has_models, "GB CHARGED"]
+    by_model = ["MODELS", "COMPUTE"] if any(charge.pod_set.models for charge in charges) else []
+    resize = ["RESIZE"] if any(outcome.comparison for outcome in outcomes) else []
+    headers = ["POD SET", "PODS", "SLICES PER POD", *by_model, "GB CHARGED"]
     table = Table(box=None, pad_edge=False, header_style="bold")
-    for header in ("KIND", "NAME", *headers, *["RESIZE"] * any(outcome.comparison for outcome in outcomes)):
+    for header in ("KIND", "NAME", *headers, *resize):
         table.add_column(header, justify="right" if header in _NUMBERS else "left", overflow="fold")
     for outcome in outcomes:
         obj = outcome.manifest
@@ -115,7 +116,7 @@ def _messages(outcome: Outcome) -> Iterator[Text]:
 
 
 def _rows(outcome: Outcome) -> list[dict[str, Text]]:
-    """Each by its columns' headers."""
+    """An object's rows of the table, each as its cells by header."""
     if not outcome.decision.allowed:
         return [{"GB CHARGED": _line("refused", "bold red")}]
     rows = [_row(charge) for charge in outcome.charges if charge.pod_set.slices or charge.pod_set.gb]
@@ -155,10 +156,10 @@ def _totals(charges: Sequence[Charge]) -> Iterator[Text]:
 
 
 def _total(label: str, pod_sets: Sequence[PodSet]) -> Text:
-    counted = [(1 if each.count is None else each.count, each) for each in pod_sets]
-    gb, compute = sum(n * each.gb for n, each in counted), sum(n * each.compute for n, each in counted)
-    at_least = "at least " * any(each.count is None for each in pod_sets)
-    return _line(f"{label}: {at_least}{gb} GB and {compute} compute unit{'s' * (compute != 1)}")
+    sized = [(1 if each.count is None else each.count, each) for each in pod_sets]
+    gb, compute = sum(n * each.gb for n, each in sized), sum(n * each.compute for n, each in sized)
+    at_least = "at least " if any(each.count is None for each in pod_sets) else ""
+    return _line(f"{label}: {at_least}{gb} GB and {counted(compute, 'compute unit')}")
 
 
 def _resize(comparison: Comparison) -> Text:

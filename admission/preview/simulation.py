@@ -109,7 +109,7 @@ class Simulation:
         return outcome
 
     def _follow(self, outcome: Outcome, home: str) -> None:
-        """On to the Pods: they are where slices are handed out, and may yet be refused."""
+        """Review the children down to the Pods, which are given the slices and may yet be refused."""
         workload = outcome.after
         if job := children.scheduled_job(workload):
             child = self._create(Document(job, outcome.origin), home)

@@ -62,7 +62,7 @@ class Reviewer:
         return cluster
 
     async def decide(self, parsed: wire.AdmissionReview, body: bytes, deadline: float) -> Decision:
-        """`parsed` is `body`, and gives up its request. Raises Unavailable if the cluster does not answer in time."""
+        """Uses up the request in `parsed`, which came from `body`. Raises Unavailable if the cluster is too slow."""
         facts = None
         while isinstance(result := self._attempt(parsed, facts), FactMissing):
             cluster = await self._wait_for_cluster(deadline)

@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 
 class _NotConfigured(Exception):
-    """Not worth a retry: with none, the user sees the cause at once."""
+    """The settings or credentials are unusable. The reply asks for no retry, so the user sees the cause at once."""
 
 
 class Webhook(BaseRoute):

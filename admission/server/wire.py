@@ -17,7 +17,7 @@ API_VERSION = "admission.k8s.io/v1"
 MAX_BODY = 7 * 2**20
 """As in Kueue's own webhooks."""
 MAX_BRACKETS = 1_000_000
-"""Of `{` and `[`. Parsed, each takes up to 200 bytes. Two objects of the size that etcd stores have far fewer."""
+"""The most `{` and `[` in a body. Parsed, each takes up to 200 bytes. Two objects that fit etcd have far fewer."""
 MAX_DEPTH = 1024
 """orjson's own limit, so that checking it costs nothing."""
 MAX_UID = 128
@@ -45,10 +45,10 @@ class AdmissionReview:
     """None when there is nothing to decide: DELETE, CONNECT and every subresource."""
     namespace: str = ""
     name: str = ""
-    """Or generateName."""
+    """The object's name, or else its generateName."""
 
     def take_request(self) -> Request | None:
-        """Hand it over, so that its memory is freed as soon as the rules are done."""
+        """Hand the request over, so that its memory is freed as soon as the rules are done."""
         request, self.request = self.request, None
         return request
 

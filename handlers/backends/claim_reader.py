@@ -27,7 +27,7 @@ def read_requests(template: Json, settings: Settings) -> list[SliceRequest]:
 
 
 def _with_memory(request: SliceRequest, first: Any, template: Json, settings: Settings) -> SliceRequest:
-    """Only for a template that is just as we make it: any other selector could skip a cheap alternative."""
+    """Add the memory that our own template checks. Another template's selectors could skip a cheap alternative."""
     for selector in first["selectors"][1:]:
         if match := _MEMORY.search(text(selector, "cel", "expression")):
             by_memory = SliceRequest.of(request.choices, int(match[1]), checks_memory=True)
@@ -37,7 +37,7 @@ def _with_memory(request: SliceRequest, first: Any, template: Json, settings: Se
 
 
 def is_ours_to_price(template: Json, settings: Settings) -> bool:
-    """For a user's own. Kueue can count `exactly` by itself, and must not charge it a second time."""
+    """Whether we charge a user's own template: only if it has alternatives, since Kueue counts `exactly` itself."""
     has_alternatives = any(items(each, "firstAvailable") for each in items(template, "spec", "devices", "requests"))
     return has_alternatives and bool(read_requests(template, settings))
 

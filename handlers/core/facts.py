@@ -24,7 +24,7 @@ class Source(Generic[T]):
     kind: str
     group: str
     versions: tuple[str, ...]
-    """Best first."""
+    """The API versions that can be read, with the preferred one first."""
     plural: str
     namespaced: bool
     digest: Callable[[Json], T]
@@ -86,11 +86,11 @@ def _cluster_queue(queue: Json) -> ClusterQueue:
 class ResourceFlavor(NamedTuple):
     labels: Json
     nodes: tuple[NodeGroup, ...] = ()
-    """Empty if nothing is known of them."""
+    """Its Nodes, from its Node summary. Empty if nothing is known of them."""
     has_cards: bool = False
     """Whether it has a Node summary at all, even the admin's `any`."""
     taints: tuple[Json, ...] = ()
-    """Those that a Workload must tolerate itself."""
+    """The taints that a Workload must tolerate itself."""
 
 
 def _resource_flavor(flavor: Json) -> ResourceFlavor:

@@ -13,5 +13,5 @@ WORKLOADS = tuple(
 
 
 def pod_sets_of(workload: Workload) -> list[Template]:
-    """Of one that was looked up, and is not under review."""
+    """The pod sets of a Workload that was looked up, and is not under review."""
     return WORKLOADS[0].templates_of({"spec": {"podSets": workload.pod_sets}})

@@ -1,4 +1,4 @@
-"""Objects as the first release (390aba6) stored them after `kubectl apply`: every kind, on both back ends."""
+"""Objects as 0.1.0 (390aba6) stored them after `kubectl apply`: every kind, on both back ends."""
 
 import json
 from pathlib import Path

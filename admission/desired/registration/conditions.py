@@ -77,7 +77,9 @@ def _of_templates(kind: Kind, settings: Settings, kueue_namespace: str, in_scope
     if settings.unqueued != "allow":
         is_our_business = any_of([is_our_business, _has_slices(kind, settings, "object")])
     is_not_kueues = any_of([f"!({_is_kueue(kueue_namespace)})", *_restores_ours(kind)])
-    changed = [*map(_differs, [_LABELS, _ANNOTATIONS, ("spec",)]), _APPLYING, *[_BY_HELM] * _is_typed(kind)]
+    changed = [*map(_differs, [_LABELS, _ANNOTATIONS, ("spec",)]), _APPLYING]
+    if _is_typed(kind):
+        changed.append(_BY_HELM)
     return [is_our_business, _is_new_or(is_not_kueues, any_of(changed))]
 
 
@@ -85,7 +87,7 @@ def _of_workloads(kind: Kind, settings: Settings) -> list[str]:
     """Kueue's finalizers, and turning a Workload on or off, never wait for us."""
     changed = map(_differs, [("spec", "podSets"), ("spec", "queueName"), _LABELS, _ANNOTATIONS])
     spec = ("spec", "podSets", "*", "template", "spec")
-    names = [settings.quota_resource, *[WHOLE_GPU] * settings.gpus.charge_whole]
+    names = [settings.quota_resource, WHOLE_GPU] if settings.gpus.charge_whole else [settings.quota_resource]
     resources = (*spec, _CONTAINER_LISTS, "*", "resources", ("limits", "requests"), tuple(names))
 
     def names_slices(found: str) -> str:

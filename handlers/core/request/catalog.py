@@ -17,7 +17,7 @@ class Catalog:
     models: Mapping[str, Card]
     """`gpus.models`, by the value of the Node label."""
     allowed_profiles: frozenset[Profile]
-    """Empty if all are."""
+    """The profiles that users may ask for. Empty allows any."""
 
     def is_allowed(self, profile: Profile) -> bool:
         return not self.allowed_profiles or profile in self.allowed_profiles

@@ -18,12 +18,12 @@ class Intent:
     found: OwnedFields
     requests: SliceRequests
     in_resources: SliceRequests
-    """Those that containers write in their resources, where that is what counts."""
+    """The requests that containers write in their resources, less any that the record overrules."""
     charged_gb: dict[str, int]
     """The charge that each container arrived with."""
     record: Record | None = None
     das_annotation: Slices | None = None
-    """Where there is no record."""
+    """The slices that DAS's annotation lists. It is read only where there is no record."""
 
     @property
     def total_charged_gb(self) -> int:

@@ -26,9 +26,9 @@ from handlers.kube.unstructured import Json, text
 class Origin(NamedTuple):
     counts: Literal["resources", "paid record", "record"]
     is_pod: bool
-    """Or is read as one: its zeros ask for nothing, and its devices may be our own."""
+    """Whether it is read as a Pod, where a count of 0 asks for nothing, and we may have written the devices."""
     is_copy: bool
-    """Of a charged template. It cannot see the fallbacks of the workload around that, so the record tells them."""
+    """Whether it was made from a charged template. A copy lacks its workload's fallbacks, so the record gives them."""
 
     @property
     def record_wins(self) -> bool:
@@ -48,13 +48,13 @@ class Update(NamedTuple):
     """What only the other version of an updated template can tell."""
 
     taken_out: frozenset[str] = frozenset()
-    """Containers whose request it has removed."""
+    """Containers whose request the update has removed."""
     merging: frozenset[str] = frozenset()
     """Containers whose slices are added to those on record, and do not replace them."""
     erased: Json | None = None
-    """Our annotations as they were stored, where it has erased them."""
+    """Our annotations as they were stored, if the update has erased them."""
     hints: Mapping[str, Slices] = MappingProxyType({})
-    """Its requests, which may tell whose the slices in DAS's stored annotation are."""
+    """The other version's requests, which may tell which container has which slice of DAS's annotation."""
 
 
 NO_UPDATE = Update()

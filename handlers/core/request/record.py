@@ -32,7 +32,7 @@ class _Version1(msgspec.Struct, omit_defaults=True):
     set: Fields = {}
     was: Fields = {}
     memory: dict[str, str] = {}
-    """The first release passes over this key, and needs only the profiles."""
+    """What each container that asked by memory asked for. `containers` has the profile that was chosen for it."""
     checked: list[str] = []
     """The containers whose claims check a slice's memory."""
 

@@ -48,7 +48,7 @@ def without_zeros(resources: Json) -> Json:
 
 
 def is_zero(resources: Resources, name: str) -> bool:
-    """Also where it is absent."""
+    """Whether a resource is 0 or absent, in both limits and requests."""
     limits, requests = resources
     return parse_quantity(limits.get(name, 0)) == 0 and parse_quantity(requests.get(name, 0)) == 0
 

@@ -34,7 +34,7 @@ class Backend(Pricing, ABC):
     watched: ClassVar[Mapping[Source[Any], str]] = {}
     """The facts that its reviews need, each with the label selector of its watch."""
     device_prefix: ClassVar[str] = ""
-    """That of the resources under which Pods request their devices, if they do. Nodes must offer them."""
+    """The prefix of the resources by which Pods request their devices, if they do. Nodes must offer those."""
     pod_settings: ClassVar[tuple[str, ...]] = ()
     """Its own settings that shape a template or a Pod, by their paths in the settings file."""
 
@@ -48,7 +48,7 @@ class Backend(Pricing, ABC):
     # What was paid.
 
     def least_gb(self, intent: Intent) -> int:
-        """The charge with which a stored template counts as charged. An earlier writer may have counted less."""
+        """The charge with which a stored template counts as charged. 0.1.0 and DAS may have counted less."""
         return self.pod_charge(intent.requests)
 
     def unpaid_gb(self, subject: Subject, intent: Intent) -> int:

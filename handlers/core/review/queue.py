@@ -33,7 +33,7 @@ _FINDS_NODES = (MULTIKUEUE, PROVISIONING, None)
 
 
 class Queue:
-    """One that is missing, or cannot be looked up, covers nothing and has no flavors."""
+    """A queue that is missing, or cannot be looked up, covers nothing and has no flavors."""
 
     def __init__(self, catalog: Catalog, facts: Facts | None, namespace: str, name: str) -> None:
         self._catalog, self._facts = catalog, facts
@@ -51,7 +51,7 @@ class Queue:
         self.checks, self.covered, self._quotas = found or _UNKNOWN
 
     def flavors(self, resource: str, *, own: bool = False) -> dict[str, ResourceFlavor]:
-        """Those in which it covers a resource or, with `own`, has some without borrowing."""
+        """The flavors in which it covers a resource or, with `own`, has some without borrowing."""
         names = (each.flavor for each in self._quotas if resource in (each.nominal if own else each.covered))
         return {name: self._flavor(name) for name in names}
 
@@ -72,7 +72,7 @@ class Queue:
 
     @cached_property
     def gpu_flavors(self) -> dict[str, ResourceFlavor]:
-        """Those that may have cards. None where an AdmissionCheck may bring Nodes, or send the job elsewhere."""
+        """The flavors that may have cards. Empty if an AdmissionCheck may bring Nodes, or send the job elsewhere."""
         quota, found = self._catalog.settings.quota_resource, {}
         for each in () if self.checks and self._finds_nodes() else self._quotas:
             if quota in each.covered:

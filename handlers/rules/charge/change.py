@@ -61,7 +61,7 @@ class Change:
         self.found = template.read(quota)
         self.stored = before.read(quota) if before else OwnedFields([], {}, {})
         self._bears_ours = bool(self.stored.annotations) or self._is_pod
-        """If not, there is nothing of ours to put back or to take out."""
+        """Whether the stored template may hold anything of ours to put back or to take out."""
         self._held, self._was_held = _held(template, self.found), _held(before, self.stored)
         self.has_left_its_models = self._has_left_its_models()
         """Whether a new selector or affinity rules out every model that has the stored slices."""

@@ -90,7 +90,7 @@ def is_in_workload(review: Review, template: Template) -> bool:
 
 
 def _pod_sets(review: Review) -> list[Template] | None:
-    """Those of the prebuilt Workload, or None if there is none."""
+    """The pod sets of the prebuilt Workload, or None if there is none."""
     workload = review.workload(review.prebuilt_workload) if review.prebuilt_workload else None
     return pod_sets_of(workload) if workload else None
 

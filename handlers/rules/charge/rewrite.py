@@ -86,7 +86,7 @@ def warn_of_bare_charge(review: Review, intent: Intent) -> None:
 
 
 def check_quota_resource(review: Review, template: Template, recorded: SliceRequests) -> None:
-    """For a record with no charge. It does not name the quota resource, but an earlier one shows by its amount."""
+    """Refuse a template that was charged under another `quotaResource`, which is known by its amount alone."""
     most = sum(request.gb for request in recorded.values())
     for container in template.containers:
         if request := recorded.get(container.name):

@@ -34,7 +34,9 @@ def keep_workload_true(review: Review, change: Change, plan: Plan) -> None:
         name = kind.workload_name(review.old) if kind.workload_name else ""
         is_running = dig(review.old, "spec", "replicas") != 0
         if is_running or (name and review.workload(name)):
-            steps = ["scale to 0"] * is_running + [f"delete Workload {name}"] * bool(name)
+            steps = ["scale to 0"] if is_running else []
+            if name:
+                steps.append(f"delete Workload {name}")
             _check_covered(review, new, old, f"{', '.join(steps)} and apply the change then; or {again}")
 
 

@@ -113,7 +113,7 @@ def _commit(review: Review, change: Change, plan: Plan) -> None:
 
 
 def _was_charged(review: Review, change: Change, newly_queued: bool) -> bool:
-    """Only a template that was in a queue already can have been charged by an earlier release's arithmetic."""
+    """Whether the stored template is charged. If it was in a queue already, the lower charge of 0.1.0 or DAS counts."""
     old = change.old_intent
     return old is not None and is_charged(old, review.backend, by_todays_price=newly_queued)
 

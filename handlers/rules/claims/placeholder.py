@@ -14,7 +14,7 @@ _POD_CLAIM = "resource.kubernetes.io/pod-claim-name"
 
 
 def require(review: Review) -> None:
-    """For a new Pod, and for a new Workload: on a worker cluster that comes first."""
+    """Have the placeholders made that a new Pod or Workload names. On a worker cluster the Workload comes first."""
     for template in review.templates if review.old is None else ():
         for name in placeholders_in(template.pod_spec):
             review.require(placeholder(name, review.request.namespace))
@@ -29,7 +29,7 @@ def refuse(review: Review) -> None:
 
 
 def fill(review: Review) -> None:
-    """A refusal shows as an Event on the Pod, and Kubernetes tries again."""
+    """Fill in a placeholder's new claim. A refusal shows as an Event on the Pod, and Kubernetes tries again."""
     if (
         review.old is not None
         or CLAIM_LABEL not in review.labels
@@ -44,7 +44,7 @@ def fill(review: Review) -> None:
 
 
 def _template(review: Review) -> Json:
-    """It goes by the Pod, whose Workload pays. Anyone can put our label in a template of their own."""
+    """The template to fill the claim from. The Pod names it, since anyone can put our label on a claim."""
     reference = controller_of(review.object)
     found = read_owner(review, reference)
     pod = mapping(found[1], "spec") if found and is_same(found[1], reference) else {}

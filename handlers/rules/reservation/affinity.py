@@ -1,7 +1,7 @@
 """The expressions that we add to a pod set's required node affinity, by which Kueue passes over flavors.
 
 Each lists the value `MARK`, which no Node has. So ours can be told from the user's, and written anew, whatever has
-happened to the Workload since. The second release wrote no mark: there, ours are those that the owner lacks.
+happened to the Workload since. 0.2.0 wrote no mark: there, ours are those that the owner lacks.
 """
 
 from collections.abc import Callable, Mapping

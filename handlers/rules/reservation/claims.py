@@ -47,7 +47,7 @@ def with_memory(review: Review, pod_set: Template, claims: list[SliceRequest]) -
 
 
 def _may_be_by_memory(claim: SliceRequest) -> bool:
-    """It spares most users' lists the look-up: those step down, or ask for several slices."""
+    """Whether we may have chosen these alternatives. Users' own lists mostly step down, and need no look-up."""
     if claim.memory or not claim.fallbacks or any(choice.devices > 1 for choice in claim.choices):
         return False
     return claim.gb > claim.profiles[0].gb or len({profile.gb for profile in claim.profiles}) == 1

@@ -19,7 +19,7 @@ from handlers.kube.unstructured import Json, mapping, text
 
 
 def counts_slices(queue: Queue) -> bool:
-    """Whether it has quota for more of a slice than its GB."""
+    """Whether the queue counts anything of a slice besides its GB."""
     return bool(_measures(queue.covered))
 
 
@@ -60,7 +60,7 @@ def replaced_by(review: Review) -> Workload | None:
 
 
 def _cards(review: Review, pod_set: Template) -> list[Card]:
-    """Those that the pod set could land on, by its own affinity and the queue's flavors."""
+    """The GPU models that the pod set could land on, by its own affinity and the queue's flavors."""
     queue = review.its_queue()
     named = set(map(queue.model_of, queue.flavors(WHOLE_GPU).values()))
     is_any = not named or "" in named  # Kueue may be told to ignore whole GPUs

@@ -62,7 +62,7 @@ def price_classes(
 
 
 def _open_flavors(review: Review, pod_set: Template, ruled_out: Collection[str]) -> Mapping[str, ResourceFlavor]:
-    """Those that Kueue could give the pod set, or none if an affinity cannot tell them apart."""
+    """The flavors that Kueue could give the pod set, or none if an affinity cannot tell them apart."""
     queue, quota, spec = review.its_queue(), review.settings.quota_resource, pod_set.pod_spec
     # The pod sets of such a group must all get one flavor.
     if not queue.gpu_flavors or dig(pod_set.cursor.data, "topologyRequest", "podSetGroupName"):
@@ -99,7 +99,7 @@ def _narrowed(request: SliceRequest, card: Card, flavors: list[ResourceFlavor]) 
 
 
 def _is_cut_on_demand(group: NodeGroup, card: Card) -> bool:
-    """Only then can all the compute of a Node go to its smallest slices, and also all to its largest."""
+    """Only if cards are cut on demand can all of a Node's compute go to its smallest slices, or to its largest."""
     plain = [profile for profile in card.profiles if not profile.has_suffix]
     smallest, largest = min(plain, key=cost, default=None), max(plain, key=cost, default=None)
     if not smallest or not largest or smallest == largest:

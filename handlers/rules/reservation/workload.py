@@ -48,7 +48,7 @@ def _reserve(review: Review, pod_set: Template, note: ClaimNote, pins: Pins) -> 
         claims = behind_placeholders(review, pod_set) if review.backend.uses_claims else []
     claims += take_out(review, pod_set) if review.backend.uses_claims else []
     if is_priced and not is_noted and not claims and _was_priced(review, pod_set):
-        return  # priced by the first release, which kept no note of the claims
+        return  # priced by 0.1.0, which kept no note of the claims
     claims = with_memory(review, pod_set, claims)
     queue = review.its_queue()
     flavors = queue.gpu_flavors
@@ -76,7 +76,7 @@ def _reserve(review: Review, pod_set: Template, note: ClaimNote, pins: Pins) -> 
 
 
 def _was_priced(review: Review, pod_set: Template) -> bool:
-    """If not, Kueue has just copied its overhead from the job, where a user can write any."""
+    """Whether we wrote the stored overhead. If not, Kueue copied it from the job, where a user can write any."""
     stored = by_name(review.old_templates).get(pod_set.name)
     return stored is not None and review.settings.quota_resource in mapping(stored.pod_spec, "overhead")
 

@@ -113,7 +113,7 @@ def test_a_spec_that_kueue_writes_anew_does_not_keep_the_old_claims():
 def test_claims_that_were_priced_with_no_usable_note_keep_their_price(note):
     queued = Queued(template("4g.40gb"), "plain", "Pod", backend="dra")
     workload = queued.reserve()
-    del spec_of(workload)["resourceClaims"]  # as the first release stored it
+    del spec_of(workload)["resourceClaims"]  # as 0.1.0 stored it
     workload["metadata"]["annotations"] = {} if note is None else {"slicetoll.io/reservation": note}
     assert counted(queued.move(workload, "full")) == {MEM: 40}
 
