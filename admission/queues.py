@@ -5,52 +5,49 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from admission.cluster.client import ApiError
-from admission.cluster.reader import CLUSTER_QUEUES, NAMESPACES
-from admission.desired.flavors import SETTINGS_FIX, Capacity, Flavor, capacity, settings_notes
+from admission.desired.advice import WHOLE_GPUS_NEED
+from admission.desired.flavors import SETTINGS_FIX, Capacity, Flavor, settings_notes
+from admission.desired.loads import capacity_of
 from admission.desired.queues import KUEUE_API, Wanted, kueue_objects
 from admission.desired.quotas import team_quotas
 from admission.desired.sharing import Annotations, Sharing, sharing
 from admission.desired.shortfalls import shortfalls
 from admission.documents.manifests import dump
 from admission.errors import InputError
-from admission.inventory.capacity import WHOLE_GPUS_NEED, Inventory, allocator
-from admission.inventory.sources import COHORTS, FLAVORS, NODES, QUEUES, RESOURCE_SLICES
+from admission.inventory.capacity import Inventory, allocator
+from admission.inventory.sources import CLUSTER_QUEUES, FOR_INVENTORY, FOR_QUEUES, NAMESPACES, NODES, RESOURCE_SLICES
 from admission.observe.installed import installed_kueue
-from admission.observe.session import Session
-from admission.output.wording import counted, listed, printable
+from admission.observe.listing import Listing
+from admission.output.wording import counted, listed, plural, printable
 from handlers import Context
-from handlers.core.facts import ADMISSION_CHECK
 from handlers.gpu.compute import COMPUTE
 from handlers.kube.names import QUEUE, WHOLE_GPU
-from handlers.kube.objects import name_of
 
 
-async def print_settings(session: Session) -> str:
-    return settings_yaml(await _capacity(session, follow_cluster=True), session.context)
+async def print_settings(listing: Listing) -> str:
+    return settings_yaml(await _capacity(listing, follow_cluster=True), listing.snapshot().context)
 
 
 async def print_queues(
-    session: Session, teams: Mapping[str, Annotations], queue: str, cohort: str, follow: bool
+    listing: Listing, teams: Mapping[str, Annotations], queue: str, cohort: str, follow: bool
 ) -> str:
-    reader = session.reader
-    found = await _capacity(session, follow_cluster=session.are_settings_assumed)
-    session.notes += settings_notes(found, session.context)
-    if not (api_version := await reader.served_version(CLUSTER_QUEUES)):
-        session.notes.append("Kueue is not installed here; install it before you apply this")
-    stored = [each for source in (QUEUES, COHORTS) for each in await session.optional(reader.digests(source)) or ()]
-    flavors = await session.optional(reader.digests(FLAVORS)) or ()
-    checks = await session.optional(reader.list(ADMISSION_CHECK)) if any(each.checks for each in stored) else ()
-    controllers = {name_of(each): ADMISSION_CHECK.digest(each) for each in checks or ()}
-    shared = sharing(found.flavors, stored, flavors, controllers, session.context, teams)
-    session.notes += [*_sharing_notes(shared, teams), *(each.cause for each in shortfalls(shared, session.context))]
+    found = await _capacity(listing, follow_cluster=listing.are_settings_assumed)
+    snapshot = await listing.add(*FOR_QUEUES, NAMESPACES)
+    shared, context, notes = sharing(snapshot, teams), snapshot.context, listing.notes
+    notes += settings_notes(found, context)
+    if not (api_version := await listing.reader.served_version(CLUSTER_QUEUES)):
+        notes.append("Kueue is not installed here; install it before you apply this")
+    notes += [*_sharing_notes(shared, teams), *(each.cause for each in shortfalls(shared, context))]
+    stored = snapshot.known(CLUSTER_QUEUES).values()
     followed = [each.subject for each in stored if each.is_followed and each.name in teams]
     if followed and not follow:
-        session.notes.append(f"the controller keeps the quota of {listed(followed)}; add --follow to leave it so")
-    if absent := await _absent_namespaces(session, teams):
-        session.notes.append(f"this also creates the namespace{'s' * (len(absent) > 1)} {listed(absent)}")
-    excluded = () if follow or followed else await _excluded_prefixes(session)  # the controller cannot read them
+        notes.append(f"the controller keeps the quota of {listed(followed)}; add --follow to leave it so")
+    existing = {name for _, name in snapshot.items(NAMESPACES)} if snapshot.has(NAMESPACES) else teams.keys()
+    if absent := sorted(teams.keys() - existing):
+        notes.append(f"this also creates the {plural('namespace', len(absent))} {listed(absent)}")
+    excluded = () if follow or followed else await _excluded_prefixes(listing)  # the controller cannot read them
     wanted = Wanted(teams, queue, cohort, api_version or KUEUE_API, excluded, follow)
-    return queues_yaml(shared, wanted, session.context, absent)
+    return queues_yaml(shared, wanted, context, absent)
 
 
 def queues_yaml(shared: Sharing, wanted: Wanted, context: Context, new_namespaces: Sequence[str] = ()) -> str:
@@ -72,21 +69,20 @@ def settings_yaml(found: Capacity, context: Context) -> str:
     return dump([{"backend": context.settings.backend, "pack": True, "gpus": section}])
 
 
-async def _capacity(session: Session, follow_cluster: bool) -> Capacity:
-    settings, reader = session.context.settings, session.reader
-    nodes, parts = await reader.digests(NODES), await session.optional(reader.digests(RESOURCE_SLICES))
-    if (backend := allocator(nodes, parts or (), settings)) not in ("", settings.backend):
-        if follow_cluster:
-            session.context = Context(replace(settings, backend=backend))
-        else:
-            session.notes.append(f"backend is {settings.backend}, but this cluster has only {backend}; {SETTINGS_FIX}")
-    inventory = await session.inventory()
-    found = capacity(inventory, session.context)
+async def _capacity(listing: Listing, follow_cluster: bool) -> Capacity:
+    snapshot, settings = await listing.add(*FOR_INVENTORY), listing.settings
+    backend = allocator(snapshot.all(NODES), snapshot.known(RESOURCE_SLICES).values(), settings)
+    if backend not in ("", settings.backend) and follow_cluster:
+        listing.settings = replace(settings, backend=backend)
+        snapshot = listing.snapshot()
+    elif backend not in ("", settings.backend):
+        listing.notes.append(f"backend is {settings.backend}, but this cluster has only {backend}; {SETTINGS_FIX}")
+    found = capacity_of(snapshot)
     if not found.has_slices:
         hint = f"no Node has ResourceSlices of {settings.dra.driver}, or the labels of NVIDIA's gpu-feature-discovery"
-        lines = ["no Node has GPUs that can be cut into slices", *(found.notes or [hint]), *session.remarks]
+        lines = ["no Node has GPUs that can be cut into slices", *(found.notes or [hint]), *listing.remarks]
         raise InputError("\n  ".join(map(printable, lines)))
-    session.notes += [*found.notes, *_unserved_whole_gpus(inventory)]
+    listing.notes += [*found.notes, *_unserved_whole_gpus(snapshot.inventory)]
     return found
 
 
@@ -98,8 +94,9 @@ def _unserved_whole_gpus(inventory: Inventory) -> Iterator[str]:
 def _summary(flavor: Flavor, shared: Sharing, context: Context) -> Iterator[str]:
     if not flavor.cards and not flavor.cut:
         return
-    cut = [f"{count} x {profile.name}" for profile, count in sorted(flavor.cut.items())]
-    yield f"{flavor.model}: {listed([counted(flavor.cards, 'card')] * bool(flavor.cards) + cut, 8)}"
+    parts = [counted(flavor.cards, "card")] if flavor.cards else []
+    parts += [f"{count} x {profile.name}" for profile, count in sorted(flavor.cut.items())]
+    yield f"{flavor.model}: {listed(parts, 8)}"
     quota = context.settings.quota_resource
     for team, held in team_quotas(flavor, shared.teams, context).items():
         cards = 0 if flavor.cut else held[quota] / flavor.per_card[quota]
@@ -116,15 +113,10 @@ def _sharing_notes(shared: Sharing, named: Mapping[str, Annotations]) -> Iterato
         yield f"clusterqueue/{name} goes on as before: {fault}"
 
 
-async def _absent_namespaces(session: Session, teams: Mapping[str, Annotations]) -> list[str]:
-    found = await session.optional(session.reader.list(NAMESPACES))
-    return [] if found is None else sorted(teams.keys() - {name_of(each) for each in found})
-
-
-async def _excluded_prefixes(session: Session) -> tuple[str, ...]:
+async def _excluded_prefixes(listing: Listing) -> tuple[str, ...]:
     """Nothing where Kueue's Configuration cannot be had: covering a resource that it ignores does no harm."""
     try:
-        kueue = (await installed_kueue(session.reader)).config
+        kueue = (await installed_kueue(listing.reader)).config
     except ApiError:
         return ()
     return tuple(kueue.excluded_prefixes) if kueue else ()

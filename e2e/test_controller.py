@@ -20,6 +20,7 @@ from e2e.harness.crds import install_crds, schemaless_crd
 from e2e.harness.gpus import H100, dra_node
 from e2e.harness.kueue import API, QUOTA
 from e2e.harness.server import CONFIG, SLICETOLL
+from handlers import Settings
 from handlers.core.facts import Source
 from tests.support.gpu_nodes import gpu_labels
 
@@ -166,7 +167,7 @@ async def test_a_reconciler_runs_whatever_befalls_the_others(cluster, namespace)
         await asyncio.to_thread(eventually, lambda: cluster.get("ConfigMap", "sound", namespace)["data"] == data)
 
     async with connect(kubeconfig) as api:
-        task = asyncio.create_task(runner.forever(api, [broken, forbidden, sound], False))
+        task = asyncio.create_task(runner.forever(api, Settings(), [broken, forbidden, sound], False))
         await copied({"a": "1"})
         cluster.patch(original, {"data": {"a": None, "b": "2"}})
         await copied({"b": "2"})  # an apply drops what it no longer lists

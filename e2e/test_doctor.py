@@ -370,7 +370,7 @@ class TestBehindTheService:
         with own.temporary(self.registration(name="gpu")):
             report = doctor(own)
         assert report["order"].startswith(f"FAULT gpu runs before {MUTATING}")
-        assert "`slicetoll manifests --name slicetoll`" in report["order"]
+        assert "`slicetoll manifests --config SETTINGS --name slicetoll " in report["order"]
         assert re.match("WARNING .* other objectSelector", report["rules"])
 
     def test_the_settings_are_those_that_the_sidecar_mounts(self, own):

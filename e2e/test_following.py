@@ -12,7 +12,7 @@ import random
 import pytest
 import yaml
 
-from admission.inventory.teams import read_groups
+from admission.inventory.queues import read_groups
 from admission.inventory.terms import CAPS
 from e2e.commands import run
 from e2e.harness import eventually

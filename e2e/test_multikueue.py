@@ -19,16 +19,7 @@ from e2e.quota import condition, workload_of
 from tests.support import gpu_nodes
 from tests.support.doctor import das_node
 from tests.support.queues import FIELDS, holder, kueue
-from tests.support.workloads import (
-    ELASTIC,
-    MEM,
-    MULTIKUEUE,
-    annotations_of,
-    child_pod,
-    gpu_limits,
-    make,
-    template,
-)
+from tests.support.workloads import ELASTIC, MEM, MULTIKUEUE, annotations_of, child_pod, gpu_limits, make, template
 
 pytestmark = [pytest.mark.kueue, pytest.mark.local]
 

@@ -3,8 +3,9 @@
 import pytest
 
 from admission.cluster import client
-from admission.cluster.reader import CONFIG_MAPS, Forbidden, Reader, Resource
+from admission.cluster.reader import Forbidden, Reader, Resource
 from admission.inventory.sources import NODES
+from admission.observe.installed import CONFIG_MAPS
 from e2e.harness import ApiError, ControlPlane, eventually
 
 ABSENT = Resource("example.com", "widgets", ("v2", "v1"))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from handlers.context import Context
+from handlers.core.facts import ResourceFlavor
 from handlers.core.refusal import Refused
 from handlers.core.request import holding
 from handlers.core.request.intent import Intent
@@ -100,6 +101,15 @@ def ruled_out(obj: Json, context: Context, namespace: str = "default") -> dict[s
         if (intent := _intent(obj, template, context)) and intent.requests:
             found[template.name] = queue.ruled_out(template, intent.requests)
     return found
+
+
+def misfits(obj: Json, flavor: ResourceFlavor, context: Context) -> list[str]:
+    """For each pod set with slices, why its Pods could never start on a flavor's Nodes. Empty where they could."""
+    queue = Queue(context, None, "", "")
+    intents = ((template, _intent(obj, template, context)) for template in _templates(obj, context))
+    return [
+        queue.cause(flavor, template, intent.requests) for template, intent in intents if intent and intent.requests
+    ]
 
 
 def _templates(obj: Json, context: Context) -> list[Template]:

@@ -4,15 +4,12 @@ A kind that is not installed has no objects. A missing permission is a `Forbidde
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Protocol
 
 from admission.cluster.client import Api, ApiError, path
-from handlers.core.facts import Source
 from handlers.kube.unstructured import Json, items, text
-
-T = TypeVar("T")
 
 
 class Readable(Protocol):
@@ -39,29 +36,13 @@ class Resource:
         return cls(group, plural, (version,))
 
 
-def _kueue(plural: str) -> Resource:
-    return Resource("kueue.x-k8s.io", plural, ("v1beta2", "v1beta1"))
-
-
-CONFIG_MAPS = Resource.of("v1", "configmaps")
-EVENTS = Resource.of("v1", "events")
-NAMESPACES = Resource.of("v1", "namespaces")
-PODS = Resource.of("v1", "pods")
-WEBHOOK_CONFIGURATIONS = Resource.of("admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations")
-ADMISSION_CHECKS = _kueue("admissionchecks")
-CLUSTER_QUEUES = _kueue("clusterqueues")
-COHORTS = _kueue("cohorts")
-LOCAL_QUEUES = _kueue("localqueues")
-RESOURCE_FLAVORS = _kueue("resourceflavors")
-WORKLOADS = _kueue("workloads")
-
-
 class Forbidden(ApiError):
     """`permission` reads like "list pods in namespace vision"."""
 
     def __init__(self, verb: str, kind: Readable, namespace: str = "", name: str = "") -> None:
         what = " ".join(filter(None, [verb, f"{kind.plural}.{kind.group}".rstrip("."), name]))
         self.permission = f"{what} in namespace {namespace}" if namespace else f"{what} at the cluster scope"
+        self.rule: Json = {"apiGroups": [kind.group], "resources": [kind.plural], "verbs": [verb]}
         super().__init__(403, f"this account cannot {self.permission}")
 
 
@@ -70,34 +51,32 @@ class Reader:
 
     def __init__(self, api: Api) -> None:
         self.api = api
-        self._lists: dict[object, asyncio.Task[Sequence[Any]]] = {}
+        self._lists: dict[object, asyncio.Task[Sequence[Json]]] = {}
         self._resources: dict[str, Sequence[Json]] = {}
 
     async def list(self, kind: Readable, namespace: str = "", **query: str) -> Sequence[Json]:
         """Read once, however many ask. The objects are shared, so leave them as they are."""
-        return await self._once(kind, namespace, query, _as_it_is)
 
-    async def digests(self, source: Source[T], namespace: str = "") -> Sequence[T]:
-        """Read once, and only the digests are kept."""
-        return await self._once(source, namespace, {}, source.digest)
+        async def read() -> Sequence[Json]:
+            return [obj async for obj in self._fetch(kind, namespace, query)]
 
-    async def _once(
-        self, kind: Readable, namespace: str, query: dict[str, str], keep: Callable[[Json], T]
-    ) -> Sequence[T]:
-        async def read() -> Sequence[T]:
-            return [keep(obj) async for obj in self.stream(kind, namespace, **query)]
-
-        key = (keep, *_api_versions(kind), kind.plural, namespace, *sorted(query.items()))
-        if key not in self._lists:
+        if (key := _key(kind, namespace, query)) not in self._lists:
             self._lists[key] = asyncio.create_task(read())
         return await self._lists[key]
 
     async def stream(self, kind: Readable, namespace: str = "", **query: str) -> AsyncIterator[Json]:
         """For a large collection that is needed once: only one page is in memory at a time."""
+        if listed := self._lists.get(_key(kind, namespace, query)):
+            for obj in await listed:
+                yield obj
+        else:
+            async for obj in self._fetch(kind, namespace, query):
+                yield obj
+
+    async def _fetch(self, kind: Readable, namespace: str, query: dict[str, str]) -> AsyncIterator[Json]:
         for api_version in _api_versions(kind):
             try:
                 async for obj in self.api.list(path(api_version, kind.plural, namespace), **query):
-                    obj["metadata"].pop("managedFields", None)
                     yield obj
                 return
             except ApiError as error:
@@ -148,5 +127,5 @@ def _api_versions(kind: Readable) -> Sequence[str]:
     return [f"{kind.group}/{version}".lstrip("/") for version in kind.versions]
 
 
-def _as_it_is(obj: Json) -> Json:
-    return obj
+def _key(kind: Readable, namespace: str, query: dict[str, str]) -> object:
+    return *_api_versions(kind), kind.plural, namespace, *sorted(query.items())

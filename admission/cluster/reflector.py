@@ -37,13 +37,6 @@ class Named(Source[T]):
         return self.namespace, self.name
 
 
-@dataclass(frozen=True, eq=False)
-class Selected(Source[T]):
-    """The objects of a kind that a label selector picks."""
-
-    selector: str
-
-
 def paths(source: Source[Any], namespace: str = "", name: str = "") -> list[str]:
     """Where a source's collection or object may be served, best version first."""
     versions = (f"{source.group}/{version}".lstrip("/") for version in source.versions)
@@ -55,20 +48,7 @@ def _collections(source: Source[Any]) -> list[str]:
 
 
 def _query(source: Source[Any]) -> dict[str, str]:
-    if isinstance(source, Named):
-        return {"fieldSelector": f"metadata.name={source.name}"}
-    return {"labelSelector": source.selector} if isinstance(source, Selected) else {}
-
-
-async def list_once(api: Api, source: Source[T]) -> dict[Key, T]:
-    """What a Reflector would hold. Raises ApiError."""
-    for collection in _collections(source):
-        try:
-            return {key_of(obj): source.digest(obj) async for obj in api.list(collection, **_query(source))}
-        except ApiError as error:
-            if not error.not_served:
-                raise
-    return {}
+    return {"fieldSelector": f"metadata.name={source.name}"} if isinstance(source, Named) else {}
 
 
 class Reflector(Generic[T]):

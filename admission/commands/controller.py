@@ -11,14 +11,10 @@ import click
 
 from admission import logs
 from admission.commands.manifests import dns_name
-from admission.commands.options import (
-    context_option,
-    installed_config_option,
-    kubeconfig_option,
-    namespace_option,
-)
+from admission.commands.options import context_option, installed_config_option, kubeconfig_option, namespace_option
 from admission.errors import InputError
 from admission.output.wording import printable
+from handlers import Context
 
 if TYPE_CHECKING:
     from admission.controller.run import Controller
@@ -73,12 +69,12 @@ async def _connected(
     config: Path | None, kubeconfig: Path | None, context: str | None, **flags: Any
 ) -> AsyncIterator["Controller"]:
     from admission.controller.run import Controller, Options  # `slicetoll --help` imports every command
-    from admission.observe.session import open_session
+    from admission.observe.listing import open_listing
 
-    async with open_session(config, kubeconfig, context) as session:
-        if session.notes:  # a command that only reads may go by the defaults then
+    async with open_listing(config, kubeconfig, context) as listing:
+        if listing.notes:  # a command that only reads may go by the defaults then
             raise InputError("the installed settings cannot be read, or are not valid; name a file with --config")
-        yield Controller(session.reader.api, session.context, Options(**flags))
+        yield Controller(listing.reader.api, Context(listing.settings), Options(**flags))
 
 
 async def _once(**flags: Any) -> int:

@@ -3,13 +3,16 @@
 import asyncio
 from contextlib import AsyncExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from admission.commands.options import context_option, installed_config_option, kubeconfig_option
-from admission.diagnosis.findings import Report, is_healthy, lines
 from admission.settings import load_settings
 from handlers import Settings
+
+if TYPE_CHECKING:
+    from admission.diagnosis.findings import Findings
 
 
 @click.command()
@@ -37,6 +40,8 @@ def command(
     edited, or whether the scheduler has DRAPrioritizedList on. It reads no DeviceTaintRules, and does not compare a
     job's number of Pods with its Workload's. Of a --worker it checks only the registration and the set-up.
     """
+    from admission.doctor.report import is_healthy, lines  # `slicetoll --help` imports every command
+
     settings = load_settings(config) if config else None
     report = asyncio.run(_run(settings, kubeconfig, context, namespace or "default", workers))
     click.echo("\n".join(lines(report)))
@@ -45,7 +50,7 @@ def command(
 
 async def _run(
     settings: Settings | None, kubeconfig: Path | None, context: str | None, namespace: str, workers: tuple[Path, ...]
-) -> Report:
+) -> "Findings":
     from admission.cluster.client import connect  # `slicetoll --help` imports every command
     from admission.doctor.run import run_checks
 

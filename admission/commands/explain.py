@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from admission.commands.options import context_option, installed_config_option, kubeconfig_option, namespace_option
-from admission.explain.story import explain
 from admission.output.terminal import answer
 from admission.output.wording import printable
 
@@ -28,12 +27,13 @@ def command(
     kind, _, name = "/".join(target).partition("/")
     if not kind or not name or "/" in name:
         raise click.UsageError("name one workload with its kind, as in: explain job/train")
-    from admission.explain.read import read_trace  # `slicetoll --help` imports every command
-    from admission.observe.session import open_session
+    from admission.explain.run import find_family  # `slicetoll --help` imports every command
+    from admission.explain.story import explain
+    from admission.observe.listing import open_listing
 
     async def run() -> None:
-        async with open_session(config, kubeconfig, context) as session:
-            trace = await read_trace(session, kind, name, namespace or session.reader.api.namespace)
-            answer("".join(f"{printable(line)}\n" for line in explain(trace)), session.remarks)
+        async with open_listing(config, kubeconfig, context) as listing:
+            family = await find_family(listing, kind, name, namespace or listing.reader.api.namespace)
+            answer("".join(f"{printable(line)}\n" for line in explain(family)), listing.remarks)
 
     asyncio.run(run())

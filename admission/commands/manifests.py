@@ -13,7 +13,7 @@ from admission.commands.options import config_file_option
 from admission.desired.registration.webhooks import DEPENDS_ON, NAME, configuration
 from admission.documents.manifests import dump
 from admission.errors import InputError
-from admission.inventory.registration import KUEUE_NAMESPACE
+from admission.inventory.webhooks import KUEUE_NAMESPACE
 from admission.settings import SettingsFile
 from handlers import Context
 from handlers.kube.quoting import quoted

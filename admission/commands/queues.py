@@ -103,14 +103,14 @@ def command(
         raise click.UsageError("name each team's namespace and share, as in --team vision=2 --team speech=1")
     teams = _annotations(shares, min_gb, max_gb, lend_gb)
     from admission import queues  # `slicetoll --help` imports every command
-    from admission.observe.session import open_session
+    from admission.observe.listing import open_listing
 
     async def run() -> None:
-        async with open_session(config, kubeconfig, context) as session:
+        async with open_listing(config, kubeconfig, context) as listing:
             if print_settings:
-                printed = await queues.print_settings(session)
+                printed = await queues.print_settings(listing)
             else:
-                printed = await queues.print_queues(session, teams, queue, cohort, follow)
-            answer(printed, session.remarks)
+                printed = await queues.print_queues(listing, teams, queue, cohort, follow)
+            answer(printed, listing.remarks)
 
     asyncio.run(run())

@@ -49,24 +49,24 @@ def command(
         cards[]        name, places, slices, fits, cause
           slices[]     profile, gb, places, team, kind, name
     """
-    from admission.observe.session import open_session  # `slicetoll --help` imports every command
-    from admission.usage.read import read_cards, read_usage
+    from admission.observe.listing import open_listing  # `slicetoll --help` imports every command
+    from admission.usage.run import read_cards, read_usage
 
     async def run() -> None:
-        async with open_session(config, kubeconfig, context) as session:
-            scope = "" if all_namespaces else namespace or session.reader.api.namespace
-            teams = await read_usage(session, scope)
+        async with open_listing(config, kubeconfig, context) as listing:
+            scope = "" if all_namespaces else namespace or listing.reader.api.namespace
+            teams = await read_usage(listing, scope)
             if not teams:
                 here = f"namespace {scope} has no LocalQueue; -A shows every team"
-                session.notes.append(here if scope else "there is no LocalQueue; `slicetoll queues` prints some")
-            answer(as_json(teams=teams) if output == "json" else as_table(teams) if teams else "", session.remarks)
+                listing.notes.append(here if scope else "there is no LocalQueue; `slicetoll queues` prints some")
+            answer(as_json(teams=teams) if output == "json" else as_table(teams) if teams else "", listing.remarks)
 
     async def draw() -> None:
-        async with open_session(config, kubeconfig, context) as session:
+        async with open_listing(config, kubeconfig, context) as listing:
             team = "" if all_namespaces else namespace or ""
-            if not (found := await read_cards(session, team, nodes)):
-                session.notes.append(f"namespace {team} holds no slice" if team else "no Node has GPUs")
+            if not (found := await read_cards(listing, team, nodes)):
+                listing.notes.append(f"namespace {team} holds no slice" if team else "no Node has GPUs")
             drawn = picture(found, in_full=bool(nodes)) if found else ""
-            answer(as_json(nodes=found) if output == "json" else drawn, session.remarks)
+            answer(as_json(nodes=found) if output == "json" else drawn, listing.remarks)
 
     asyncio.run(draw() if cards or nodes else run())

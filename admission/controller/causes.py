@@ -7,11 +7,11 @@ from admission.inventory.capacity import Inventory
 from admission.inventory.states import shown
 from admission.output.wording import counted, listed
 
-Facts = Mapping[str, str]
+Circumstances = Mapping[str, str]
 """A few words on each Node, flavor and queue, by its subject."""
 
 
-def facts_of(inventory: Inventory, shared: Sharing, gb: str) -> Facts:
+def circumstances_of(inventory: Inventory, shared: Sharing, gb: str) -> Circumstances:
     facts = {subject: f"holds {amount} GB of its own" for subject, amount in shared.holders.items()}
     for name, team in shared.teams.items():
         annotations = team.queue.annotations if team.queue else {}
@@ -30,7 +30,7 @@ def facts_of(inventory: Inventory, shared: Sharing, gb: str) -> Facts:
     return facts
 
 
-def cause_of(before: Facts | None, now: Facts) -> str:
+def cause_of(before: Circumstances | None, now: Circumstances) -> str:
     if before is None:
         changed = [f"{subject} {fact}" for subject, fact in now.items() if fact.startswith(("is left out", "holds"))]
     else:

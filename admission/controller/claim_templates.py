@@ -7,92 +7,65 @@ A placeholder follows from its name, and the template behind it from the Pod's r
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache, partial
-
-import orjson
 
 from admission.cluster.client import ApiError
 from admission.cluster.reflector import Key, paths
 from admission.controller import metrics
 from admission.controller.reconciler import Pass, Report
-from handlers import Context
-from handlers.backends.claims import claim_template, template_object, templates_by_claim
-from handlers.backends.placeholders import placeholder, placeholders_in, stands_for
-from handlers.core.facts import CLAIM_TEMPLATE, WORKLOAD, Source
+from admission.inventory.snapshot import Snapshot
+from admission.inventory.sources import PODS, WORKLOADS
+from handlers import Settings
+from handlers.backends.claims import claim_template
+from handlers.backends.placeholders import PLACEHOLDER, placeholder, stands_for
+from handlers.core.facts import CLAIM_TEMPLATE
 from handlers.core.request.record import parse_record
-from handlers.kube.names import RECORD
-from handlers.kube.objects import has_ended, is_being_deleted, is_true, name_of, namespace_of
-from handlers.kube.unstructured import Json, items, mapping, text
-
-Needs = tuple[tuple[str, bytes], ...]
-"""The name of each template, with its `spec` as JSON."""
+from handlers.kube.objects import name_of
+from handlers.kube.unstructured import Json
 
 _EXISTING = CLAIM_TEMPLATE.keeping(lambda _: True)
 
 
-@lru_cache(maxsize=1024)
-def _shared(needs: Needs) -> Needs:
-    """Thousands of Pods name the same few templates."""
-    return needs
+def _missing(snapshot: Snapshot) -> dict[Key, Json]:
+    """A Pod that runs counts too, as does an admitted Workload: after an eviction, it is priced by them again."""
+    existing, exempt = snapshot.items(_EXISTING), snapshot.settings.exempt_namespaces
+    found: dict[Key, Json] = {}
+
+    def lacks(namespace: str, name: str) -> bool:
+        return (namespace, name) not in existing and (namespace, name) not in found and namespace not in exempt
+
+    pods = [(namespace, pod) for (namespace, _), pod in snapshot.pods.items() if not pod.is_terminating]
+    for namespace, pod in pods:
+        if names := {name for name in map(stands_for, pod.claim_templates) if lacks(namespace, name)}:
+            recorded = _recorded(pod.record, namespace, snapshot.settings)
+            found |= {(namespace, name_of(each)): each for each in recorded if name_of(each) in names}
+    named = [(namespace, name) for namespace, pod in pods for name in pod.claim_templates]
+    named += [(key[0], name) for key, each in snapshot.items(WORKLOADS).items() for name in each.placeholders]
+    for namespace, name in named:
+        if name.startswith(PLACEHOLDER) and lacks(namespace, name):
+            found[namespace, name] = placeholder(name, namespace)
+    return found
 
 
-def _needs(templates: list[Json]) -> Needs:
-    return _shared(tuple((name_of(each), orjson.dumps(each["spec"])) for each in templates))
-
-
-def _of_pod(context: Context, pod: Json) -> Needs:
-    """One that runs counts too: its Workload may be made again, and is then priced by the template."""
-    spec = mapping(pod, "spec")
-    if has_ended(pod) or is_being_deleted(pod) or namespace_of(pod) in context.settings.exempt_namespaces:
-        return ()
-    named = {stands_for(name) for name in templates_by_claim(spec).values()}
-    real = [each for each in _recorded(context, pod) if name_of(each) in named] if named else []
-    return _needs([*real, *(placeholder(name, "") for name in placeholders_in(spec))])
-
-
-def _recorded(context: Context, pod: Json) -> Iterator[Json]:
+def _recorded(record: str, namespace: str, settings: Settings) -> Iterator[Json]:
     """A name is the digest of the content, so a false record cannot put anything else under one."""
     with suppress(ValueError):
-        for request in parse_record(text(pod, "metadata", "annotations", RECORD)).containers.values():
+        for request in parse_record(record).containers.values():
             if request.slices:
-                yield claim_template(request, context.settings, "")
-
-
-def _of_workload(context: Context, workload: Json) -> Needs:
-    """One that is admitted counts too, since it may be evicted. On a MultiKueue worker it comes before its Pod."""
-    is_past = is_true(workload, "Finished") or is_being_deleted(workload)
-    if is_past or namespace_of(workload) in context.settings.exempt_namespaces:
-        return ()
-    specs = (mapping(each, "template", "spec") for each in items(workload, "spec", "podSets"))
-    return _needs([placeholder(name, "") for spec in specs for name in placeholders_in(spec)])
+                yield claim_template(request, settings, namespace)
 
 
 class ClaimTemplates:
     name = "claim-templates"
-
-    def __init__(self, context: Context) -> None:
-        self._pods = Source("Pod", "", ("v1",), "pods", True, partial(_of_pod, context))
-        self._workloads = WORKLOAD.keeping(partial(_of_workload, context))
-        self.sources = (_EXISTING, self._pods, self._workloads)
+    sources = (_EXISTING, PODS, WORKLOADS)
 
     async def reconcile(self, cluster: Pass) -> dict[str, Report]:
-        existing = cluster.items(_EXISTING)
-        missing = {
-            (namespace, name): spec
-            for source in (self._pods, self._workloads)
-            for (namespace, _), needs in cluster.items(source).items()
-            for name, spec in needs
-            if (namespace, name) not in existing
-        }
         reports = {}
-        for key, spec in missing.items():
-            if report := await self._create(cluster, key, spec):
+        for key, template in _missing(cluster.snapshot).items():
+            if report := await self._create(cluster, key[0], template):
                 reports["resourceclaimtemplate/{}/{}".format(*key)] = report
         return reports
 
-    async def _create(self, cluster: Pass, key: Key, spec: bytes) -> Report | None:
-        namespace, name = key
-        template = template_object(name, namespace, orjson.loads(spec))
+    async def _create(self, cluster: Pass, namespace: str, template: Json) -> Report | None:
         try:
             await cluster.api.create(paths(CLAIM_TEMPLATE, namespace)[0], template, cluster.dry_run)
         except ApiError as error:

@@ -10,32 +10,13 @@ from typing import NamedTuple
 
 from admission.cluster.quotas import REMEMBER_SECONDS, Ledger
 from admission.cluster.reflector import Key
-from admission.inventory.workloads import is_active
-from handlers.kube.objects import condition
+from admission.inventory.workloads import Pin
 from handlers.kube.quotas import Quotas
-from handlers.kube.unstructured import Json, dig, text
 from handlers.rules.reservation.pick import Pick, Picker
-from handlers.rules.reservation.pins import NOTE, Note, is_preempting, note_of
+from handlers.rules.reservation.pins import Note
 
 LONGEST_PAUSE = 60.0
 """Seconds between tries for a Workload that the webhook, which may see the queues otherwise, leaves where it is."""
-
-
-class Movable(NamedTuple):
-    place: tuple[int, str]
-    """In its queue: the lowest goes first."""
-    likeness: int
-    """The hash of its note."""
-    note: Note
-
-
-def read_movable(workload: Json) -> Movable | None:
-    """For a Workload that holds no quota."""
-    is_off = not is_active(workload) or condition(workload, "QuotaReserved").get("reason") == "OnHold"
-    if is_off or is_preempting(workload) or not (note := note_of(workload)):
-        return None
-    place = -(dig(workload, "spec", "priority") or 0), text(workload, "metadata", "creationTimestamp")
-    return Movable(place, hash(text(workload, "metadata", "annotations", NOTE)), note)
 
 
 class _Try(NamedTuple):
@@ -49,14 +30,14 @@ class Moves:
         self._tries: dict[tuple[Key, int], _Try] = {}
         """By Workload and note."""
 
-    def due(self, waiting: Mapping[Key, Movable], reported: Quotas, most: int) -> list[Key]:
+    def due(self, waiting: Mapping[Key, Pin], reported: Quotas, most: int) -> list[Key]:
         quotas = self._ledger.counted_in(reported)
         notes = {each.likeness: each.note for each in waiting.values()}
         restless = {likeness for likeness, note in notes.items() if _better_picks(note, quotas)}
         now = self._clock()
         self._tries = {of: last for of, last in self._tries.items() if now < last.at + 2 * LONGEST_PAUSE}
         found: list[Key] = []
-        for _, key in sorted((each.place, key) for key, each in waiting.items() if each.likeness in restless):
+        for _, key in sorted((each.turn, key) for key, each in waiting.items() if each.likeness in restless):
             _, likeness, note = waiting[key]
             if len(found) == most:
                 break

@@ -1,12 +1,11 @@
 """Keep Nodes' labels, and the GB and compute in their status, in step with their cards, and record what they offer."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from admission.cluster.client import path
 from admission.controller.reconciler import Pass, Report
 from admission.desired.nodes import Changes, add_labels, add_record, add_status, is_needed, wanted_labels
-from admission.inventory.capacity import Memo, take_inventory
 from admission.inventory.node_capacity import NodeCapacity
 from admission.inventory.sources import FLAVORS, NODES, RESOURCE_SLICES
 from handlers import Context
@@ -20,7 +19,6 @@ class Nodes:
     context: Context
     status: bool | None
     """Whether to keep the status. None: only where something reads the quota there, and nobody else offers it."""
-    memo: Memo = field(default_factory=dict)
 
     name = "nodes"
 
@@ -34,9 +32,8 @@ class Nodes:
         nodes, context, status = cluster.items(NODES).values(), self.context, self.status
         if status is None:
             status = self._is_read(cluster) and is_needed(nodes, context.settings.quota_resource)
-        parts = cluster.items(RESOURCE_SLICES).values()
-        inventory = take_inventory(nodes, parts, context, cluster.now, memo=self.memo)
-        reports = {f"node/{each.node.name}": await self._mend(cluster, each, status) for each in inventory.nodes}
+        found = cluster.snapshot.inventory.nodes
+        reports = {f"node/{each.node.name}": await self._mend(cluster, each, status) for each in found}
         return {name: report for name, report in reports.items() if report.summary}
 
     def _is_read(self, cluster: Pass) -> bool:

@@ -11,22 +11,19 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from admission.cluster.client import path
-from admission.controller.causes import Facts, cause_of, facts_of
+from admission.controller.causes import Circumstances, cause_of, circumstances_of
 from admission.controller.flavors import write_flavor
-from admission.controller.observed import FOR_LOADS, inventory_of, queues_of, running_on
 from admission.controller.reconciler import Pass, Report
-from admission.desired.flavors import capacity, settings_notes
+from admission.desired.flavors import settings_notes
+from admission.desired.loads import capacity_of
 from admission.desired.queues import Allotment, allotments
 from admission.desired.records import queue_record, undone_edits
-from admission.desired.sharing import Sharing, sharing, unknown_names
+from admission.desired.sharing import Sharing, has_cards, sharing, unknown_names
 from admission.errors import InputError
-from admission.inventory.capacity import Memo
+from admission.inventory.queues import OWN_QUOTA_FIRST, StoredQueue, read_queue
 from admission.inventory.records import QUEUE_RECORD, QueueRecord, format_record
-from admission.inventory.sources import FLAVORS, QUEUES
-from admission.inventory.teams import OWN_QUOTA_FIRST, StoredQueue, read_queue
+from admission.inventory.sources import CLUSTER_QUEUES, FLAVORS, FOR_INVENTORY, FOR_LOADS, FOR_QUEUES
 from admission.output.wording import listed
-from handlers import Context
-from handlers.core.facts import ADMISSION_CHECK
 from handlers.kube.unstructured import Json
 
 _NO_CARDS = "keeps its quota, since no Node has GPUs that can be cut into slices"
@@ -39,29 +36,23 @@ class _Change(NamedTuple):
     record: QueueRecord
 
 
-class Quotas:
+class TeamQuotas:
     name = "quotas"
-    sources = (*FOR_LOADS, ADMISSION_CHECK)
+    sources = (*FOR_INVENTORY, *FOR_QUEUES, *FOR_LOADS)
 
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._memo: Memo = {}
-        self._facts: Facts | None = None
+    def __init__(self) -> None:
+        self._circumstances: Circumstances | None = None
         """As they were when every queue was last written."""
 
     async def reconcile(self, cluster: Pass) -> dict[str, Report]:
-        context, now = self._context, cluster.now
-        queues = {queue.name: queue for queue in cluster.items(QUEUES).values() if queue.is_followed}
-        if not queues:
-            self._facts = None
+        snapshot = cluster.snapshot
+        context, now = snapshot.context, snapshot.now
+        if not (queues := snapshot.followed):
+            self._circumstances = None
             return {}
-        inventory = inventory_of(cluster, context, self._memo)
-        found = capacity(inventory, context)
-        if not any(each.amounts for each in inventory.nodes) and not any(f.model and f.record for f in found.flavors):
+        if not has_cards(snapshot):
             return {queue.subject: await _warn(cluster, queue, "NoCards", _NO_CARDS) for queue in queues.values()}
-        _, loads = running_on(cluster, inventory, found)
-        checks = {name: controller for (_, name), controller in cluster.items(ADMISSION_CHECK).items()}
-        shared = sharing(found.flavors, queues_of(cluster), inventory.flavors, checks, context, loads=loads)
+        inventory, shared = snapshot.inventory, sharing(snapshot)
         faults = {
             queues[name].subject: await _warn(cluster, queues[name], "BadAnnotation", f"goes on as before: {fault}")
             for name, fault in shared.faults.items()
@@ -80,12 +71,14 @@ class Quotas:
                 reports[f"resourceflavor/{flavor.name}"] = report
                 if report.failed and ("", flavor.name) not in cluster.items(FLAVORS):
                     return reports | faults
-        facts = facts_of(inventory, shared, context.settings.quota_resource)
-        cause = "; ".join([cause_of(self._facts, facts), *settings_notes(found, context)])
+        circumstances = circumstances_of(inventory, shared, context.settings.quota_resource)
+        cause = "; ".join(
+            [cause_of(self._circumstances, circumstances), *settings_notes(capacity_of(snapshot), context)]
+        )
         changes = [_Change(queues[name], each, queue_record(shared, name, each, now)) for name, each in wanted.items()]
         reports |= await self._write(cluster, _in_rounds(changes, shared), cause)
         if not any(report.outdated for report in reports.values()):
-            self._facts = facts
+            self._circumstances = circumstances
         return reports | {
             subject: fault for subject, fault in faults.items() if not reports.get(subject, fault).outdated
         }
@@ -110,7 +103,7 @@ class Quotas:
         return reports
 
     async def _write_queue(self, cluster: Pass, change: _Change, cause: str) -> Report:
-        (queue, allotment, record), gb = change, self._context.settings.quota_resource
+        (queue, allotment, record), gb = change, cluster.snapshot.settings.quota_resource
         had = {name: quotas[gb].nominal for name, quotas in queue.quotas.items() if gb in quotas}
         summary = "has " + (listed((f"{amount} GB of {name}" for name, amount in had.items() if amount), 8) or "no GB")
         spec: Json = {}
@@ -124,10 +117,10 @@ class Quotas:
             return Report(summary)
         if queue.borrows_by_default and not queue.record:  # only once, so that an admin can choose otherwise
             spec["flavorFungibility"] = OWN_QUOTA_FIRST
-        # The watch ignores the counters in a queue's status, so it has no resourceVersion that a write could rest on.
-        place = path(queue.api_version, QUEUES.plural, "", queue.name)
+        # A busy queue's status changes all the time, so the write rests on a fresh resourceVersion.
+        place = path(queue.api_version, CLUSTER_QUEUES.plural, "", queue.name)
         for _ in range(_TRIES):
-            if not (now := await cluster.api.get(place)) or read_queue(now) != queue:
+            if not (now := await cluster.api.get(place)) or not queue.is_unchanged_in(read_queue(now)):
                 break
             annotations = {QUEUE_RECORD: format_record(record)}
             metadata = {"resourceVersion": now["metadata"]["resourceVersion"], "annotations": annotations}

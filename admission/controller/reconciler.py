@@ -1,4 +1,4 @@
-"""What a reconciler is: it reads what the watches hold, computes what should be there, and writes the difference.
+"""What a reconciler is: it reads a Snapshot, computes what should be there, and writes the difference.
 
 It has no loop, listing or logging of its own. runner.py gives it a Pass, and takes its Reports.
 """
@@ -11,8 +11,8 @@ from datetime import UTC, datetime
 from typing import Any, Protocol, TypeVar
 
 from admission.cluster.client import Api, ApiError, path
-from admission.cluster.reflector import Key
 from admission.controller import metrics
+from admission.inventory.snapshot import Key, Snapshot
 from handlers.core.facts import Source
 from handlers.kube.unstructured import Json
 
@@ -39,15 +39,14 @@ class Pass:
 
     reconciler: str
     api: Api
-    digests: Mapping[Source[Any], Mapping[Key, Any]]
+    snapshot: Snapshot
     dry_run: bool = False
     earlier_events: frozenset[tuple[str, ...]] = frozenset()
     events: set[tuple[str, ...]] = field(default_factory=set)
-    now: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     def items(self, source: Source[T]) -> Mapping[Key, T]:
         """By namespace and name. A kind that the cluster does not serve has none."""
-        return self.digests[source]
+        return self.snapshot.items(source)
 
     async def patch(self, path: str, patch: Json | Sequence[Json], summary: str) -> Report:
         return await self._write(self.api.patch(path, patch, self.dry_run), summary)
@@ -93,7 +92,7 @@ class Pass:
             metrics.WRITES.labels(self.reconciler, "outdated" if outdated else "failed").inc()
             return Report(f"not written: {error}", failed=True, outdated=outdated)
         metrics.WRITES.labels(self.reconciler, "written").inc()
-        return Report(summary + " (dry run)" * self.dry_run)
+        return Report(f"{summary} (dry run)" if self.dry_run else summary)
 
 
 class Reconciler(Protocol):
@@ -103,7 +102,7 @@ class Reconciler(Protocol):
 
     @property
     def sources(self) -> Sequence[Source[Any]]:
-        """What it reads. Reconcilers that name the same Source object share one watch."""
+        """The parts of the Snapshot without which it makes no pass."""
 
     async def reconcile(self, cluster: Pass) -> Mapping[str, Report]:
         """By object, named as in `node/gpu-1` or `workload/team-a/train`."""

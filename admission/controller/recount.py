@@ -10,24 +10,17 @@ see `Moves`.
 
 import asyncio
 from dataclasses import dataclass
-from functools import partial
 from time import monotonic
-from typing import Any, NamedTuple
 
 from admission.cluster.client import ApiError, path
 from admission.cluster.quotas import quotas_of
 from admission.cluster.reflector import Key
 from admission.controller import metrics
-from admission.controller.moves import Movable, Moves, read_movable
+from admission.controller.moves import Moves
 from admission.controller.reconciler import Pass, Report
-from handlers import Context
-from handlers.backends.placeholders import placeholders_in
-from handlers.core.facts import CLUSTER_QUEUE, COHORT_QUOTA, LOCAL_QUEUE, QUEUE_QUOTA, RESOURCE_FLAVOR, WORKLOAD, Source
-from handlers.kube.names import HOLDS, MULTIKUEUE_ORIGIN, WHOLE_GPU
-from handlers.kube.objects import is_being_deleted, is_true, labels_of, uid_of
-from handlers.kube.selectors import NODE_SELECTOR_TERMS
-from handlers.kube.unstructured import Json, dig, items, mapping, text
-from handlers.rules.reservation.affinity import MARK
+from admission.inventory.sources import WORKLOADS
+from admission.inventory.workloads import Workload
+from handlers.core.facts import CLUSTER_QUEUE, COHORT_QUOTA, LOCAL_QUEUE, QUEUE_QUOTA, RESOURCE_FLAVOR
 from handlers.rules.reservation.prices import prices_by_model
 
 PER_SECOND = 45
@@ -37,43 +30,6 @@ BATCH = 10 * PER_SECOND
 WEBHOOK_LAG = 1.0
 """Seconds, by which the webhook's watches are taken to have seen what ours have."""
 _AT_ONCE = 4
-
-
-class _Workload(NamedTuple):
-    api_version: str
-    uid: str
-    generation: int
-    queue: str
-    is_due: bool
-    """Whether it waits, and may hold something of ours."""
-    selects_nodes: bool
-    movable: Movable | None
-
-
-def _read(context: Context, workload: Json) -> _Workload:
-    kind, quota = context.kinds.of(workload), context.settings.quota_resource
-    is_past = dig(workload, "status", "admission") or is_true(workload, "Finished") or is_being_deleted(workload)
-    pod_sets = [] if is_past or not kind or MULTIKUEUE_ORIGIN in labels_of(workload) else kind.templates_of(workload)
-    is_due = selects = False
-    for pod_set in pod_sets:
-        spec = pod_set.pod_spec
-        has_whole = any(WHOLE_GPU in mapping(each.cursor.data, "resources", "limits") for each in pod_set.containers)
-        is_due |= bool(
-            pod_set.holds(quota) or mapping(spec, "overhead").keys() & {quota, *HOLDS} or placeholders_in(spec)
-        )
-        is_due |= has_whole and context.settings.gpus.charge_whole
-        expressions = (each for term in items(spec, *NODE_SELECTOR_TERMS) for each in items(term, "matchExpressions"))
-        selects |= bool(spec.get("nodeSelector")) or any(MARK not in items(each, "values") for each in expressions)
-    generation, queue = workload["metadata"]["generation"], text(workload, "spec", "queueName")
-    return _Workload(
-        workload["apiVersion"],
-        uid_of(workload),
-        generation,
-        queue,
-        is_due,
-        selects,
-        read_movable(workload) if is_due else None,
-    )
 
 
 @dataclass(slots=True, eq=False)
@@ -89,13 +45,10 @@ class _Basis:
 
 class Recount:
     name = "workloads"
+    sources = (LOCAL_QUEUE, CLUSTER_QUEUE, QUEUE_QUOTA, COHORT_QUOTA, RESOURCE_FLAVOR, WORKLOADS)
 
-    def __init__(self, context: Context, in_batches: bool = True) -> None:
-        self._workloads = WORKLOAD.keeping(partial(_read, context))
-        self.sources: tuple[Source[Any], ...] = (LOCAL_QUEUE, CLUSTER_QUEUE, RESOURCE_FLAVOR, self._workloads)
-        self._moves = Moves() if prices_by_model(context) else None
-        if self._moves:
-            self.sources += (QUEUE_QUOTA, COHORT_QUOTA)
+    def __init__(self, in_batches: bool = True) -> None:
+        self._moves = Moves()
         self._batch = BATCH if in_batches else None
         self._bases: dict[tuple[str, str, bool], _Basis] = {}
         self._counted: dict[str, _Basis | None] = {}
@@ -130,14 +83,14 @@ class Recount:
             {"workload/*": Report(f"{len(later)} are still to be counted", outdated=True)} if later else {}
         )
 
-    def _due(self, cluster: Pass) -> list[tuple[Key, _Workload, _Basis]]:
+    def _due(self, cluster: Pass) -> list[tuple[Key, Workload, _Basis]]:
         now, counted, due = monotonic(), dict[str, _Basis | None](), []
         bases = {of: self._basis(cluster, of, now) for of in self._bases if of[:2] in cluster.items(LOCAL_QUEUE)}
-        for key, workload in cluster.items(self._workloads).items():
+        for key, workload in cluster.items(WORKLOADS).items():
             counted[workload.uid] = None  # one that is evicted comes back as it was counted before its admission
-            if not workload.is_due:
+            if not workload.is_counted_by_us:
                 continue
-            if (of := (key[0], workload.queue, workload.selects_nodes)) not in bases:
+            if (of := (key[0], workload.local_queue, workload.selects_nodes)) not in bases:
                 bases[of] = self._basis(cluster, of, now)
             is_fresh = bases[of].has_queue and bases[of].settles < self._last_pass  # for one that was made since
             counted[workload.uid] = self._counted.get(workload.uid, bases[of] if is_fresh else None)
@@ -146,17 +99,17 @@ class Recount:
         self._bases, self._counted, self._last_pass = bases, counted, now
         return due
 
-    def _moving(self, cluster: Pass) -> dict[Key, tuple[Key, _Workload, _Basis]]:
+    def _moving(self, cluster: Pass) -> dict[Key, tuple[Key, Workload, _Basis]]:
         """They go first, since a card stands idle for each, but leave half of a batch to the others."""
-        if not self._moves:
+        if not prices_by_model(cluster.snapshot.context):
             return {}
-        workloads = cluster.items(self._workloads)
-        if not (movable := {key: each.movable for key, each in workloads.items() if each.movable}):
+        workloads = cluster.items(WORKLOADS)
+        if not (pins := {key: each.pin for key, each in workloads.items() if each.pin}):
             return {}
         quotas = quotas_of(cluster.items(QUEUE_QUOTA), cluster.items(COHORT_QUOTA))
         return {
-            key: (key, workloads[key], self._bases[key[0], workloads[key].queue, workloads[key].selects_nodes])
-            for key in self._moves.due(movable, quotas, BATCH // 2)
+            key: (key, workloads[key], self._bases[key[0], workloads[key].local_queue, workloads[key].selects_nodes])
+            for key in self._moves.due(pins, quotas, BATCH // 2)
         }
 
     def _basis(self, cluster: Pass, of: tuple[str, str, bool], now: float) -> _Basis:
@@ -171,12 +124,14 @@ class Recount:
             else [f and (f.labels, f.taints, [group.room for group in f.nodes]) for f in flavors],
         )
         known = self._bases.get(of)
-        return known if known and known.facts == facts else _Basis(facts, bool(queue), now + WEBHOOK_LAG * bool(queue))
+        if known and known.facts == facts:
+            return known
+        return _Basis(facts, bool(queue), now + WEBHOOK_LAG if queue else now)
 
-    async def _count(self, cluster: Pass, key: Key, workload: _Workload) -> Report | None:
+    async def _count(self, cluster: Pass, key: Key, workload: Workload) -> Report | None:
         """Raises an ApiError that may pass."""
         try:
-            stored = await cluster.api.patch(path(workload.api_version, WORKLOAD.plural, *key), {}, cluster.dry_run)
+            stored = await cluster.api.patch(path(workload.api_version, WORKLOADS.plural, *key), {}, cluster.dry_run)
         except ApiError as error:
             if error.status == 404:
                 return None

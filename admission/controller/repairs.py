@@ -7,15 +7,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from admission.cluster.client import path
-from admission.cluster.reflector import Key
-from admission.controller.observed import FOR_LOADS, WORKLOADS, inventory_of, queues_of, running_on
 from admission.controller.reconciler import Pass, Report
-from admission.desired.flavors import capacity
-from admission.desired.loads import Admitted
+from admission.desired.loads import Admitted, admitted, loads_of
 from admission.desired.repairs import priorities, to_requeue
-from admission.inventory.admissions import OWN_PRIORITY, REQUEUED
-from admission.inventory.capacity import Memo
-from handlers import Context
+from admission.inventory.snapshot import Key
+from admission.inventory.sources import FOR_INVENTORY, FOR_LOADS, FOR_QUEUES, WORKLOADS
+from admission.inventory.workloads import OWN_PRIORITY, REQUEUED
 from handlers.kube.unstructured import Json
 
 _BATCH = 100
@@ -32,11 +29,10 @@ class _Repair(NamedTuple):
 
 class Repairs:
     name = "repairs"
-    sources = FOR_LOADS
+    sources = (*FOR_INVENTORY, *FOR_QUEUES, *FOR_LOADS)
 
-    def __init__(self, context: Context, in_batches: bool = True) -> None:
-        self._context, self._batch = context, _BATCH if in_batches else None
-        self._memo: Memo = {}
+    def __init__(self, in_batches: bool = True) -> None:
+        self._batch = _BATCH if in_batches else None
 
     async def reconcile(self, cluster: Pass) -> dict[str, Report]:
         due, reports = self._due(cluster), {}
@@ -48,16 +44,15 @@ class Repairs:
 
     def _due(self, cluster: Pass) -> dict[Key, _Repair]:
         """The most urgent first."""
-        workloads, queues, due = cluster.items(WORKLOADS), queues_of(cluster), {}
+        snapshot, workloads, due = cluster.snapshot, cluster.items(WORKLOADS), {}
         for key, workload in workloads.items():
             if workload.is_requeued and (workload.is_active or not workload.cluster_queue):
                 due[key] = _Repair({"active": True}, {REQUEUED: None}, "", "is back in the queue")
-        teams = {queue.name for queue in queues if queue.is_followed}
+        teams = snapshot.followed
         running: list[Admitted] = []
-        if teams and self._context.settings.mode == "enforce":
-            inventory = inventory_of(cluster, self._context, self._memo)
-            running, loads = running_on(cluster, inventory, capacity(inventory, self._context))
-            for key, flavor in to_requeue(running, loads, queues, teams, cluster.now).items():
+        if teams and snapshot.settings.mode == "enforce":
+            running, queues = admitted(snapshot), snapshot.queues_and_cohorts
+            for key, flavor in to_requeue(running, loads_of(snapshot), queues, teams, snapshot.now).items():
                 summary = f"goes back to the queue, since the flavor {flavor} has lost the room that it was admitted to"
                 due[key] = _Repair({"active": False}, {REQUEUED: "true"}, "Requeued", summary)
         restored, raised = {}, {}

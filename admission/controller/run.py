@@ -10,7 +10,7 @@ from admission.controller.claim_templates import ClaimTemplates
 from admission.controller.node_summaries import NodeSummaries
 from admission.controller.nodes import Nodes
 from admission.controller.probes import serve_probes
-from admission.controller.quotas import Quotas
+from admission.controller.quotas import TeamQuotas
 from admission.controller.reconciler import Reconciler, Report
 from admission.controller.recount import Recount
 from admission.controller.registration import Registration
@@ -50,7 +50,9 @@ class Controller:
         self._have_passed: set[str] = set()
 
     async def once(self) -> dict[str, Report]:
-        return await runner.once(self._api, self._reconcilers(is_once=True), self._options.dry_run)
+        return await runner.once(
+            self._api, self._context.settings, self._reconcilers(is_once=True), self._options.dry_run
+        )
 
     async def forever(self) -> None:
         """Until cancelled."""
@@ -60,21 +62,21 @@ class Controller:
                 await stack.enter_async_context(serve_probes(options.listen, options.probe_port, self._is_ready))
             log.info("started", extra={"reconcilers": [each.name for each in reconcilers]})
             stack.callback(log.info, "stopped")
-            await runner.forever(self._api, reconcilers, options.dry_run, self._have_passed.add)
+            await runner.forever(self._api, self._context.settings, reconcilers, options.dry_run, self._have_passed.add)
 
     def _reconcilers(self, is_once: bool) -> list[Reconciler]:
         """In the order that a single pass needs."""
         context, rollout = self._context, self._rollout
-        templates = [During(UNLESS_SUPERSEDED, rollout, ClaimTemplates(context))] if context.backend.uses_claims else []
+        templates = [During(UNLESS_SUPERSEDED, rollout, ClaimTemplates())] if context.backend.uses_claims else []
         return [
             *filter(None, [self._registration]),
             During(UNLESS_SUPERSEDED, rollout, Nodes(context, self._options.advertise)),
-            During(UNLESS_SUPERSEDED, rollout, Quotas(context)),
-            During(UNLESS_SUPERSEDED, rollout, Repairs(context, in_batches=not is_once)),
-            During(UNLESS_SUPERSEDED, rollout, NodeSummaries(context)),
+            During(UNLESS_SUPERSEDED, rollout, TeamQuotas()),
+            During(UNLESS_SUPERSEDED, rollout, Repairs(in_batches=not is_once)),
+            During(UNLESS_SUPERSEDED, rollout, NodeSummaries()),
             *templates,
             # Only once every server that could answer has this controller's settings.
-            During({Phase.SERVING}, rollout, Recount(context, in_batches=not is_once)),
+            During({Phase.SERVING}, rollout, Recount(in_batches=not is_once)),
         ]
 
     def _is_ready(self) -> bool:

@@ -9,14 +9,16 @@ import asyncio
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 from admission.cluster.client import Api, ApiError
-from admission.cluster.reflector import Key, Reflector, list_once
+from admission.cluster.reader import Reader
 from admission.controller import metrics
 from admission.controller.reconciler import Pass, Reconciler, Report
 from admission.inventory.sources import NODES
+from admission.observe.listing import Listing
+from admission.observe.watching import Watches
+from handlers import Settings
 from handlers.core.facts import Source
 
 RESYNC = 10.0
@@ -28,15 +30,15 @@ _TRIES = 5
 log = logging.getLogger(__name__)
 
 
-async def once(api: Api, reconcilers: Sequence[Reconciler], dry_run: bool) -> dict[str, Report]:
+async def once(api: Api, settings: Settings, reconcilers: Sequence[Reconciler], dry_run: bool) -> dict[str, Report]:
     """By object. Raises ApiError, with nothing more written, if a listing fails."""
     reports: dict[str, Report] = {}
     for reconciler in reconcilers:
         done: dict[str, Report] = {}
         events: set[tuple[str, ...]] = set()
         for _ in range(_TRIES):
-            digests = {source: await list_once(api, source) for source in reconciler.sources}
-            cluster = Pass(reconciler.name, api, digests, dry_run, frozenset(events))
+            snapshot = await Listing(Reader(api), settings, tolerated=()).add(*reconciler.sources)
+            cluster = Pass(reconciler.name, api, snapshot, dry_run, frozenset(events))
             # What an earlier try wrote is told as written, and not as found in step.
             done = dict(await reconciler.reconcile(cluster)) | {k: v for k, v in done.items() if not v.outdated}
             events = cluster.events
@@ -50,30 +52,31 @@ async def once(api: Api, reconcilers: Sequence[Reconciler], dry_run: bool) -> di
 
 
 async def forever(
-    api: Api, reconcilers: Sequence[Reconciler], dry_run: bool, on_pass: Callable[[str], object] = lambda name: None
+    api: Api,
+    settings: Settings,
+    reconcilers: Sequence[Reconciler],
+    dry_run: bool,
+    on_pass: Callable[[str], object] = lambda name: None,
 ) -> None:
     """Until cancelled. `on_pass` is given a reconciler's name whenever a pass of it has run to its end."""
     changed = {reconciler.name: asyncio.Event() for reconciler in reconcilers}
 
-    def wake(source: Source[Any], _: Key | None) -> None:
+    def wake(parts: list[Source[Any]]) -> None:
         for reconciler in reconcilers:
-            if source in reconciler.sources:
+            if any(part in reconciler.sources for part in parts):
                 changed[reconciler.name].set()
 
-    sources = {source for reconciler in reconcilers for source in reconciler.sources}
-    watches = {source: Reflector(api, source, partial(wake, source)) for source in sources}
+    watches = Watches(api, settings, (part for each in reconcilers for part in each.sources), wake)
     async with asyncio.TaskGroup() as tasks:
-        for watch in watches.values():
-            tasks.create_task(watch.run())
+        tasks.create_task(watches.run())
         for reconciler in reconcilers:
-            own = [watches[source] for source in reconciler.sources]
-            tasks.create_task(_repeat(api, reconciler, own, changed[reconciler.name], dry_run, on_pass))
+            tasks.create_task(_repeat(api, reconciler, watches, changed[reconciler.name], dry_run, on_pass))
 
 
 async def _repeat(
     api: Api,
     reconciler: Reconciler,
-    watches: list[Reflector[Any]],
+    watches: Watches,
     changed: asyncio.Event,
     dry_run: bool,
     on_pass: Callable[[str], object],
@@ -87,9 +90,9 @@ async def _repeat(
             async with asyncio.timeout(RESYNC):
                 await changed.wait()
         changed.clear()
-        if not all(watch.current for watch in watches):
+        if not (snapshot := watches.snapshot()).has(*reconciler.sources):
             continue
-        cluster = Pass(name, api, {watch.source: dict(watch.items) for watch in watches}, dry_run, frozenset(events))
+        cluster = Pass(name, api, snapshot, dry_run, frozenset(events))
         try:
             reports = await reconciler.reconcile(cluster)
         except Exception as error:
@@ -106,7 +109,8 @@ async def _repeat(
         on_pass(name)
         if any(report.outdated for report in reports.values()):
             changed.set()
-        nodes = sum(len(watch.items) for watch in watches if watch.source is NODES)
+        nodes = len(snapshot.items(NODES)) if NODES in reconciler.sources else 0
+        del snapshot, cluster  # or each resting reconciler would keep a Snapshot of its own in memory
         await asyncio.sleep(min(_PAUSE + nodes * _PAUSE_PER_NODE, _LONGEST_PAUSE))
 
 

@@ -15,8 +15,8 @@ from msgspec.structs import replace
 from admission.inventory.flavors import StoredFlavor, flavor_labels
 from admission.inventory.node_capacity import NodeCapacity, recall_capacity
 from admission.inventory.nodes import Node
+from admission.inventory.queues import amount_of
 from admission.inventory.records import FlavorRecord
-from admission.inventory.teams import amount_of
 from handlers import Context
 
 Groups = Mapping[str, Sequence[NodeCapacity]]

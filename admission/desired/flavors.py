@@ -8,18 +8,19 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from admission.desired.advice import WRITE_LABELS
 from admission.desired.autoscaling import expected_nodes, flavor_records
 from admission.desired.nodes import wanted_labels
-from admission.inventory.capacity import WRITE_LABELS, Inventory, remarks_on
+from admission.inventory.capacity import Inventory, remarks_on
 from admission.inventory.flavors import StoredFlavor, flavor_labels, flavor_name, flavor_of
 from admission.inventory.node_capacity import NodeCapacity, offer
 from admission.inventory.nodes import CPU_ONLY, Node
 from admission.inventory.pools import Pool, empty_pool
 from admission.inventory.products import CardSetting, is_same_setting
+from admission.inventory.queues import amount_of
 from admission.inventory.records import FlavorRecord
 from admission.inventory.states import shown
 from admission.inventory.taints import Meaning
-from admission.inventory.teams import amount_of
 from admission.output.wording import listed
 from handlers import Context
 from handlers.gpu.cards import Card

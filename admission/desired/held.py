@@ -13,17 +13,17 @@ from math import ceil
 from admission.desired.flavors import Flavor
 from admission.inventory.flavors import StoredFlavor
 from admission.inventory.node_capacity import offer
-from admission.inventory.teams import Quota, StoredQueue
+from admission.inventory.queues import StoredQueue
 from handlers import Context
 from handlers.gpu.compute import COMPUTE_RESOURCES
 from handlers.kube.names import WHOLE_GPU
+from handlers.kube.quotas import Quota
 
 
 def take_off(
     flavors: Sequence[Flavor],
     queues: Iterable[StoredQueue],
     stored_flavors: Iterable[StoredFlavor],
-    checks: Mapping[str, str],
     context: Context,
 ) -> tuple[list[Flavor], dict[str, int]]:
     """The flavors with `held` filled in, and the GB of each queue that holds anything of them."""
@@ -39,7 +39,7 @@ def take_off(
         (name, queue, quotas)
         for queue in queues
         for name, quotas in queue.quotas.items()
-        if not queue.runs_elsewhere(name, checks)
+        if not queue.runs_elsewhere(name)
     ]
     under = {name: ours_under(name) for name in {entry[0] for entry in entries}}
     holders: dict[str, int] = {}

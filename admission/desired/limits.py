@@ -9,8 +9,8 @@ from collections.abc import Iterable, Mapping
 
 from admission.desired.shares import divide
 from admission.desired.teams import Team
+from admission.inventory.queues import Groups, StoredQueue
 from admission.inventory.records import Limit
-from admission.inventory.teams import Groups, StoredQueue
 from admission.inventory.terms import Terms
 from handlers.gpu.compute import COMPUTE
 from handlers.gpu.profile import Profile

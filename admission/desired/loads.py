@@ -7,15 +7,16 @@ have its place when it ends.
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
-from admission.desired.flavors import Flavor
-from admission.inventory.admissions import Assignment, Pod, Workload
+from admission.desired.flavors import Capacity, capacity
 from admission.inventory.capacity import Inventory
 from admission.inventory.holdings import Claim
-
-Key = tuple[str, str]
-"""Namespace and name."""
+from admission.inventory.pods import Pod
+from admission.inventory.snapshot import Key, Snapshot
+from admission.inventory.sources import LOCAL_QUEUES, RESOURCE_CLAIMS, WORKLOADS
+from admission.inventory.workloads import Assignment, Workload
 
 
 @dataclass(slots=True)
@@ -41,23 +42,25 @@ class Admitted(NamedTuple):
     """The number of Pods, where there are any."""
 
 
-def admitted(
-    workloads: Mapping[Key, Workload],
-    pods: Mapping[Key, Pod],
-    claims: Iterable[Claim],
-    inventory: Inventory,
-    flavors: Iterable[Flavor],
-) -> list[Admitted]:
-    reserving = {key: workload for key, workload in workloads.items() if workload.assignments}
+# Several reconcilers, or checks, ask the same of one Snapshot. So these three remember their last answer.
+@lru_cache(maxsize=1)
+def capacity_of(snapshot: Snapshot) -> Capacity:
+    return capacity(snapshot.inventory, snapshot.context)
+
+
+@lru_cache(maxsize=1)
+def admitted(snapshot: Snapshot) -> list[Admitted]:
+    inventory = snapshot.inventory
+    reserving = {key: workload for key, workload in snapshot.items(WORKLOADS).items() if workload.assignments}
     keys = {(key[0], name): key for key, workload in reserving.items() for name in (key[1], *workload.aliases)}
     existing = {each.node.name for each in inventory.nodes}
     pods_of: dict[Key, list[Pod]] = defaultdict(list)
-    for (namespace, _), pod in pods.items():
+    for (namespace, _), pod in snapshot.pods.items():
         key = next((keys[namespace, name] for name in pod.names if (namespace, name) in keys), None)
-        if key and not pod.has_ended and (not pod.node or pod.node in existing):
+        if key and pod.pod_set and (not pod.node or pod.node in existing):
             pods_of[key].append(pod)
-    in_service = {name for flavor in flavors for name in flavor.in_service}
-    spoilt = _on_spoilt_cards(claims, inventory)
+    in_service = {name for flavor in capacity_of(snapshot).flavors for name in flavor.in_service}
+    spoilt = _on_spoilt_cards(snapshot.all(RESOURCE_CLAIMS), inventory)
 
     def stranded(assignment: Assignment, its_pods: list[Pod]) -> int:
         out = others = 0
@@ -86,10 +89,13 @@ def _on_spoilt_cards(claims: Iterable[Claim], inventory: Inventory) -> set[str]:
     return {uid for claim in claims if any(each[1:] in spoilt for each in claim.devices) for uid in claim.consumers}
 
 
-def loads_of(running: Iterable[Admitted], workloads: Mapping[Key, Workload], local_queues: Mapping[Key, str]) -> Loads:
+@lru_cache(maxsize=1)
+def loads_of(snapshot: Snapshot) -> Loads:
+    workloads = snapshot.items(WORKLOADS)
+    local_queues = {key: each.cluster_queue for key, each in snapshot.items(LOCAL_QUEUES).items()}
     loads: dict[str, dict[str, Load]] = defaultdict(lambda: defaultdict(Load))
     alike: Counter[tuple[str, Assignment]] = Counter()
-    for each in running:
+    for each in admitted(snapshot):
         queue = each.workload.cluster_queue
         alike.update((queue, assignment) for assignment in each.workload.assignments)
         for assignment, pods in each.stranded.items():

@@ -15,7 +15,7 @@ from admission.desired.limits import BORROWING, LENDING, Limits, apply_caps, ask
 from admission.desired.quotas import scarce_profiles, team_quotas
 from admission.desired.sharing import Annotations, Sharing
 from admission.errors import InputError
-from admission.inventory.teams import OWN_QUOTA_FIRST, Groups, read_groups
+from admission.inventory.queues import OWN_QUOTA_FIRST, Groups, read_groups
 from handlers import Context
 from handlers.gpu.compute import COMPUTE_RESOURCES
 from handlers.gpu.profile import Profile

@@ -7,8 +7,8 @@ from admission.desired.amounts import quantity
 from admission.desired.limits import BORROWING, for_record, from_record, limits_in
 from admission.desired.queues import Allotment
 from admission.desired.sharing import Sharing
+from admission.inventory.queues import Groups, StoredQueue
 from admission.inventory.records import QueueRecord
-from admission.inventory.teams import Groups, StoredQueue
 from admission.inventory.terms import CAPS, LEND, MAX, MIN, SHARE
 from handlers.kube.names import NVIDIA_SLICE
 from handlers.kube.unstructured import content_hash

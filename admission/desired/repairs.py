@@ -11,10 +11,11 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 
-from admission.desired.loads import Admitted, Key, Loads
-from admission.inventory.admissions import Workload
+from admission.desired.loads import Admitted, Loads
 from admission.inventory.nodes import time_of
-from admission.inventory.teams import StoredQueue
+from admission.inventory.queues import StoredQueue
+from admission.inventory.snapshot import Key
+from admission.inventory.workloads import Workload
 
 HIGHEST_PRIORITY = 2**31 - 1
 _JUST_ADMITTED = timedelta(seconds=30)

@@ -1,20 +1,22 @@
 """Who shares the cards, and what there is to share. `slicetoll queues`, `doctor` and the controller all go by this."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from fractions import Fraction
 
 from admission.desired.flavors import Flavor
 from admission.desired.held import take_off
-from admission.desired.loads import Load, Loads
+from admission.desired.loads import Load, Loads, capacity_of, loads_of
 from admission.desired.teams import Team
 from admission.errors import InputError
-from admission.inventory.flavors import CPU_FLAVOR, StoredFlavor
-from admission.inventory.teams import Quota, StoredQueue, terms_in_force
+from admission.inventory.flavors import CPU_FLAVOR
+from admission.inventory.queues import StoredQueue, terms_in_force
+from admission.inventory.snapshot import Snapshot
+from admission.inventory.sources import CLUSTER_QUEUES, FOR_LOADS, LOCAL_QUEUES
 from admission.inventory.terms import CAPS, ByModel, Terms, parse_terms
 from admission.output.wording import listed
-from handlers import Context
+from handlers.kube.quotas import Quota
 
 SETTLING = timedelta(minutes=1)
 """How long the annotations must have been still before a change of them may stop a job."""
@@ -45,20 +47,20 @@ class Sharing:
         return all(name not in self.faults and now - self.terms_since(name, now)[1] >= SETTLING for name in self.teams)
 
 
-def sharing(
-    flavors: Sequence[Flavor],
-    queues: Iterable[StoredQueue],
-    stored_flavors: Iterable[StoredFlavor],
-    checks: Mapping[str, str],
-    context: Context,
-    named: Mapping[str, Annotations] | None = None,
-    loads: Loads | None = None,
-) -> Sharing:
-    """`checks` has the controller of each AdmissionCheck. `named` teams have these annotations over those stored.
+def has_cards(snapshot: Snapshot) -> bool:
+    """Whether there is anything to share, now or once an autoscaler brings it. If not, every queue keeps its quota."""
+    flavors = capacity_of(snapshot).flavors
+    return any(each.amounts for each in snapshot.inventory.nodes) or any(each.model and each.record for each in flavors)
 
-    Without `loads`, what is stranded is as the controller last recorded it. Raises InputError for a named team.
+
+def sharing(snapshot: Snapshot, named: Mapping[str, Annotations] | None = None) -> Sharing:
+    """`named` teams have these annotations over those stored. Raises InputError for a bad one.
+
+    Where the Snapshot lacks the Pods and Workloads, what is stranded is as the controller last recorded it.
     """
-    queues, named = list(queues), named or {}
+    flavors, context, named = capacity_of(snapshot).flavors, snapshot.context, named or {}
+    loads = loads_of(snapshot) if snapshot.has(*FOR_LOADS, LOCAL_QUEUES) else None
+    queues = snapshot.queues_and_cohorts if snapshot.has(CLUSTER_QUEUES) else []
     cluster_queues = {queue.name: queue for queue in queues if queue.kind == "ClusterQueue"}
     ours, gb = {flavor.name for flavor in flavors}, context.settings.quota_resource
     teams, faults = {}, {}
@@ -82,7 +84,7 @@ def sharing(
             earlier = [entry for entry in {**queue.quotas, **queue.draining}.items() if entry[0] not in ours]
             others.append(replace(queue, groups=[earlier]))
     others = [_less_stranded(queue, loads or {}) for queue in others]
-    flavors, holders = take_off(flavors, others, stored_flavors, checks, context)
+    flavors, holders = take_off(flavors, others, snapshot.inventory.flavors, context)
     return Sharing(flavors, teams, holders, faults)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from admission.desired.loads import Load
-from admission.inventory.teams import StoredQueue
+from admission.inventory.queues import StoredQueue
 from admission.inventory.terms import Terms
 
 

@@ -5,12 +5,20 @@ from collections.abc import Iterable
 from admission.inventory.holdings import Claim
 from handlers import Context, pod_sets
 from handlers.backends.claims import PREFIX, templates_by_claim
-from handlers.backends.placeholders import PLACEHOLDER
-from handlers.kube.names import DAS_SLICE, RECORD
+from handlers.backends.placeholders import PLACEHOLDER, placeholders_in
+from handlers.kube.names import DAS_SLICE, RECORD, RESERVATION
 from handlers.kube.objects import uid_of
-from handlers.kube.unstructured import Json, items, mapping, text
+from handlers.kube.unstructured import Json, items, mapping, parse_object, text
 
 REMEDY = "once slicetoll is registered, delete the Pod; its controller makes another, and a plain Pod you create again"
+COMPARES_CLAIMS = "Kueue from 0.18.7, 0.19.3 and 0.20 keeps deleting a Workload whose claims are not its job's"
+
+
+def has_lost_claims(workload: Json) -> bool:
+    """Whether the webhook has taken claims out of it, as it must where no placeholder stands for them."""
+    noted = parse_object(text(workload, "metadata", "annotations", RESERVATION))
+    pod_sets = (each for each in items(workload, "spec", "podSets") if noted.get(each["name"]))
+    return any(not placeholders_in(mapping(each, "template", "spec")) for each in pod_sets)
 
 
 def empty_claims(claims: Iterable[Claim]) -> set[tuple[str, str]]:

@@ -11,27 +11,27 @@ from cryptography import x509
 
 from admission.cluster.reader import Reader, Resource
 from admission.diagnosis.findings import Finding, fault, unchecked
-from admission.diagnosis.target import Target
 from admission.doctor import trust
-from admission.inventory.registration import Registration
+from admission.inventory.snapshot import Snapshot
+from admission.inventory.webhooks import Webhooks
 from admission.observe.installed import mounted
 from handlers.kube.unstructured import text
 from tls.pair import BadPair, load_pair
 
 _SECRETS = Resource.of("v1", "secrets")
 _TIMEOUT = 10
-_INJECT = "see that cert-manager's cainjector runs, or register again with `slicetoll manifests --ca-file`"
+_INJECT = "see that cert-manager's cainjector runs; for a server at a URL, register it again with its --ca-file"
 _ISSUE = "see why with `kubectl describe certificate slicetoll`; cert-manager replaces a Secret that is deleted"
 
 
-async def certificate(target: Target, reader: Reader, _namespace: str) -> AsyncIterator[Finding]:
-    found = target.registration
+async def certificate(snapshot: Snapshot, reader: Reader, _namespace: str) -> AsyncIterator[Finding]:
+    found = snapshot.webhooks
     clients = [webhook["clientConfig"] for webhook in found.webhooks]
     for server, bundle in dict.fromkeys((urlsplit(text(c, "url")).netloc, text(c, "caBundle")) for c in clients):
         yield await _check(reader, found, server, bundle)
 
 
-async def _check(reader: Reader, found: Registration, server: str, bundle: str) -> Finding:
+async def _check(reader: Reader, found: Webhooks, server: str, bundle: str) -> Finding:
     if not bundle and not server:
         return fault("the CA bundle is empty", _INJECT)
     try:
@@ -67,7 +67,7 @@ async def _served(client: ssl.SSLContext, server: str) -> bytes:
     return leaf
 
 
-async def _stored(client: ssl.SSLContext, reader: Reader, found: Registration, name: str, now: datetime) -> bytes:
+async def _stored(client: ssl.SSLContext, reader: Reader, found: Webhooks, name: str, now: datetime) -> bytes:
     if (secret := await reader.get(_SECRETS, name, found.namespace)) is None:
         raise BadPair("the Secret does not exist")
     chain, key = (b64decode(secret.get("data", {}).get(file) or "") for file in ("tls.crt", "tls.key"))

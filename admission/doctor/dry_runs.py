@@ -5,17 +5,18 @@ from collections.abc import AsyncIterator
 from msgspec.structs import replace
 
 from admission.cluster.client import ApiError, Reply, path
-from admission.cluster.reader import LOCAL_QUEUES, Reader
+from admission.cluster.reader import Reader
 from admission.cluster.templates import lacks_prioritized_list
 from admission.diagnosis.checks.nodes import refuses_pods
 from admission.diagnosis.findings import Finding, fault, ok, unchecked, warning
-from admission.diagnosis.target import Target
+from admission.diagnosis.views import accepted_profiles, is_in_scope, manages
+from admission.inventory.snapshot import Snapshot
+from admission.inventory.sources import LOCAL_QUEUES
 from admission.version import PROBE, VERSION, announced
 from handlers import Context, decide, pod_sets
 from handlers.backends import claims
 from handlers.gpu.profile import Profile
 from handlers.kube.names import ELASTIC, QUEUE
-from handlers.kube.objects import namespace_of
 from handlers.kube.unstructured import Json, items
 
 _ELASTIC_GATE = "ElasticJobsViaWorkloadSlices"
@@ -24,42 +25,42 @@ _SAME_SETTINGS = "restart the server if its settings have changed, or name those
 _SMALLEST = Profile("1g.5gb", 5)
 
 
-async def version(target: Target, reader: Reader, namespace: str) -> AsyncIterator[Finding]:
+async def version(snapshot: Snapshot, reader: Reader, namespace: str) -> AsyncIterator[Finding]:
     """It has nothing to say where no server answers: `charge` tells why."""
-    probe = _job({_smallest(target).nvidia_resource: "1"})
+    probe = _job({_smallest(snapshot).nvidia_resource: "1"})
     try:
         admitted = await _dry_run(reader, namespace, "jobs", probe)
     except ApiError:
         return
     served = announced(admitted.warnings)
-    is_charged = _resources(admitted) != _resources(probe) and target.registration.ours and not target.registration.das
+    is_charged = _resources(admitted) != _resources(probe) and snapshot.webhooks.ours and not snapshot.webhooks.das
     if served == VERSION:
         yield ok(f"the server and this command are both {VERSION}")
-    elif served or is_charged or _was_audited(target, namespace, admitted):
+    elif served or is_charged or _was_audited(snapshot, namespace, admitted):
         yield warning(
             f"the server is {served or 'older than 0.3.0'} and this command is {VERSION}, so findings may be wrong",
             "upgrade the older of the two",
         )
 
 
-def _smallest(target: Target) -> Profile:
-    return min(target.accepted_profiles or [_SMALLEST], key=lambda profile: (profile.gb, profile.name))
+def _smallest(snapshot: Snapshot) -> Profile:
+    return min(accepted_profiles(snapshot) or [_SMALLEST], key=lambda profile: (profile.gb, profile.name))
 
 
-async def charge(target: Target, reader: Reader, namespace: str) -> AsyncIterator[Finding]:
+async def charge(snapshot: Snapshot, reader: Reader, namespace: str) -> AsyncIterator[Finding]:
     """A Pod as well as a Job: only a Pod needs the server's right to make templates."""
-    if namespace in target.settings.exempt_namespaces or not target.is_in_scope(namespace):
-        queued = sorted(filter(target.manages, map(namespace_of, target.snapshot.list(LOCAL_QUEUES))))
+    if namespace in snapshot.settings.exempt_namespaces or not is_in_scope(snapshot, namespace):
+        queued = sorted(each for each, _ in snapshot.items(LOCAL_QUEUES) if manages(snapshot, each))
         such_as = f", such as {queued[0]}" if queued else ""
         yield unchecked(f"the settings leave out namespace {namespace}", _OTHER_NAMESPACE + such_as)
         return
-    if target.accepted_profiles == frozenset():
+    if accepted_profiles(snapshot) == frozenset():
         yield fault("no model in gpus.models has any of allowedProfiles", "list profiles that the models have")
         return
-    profile = _smallest(target)
+    profile = _smallest(snapshot)
     limits = {profile.nvidia_resource: "1"}
     for plural, probe in (("jobs", _job(limits)), ("pods", _pod(limits))):
-        if plural == "pods" and refuses_pods(target):
+        if plural == "pods" and refuses_pods(snapshot):
             return  # the check `class` says why
         what = f"a {probe['kind']} with one {profile.name} slice"
         try:
@@ -76,15 +77,15 @@ async def charge(target: Target, reader: Reader, namespace: str) -> AsyncIterato
             else:
                 raise
             return
-        yield (finding := _judge(target, namespace, what, probe, admitted, profile.gb))
+        yield (finding := _judge(snapshot, namespace, what, probe, admitted, profile.gb))
         if finding.remedy:
             return  # the Pod would say the same
 
 
-def _judge(target: Target, namespace: str, what: str, probe: Json, admitted: Reply, gb: int) -> Finding:
-    is_audit = target.settings.mode == "audit"
+def _judge(snapshot: Snapshot, namespace: str, what: str, probe: Json, admitted: Reply, gb: int) -> Finding:
+    is_audit = snapshot.settings.mode == "audit"
     if _resources(admitted) == _resources(probe):
-        if not _was_audited(target, namespace, admitted):
+        if not _was_audited(snapshot, namespace, admitted):
             return fault(
                 f"{what} is not charged: in namespace {namespace} the webhook is skipped, or its failure ignored",
                 f"see that the server is registered and runs, or {_OTHER_NAMESPACE}",
@@ -98,22 +99,22 @@ def _judge(target: Target, namespace: str, what: str, probe: Json, admitted: Rep
     if is_audit:
         return fault(f"{what} is changed, though the settings say `mode: audit`", _SAME_SETTINGS)
     # What is right needs no second patch.
-    again = decide(admitted, None, target.context, namespace)
-    if [each.gb for each in pod_sets(admitted, target.context)] != [gb] or again.patch or again.refusals:
+    again = decide(admitted, None, snapshot.context, namespace)
+    if [each.gb for each in pod_sets(admitted, snapshot.context)] != [gb] or again.patch or again.refusals:
         return fault(f"{what} is changed, but not as these settings would change it", _SAME_SETTINGS)
     return ok(f"{what} is charged {gb} GB")
 
 
-def _was_audited(target: Target, namespace: str, admitted: Reply) -> bool:
+def _was_audited(snapshot: Snapshot, namespace: str, admitted: Reply) -> bool:
     """An audit changes nothing, so it shows only by giving the warnings that our own audit of the object gives."""
-    audit = Context(replace(target.settings, mode="audit"), target.context.facts)
+    audit = Context(replace(snapshot.settings, mode="audit"), snapshot.context.facts)
     return not set(decide(admitted, None, audit, namespace).warnings).isdisjoint(admitted.warnings)
 
 
-async def prioritized_list(target: Target, reader: Reader, namespace: str) -> AsyncIterator[Finding]:
-    if not target.context.backend.has_fallbacks:
+async def prioritized_list(snapshot: Snapshot, reader: Reader, namespace: str) -> AsyncIterator[Finding]:
+    if not snapshot.context.backend.has_fallbacks:
         return
-    probe = claims.probe(target.settings, namespace) | {"metadata": {"generateName": f"{PROBE}-"}}
+    probe = claims.probe(snapshot.settings, namespace) | {"metadata": {"generateName": f"{PROBE}-"}}
     try:
         await _dry_run(reader, namespace, "resourceclaimtemplates", probe)
     except ApiError as error:
@@ -130,9 +131,9 @@ async def prioritized_list(target: Target, reader: Reader, namespace: str) -> As
         yield ok("DRAPrioritizedList is on in the API server")
 
 
-async def elastic_gate(target: Target, reader: Reader, namespace: str) -> AsyncIterator[Finding]:
+async def elastic_gate(snapshot: Snapshot, reader: Reader, namespace: str) -> AsyncIterator[Finding]:
     """We leave alone a Job that has the annotation already, so a scheduling gate on it can only be Kueue's."""
-    wanted = target.settings.resize.auto_elastic
+    wanted = snapshot.settings.resize.auto_elastic
     probe = _job({})
     probe["metadata"]["annotations"] = {ELASTIC: "true"}
     admitted = await _dry_run(reader, namespace, "jobs", probe)

@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator
 from admission.cluster.client import ApiError
 from admission.cluster.reader import Reader
 from admission.diagnosis.findings import Finding, fault, ok, unchecked, warning
-from admission.diagnosis.target import Target
 from admission.inventory.kueue_config import KueueConfig
+from admission.inventory.snapshot import Snapshot
 from admission.observe.installed import DEPLOYMENTS, installed_kueue, installed_settings
 from handlers import Settings
 from handlers.kube.objects import name_of
@@ -44,13 +44,15 @@ async def kueue(reader: Reader) -> tuple[KueueConfig | None, Finding]:
             "install slicetoll with its Helm chart, not with `make install`, and give it these values:",
             snippet={"kueueNamespace": config.namespace},
         )
-    return config, ok(f"from {where}" + ", which OpenShift's Kueue operator writes" * config.by_operator)
+    return config, ok(
+        f"from {where}, which OpenShift's Kueue operator writes" if config.by_operator else f"from {where}"
+    )
 
 
-async def controller(target: Target, reader: Reader, _namespace: str) -> AsyncIterator[Finding]:
-    if not target.registration.service:
+async def controller(snapshot: Snapshot, reader: Reader, _namespace: str) -> AsyncIterator[Finding]:
+    if not snapshot.webhooks.service:
         return  # a server at a URL is run by hand
-    namespace = target.registration.namespace
+    namespace = snapshot.webhooks.namespace
     found = [each for each in await reader.list(DEPLOYMENTS, namespace) if name_of(each) == _CONTROLLER]
     if any(dig(each, "status", "availableReplicas") for each in found):
         yield ok(f"Deployment {namespace}/{_CONTROLLER} runs")

@@ -1,143 +1,117 @@
-"""Every check, in the order of the report."""
+"""Take a Snapshot of all that the checks need, and put their findings in order."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
-from dataclasses import replace
+from collections.abc import AsyncIterator, Callable, Mapping
+from functools import partial
 
 from admission.cluster.client import Api, ApiError, path
 from admission.cluster.reader import Reader
-from admission.diagnosis.checks import (
-    capacity,
-    kueue,
-    limits,
-    models,
-    nodes,
-    quota,
-    registration,
-    workers,
-    workloads,
-)
-from admission.diagnosis.checks.claims import claims
-from admission.diagnosis.checks.kueue_version import kueue_version
-from admission.diagnosis.checks.pods import pods
-from admission.diagnosis.checks.pods_ready import pods_ready
-from admission.diagnosis.checks.shares import shares
-from admission.diagnosis.checks.waiting import waiting
-from admission.diagnosis.findings import Finding, Report, Status, ok, unchecked, warning
-from admission.diagnosis.target import Target
-from admission.doctor import dry_runs
-from admission.doctor import installed as installation
+from admission.diagnosis.checks.table import REGISTRATION, SETUP, USAGE, judge
+from admission.diagnosis.checks.workers import Worker, judge_workers
+from admission.diagnosis.findings import Finding, Findings, Status, not_read, ok, unchecked
+from admission.diagnosis.views import job_kinds
+from admission.doctor import dry_runs, installed
 from admission.doctor.certificate import certificate
-from admission.doctor.read import read_target
 from admission.errors import InputError
+from admission.inventory import sources
+from admission.inventory.events import WARNINGS
+from admission.inventory.pods import has_claims, is_unschedulable
+from admission.inventory.snapshot import Snapshot, Unread
+from admission.observe.listing import Listing, unread
 from admission.output.wording import printable
-from handlers import Settings
+from handlers import Context, Settings, holds_slices, pod_sets
+from handlers.core.facts import CLAIM_TEMPLATE
+from handlers.core.review.owners import REPLICA_SET
+from handlers.kube.names import QUEUE
+from handlers.kube.objects import has_ended, queue_of
 from handlers.kube.quoting import quoted
+from handlers.kube.unstructured import Json
 
-Check = Callable[[Target], Iterable[Finding]]
-LiveCheck = Callable[[Target, Reader, str], AsyncIterator[Finding]]
+LiveCheck = Callable[[Snapshot, Reader, str], AsyncIterator[Finding]]
 """It calls the cluster, and makes its dry runs in the given namespace."""
 
-REGISTRATION: dict[str, Check] = {
-    "registration": registration.registered,
-    "order": registration.order,
-    "rules": registration.rules,
-    "das-webhook": registration.alone,
-}
 LIVE: dict[str, LiveCheck] = {
-    "controller": installation.controller,
+    "controller": installed.controller,
     "certificate": certificate,
     "version": dry_runs.version,
     "dry-run": dry_runs.charge,
     "fallbacks": dry_runs.prioritized_list,
     "elastic-jobs": dry_runs.elastic_gate,
 }
-SETUP: dict[str, Check] = {
-    "kueue-version": kueue_version,
-    "pods-ready": pods_ready,
-    "scope": kueue.scope,
-    "devices": kueue.devices,
-    "quota": quota.quota,
-    "nodes": nodes.nodes,
-    "summaries": nodes.summaries,
-    "models": models.models,
-    "flavors": models.flavors,
-    "capacity": capacity.capacity,
-    "shares": shares,
-    "groups": capacity.groups,
-    "whole-gpus": capacity.whole_gpus,
-    "class": nodes.required_class,
-    "name-policy": nodes.name_policy,
-    "limit-ranges": limits.limit_ranges,
-    "resource-quotas": limits.resource_quotas,
-}
-USAGE: dict[str, Check] = {
-    "integrations": kueue.integrations,
-    "workloads": workloads.workloads,
-    "counts": workloads.counts,
-    "claims": claims,
-    "pods": pods,
-    "waiting": waiting,
-}
-_AGAINST_THE_MANAGER = (workers.settings, workers.integrations, workers.queues, workers.profiles)
+_FACTS = (*sources.FOR_QUEUES, sources.NAMESPACES)
+"""The webhook's code reads these, so their manifests are kept too."""
+_SETUP = (
+    *sources.FOR_INVENTORY,
+    *_FACTS,
+    *map(sources.manifests_of, _FACTS),
+    sources.WEBHOOK_CONFIGURATIONS,
+    sources.LIMIT_RANGES,
+    sources.RESOURCE_QUOTAS,
+)
+_IDENTITY = ("name", "namespace", "uid", "ownerReferences", "deletionTimestamp")
 
 
-async def run_checks(api: Api, given: Settings | None, namespace: str, worker_apis: Mapping[str, Api]) -> Report:
+async def run_checks(api: Api, given: Settings | None, namespace: str, worker_apis: Mapping[str, Api]) -> Findings:
     """Raises InputError if the cluster cannot be reached, or has no such namespace."""
     await _reach(api, namespace)
-    reader = Reader(api)
-    target, sources = await read_target(reader, given)
-    live = await asyncio.gather(*(_collect(check(target, reader, namespace)) for check in LIVE.values()))
-    read = await asyncio.gather(*map(_read_worker, worker_apis.values()))
+    listing, origins = await _list_setup(api, given)
+    snapshot = await _add_jobs(listing)
+    live = await asyncio.gather(*(_collect(check(snapshot, listing.reader, namespace)) for check in LIVE.values()))
+    workers = await asyncio.gather(*map(_read_worker, worker_apis.values()))
     return {
-        **sources,
-        **judge(target, REGISTRATION),
+        **origins,
+        **judge(snapshot, REGISTRATION),
         **dict(zip(LIVE, live, strict=True)),
-        **judge(target, SETUP | USAGE),
-        "workers": judge_workers(target, dict(zip(worker_apis, read, strict=True))),
+        **judge(snapshot, SETUP | USAGE),
+        "workers": judge_workers(snapshot, dict(zip(worker_apis, workers, strict=True)), REGISTRATION | SETUP),
     }
 
 
-def judge(target: Target, checks: Mapping[str, Check]) -> dict[str, list[Finding]]:
-    return {name: _guarded(check, target) for name, check in checks.items()}
+async def _list_setup(api: Api, given: Settings | None) -> tuple[Listing, Findings]:
+    """With the findings that say where the settings and Kueue's configuration came from."""
+    reader = Reader(api)
+    settings, origin = (given, ok("from --config")) if given else await installed.settings(reader)
+    listing = Listing(reader, settings, tolerated=(ApiError,))
+    listing.kueue, kueues_origin = await installed.kueue(reader)
+    backend = (await listing.add(*_SETUP)).context.backend
+    if backend.uses_claims:
+        await listing.add(sources.POLICIES, sources.POLICY_BINDINGS)
+    if (required := backend.required_class) and required.kind == sources.RUNTIME_CLASSES.kind:
+        await listing.add_named(sources.manifests_of(sources.RUNTIME_CLASSES), required.name)
+    return listing, {"settings": [origin], "kueue": [kueues_origin]}
 
 
-def judge_workers(manager: Target, read: Mapping[str, tuple[Target | None, Report]]) -> list[Finding]:
-    """Each worker is compared with the manager, and whatever is wrong with its own set-up is added."""
-    findings = _guarded(_dispatching, manager, bool(read))
-    for name, (worker, report) in read.items():
-        own = {**report, **(judge(worker, REGISTRATION | SETUP) if worker else {})}
-        found = [finding for check in _AGAINST_THE_MANAGER if worker for finding in _guarded(check, manager, worker)]
-        for check, of_check in own.items():
-            found += [_within(check, finding) for finding in of_check if finding.status is not Status.OK]
-        findings += [_within(name, finding) for finding in found]
-    reached = {name: worker for name, (worker, _) in read.items() if worker}
-    return findings + (_guarded(workers.unserved, manager, reached) if reached and len(reached) == len(read) else [])
+async def _add_jobs(listing: Listing) -> Snapshot:
+    context = listing.snapshot().context
+    kinds = map(sources.manifests_of, (*job_kinds(context), REPLICA_SET))
+    await listing.add(sources.PODS, *kinds, trim=partial(_trimmed, context=context))
+    # After the Pods, so that one which has just been admitted has its Workload.
+    await listing.add(sources.WORKLOADS, sources.WORKLOAD_MANIFESTS, sources.RESOURCE_CLAIMS)
+    if context.backend.uses_claims:
+        await listing.add(sources.manifests_of(CLAIM_TEMPLATE))
+    await listing.add(sources.EVENTS, query=WARNINGS)
+    return await listing.add_holdings()
 
 
-def _dispatching(manager: Target, has_workers: bool) -> Iterable[Finding]:
-    dispatches = any(queue.dispatches for queue in manager.gpu_queues)
-    if dispatches and not has_workers:
-        yield ok("this is a MultiKueue manager; to compare its workers with it, add --worker KUBECONFIG")
-    elif has_workers and not dispatches:
-        yield warning(
-            "no ClusterQueue with quota for slices dispatches to workers",
-            "run this against the manager, and give its ClusterQueue a MultiKueue AdmissionCheck",
-        )
+def _trimmed(obj: Json, context: Context) -> Json:
+    """Most of a cluster has nothing to do with slices, and is needed only to tell who owns what."""
+    is_needed = has_claims(obj) or is_unschedulable(obj)
+    if is_needed or any(pod_set.slices for pod_set in pod_sets(obj, context)) or holds_slices(obj, context):
+        return obj
+    metadata = {key: value for key, value in obj["metadata"].items() if key in _IDENTITY}
+    metadata["labels"] = {QUEUE: queue} if (queue := queue_of(obj)) else {}
+    status = {"phase": "Succeeded"} if has_ended(obj) else {}
+    return {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": metadata, "status": status}
 
 
-def _within(name: str, finding: Finding) -> Finding:
-    return replace(finding, summary=f"{name}: {finding.summary}")
-
-
-async def _read_worker(api: Api) -> tuple[Target | None, Report]:
+async def _read_worker(api: Api) -> Worker:
     try:
         await _reach(api, "default")
     except InputError as error:
-        return None, {"cluster": [unchecked(error.message, "name a kubeconfig that reaches it from here")]}
-    worker, sources = await read_target(Reader(api), workloads=False)
+        return Worker(None, {"cluster": [unchecked(error.message, "name a kubeconfig that reaches it from here")]})
+    listing, origins = await _list_setup(api, None)
     # The defaults would stand in for settings that could not be read, and be compared as if they were the worker's.
-    return worker if sources["settings"][0].status is Status.OK else None, sources
+    return Worker(listing.snapshot() if origins["settings"][0].status is Status.OK else None, origins)
 
 
 async def _reach(api: Api, namespace: str) -> None:
@@ -150,26 +124,17 @@ async def _reach(api: Api, namespace: str) -> None:
             raise InputError(printable(f"cannot reach the cluster: {error}")) from None
 
 
-def _guarded(check: Callable[..., Iterable[Finding]], *arguments: object) -> list[Finding]:
-    findings: list[Finding] = []
-    try:
-        findings.extend(check(*arguments))  # which keeps what was yielded before an error
-    except ApiError as error:
-        findings.append(_unchecked(error))
-    return findings
-
-
 async def _collect(check: AsyncIterator[Finding]) -> list[Finding]:
     findings = []
     try:
         async for finding in check:
             findings.append(finding)
     except ApiError as error:
-        findings.append(_unchecked(error))
+        if error.status == 403 and " cannot create " in error.message:  # admission plugins answer 403 too
+            remedy = "use another account, or let this one create such objects in --namespace, as a dry run needs"
+            findings.append(unchecked(f"no permission: {error}", remedy))
+        else:
+            findings.append(not_read(unread(error)))
+    except Unread as error:
+        findings.append(not_read(error))
     return findings
-
-
-def _unchecked(error: ApiError) -> Finding:
-    if error.status == 403 and " cannot " in error.message:  # admission plugins answer 403 too
-        return unchecked(f"no permission: {error}", "use an account with the role in the manifests' rbac/doctor.yaml")
-    return unchecked(str(error), "mend that, or try another --namespace, and run this again")

@@ -1,1 +1,1 @@
-"""Why a workload is not running."""
+"""`slicetoll explain`: the findings that bear on one workload."""

@@ -1,61 +1,44 @@
-"""From a trace to sentences: what was asked for, where it is stuck, and what to do.
+"""From findings to sentences: what was asked for, where it is stuck, and what to do."""
 
-The stages are taken in the order in which a workload passes them: queue, quota, admission checks, Pods. The first
-that it has not passed is the answer.
-"""
+from collections.abc import Iterator
 
-from collections.abc import Sequence
-
-from admission.diagnosis.stages import admission, pods, queue
+from admission.diagnosis.checks.table import BEARING_ON_WORKLOADS, judge
+from admission.diagnosis.family import Family
+from admission.diagnosis.findings import Finding, Status
 from admission.diagnosis.stages.request import asked_for
-from admission.diagnosis.stages.trace import Diagnosis, Trace
-from admission.output.wording import counted
-from handlers.kube.names import MULTIKUEUE_ORIGIN
-from handlers.kube.objects import condition, has_ended, is_being_deleted, is_true, labels_of
-from handlers.kube.unstructured import Json, text
+from admission.diagnosis.stages.workload import of_workload
+from admission.documents.kubectl_yaml import emit
+from handlers.kube.objects import namespace_of
+from handlers.kube.unstructured import text
 
 
-def explain(trace: Trace) -> list[str]:
-    diagnosis = _diagnosis(trace)
-    ending = f"What to do: {diagnosis.remedy}." if diagnosis.remedy else "Nothing is stuck."
-    return [asked_for(trace), *diagnosis.sentences, ending]
+def explain(family: Family) -> Iterator[str]:
+    yield asked_for(family)
+    findings = of_workload(family)
+    for finding in findings:
+        yield from (finding.cause, *finding.details)
+        yield from _remedy("What to do", finding)
+    if not any(finding.remedy for finding in findings):
+        yield "Nothing is stuck."
+    for finding in _of_its_surroundings(family) if any(each.status is not Status.OK for each in findings) else ():
+        yield f"`slicetoll doctor` also finds that {finding.cause}."
+        yield from (f"- {detail}" for detail in finding.details)
+        yield from _remedy("For an administrator", finding)
 
 
-def _diagnosis(trace: Trace) -> Diagnosis:
-    workloads = sorted(trace.workloads or (), key=lambda each: text(each, "metadata", "creationTimestamp"))
-    live = [each for each in workloads if not is_true(each, "Finished")]
-    if is_being_deleted(trace.subject):
-        return Diagnosis(["It is being deleted."])
-    if has_ended(trace.subject) or (workloads and not live and not pods.refused(trace)):
-        return _finished(trace.subject, condition(workloads[-1], "Finished") if workloads else {})
-    if not live:
-        return queue.without_workload(trace)
-    waiting = [each for each in live if not is_true(each, "Admitted") or is_true(each, "Evicted")]
-    if not waiting:
-        return _admitted(trace, live)
-    diagnosis = admission.not_admitted(trace, waiting[0])
-    if len(live) > 1:
-        told = f"Of its {counted(len(live), 'Workload')}, Kueue has admitted {len(live) - len(waiting)}."
-        diagnosis.sentences.insert(0, f"{told} This is about the oldest that waits.")
-    return diagnosis
+def _remedy(label: str, finding: Finding) -> Iterator[str]:
+    if finding.snippet:
+        yield f"{label}: {finding.remedy}"
+        yield from (f"  {line}" for line in emit(finding.snippet).splitlines())
+    elif finding.remedy:
+        yield f"{label}: {finding.remedy}."
 
 
-def _finished(subject: Json, last: Json) -> Diagnosis:
-    """`last` is the condition Finished of its newest Workload."""
-    if has_ended(subject):
-        return Diagnosis([f"It has ended{admission.because(last)}. It holds no quota."])
-    if MULTIKUEUE_ORIGIN in labels_of(subject) and last.get("reason") == "OutOfSync":
-        return Diagnosis(
-            ["This copy no longer matches its Workload, as after a scale-down, so Kueue has stopped it."],
-            "if that lasts, it holds the manager's quota for nothing: delete it there and submit it again",
-        )
-    return Diagnosis([f"Its last Workload has finished{admission.because(last)}. It holds no quota."])
-
-
-def _admitted(trace: Trace, workloads: Sequence[Json]) -> Diagnosis:
-    if worker := text(workloads[0], "status", "clusterName"):
-        where = f"Its Pods are there, so ask that cluster: run this again with --context for {worker}."
-        return Diagnosis([f"MultiKueue has handed it to the worker cluster {worker}.", where])
-    diagnosis = pods.state(trace)
-    diagnosis.sentences.insert(0, f"Kueue has admitted it {admission.place(workloads)}.")
-    return diagnosis
+def _of_its_surroundings(family: Family) -> list[Finding]:
+    """What is wrong with its namespace, its ClusterQueue, or that queue's flavors."""
+    subjects = {f"namespace/{namespace_of(family.subject)}"}
+    for workload in family.workloads or ():
+        if queue := family.queue_behind(text(workload, "spec", "queueName")):
+            subjects |= {queue.subject, *(f"resourceflavor/{name}" for name in queue.quotas)}
+    found = judge(family.snapshot, BEARING_ON_WORKLOADS).values()
+    return [finding for findings in found for finding in findings if finding.subjects & subjects]

@@ -19,13 +19,7 @@ from admission.inventory.records import Cards, NodeRecord
 from admission.inventory.states import GRACE, JOINING, Signs, judge
 from admission.output.wording import listed
 from handlers import Context, Settings
-from handlers.kube.names import WHOLE_GPU
 
-WRITE_LABELS = "slicetoll's controller writes it by itself once installed"
-WHOLE_GPUS_NEED = (
-    "turn on Kubernetes' gate DRAExtendedResource in the API server, the scheduler and the kubelets, and install"
-    f" NVIDIA's DRA driver again, so that its DeviceClass keeps `extendedResourceName: {WHOLE_GPU}`"
-)
 _INSTANCE_TYPE = "node.kubernetes.io/instance-type"
 
 

@@ -11,18 +11,14 @@ from typing import NamedTuple
 
 from admission.inventory.capacity import Inventory
 from admission.inventory.devices import Device
-from handlers import Context, PodSet, pod_sets
-from handlers.gpu.profile import Profile, parse_profile
-from handlers.kube.names import KUEUE, POD_SET
-from handlers.kube.objects import controller_of, labels_of, name_of, namespace_of, uid_of
-from handlers.kube.unstructured import Json, items, mapping, text
+from admission.inventory.pods import Holder, Pod
+from handlers import Context
+from handlers.gpu.profile import Profile
+from handlers.kube.objects import name_of, namespace_of
+from handlers.kube.unstructured import Json, items, text
 
-PLACED_PODS = {"fieldSelector": "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"}
-UNQUEUED_PODS = PLACED_PODS | {"labelSelector": f"!{POD_SET},{KUEUE}managed!=true"}
-"""The query for Pods that are on a Node without Kueue having admitted them."""
 DAS = ""
 """Stands for the driver in its claims."""
-_GRANDPARENTS = {"jobset.sigs.k8s.io/jobset-name": "JobSet", "leaderworkerset.sigs.k8s.io/name": "LeaderWorkerSet"}
 
 
 class Claim(NamedTuple):
@@ -54,17 +50,6 @@ class HeldSlice(NamedTuple):
         return tuple(sorted(self.device.places)) if self.device else ()
 
 
-class Holder(NamedTuple):
-    """A workload, as its user knows it."""
-
-    namespace: str
-    kind: str
-    name: str
-
-    def __str__(self) -> str:
-        return f"{self.kind} {self.namespace}/{self.name}"
-
-
 @dataclass(frozen=True, slots=True)
 class Holding:
     holder: Holder
@@ -87,15 +72,6 @@ Allocated = Mapping[str, Sequence[HeldSlice]]
 """By the claim's user, which is mostly a Pod's UID."""
 
 
-def is_admitted(pod: Json) -> bool:
-    """Whether Kueue has let it through, going by the labels that UNQUEUED_PODS selects on."""
-    return POD_SET in labels_of(pod) or labels_of(pod).get(f"{KUEUE}managed") == "true"
-
-
-def has_claims(pod: Json) -> bool:
-    return bool(items(pod, "spec", "resourceClaims") or mapping(pod, "status", "extendedResourceClaimStatus"))
-
-
 def read_claim(claim: Json) -> Claim:
     results = items(claim, "status", "allocation", "devices", "results")
     devices = tuple((r["driver"], r["pool"], r["device"]) for r in results if not r.get("adminAccess"))
@@ -116,32 +92,13 @@ def allocated_slices(claims: Iterable[Claim], inventory: Inventory, context: Con
     return dict(found)
 
 
-def holding(pod: Json, allocated: Allocated, context: Context) -> Holding:
-    slices = allocated.get(uid_of(pod)) or [HeldSlice(profile) for profile in asked_by(pod, context)]
-    is_terminating = bool(text(pod, "metadata", "deletionTimestamp"))
-    return Holding(holder_of(pod), text(pod, "spec", "nodeName"), slices, not is_admitted(pod), is_terminating)
-
-
-def without_pods(claims: Iterable[Claim], allocated: Allocated) -> list[Holding]:
-    """`allocated` has what no Pod on a Node accounts for."""
+def holdings_of(pods: Iterable[Pod], claims: Iterable[Claim], allocated: Allocated) -> list[Holding]:
+    """Of the Pods that are on a Node, and of the claims that have devices and no such Pod."""
+    found, placed = [], {pod.uid: pod for pod in pods if pod.node}
+    for pod in placed.values():
+        if slices := allocated.get(pod.uid) or [HeldSlice(profile) for profile in pod.slices]:
+            found.append(Holding(pod.holder, pod.node, slices, not pod.is_admitted, pod.is_terminating))
     holders = {claim.user: Holder(claim.namespace, claim.kind, claim.name) for claim in claims}
-    return [Holding(holders[user], each.node, [each]) for user, slices in allocated.items() for each in slices]
-
-
-def holder_of(pod: Json) -> Holder:
-    """By what the Pod itself says, so that no owner has to be read."""
-    labels, owner = labels_of(pod), controller_of(pod)
-    kind, name = text(owner, "kind") or "Pod", text(owner, "name") or name_of(pod)
-    if kind == "ReplicaSet" and name.endswith(suffix := f"-{labels.get('pod-template-hash')}"):
-        kind, name = "Deployment", name.removesuffix(suffix)
-    above = ((its_kind, labels[label]) for label, its_kind in _GRANDPARENTS.items() if owner and label in labels)
-    return Holder(namespace_of(pod), *next(above, (kind, name)))
-
-
-def asked_by(pod: Json, context: Context) -> list[Profile]:
-    """Its first choices, one for each slice, whether or not it was charged."""
-    return [p for each in pod_sets(pod, context) for p, count in slices_of(each).items() for _ in range(count)]
-
-
-def slices_of(pod_set: PodSet) -> dict[Profile, int]:
-    return {profile: count for name, count in pod_set.slices.items() if (profile := parse_profile(name))}
+    for user in [user for user in allocated if user not in placed]:
+        found += [Holding(holders[user], each.node, [each]) for each in allocated[user]]
+    return found

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from admission.documents import kubectl_yaml
-from admission.inventory.registration import KUEUE_NAMESPACE
+from admission.inventory.webhooks import KUEUE_NAMESPACE
 from handlers import Kind
 from handlers.kube.names import NAMESPACE_NAME
 from handlers.kube.selectors import matches

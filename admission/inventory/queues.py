@@ -1,116 +1,252 @@
-"""What a ClusterQueue covers, joined with its flavors, LocalQueues, cohort and AdmissionChecks."""
+"""Kueue's ClusterQueues, Cohorts and LocalQueues. In all amounts, CPU is in thousandths."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from fractions import Fraction
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import ceil
+from typing import NamedTuple
 
-from admission.inventory.teams import StoredQueue, read_queue
-from handlers.core.facts import ADMISSION_CHECK, CLUSTER_QUEUE, LOCAL_QUEUE, RESOURCE_FLAVOR
+from admission.errors import InputError
+from admission.inventory.records import QUEUE_RECORD, QueueRecord, read_record
+from admission.inventory.terms import ANNOTATIONS, SHARE, Terms, parse_terms
 from handlers.gpu.compute import COMPUTE_RESOURCES
 from handlers.kube.names import MULTIKUEUE, NVIDIA_SLICE, PROVISIONING
-from handlers.kube.objects import cohort_of, condition, name_of, namespace_of
+from handlers.kube.objects import cohort_of, condition, is_being_deleted, last_applied, name_of, uid_of
 from handlers.kube.quantity import parse_quantity
-from handlers.kube.unstructured import Json, dig, items, text
+from handlers.kube.quotas import FlavorResource, Quota
+from handlers.kube.unstructured import Json, dig, items, mapping, text
+
+OWN_QUOTA_FIRST = {"whenCanBorrow": "TryNextFlavor"}
+"""The `flavorFungibility` under which a team uses its own quota in any flavor before it borrows."""
 
 
-@dataclass(frozen=True, slots=True)
-class FlavorQuotas:
-    """One flavor, as one ClusterQueue uses it."""
+Groups = list[list[tuple[str, dict[str, Quota]]]]
+"""Resource groups with their flavors in order, however the quantities were spelt."""
 
+
+class Reservation(NamedTuple):
+    """What a queue's Workloads hold of one resource in one flavor, as its status reports."""
+
+    total: int = 0
+    borrowed: int = 0
+
+
+class LocalQueue(NamedTuple):
+    cluster_queue: str
+    reserved: Mapping[FlavorResource, Reservation]
+    inactive: str
+    """Kueue's message, if it admits nothing."""
+
+
+@dataclass(frozen=True)
+class StoredQueue:
+    """The little that is kept of a ClusterQueue, or of a Cohort, which may have quota too."""
+
+    kind: str
+    api_version: str
     name: str
-    node_labels: Json
-    is_topology_aware: bool
-    nominal: Mapping[str, int | Fraction]
-    usable: frozenset[str]
-    """The resources of which the queue has some in this flavor, or may borrow some."""
-    runs_elsewhere: bool
-    """Whether this quota stands for another cluster's cards, or for Nodes that are made to order."""
-
-    def bars(self, resource: str) -> bool:
-        return resource in self.nominal and resource not in self.usable
-
-
-@dataclass(frozen=True, slots=True)
-class Queue:
-    name: str
+    uid: str
+    annotations: Mapping[str, str]
+    """Those that an admin writes for us."""
+    is_followed: bool
+    """Whether it has a share. One that is being deleted keeps what it has, since its jobs still run."""
+    record: QueueRecord | None
     cohort: str
-    covered: frozenset[str]
-    groups: Sequence[Sequence[FlavorQuotas]]
-    """Its resource groups. Kueue picks a flavor in each by itself."""
-    local_queues: tuple[tuple[str, str], ...]
-    """Each by its namespace and name."""
+    """Of a Cohort, its parent."""
+    checks: Mapping[str, tuple[str, ...]]
+    """Each AdmissionCheck with the flavors that it is for. One that lists none is for all."""
+    borrows_by_default: bool
+    """Whether it borrows in one flavor while it has quota in the next, though nobody has asked for that."""
+    groups: Groups
+    in_use: frozenset[str]
+    """The flavors in which Workloads hold quota, or may have got some that its status does not show yet."""
+    draining: Mapping[str, dict[str, Quota]]
+    """With a share: what Workloads still hold in the flavors where it has no quota, as if that were its quota."""
     namespace_selector: Json | None
     """None selects no namespace."""
-    dispatches: bool
-    """Whether MultiKueue runs its jobs on workers."""
-    provisions: bool
-    """Whether an AdmissionCheck asks an autoscaler for Nodes."""
     inactive: str
-    """Kueue's reason, if it admits nothing."""
+    """Kueue's message, if it admits nothing."""
+    reserved: Mapping[FlavorResource, Reservation]
+
+    # `join` fills these in from other objects.
+    controllers: Mapping[str, str] = field(default_factory=dict)
+    """That of each of its AdmissionChecks."""
+    local_queues: Sequence[tuple[str, str]] = ()
+    """Each by its namespace and name."""
+    on_loan: frozenset[FlavorResource] = frozenset()
+    """What it might borrow."""
 
     @property
-    def flavors(self) -> list[FlavorQuotas]:
-        return [flavor for group in self.groups for flavor in group]
+    def subject(self) -> str:
+        return f"{self.kind.lower()}/{self.name}"
 
-    def flavors_with(self, resources: set[str]) -> list[FlavorQuotas]:
-        return [flavor for flavor in self.flavors if resources & flavor.usable]
+    @cached_property
+    def quotas(self) -> dict[str, dict[str, Quota]]:
+        """By flavor and resource."""
+        return dict(flavor for group in self.groups for flavor in group)
+
+    def nominal(self, flavor: str) -> Counter[str]:
+        return Counter({name: quota.nominal for name, quota in self.quotas.get(flavor, {}).items()})
+
+    def stranded(self, flavor: str) -> Counter[str]:
+        """The part of that which the controller last found to be held on Nodes that are out of service."""
+        return Counter(self.record.stranded.get(flavor, {}) if self.is_followed and self.record else {})
+
+    @property
+    def covered(self) -> frozenset[str]:
+        return frozenset(name for quotas in self.quotas.values() for name in quotas)
 
     @property
     def counts(self) -> set[str]:
-        """What the reservation counts for it, beside GB."""
+        """What the webhook counts for it, beside GB."""
         return {name for name in self.covered if name in COMPUTE_RESOURCES or name.startswith(NVIDIA_SLICE)}
 
+    def usable(self, flavor: str) -> set[str]:
+        """The resources of which it has some in a flavor, or may borrow some."""
+        return {
+            name
+            for name, quota in self.quotas.get(flavor, {}).items()
+            if quota.nominal or (quota.borrowing_limit != 0 and (flavor, name) in self.on_loan)
+        }
 
-def read_queues(
-    cluster_queues: Sequence[Json],
-    flavors: Iterable[Json] = (),
-    local_queues: Iterable[Json] = (),
-    checks: Iterable[Json] = (),
-    cohorts: Sequence[Json] = (),
-) -> list[Queue]:
-    by_name = {name_of(flavor): flavor for flavor in flavors}
-    controllers = {name_of(check): ADMISSION_CHECK.digest(check) for check in checks}
-    leading_to = defaultdict(list)
-    for local in local_queues:
-        leading_to[LOCAL_QUEUE.digest(local)].append((namespace_of(local), name_of(local)))
+    def flavors_with(self, resources: set[str]) -> list[str]:
+        return [flavor for flavor in self.quotas if resources & self.usable(flavor)]
+
+    @property
+    def dispatches(self) -> bool:
+        """Whether MultiKueue runs its jobs on workers."""
+        return MULTIKUEUE in self.controllers.values()
+
+    @property
+    def provisions(self) -> bool:
+        """Whether an AdmissionCheck asks an autoscaler for Nodes."""
+        return PROVISIONING in self.controllers.values()
+
+    def runs_elsewhere(self, flavor: str) -> bool:
+        """Whether its quota in a flavor stands for another cluster's cards, or for Nodes that are made to order."""
+        names = (name for name, flavors in self.checks.items() if not flavors or flavor in flavors)
+        return any(self.controllers.get(name) in (MULTIKUEUE, PROVISIONING) for name in names)
+
+    def is_unchanged_in(self, other: "StoredQueue") -> bool:
+        """Whether the two differ at most in what jobs hold, and in what `join` adds."""
+        return self == replace(
+            other,
+            reserved=self.reserved,
+            controllers=self.controllers,
+            local_queues=self.local_queues,
+            on_loan=self.on_loan,
+        )
+
+
+def read_queue(queue: Json) -> StoredQueue:
+    annotations, spec = mapping(queue, "metadata", "annotations"), mapping(queue, "spec")
+    groups = read_groups(items(spec, "resourceGroups"))
+    is_followed = SHARE in annotations and text(queue, "kind") != "Cohort" and not is_being_deleted(queue)
+    reserved = _reserved(queue)
+    in_use = {flavor for (flavor, _), each in reserved.items() if each.total}
+    draining: dict[str, dict[str, Quota]] = {}
+    if is_followed:
+        # So a flavor goes in two steps: its quota first, and itself once Kueue has seen that.
+        generation = dig(queue, "metadata", "generation")
+        is_seen = condition(queue, "Active").get("observedGeneration", generation) == generation
+        flavors = dict(flavor for group in groups for flavor in group)
+        draining = {name: {} for name, quotas in flavors.items() if not any(q.nominal for q in quotas.values())}
+        for (flavor, resource), each in reserved.items():
+            if flavor in draining:
+                draining[flavor][resource] = Quota(each.total)
+        in_use |= flavors.keys() - draining.keys() if is_seen else flavors.keys()
+    rules = items(spec, "admissionChecksStrategy", "admissionChecks")
+    checks: dict[str, tuple[str, ...]] = dict.fromkeys(items(spec, "admissionChecks"), ())  # v1beta1
+    return StoredQueue(
+        kind=text(queue, "kind"),
+        api_version=text(queue, "apiVersion"),
+        name=name_of(queue),
+        uid=uid_of(queue),
+        annotations={key: annotations[key] for key in ANNOTATIONS if key in annotations},
+        is_followed=is_followed,
+        record=read_record(text(annotations, QUEUE_RECORD), QueueRecord),
+        cohort=cohort_of(queue),
+        checks=checks | {rule["name"]: tuple(items(rule, "onFlavors")) for rule in rules},
+        borrows_by_default=is_followed and _borrows_by_default(queue),
+        groups=groups,
+        in_use=frozenset(in_use),
+        draining=draining,
+        namespace_selector=dig(spec, "namespaceSelector"),
+        inactive=_why_inactive(queue),
+        reserved=reserved,
+    )
+
+
+def read_local_queue(queue: Json) -> LocalQueue:
+    return LocalQueue(text(queue, "spec", "clusterQueue"), _reserved(queue), _why_inactive(queue))
+
+
+def join(
+    queues: Iterable[StoredQueue], local_queues: Mapping[tuple[str, str], LocalQueue], controllers: Mapping[str, str]
+) -> list[StoredQueue]:
+    """`queues` includes the Cohorts. `controllers` has that of each AdmissionCheck."""
+    queues, leading_to = list(queues), defaultdict(list)
+    for key, local in local_queues.items():
+        leading_to[local.cluster_queue].append(key)
     # A cohort may have a parent, so anything that a member of any cohort has is taken to be on loan.
-    lenders = [*cohorts, *filter(cohort_of, cluster_queues)]
-    lent = {
-        (f["name"], name) for each in lenders for g in _groups(each) for f in g for name, n in _nominal(f).items() if n
+    lenders = (queue for queue in queues if queue.cohort or queue.kind == "Cohort")
+    lent = frozenset((flavor, name) for queue in lenders for flavor in queue.quotas for name in +queue.nominal(flavor))
+    return [
+        replace(
+            queue,
+            controllers={name: controllers[name] for name in queue.checks if name in controllers},
+            local_queues=leading_to[queue.name] if queue.kind == "ClusterQueue" else (),
+            on_loan=lent if queue.cohort else frozenset(),
+        )
+        for queue in queues
+    ]
+
+
+def terms_in_force(queue: StoredQueue) -> Terms | None:
+    """Those of its annotations or, if they cannot be used, the last that could."""
+    for annotations in (queue.annotations, queue.record.terms if queue.record else {}):
+        with suppress(InputError):
+            return parse_terms(annotations)
+    return None
+
+
+def _reserved(queue: Json) -> dict[FlavorResource, Reservation]:
+    return {
+        (flavor["name"], each["name"]): Reservation(
+            *(amount_of(each["name"], each.get(k)) for k in Reservation._fields)
+        )
+        for flavor in items(queue, "status", "flavorsReservation")
+        for each in items(flavor, "resources")
     }
 
-    def quotas(listed: Json, stored: StoredQueue) -> FlavorQuotas:
-        name, nominal = text(listed, "name"), _nominal(listed)
-        may_borrow = {r["name"] for r in items(listed, "resources") if parse_quantity(r.get("borrowingLimit")) != 0}
-        usable = (
-            r for r, amount in nominal.items() if amount or (stored.cohort and r in may_borrow and (name, r) in lent)
-        )
-        flavor = by_name.get(name, {})
-        is_topology_aware = bool(text(flavor, "spec", "topologyName"))
-        labels, runs_elsewhere = RESOURCE_FLAVOR.digest(flavor).labels, stored.runs_elsewhere(name, controllers)
-        return FlavorQuotas(name, labels, is_topology_aware, nominal, frozenset(usable), runs_elsewhere)
 
-    def read(queue: Json) -> Queue:
-        stored, active = read_queue(queue), condition(queue, "Active")
-        return Queue(
-            name=name_of(queue),
-            cohort=stored.cohort,
-            covered=CLUSTER_QUEUE.digest(queue).covered,
-            groups=[[quotas(each, stored) for each in group] for group in _groups(queue)],
-            local_queues=tuple(leading_to[name_of(queue)]),
-            namespace_selector=dig(queue, "spec", "namespaceSelector"),
-            dispatches=MULTIKUEUE in map(controllers.get, stored.checks),
-            provisions=PROVISIONING in map(controllers.get, stored.checks),
-            inactive=text(active, "message") or "it is not active" if active.get("status") == "False" else "",
-        )
-
-    return [read(queue) for queue in cluster_queues]
+def _why_inactive(queue: Json) -> str:
+    active = condition(queue, "Active")
+    return text(active, "message") or "it is not active" if active.get("status") == "False" else ""
 
 
-def _groups(queue: Json) -> list[list[Json]]:
-    return [items(group, "flavors") for group in items(queue, "spec", "resourceGroups")]
+def _borrows_by_default(queue: Json) -> bool:
+    """The API server fills the field in, so only what was applied tells that someone has chosen its value."""
+    applied = (each for each in items(queue, "metadata", "managedFields") if each.get("operation") == "Apply")
+    is_chosen = dig(last_applied(queue), "spec", "flavorFungibility", "whenCanBorrow") or any(
+        "f:whenCanBorrow" in mapping(each, "fieldsV1", "f:spec", "f:flavorFungibility") for each in applied
+    )
+    return not is_chosen and not OWN_QUOTA_FIRST.items() <= mapping(queue, "spec", "flavorFungibility").items()
 
 
-def _nominal(listed: Json) -> dict[str, int | Fraction]:
-    return {each["name"]: parse_quantity(each.get("nominalQuota")) or 0 for each in items(listed, "resources")}
+def amount_of(resource: str, quantity: object) -> int:
+    return ceil((parse_quantity(quantity) or 0) * (1000 if resource == "cpu" else 1))
+
+
+def read_groups(groups: list[Json]) -> Groups:
+    def quota(listed: Json) -> Quota:
+        name = listed["name"]
+        limits = (amount_of(name, listed[key]) if key in listed else None for key in ("borrowingLimit", "lendingLimit"))
+        return Quota(amount_of(name, listed.get("nominalQuota")), *limits)
+
+    return [
+        [(each["name"], {r["name"]: quota(r) for r in items(each, "resources")}) for each in items(group, "flavors")]
+        for group in groups
+    ]

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from admission.inventory.devices import Device, Gpu
-from admission.inventory.holdings import HeldSlice, Holder, Holding
+from admission.inventory.holdings import HeldSlice, Holding
 from admission.inventory.node_capacity import NodeCapacity
+from admission.inventory.pods import Holder
 from handlers.gpu.profile import Profile
 
 _STEPS = 5_000

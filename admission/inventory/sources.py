@@ -1,15 +1,61 @@
-"""The kinds that the inventory is made of, each with its digest. A listing and a watch keep the same of them."""
+"""The parts of a Snapshot: each kind of object, with what is kept of it. A listing and a watch keep the same.
+
+Most parts keep a small typed value. `Manifests` keep the objects themselves, for the commands that quote what Kueue
+and the scheduler say, or that put a question to the webhook's own code.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any, TypeVar
 
 from admission.inventory.devices import read_slice
+from admission.inventory.events import read_event
 from admission.inventory.flavors import read_flavor
 from admission.inventory.holdings import read_claim
 from admission.inventory.nodes import read_node
-from admission.inventory.teams import read_queue
-from handlers.core.facts import CLUSTER_QUEUE, COHORT_QUOTA, RESOURCE_FLAVOR, Source
+from admission.inventory.pods import read_pod
+from admission.inventory.queues import read_local_queue, read_queue
+from admission.inventory.workloads import read_workload
+from handlers import Context, Kind
+from handlers.core import facts
+from handlers.core.facts import Source
 from handlers.kube.names import WHOLE_GPU
 from handlers.kube.unstructured import Json, text
 
-_DRA = ("resource.k8s.io", ("v1",))
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Configured(Source[T]):
+    """A part whose digest depends on the settings, which it takes as `context`."""
+
+    digest: Callable[..., T]
+
+
+@dataclass(frozen=True, eq=False)
+class Manifests(Source[Json]):
+    """The objects of a kind, less their managedFields."""
+
+
+def with_context(source: Source[T], context: Context) -> Source[T]:
+    return replace(source, digest=partial(source.digest, context=context)) if isinstance(source, Configured) else source
+
+
+@cache
+def manifests(kind: str, group: str, versions: tuple[str, ...], plural: str, namespaced: bool = True) -> Manifests:
+    """The same arguments give the same part."""
+    return Manifests(kind, group, versions, plural, namespaced, _without_managed_fields)
+
+
+def manifests_of(of: Source[Any] | Kind) -> Manifests:
+    if isinstance(of, Kind):
+        return manifests(of.name, of.group, (of.version,), of.plural, True)
+    return manifests(of.kind, of.group, of.versions, of.plural, of.namespaced)
+
+
+def _without_managed_fields(obj: Json) -> Json:
+    return {**obj, "metadata": {key: value for key, value in obj["metadata"].items() if key != "managedFields"}}
 
 
 def _serves_whole_gpus(device_class: Json) -> bool:
@@ -17,10 +63,29 @@ def _serves_whole_gpus(device_class: Json) -> bool:
     return text(device_class, "spec", "extendedResourceName") == WHOLE_GPU
 
 
-NODES = Source("Node", "", ("v1",), "nodes", False, read_node)
+_CORE, _DRA, _ADMISSION = ("", ("v1",)), ("resource.k8s.io", ("v1",)), ("admissionregistration.k8s.io", ("v1",))
+
+NODES = Source("Node", *_CORE, "nodes", False, read_node)
+PODS = Configured("Pod", *_CORE, "pods", True, read_pod)
+EVENTS = Source("Event", *_CORE, "events", True, read_event)
 RESOURCE_SLICES = Source("ResourceSlice", *_DRA, "resourceslices", False, read_slice)
 DEVICE_CLASSES = Source("DeviceClass", *_DRA, "deviceclasses", False, _serves_whole_gpus)
 RESOURCE_CLAIMS = Source("ResourceClaim", *_DRA, "resourceclaims", True, read_claim)
-QUEUES = CLUSTER_QUEUE.keeping(read_queue)
-COHORTS = COHORT_QUOTA.keeping(read_queue)
-FLAVORS = RESOURCE_FLAVOR.keeping(read_flavor)
+CLUSTER_QUEUES = facts.CLUSTER_QUEUE.keeping(read_queue)
+COHORTS = facts.COHORT_QUOTA.keeping(read_queue)
+LOCAL_QUEUES = facts.LOCAL_QUEUE.keeping(read_local_queue)
+FLAVORS = facts.RESOURCE_FLAVOR.keeping(read_flavor)
+ADMISSION_CHECKS, NAMESPACES, RUNTIME_CLASSES = facts.ADMISSION_CHECK, facts.NAMESPACE, facts.RUNTIME_CLASS
+WORKLOADS = Configured("Workload", facts.WORKLOAD.group, facts.WORKLOAD.versions, "workloads", True, read_workload)
+
+POD_MANIFESTS, WORKLOAD_MANIFESTS = manifests_of(PODS), manifests_of(WORKLOADS)
+LIMIT_RANGES = manifests("LimitRange", *_CORE, "limitranges")
+RESOURCE_QUOTAS = manifests("ResourceQuota", *_CORE, "resourcequotas")
+WEBHOOK_CONFIGURATIONS = manifests("MutatingWebhookConfiguration", *_ADMISSION, "mutatingwebhookconfigurations", False)
+POLICIES = manifests("ValidatingAdmissionPolicy", *_ADMISSION, "validatingadmissionpolicies", False)
+POLICY_BINDINGS = manifests("ValidatingAdmissionPolicyBinding", *_ADMISSION, "validatingadmissionpolicybindings", False)
+
+# What the views of a Snapshot are made of.
+FOR_INVENTORY: tuple[Source[Any], ...] = (NODES, RESOURCE_SLICES, DEVICE_CLASSES, FLAVORS)
+FOR_QUEUES: tuple[Source[Any], ...] = (CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, ADMISSION_CHECKS, FLAVORS)
+FOR_LOADS: tuple[Source[Any], ...] = (WORKLOADS, PODS, RESOURCE_CLAIMS)

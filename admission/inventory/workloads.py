@@ -1,20 +1,145 @@
-"""What Kueue's Workloads say about quota."""
+"""Kueue's Workloads: the little that is kept of one, and what its manifest says of its state."""
 
 import re
-from collections.abc import Iterable, Iterator
-from fractions import Fraction
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+from math import ceil
+from sys import intern
+from typing import NamedTuple
 
+from admission.inventory.queues import amount_of
 from handlers import Context
 from handlers.backends.placeholders import placeholders_in
 from handlers.core.template.arithmetic import peak
-from handlers.kube.names import RESERVATION
-from handlers.kube.objects import condition, is_true, name_of
-from handlers.kube.quantity import parse_quantity, parse_whole
-from handlers.kube.unstructured import Json, dig, items, mapping, parse_object, text
+from handlers.core.template.template import Template
+from handlers.kube.names import HOLDS, KUEUE, MULTIKUEUE_ORIGIN, WHOLE_GPU
+from handlers.kube.objects import condition, controller_of, is_being_deleted, is_true, labels_of, name_of, uid_of
+from handlers.kube.quantity import parse_whole
+from handlers.kube.selectors import NODE_SELECTOR_TERMS
+from handlers.kube.unstructured import Json, dig, items, mapping, text
+from handlers.rules.reservation.affinity import MARK
+from handlers.rules.reservation.pins import NOTE, Note, is_preempting, note_of
 
-COMPARES_CLAIMS = "Kueue from 0.18.7, 0.19.3 and 0.20 keeps deleting a Workload whose claims are not its job's"
+OWN_PRIORITY = "slicetoll.io/own-priority"
+"""On a Workload whose priority the controller has raised: the one that it is to get back."""
+REQUEUED = "slicetoll.io/requeued"
+"""On a Workload that the controller has deactivated, and is to activate again."""
+SLICE_NAME = f"{KUEUE}workload-slice-name"
 SHORT_OF_QUOTA = re.compile(r"insufficient unused quota for (\S+) in flavor (\S+), (\S+) more needed")
 """In the message of a waiting Workload."""
+
+_NUMBER = re.compile("-?[0-9]{1,10}")
+
+Amounts = tuple[tuple[str, int], ...]
+"""By resource. CPU is in thousandths."""
+
+
+class Assignment(NamedTuple):
+    """What one pod set has reserved in one flavor."""
+
+    pod_set: str
+    flavor: str
+    pods: int
+    amounts: Amounts
+
+    def of(self, pods: int) -> Counter[str]:
+        return Counter({name: ceil(amount * pods / self.pods) for name, amount in self.amounts})
+
+
+class Pin(NamedTuple):
+    """The class of GPU models to which the webhook has tied a waiting Workload."""
+
+    turn: tuple[int, str]
+    """In its queue: the lowest goes first."""
+    likeness: int
+    """The hash of its note."""
+    note: Note
+
+
+class Workload(NamedTuple):
+    api_version: str
+    uid: str
+    version: str
+    generation: int
+    owner: tuple[str, str]
+    """The kind and name of the job."""
+    aliases: tuple[str, ...]
+    """What its Pods may know it by, besides its name."""
+    local_queue: str
+    priority: int
+    own_priority: int | None
+    is_requeued: bool
+    is_active: bool
+    is_evicted: bool
+    placeholders: tuple[str, ...]
+    """The claim templates that Kueue reads whenever it queues it."""
+
+    # While it has quota reserved.
+    cluster_queue: str
+    reserved_at: str
+    assignments: tuple[Assignment, ...]
+
+    # While it has none.
+    waits_for_gb: int | None
+    """None unless it would take quota if there were any."""
+    needs: Amounts
+    short_in: frozenset[str]
+    """The flavors that would take it, but for quota that is in use."""
+    is_counted_by_us: bool
+    """Whether it may hold something that the webhook wrote, and can still change."""
+    selects_nodes: bool
+    pin: Pin | None
+
+    @property
+    def is_stopping(self) -> bool:
+        return self.is_evicted or not self.is_active
+
+
+_shared = lru_cache(maxsize=4096)(lambda value: value)  # most Workloads ask for the same
+
+
+def read_workload(workload: Json, context: Context) -> Workload:
+    annotations, reserved = mapping(workload, "metadata", "annotations"), condition(workload, "QuotaReserved")
+    is_over, own_priority = is_true(workload, "Finished"), text(annotations, OWN_PRIORITY)
+    owners, waits = items(workload, "metadata", "ownerReferences"), is_waiting(workload)
+    owner = controller_of(workload) or next(iter(owners), None)
+    aliases = (*(text(each, "uid") for each in owners), text(annotations, SLICE_NAME))
+    shortages = SHORT_OF_QUOTA.findall(text(reserved, "message")) if waits else ()
+    is_past = is_over or is_being_deleted(workload)
+    specs = () if is_past else [mapping(each, "template", "spec") for each in items(workload, "spec", "podSets")]
+    kind = None if is_over or dig(workload, "status", "admission") else context.kinds.of(workload)
+    pod_sets = kind.templates_of(workload) if kind else []
+    is_copy = MULTIKUEUE_ORIGIN in labels_of(workload)
+    is_counted = not is_past and not is_copy and any(_holds_ours(each, context) for each in pod_sets)
+    return Workload(
+        api_version=intern(text(workload, "apiVersion")),
+        uid=uid_of(workload),
+        version=text(workload, "metadata", "resourceVersion"),
+        generation=dig(workload, "metadata", "generation") or 0,
+        owner=(intern(text(owner, "kind") or "Workload"), text(owner, "name") or name_of(workload)),
+        aliases=() if is_over else tuple(filter(None, aliases)),
+        local_queue=intern(text(workload, "spec", "queueName")),
+        priority=dig(workload, "spec", "priority") or 0,
+        own_priority=int(own_priority) if _NUMBER.fullmatch(own_priority) else None,
+        is_requeued=REQUEUED in annotations,
+        is_active=is_active(workload),
+        is_evicted=is_true(workload, "Evicted"),
+        placeholders=_shared(tuple(name for spec in specs for name in placeholders_in(spec))),
+        cluster_queue="" if is_over else intern(text(workload, "status", "admission", "clusterQueue")),
+        reserved_at=text(reserved, "lastTransitionTime"),
+        assignments=() if is_over else _shared(tuple(_assignments(workload))),
+        waits_for_gb=_requested(workload, pod_sets, context.settings.quota_resource) if waits else None,
+        needs=_shared(_needs(workload)) if shortages else (),
+        short_in=_shared(frozenset(flavor for _, flavor, _ in shortages)),
+        is_counted_by_us=is_counted,
+        selects_nodes=is_counted and any(map(_selects_nodes, pod_sets)),
+        pin=read_pin(workload) if is_counted else None,
+    )
+
+
+def is_active(workload: Json) -> bool:
+    return dig(workload, "spec", "active") is not False
 
 
 def is_yet_to_reserve(workload: Json) -> bool:
@@ -23,28 +148,61 @@ def is_yet_to_reserve(workload: Json) -> bool:
     return not is_over and not dig(workload, "status", "admission")
 
 
-def is_active(workload: Json) -> bool:
-    return dig(workload, "spec", "active") is not False
-
-
 def is_waiting(workload: Json) -> bool:
     """Whether it would take quota if there were any."""
     return is_yet_to_reserve(workload) and condition(workload, "QuotaReserved").get("reason") != "OnHold"
 
 
-def has_lost_claims(workload: Json) -> bool:
-    """Whether the webhook has taken claims out of it, as it must where no placeholder stands for them."""
-    noted = parse_object(text(workload, "metadata", "annotations", RESERVATION))
-    pod_sets = (each for each in items(workload, "spec", "podSets") if noted.get(each["name"]))
-    return any(not placeholders_in(mapping(each, "template", "spec")) for each in pod_sets)
+def read_pin(workload: Json) -> Pin | None:
+    if not is_waiting(workload) or is_preempting(workload) or not (note := note_of(workload)):
+        return None
+    turn = -(dig(workload, "spec", "priority") or 0), text(workload, "metadata", "creationTimestamp")
+    return Pin(turn, hash(text(workload, "metadata", "annotations", NOTE)), note)
 
 
-def requested(workload: Json, resource: str, context: Context) -> int:
+def _holds_ours(pod_set: Template, context: Context) -> bool:
+    quota, spec = context.settings.quota_resource, pod_set.pod_spec
+    if pod_set.holds(quota) or mapping(spec, "overhead").keys() & {quota, *HOLDS} or placeholders_in(spec):
+        return True
+    limits = (mapping(each.cursor.data, "resources", "limits") for each in pod_set.containers)
+    return bool(context.settings.gpus.charge_whole) and any(WHOLE_GPU in each for each in limits)
+
+
+def _selects_nodes(pod_set: Template) -> bool:
+    """Whether its user has narrowed the Nodes. The webhook's own terms carry MARK."""
+    terms = items(pod_set.pod_spec, *NODE_SELECTOR_TERMS)
+    expressions = (each for term in terms for each in items(term, "matchExpressions"))
+    return bool(pod_set.pod_spec.get("nodeSelector")) or any(MARK not in items(each, "values") for each in expressions)
+
+
+def _assignments(workload: Json) -> Iterator[Assignment]:
+    """An admission goes on showing the Pods that have ended, or that a resize has removed. They hold no quota."""
+    counts = {each["name"]: each.get("count", 1) for each in items(workload, "spec", "podSets")}
+    ended = {each["name"]: each["count"] for each in items(workload, "status", "reclaimablePods")}
+    for each in items(workload, "status", "admission", "podSetAssignments"):
+        wanted = counts.get(each["name"], 0)
+        admitted = each.get("count", wanted)
+        pods = min(admitted, wanted - ended.get(each["name"], 0))
+        flavors, usage = mapping(each, "flavors"), mapping(each, "resourceUsage")
+        for flavor in sorted(set(flavors.values())) if pods > 0 else ():
+            names = sorted(name for name in usage if flavors.get(name) == flavor)
+            amounts = tuple((name, amount_of(name, usage[name]) * pods // admitted) for name in names)
+            yield Assignment(each["name"], flavor, pods, amounts)
+
+
+def _needs(workload: Json) -> Amounts:
     """By Kueue's own count, which a Workload has once the scheduler has looked at it."""
-    if counted := items(workload, "status", "resourceRequests"):
-        return sum(parse_whole(dig(each, "resources", resource)) or 0 for each in counted)
-    total, kind = 0, context.kinds.of(workload)
-    for pod_set in kind.templates_of(workload) if kind else ():
+    needs: Counter[str] = Counter()
+    for each in items(workload, "status", "resourceRequests"):
+        needs.update({name: amount_of(name, amount) for name, amount in mapping(each, "resources").items()})
+    return tuple(sorted(needs.items()))
+
+
+def _requested(workload: Json, pod_sets: list[Template], resource: str) -> int:
+    if needs := _needs(workload):
+        return dict(needs).get(resource, 0)
+    total = 0
+    for pod_set in pod_sets:
         amounts = {}
         for container in pod_set.containers:
             limits, requests = (mapping(container.cursor.data, "resources", key) for key in ("limits", "requests"))
@@ -52,29 +210,3 @@ def requested(workload: Json, resource: str, context: Context) -> int:
         overhead = parse_whole(dig(pod_set.pod_spec, "overhead", resource)) or 0
         total += (peak(pod_set.containers, amounts) + overhead) * (pod_set.count or 0)
     return total
-
-
-def reserving_pods(workload: Json) -> Iterator[tuple[Json, int, int]]:
-    """Each pod set's assignment, with the Pods that were admitted, and how many of those still hold quota.
-
-    An admission goes on showing the Pods that have ended, or that a resize has removed.
-    """
-    counts = {each["name"]: each.get("count", 1) for each in items(workload, "spec", "podSets")}
-    ended = {each["name"]: each["count"] for each in items(workload, "status", "reclaimablePods")}
-    for each in () if is_true(workload, "Finished") else items(workload, "status", "admission", "podSetAssignments"):
-        wanted = counts.get(each["name"], 0)
-        if admitted := each.get("count", wanted):
-            yield each, admitted, max(0, min(admitted, wanted - ended.get(each["name"], 0)))
-
-
-def reserved(workload: Json, flavor: str, resource: str) -> Fraction:
-    """What it holds now."""
-    total = Fraction()
-    for each, admitted, pods in reserving_pods(workload):
-        if dig(each, "flavors", resource) == flavor:
-            total += Fraction(parse_quantity(dig(each, "resourceUsage", resource)) or 0) * pods / admitted
-    return total
-
-
-def by_name(objects: Iterable[Json]) -> dict[str, Json]:
-    return {name_of(obj): obj for obj in objects}

@@ -3,15 +3,17 @@
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from admission.cluster.reader import CONFIG_MAPS, WEBHOOK_CONFIGURATIONS, Reader, Resource
+from admission.cluster.reader import Reader, Resource
 from admission.documents.kubectl_yaml import Fault
 from admission.inventory.kueue_config import KueueConfig, parse_configuration
-from admission.inventory.registration import Registration
+from admission.inventory.sources import WEBHOOK_CONFIGURATIONS
+from admission.inventory.webhooks import Webhooks
 from admission.settings import parse_settings
 from handlers import Settings
 from handlers.kube.objects import name_of
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
+CONFIG_MAPS = Resource.of("v1", "configmaps")
 _SERVICES, DEPLOYMENTS = Resource.of("v1", "services"), Resource.of("apps/v1", "deployments")
 _SETTINGS_KEY = "settings.yaml"
 _SHIPPED = {"configMap": "slicetoll-settings", "secret": "slicetoll-tls"}
@@ -39,7 +41,7 @@ class InstalledKueue:
     """Whether slicetoll runs in Kueue's Deployment, or is not installed yet."""
 
 
-async def mounted(reader: Reader, found: Registration, source: str) -> str:
+async def mounted(reader: Reader, found: Webhooks, source: str) -> str:
     """The name of the server's "configMap" or "secret".
 
     `make install` names the ConfigMap after its content, and a failed upgrade leaves a newer one behind. So
@@ -52,7 +54,7 @@ async def mounted(reader: Reader, found: Registration, source: str) -> str:
 
 
 async def installed_settings(reader: Reader) -> InstalledSettings:
-    found = Registration(await reader.list(WEBHOOK_CONFIGURATIONS))
+    found = Webhooks(await reader.list(WEBHOOK_CONFIGURATIONS))
     name = await mounted(reader, found, "configMap")
     where = f"ConfigMap {found.namespace}/{name}"
     config_map = await reader.get(CONFIG_MAPS, name, found.namespace)
@@ -66,7 +68,7 @@ async def installed_settings(reader: Reader) -> InstalledSettings:
 
 
 async def installed_kueue(reader: Reader) -> InstalledKueue:
-    found = Registration(await reader.list(WEBHOOK_CONFIGURATIONS))
+    found = Webhooks(await reader.list(WEBHOOK_CONFIGURATIONS))
     namespace = found.kueue_namespace
     named = (each for each in await reader.list(DEPLOYMENTS, namespace) if name_of(each) == _KUEUE_DEPLOYMENT)
     deployment = await _behind(reader, found.kueue_service) or next(named, {})

@@ -3,8 +3,12 @@
 from collections.abc import Iterable
 
 
+def plural(noun: str, number: int) -> str:
+    return noun if number == 1 else f"{noun}s"
+
+
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+    return f"{number} {plural(noun, number)}"
 
 
 def listed(parts: Iterable[str], most: int = 4) -> str:

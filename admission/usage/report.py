@@ -5,21 +5,15 @@ and what is outside any queue from Pods. None stands for what the account may no
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from msgspec import Struct, field
 
-from admission.inventory.holdings import Allocated, holding
-from admission.inventory.teams import read_queue, terms_in_force
-from admission.inventory.workloads import by_name, is_waiting, requested
-from handlers import Context
+from admission.inventory.queues import Reservation, StoredQueue, terms_in_force
+from admission.inventory.snapshot import Snapshot
+from admission.inventory.sources import CLUSTER_QUEUES, LOCAL_QUEUES, PODS, RESOURCE_CLAIMS, WORKLOADS
 from handlers.gpu.compute import COMPUTE
-from handlers.kube.objects import namespace_of
-from handlers.kube.quantity import parse_whole
-from handlers.kube.unstructured import Json, items, text
-
-Amounts = dict[tuple[str, str], int]
-"""By flavor and resource."""
+from handlers.kube.quotas import FlavorResource
 
 
 class Use(Struct):
@@ -55,70 +49,70 @@ class Outside(Struct):
     compute: int = 0
 
 
-class Team(Struct, rename="camel"):
+class TeamUsage(Struct, rename="camel"):
     namespace: str
     flavors: list[Row] = field(default_factory=list)
     waiting: Waiting | None = None
     outside_queues: Outside | None = None
 
 
-class Tally:
-    """Takes Workloads and Pods one at a time, so that none has to be kept."""
-
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self.waiting: dict[str, Waiting] = defaultdict(Waiting)
-        self.outside: dict[str, Outside] = defaultdict(Outside)
-
-    def add_workload(self, workload: Json) -> None:
-        if is_waiting(workload):
-            waiting = self.waiting[namespace_of(workload)]
-            waiting.workloads += 1
-            waiting.gb += requested(workload, self._context.settings.quota_resource, self._context)
-
-    def add_unqueued_pod(self, pod: Json, allocated: Allocated) -> None:
-        if (held := holding(pod, allocated, self._context)).slices:
-            outside = self.outside[namespace_of(pod)]
-            outside.pods += 1
-            outside.gb += held.gb
-            outside.compute += held.compute
+def usage_by_team(snapshot: Snapshot) -> list[TeamUsage]:
+    rows, waiting, outside = _rows_by_team(snapshot), _waiting(snapshot), _outside(snapshot)
+    has_workloads, has_pods = snapshot.has(WORKLOADS), snapshot.has(PODS)
+    return [
+        TeamUsage(name, rows[name], waiting[name] if has_workloads else None, outside[name] if has_pods else None)
+        for name in sorted({*rows, *waiting, *outside})
+    ]
 
 
-def rows_by_team(local_queues: Sequence[Json], cluster_queues: Sequence[Json], quota: str) -> dict[str, list[Row]]:
-    used: dict[tuple[str, str], Counter[tuple[str, str]]] = defaultdict(Counter)
-    for local in local_queues:
-        key = namespace_of(local), text(local, "spec", "clusterQueue")
-        used[key].update(_amounts(items(local, "status", "flavorsReservation"), "total"))
-    queues, users = by_name(cluster_queues), Counter(target for _, target in used)
-    rows: dict[str, list[Row]] = defaultdict(list)
+def _waiting(snapshot: Snapshot) -> dict[str, Waiting]:
+    found: dict[str, Waiting] = defaultdict(Waiting)
+    for (namespace, _), workload in snapshot.known(WORKLOADS).items():
+        if workload.waits_for_gb is not None:
+            found[namespace].workloads += 1
+            found[namespace].gb += workload.waits_for_gb
+    return found
+
+
+def _outside(snapshot: Snapshot) -> dict[str, Outside]:
+    found: dict[str, Outside] = defaultdict(Outside)
+    allocated = snapshot.allocated if snapshot.has_inventory and snapshot.has(RESOURCE_CLAIMS) else {}
+    for (namespace, _), pod in snapshot.pods.items() if snapshot.has(PODS) else ():
+        slices = [each.profile for each in allocated.get(pod.uid, ())] or pod.slices
+        if slices and pod.node and not pod.is_admitted:
+            found[namespace].pods += 1
+            found[namespace].gb += sum(profile.gb for profile in slices)
+            found[namespace].compute += sum(profile.compute for profile in slices)
+    return found
+
+
+def _rows_by_team(snapshot: Snapshot) -> dict[str, list[Row]]:
+    used: dict[tuple[str, str], Counter[FlavorResource]] = defaultdict(Counter)
+    for (namespace, _), local in snapshot.items(LOCAL_QUEUES).items():
+        used[namespace, local.cluster_queue].update({key: each.total for key, each in local.reserved.items()})
+    users, rows = Counter(target for _, target in used), defaultdict[str, list[Row]](list)
     for (namespace, target), amounts in sorted(used.items()):
-        rows[namespace] += _rows(target, queues.get(target), amounts, users[target] > 1, quota)
+        queue = snapshot.known(CLUSTER_QUEUES).get(("", target))
+        rows[namespace] += _rows(target, queue, amounts, users[target] > 1, snapshot.settings.quota_resource)
     return rows
 
 
-def _rows(target: str, queue: Json | None, used: Amounts, has_other_users: bool, quota: str) -> Iterable[Row]:
-    flavors = [flavor for group in items(queue, "spec", "resourceGroups") for flavor in items(group, "flavors")]
-    reservation = items(queue, "status", "flavorsReservation")
-    nominal, borrowed = _amounts(flavors, "nominalQuota"), _amounts(reservation, "borrowed")
-    total, known = _amounts(reservation, "total"), nominal | used
+def _rows(
+    target: str, queue: StoredQueue | None, used: Counter[FlavorResource], has_other_users: bool, quota: str
+) -> Iterable[Row]:
+    def use(key: FlavorResource) -> Use:
+        if not queue:
+            return Use(used[key], None, None)
+        return Use(used[key], queue.nominal(key[0])[key[1]], queue.reserved.get(key, Reservation()).borrowed)
 
-    def use(key: tuple[str, str]) -> Use:
-        return Use(used.get(key, 0), *((nominal.get(key, 0), borrowed.get(key, 0)) if queue else (None, None)))
-
-    stored = read_queue(queue) if queue else None
-    terms = terms_in_force(stored) if stored and stored.is_followed else None
-    for flavor, resource in known:
-        gb = use((flavor, resource))
+    listed = [(flavor, name) for flavor, quotas in queue.quotas.items() for name in quotas] if queue else []
+    known = dict.fromkeys([*listed, *used])
+    terms = terms_in_force(queue) if queue and queue.is_followed else None
+    for flavor in (flavor for flavor, resource in known if resource == quota):
+        gb = use((flavor, quota))
         bounds = terms.of(flavor)[1:] if terms else (None, None, None)
-        if resource == quota and (gb.used or gb.quota != 0 or bounds[0]):
+        if gb.used or gb.quota != 0 or bounds[0]:
             compute = use((flavor, COMPUTE)) if (flavor, COMPUTE) in known else None
-            is_shared = has_other_users or total.get((flavor, quota), 0) > gb.used
-            yield Row(target, flavor, gb, compute, is_shared, *bounds, stored.stranded(flavor)[quota] if stored else 0)
-
-
-def _amounts(flavors: Sequence[Json], key: str) -> Amounts:
-    return {
-        (flavor["name"], each["name"]): parse_whole(each.get(key)) or 0
-        for flavor in flavors
-        for each in items(flavor, "resources")
-    }
+            total = queue.reserved.get((flavor, quota), Reservation()).total if queue else 0
+            stranded = queue.stranded(flavor)[quota] if queue else 0
+            yield Row(target, flavor, gb, compute, has_other_users or total > gb.used, *bounds, stranded)

@@ -9,7 +9,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from admission.output.wording import counted, printable
-from admission.usage.report import Row, Team, Use
+from admission.usage.report import Row, TeamUsage, Use
 
 _BAR = 10
 _BOUNDS = ("min", "max", "lend")
@@ -20,7 +20,7 @@ def as_json(**lists: Sequence[msgspec.Struct]) -> str:
     return msgspec.json.format(msgspec.json.encode(lists)).decode() + "\n"
 
 
-def as_table(teams: Sequence[Team]) -> Iterator[Table | Text]:
+def as_table(teams: Sequence[TeamUsage]) -> Iterator[Table | Text]:
     bounds = [name for name in _BOUNDS if any(getattr(row, name) is not None for t in teams for row in t.flavors)]
     numbers = ("GB", "COMPUTE", *map(str.upper, bounds))
     headers = ("TEAM", "FLAVOR", "GB", "", *numbers[1:], "BORROWED", "WAITING")
@@ -47,7 +47,9 @@ def as_table(teams: Sequence[Team]) -> Iterator[Table | Text]:
 
 
 def _cells(row: Row, with_queue: bool, bounds: Sequence[str]) -> list[Text]:
-    flavor = (f"{row.cluster_queue}/" if with_queue else "") + row.flavor + " *" * row.shared
+    flavor = f"{row.cluster_queue}/{row.flavor}" if with_queue else row.flavor
+    if row.shared:
+        flavor += " *"
     borrowed = "?" if row.gb.borrowed is None else f"{row.gb.borrowed} GB" if row.gb.borrowed else "-"
     if borrowed == "-" and row.compute and row.compute.borrowed:
         borrowed = f"{row.compute.borrowed} compute"
@@ -68,7 +70,7 @@ def _bar(row: Row) -> Text:
     return Text.assemble(("█" * filled, "yellow" if used > quota else "green"), ("░" * (_BAR - filled), "dim"))
 
 
-def _waiting(team: Team) -> Text:
+def _waiting(team: TeamUsage) -> Text:
     if team.waiting is None:
         return Text("?")
     return Text(f"{team.waiting.workloads} ({team.waiting.gb} GB)" if team.waiting.workloads else "-")

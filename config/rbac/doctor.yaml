@@ -15,7 +15,7 @@ rules:
   resourceNames: [slicetoll-tls]
   verbs: [get]
 - apiGroups: [""]
-  resources: [namespaces, nodes, pods, limitranges, resourcequotas]
+  resources: [namespaces, nodes, pods, events, limitranges, resourcequotas]
   verbs: [list]
 - apiGroups: [resource.k8s.io]
   resources: [deviceclasses, resourceslices, resourceclaims, resourceclaimtemplates]

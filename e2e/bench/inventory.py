@@ -18,8 +18,8 @@ from urllib.request import urlopen
 import click
 
 from admission.controller.runner import RESYNC
-from admission.inventory.admissions import OWN_PRIORITY
 from admission.inventory.terms import SHARE
+from admission.inventory.workloads import OWN_PRIORITY
 from e2e.harness import ControlPlane, eventually, install_crds
 from e2e.harness.control_plane import GATES
 from e2e.harness.crds import standard_crds

@@ -7,9 +7,9 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from admission.desired.flavors import capacity
+from admission.diagnosis.checks import table
 from admission.diagnosis.checks.capacity import capacity as check_capacity
 from admission.diagnosis.findings import Status
-from admission.doctor import run
 from handlers.gpu.cards import CARDS
 from tests.support.clusters import Printed, advertised
 from tests.support.doctor import only, target, thing
@@ -80,7 +80,7 @@ def test_the_commands_agree(cluster, serves_whole, weights):
     teams = [thing("v1", "Namespace", f"t{n}", labels={"kubernetes.io/metadata.name": f"t{n}"}) for n in range(3)]
     judged = target(*objects, *teams, *printed.objects, kueue={"resources": {}}, **installed)
 
-    report = run.judge(judged, {check: run.SETUP[check] for check in ABOUT_QUEUES.split()})
+    report = table.judge(judged, {check: table.SETUP[check] for check in ABOUT_QUEUES.split()})
     assert [
         each for found in report.values() for each in found if each.status in (Status.FAULT, Status.UNCHECKED)
     ] == []
@@ -94,4 +94,4 @@ def test_the_commands_agree(cluster, serves_whole, weights):
     queue = next(obj for obj in printed.objects if obj["kind"] == "ClusterQueue")
     flavor = next(each for each in queue["spec"]["resourceGroups"][0]["flavors"] if each["name"] in sliced)
     flavor["resources"][0]["nominalQuota"] += 1
-    assert flavor["name"] in only("FAULT", check_capacity(target(*objects, *printed.objects, **installed))).summary
+    assert flavor["name"] in only("FAULT", check_capacity(target(*objects, *printed.objects, **installed))).cause

@@ -29,8 +29,7 @@ class Printed:
         self.settings = settings_yaml(found, context)
         shares = shares or {"a": 1}
         teams = {name: each if isinstance(each, dict) else {SHARE: str(each)} for name, each in shares.items()}
-        checks = {o["metadata"]["name"]: o["spec"]["controllerName"] for o in objects if o["kind"] == "AdmissionCheck"}
-        self.shared = sharing(found.flavors, cluster.stored_queues, cluster.inventory.flavors, checks, context, teams)
+        self.shared = sharing(cluster, teams)
         printed = queues_yaml(self.shared, Wanted(teams, "gpu", "all", **wanted), context)
         self.objects = list(yaml.load_all(printed, yaml.CSafeLoader))
         self.flavors = {o["metadata"]["name"]: o["spec"] for o in self.objects if o["kind"] == "ResourceFlavor"}

@@ -2,15 +2,18 @@
 
 import copy
 from collections import defaultdict
+from datetime import UTC, datetime
 
 import msgspec
 
+from admission.cluster.reflector import key_of
 from admission.diagnosis.findings import Status
-from admission.diagnosis.snapshot import Snapshot
-from admission.diagnosis.target import Target
+from admission.inventory import das, sources
 from admission.inventory.kueue_config import KueueConfig
-from admission.inventory.sources import NODES, RESOURCE_CLAIMS, RESOURCE_SLICES
-from handlers import Settings
+from admission.inventory.snapshot import Snapshot, Unread
+from handlers import Context, Settings
+from handlers.core import facts
+from handlers.core.review.owners import REPLICA_SET
 from handlers.gpu.cards import CARDS
 from tests.support.workloads import MEM, MULTIKUEUE
 
@@ -23,7 +26,7 @@ CONFIGURATION = {
     "integrations": {"frameworks": ["batch/job", "pod", "deployment"]},
     "resources": {"excludeResourcePrefixes": ["mig.das.com/"]},
 }
-_DIGESTS = {source.kind: source.digest for source in (NODES, RESOURCE_SLICES, RESOURCE_CLAIMS)}
+_PARTS = [each for module in (sources, das) for each in vars(module).values() if isinstance(each, facts.Source)]
 
 
 def thing(api_version, kind, name, namespace=None, labels=None, **fields):
@@ -71,15 +74,27 @@ def stored(obj, namespace="default", owner=None):
     return obj
 
 
-def target(*objects, kueue=(), unread=(), by_operator=False, **settings):
-    """`kueue` replaces keys of Kueue's Configuration. `unread` maps a collection to the error that reading it gave."""
-    collections = defaultdict(list)
+def parts_of(objects, parts, context):
+    """As a listing would fill them."""
+
+    def key(obj):
+        return key_of(obj) if "name" in obj["metadata"] else ("", str(id(obj)))  # as if by generateName
+
+    by_kind = defaultdict(list)
     for obj in objects:
-        plural = obj["kind"].lower().removesuffix("y") + {"s": "es", "y": "ies"}.get(obj["kind"][-1], "s")
-        collections[obj["apiVersion"].rpartition("/")[0], plural].append(_DIGESTS.get(obj["kind"], dict)(obj))
-    collections.update({(kind.group, kind.plural): error for kind, error in dict(unread).items()})
+        by_kind[obj["apiVersion"].rpartition("/")[0], obj["kind"]].append(obj)
+    digests = {part: sources.with_context(part, context).digest for part in parts}
+    return {part: {key(obj): digests[part](obj) for obj in by_kind[part.group, part.kind]} for part in parts}
+
+
+def target(*objects, kueue=(), unread=(), by_operator=False, now=None, **settings):
+    """A Snapshot with every part. `kueue` replaces keys of Kueue's Configuration. `unread` names plurals."""
+    context = Context(msgspec.convert(settings, Settings))
+    kinds = (*facts.SOURCES, *context.kinds, REPLICA_SET)
+    parts = parts_of(objects, [*_PARTS, *map(sources.manifests_of, kinds)], context)
+    parts |= {part: Unread(f"this account cannot list {part.plural}") for part in parts if part.plural in unread}
     config = KueueConfig(CONFIGURATION | dict(kueue or ()), name="kueue-manager-config", by_operator=by_operator)
-    return Target(msgspec.convert(settings, Settings), Snapshot(collections), None if kueue is None else config)
+    return Snapshot(context.settings, parts, None if kueue is None else config, now=now or datetime.now(UTC))
 
 
 def passes(findings):

@@ -13,10 +13,12 @@ import msgspec
 
 from admission.controller.node_summaries import NodeSummaries
 from admission.controller.nodes import Nodes
-from admission.controller.quotas import Quotas
+from admission.controller.quotas import TeamQuotas
 from admission.controller.reconciler import Pass
 from admission.controller.repairs import Repairs
-from admission.inventory.teams import read_queue
+from admission.inventory.queues import read_queue
+from admission.inventory.snapshot import Snapshot
+from admission.inventory.sources import with_context
 from handlers import Context, Settings
 from handlers.gpu.compute import compute_resources
 from handlers.gpu.profile import parse_profile
@@ -128,19 +130,20 @@ class Site:
         context = Context(msgspec.convert(self.settings, Settings))
         for _ in range(5):
             written = len(self.writes)
-            for reconciler in (Nodes(context, False), Quotas(context), Repairs(context), NodeSummaries(context)):
-                digests = {source: self._read(source) for source in reconciler.sources}
-                asyncio.run(reconciler.reconcile(Pass(reconciler.name, self, digests, now=self.now)))
+            for reconciler in (Nodes(context, False), TeamQuotas(), Repairs(), NodeSummaries()):
+                parts = {source: self._read(source, context) for source in reconciler.sources}
+                snapshot = Snapshot(context.settings, parts, now=self.now)
+                asyncio.run(reconciler.reconcile(Pass(reconciler.name, self, snapshot)))
             if len(self.writes) == written:
                 return self.gb()
         raise AssertionError(f"the controller does not come to rest: {self.writes[-6:]}")
 
-    def _read(self, source):
+    def _read(self, source, context):
         found = {}
         for (plural, name), obj in self.objects.items():
             if plural == source.plural:
                 if self._digests.get((source, name), [None])[0] is not obj:
-                    self._digests[source, name] = obj, source.digest(obj)
+                    self._digests[source, name] = obj, with_context(source, context).digest(obj)
                 found[obj["metadata"].get("namespace", ""), name] = self._digests[source, name][1]
         return found
 
@@ -162,7 +165,7 @@ class Site:
 
     def target(self):
         """For doctor's checks."""
-        return target(*self.objects.values(), **self.settings)
+        return target(*self.objects.values(), now=self.now, **self.settings)
 
     # As the API.
 

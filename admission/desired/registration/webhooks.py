@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from admission.desired.registration.conditions import match_conditions
-from admission.inventory.registration import KUEUE_NAMESPACE
+from admission.inventory.webhooks import KUEUE_NAMESPACE
 from handlers import Context, Kind, Settings
 from handlers.backends.placeholders import CLAIM_LABEL
 from handlers.kube.names import NAMESPACE_NAME

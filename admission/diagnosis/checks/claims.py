@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from admission.cluster.reader import WORKLOADS
 from admission.diagnosis.checks.kueue import queues_pods
 from admission.diagnosis.checks.kueue_version import parse_version, tag_of
 from admission.diagnosis.findings import Finding, fault, warning
-from admission.diagnosis.snapshot import POLICY_BINDINGS, title
-from admission.diagnosis.target import Target, nested
-from admission.inventory.workloads import COMPARES_CLAIMS, has_lost_claims
+from admission.diagnosis.remedies import nested
+from admission.diagnosis.undelivered import COMPARES_CLAIMS, has_lost_claims
+from admission.diagnosis.views import title
+from admission.inventory.snapshot import Snapshot
+from admission.inventory.sources import POLICY_BINDINGS, WORKLOAD_MANIFESTS
 from admission.output.wording import counted
 from handlers.kube.objects import is_true
 from handlers.kube.unstructured import items, text
@@ -17,17 +18,17 @@ _INTEGRATION, _REJECT = "KueueDRAIntegration", "KueueDRARejectWorkloadsWhenDRADi
 _POLICIES = ("slicetoll-filled-claims", "slicetoll-counted-workloads", "slicetoll-completed-pods")
 
 
-def claims(target: Target) -> Iterator[Finding]:
-    if not target.context.backend.uses_claims:
+def claims(snapshot: Snapshot) -> Iterator[Finding]:
+    if not snapshot.context.backend.uses_claims:
         return
-    kueue = target.kueue_or_defaults
+    kueue = snapshot.kueue_or_defaults
     if kueue.has_off(_INTEGRATION) and not kueue.has_off(_REJECT) and queues_pods(kueue):
         yield fault(
             f"Kueue has {_INTEGRATION} off and {_REJECT} on, so Pods and Deployments with slices wait for ever",
             kueue.remedy,
             snippet=nested(f"featureGates.{_REJECT}", False),
         )
-    live = (each for each in target.snapshot.list(WORKLOADS) if not is_true(each, "Finished"))
+    live = (each for each in snapshot.all(WORKLOAD_MANIFESTS) if not is_true(each, "Finished"))
     if lost := sorted(title(each) for each in live if has_lost_claims(each)):
         version = parse_version(tag_of(kueue.image))
         is_compared = version and version[:3] >= ((0, 18, 7) if version[:2] == (0, 18) else (0, 19, 3))
@@ -36,11 +37,11 @@ def claims(target: Target) -> Iterator[Finding]:
             "delete each job and create it again, after any ResourceClaimTemplate of its own",
             lost,
         )
-    yield from _policies(target)
+    yield from _policies(snapshot)
 
 
-def _policies(target: Target) -> Iterator[Finding]:
-    bindings = target.snapshot.list(POLICY_BINDINGS)
+def _policies(snapshot: Snapshot) -> Iterator[Finding]:
+    bindings = snapshot.all(POLICY_BINDINGS)
     denying = {
         text(each, "spec", "policyName") for each in bindings if "Deny" in items(each, "spec", "validationActions")
     }
@@ -48,6 +49,6 @@ def _policies(target: Target) -> Iterator[Finding]:
         yield warning(
             "some of slicetoll's ValidatingAdmissionPolicies are not in force, so if its registration is deleted, Pods"
             " can start without their GPU or outside their quota",
-            "install slicetoll again with `backend: dra`, or with kustomize add the component dra",
+            "install slicetoll again; with kustomize, add the component dra",
             missing,
         )

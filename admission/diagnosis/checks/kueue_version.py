@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from admission.diagnosis.findings import Finding, ok, warning
-from admission.diagnosis.target import Target
+from admission.inventory.snapshot import Snapshot
 from admission.output.wording import listed
 
 TESTED = ("0.19.2", "0.20.0-devel")
@@ -32,10 +32,10 @@ def tag_of(image: str) -> str:
     return image.partition("@")[0].rpartition("/")[2].partition(":")[2]
 
 
-def kueue_version(target: Target) -> Iterator[Finding]:
-    if not target.kueue:
+def kueue_version(snapshot: Snapshot) -> Iterator[Finding]:
+    if not snapshot.kueue:
         return
-    image, tested = target.kueue.image, listed(TESTED)
+    image, tested = snapshot.kueue.image, listed(TESTED)
     known = sorted(filter(None, map(parse_version, TESTED)))
     if not (found := parse_version(tag := tag_of(image))):
         # Pinning an image by its digest is good practice, and no reason for a warning that nothing can clear.
@@ -44,8 +44,7 @@ def kueue_version(target: Target) -> Iterator[Finding]:
     elif found > known[-1]:
         yield warning(
             f"Kueue {tag} is newer than any that slicetoll was tested with: {tested}",
-            "see that a queued Job and a queued plain Pod with a slice both start; docs/development.md says how to"
-            " run every test against this Kueue",
+            "see that a queued Job and a queued plain Pod with a slice both start, or upgrade slicetoll",
         )
     elif found < known[0]:
         yield warning(f"Kueue {tag} is older than any that slicetoll was tested with: {tested}", "upgrade Kueue")

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 from admission.diagnosis.findings import Finding, fault, ok, warning
-from admission.diagnosis.snapshot import LIMIT_RANGES, RESOURCE_QUOTAS, title
-from admission.diagnosis.target import Target
+from admission.diagnosis.remedies import cap
+from admission.diagnosis.views import title, unreviewed
 from admission.inventory.kueue_config import framework_of
+from admission.inventory.snapshot import Snapshot
+from admission.inventory.sources import LIMIT_RANGES, RESOURCE_QUOTAS
 from admission.output.wording import listed
 from handlers.gpu.cards import GIB
 from handlers.gpu.profile import Profile, is_slice, parse_profile
@@ -15,32 +17,30 @@ from handlers.kube.objects import namespace_of
 from handlers.kube.quantity import parse_quantity
 from handlers.kube.unstructured import Json, items, mapping
 
-_IN_CLUSTER_QUEUE = "cap it in the namespace's ClusterQueue, by adding this to the group that has quota for slices:"
 
-
-def limit_ranges(target: Target) -> Iterator[Finding]:
-    reviewed = [each for each in target.snapshot.list(LIMIT_RANGES) if namespace_of(each) not in target.unreviewed]
+def limit_ranges(snapshot: Snapshot) -> Iterator[Finding]:
+    reviewed = [each for each in snapshot.all(LIMIT_RANGES) if namespace_of(each) not in unreviewed(snapshot)]
     findings = [
-        finding
+        finding.about(f"namespace/{namespace_of(each)}")
         for each in reviewed
         for limit in items(each, "spec", "limits")
-        for finding in (*_on_slices(target, title(each), limit), *_on_the_charge(target, title(each), limit))
+        for finding in (*_on_slices(snapshot, title(each), limit), *_on_the_charge(snapshot, title(each), limit))
     ]
     yield from findings or [ok("no LimitRange is at odds with slicetoll")]
 
 
-def _on_slices(target: Target, name: str, limit: Json) -> Iterator[Finding]:
+def _on_slices(snapshot: Snapshot, name: str, limit: Json) -> Iterator[Finding]:
     def asked(*sections: str) -> dict[str, object]:
         amounts = {key: amount for section in sections for key, amount in mapping(limit, section).items()}
         return {key: amount for key, amount in amounts.items() if is_slice(key) or key == GPU_MEMORY}
 
-    backend, quota = target.context.backend, target.settings.quota_resource
+    backend, quota = snapshot.context.backend, snapshot.settings.quota_resource
     bounded, defaults = asked("min", "max"), asked("defaultRequest", "default")
     effects = []
     if given := sorted(key for key, amount in defaults.items() if parse_quantity(amount)):
         effects.append(f"its default gives {listed(given)} to containers that ask for none, behind Kueue's back")
     # A bound refuses a container that lacks the key, so all depends on whether a default of 0 stays on the Pod.
-    keeps_zeros = not backend.reads_zero_as_one(target.settings.das.scheduler_name)
+    keeps_zeros = not backend.reads_zero_as_one(snapshot.settings.das.scheduler_name)
     refusing = {key for key in bounded if key not in defaults or (key != GPU_MEMORY and not keeps_zeros)}
     refusing |= {key for key, amount in asked("min").items() if parse_quantity(amount)}
     if refusing:
@@ -50,18 +50,18 @@ def _on_slices(target: Target, name: str, limit: Json) -> Iterator[Finding]:
     if not effects:
         return
     summary, remove = f"{name} does not work as written", f"take {listed(sorted(bounded | defaults), 10)} out of it"
-    if not (most := max((_gb(key, amount) for key, amount in asked("max").items()), default=0)):
+    most = max((_gb(key, amount) for key, amount in asked("max").items()), default=0)
+    if not most or backend.uses_claims:  # there, a max in GB would not hold Pods and Deployments
         yield fault(summary, remove + _or_allowed(asked("max")), effects)
         return
     limits = [{"type": "Container", "max": {quota: most}, "default": {quota: 0}}]
     if limit.get("type") == "Pod":
         limits = [{"type": "Pod", "max": {quota: most}}, {"type": "Container", "default": {quota: 0}}]
-    caveat = ", which Kueue enforces on all but Pods and Deployments" if backend.uses_claims else ""
-    yield fault(summary, f"{remove}, and cap GB in its place{caveat}:", effects, {"spec": {"limits": limits}})
+    yield fault(summary, f"{remove}, and cap GB in its place:", effects, {"spec": {"limits": limits}})
 
 
 def _or_allowed(maxima: dict[str, object]) -> str:
-    return "; to forbid a profile, give it a nominalQuota of 0 in the ClusterQueue" if maxima else ""
+    return "; to forbid a profile, leave it out of the setting allowedProfiles" if maxima else ""
 
 
 def _gb(resource: str, amount: object) -> int:
@@ -75,35 +75,37 @@ def _profile(resource: str) -> Profile | None:
     return parse_profile(resource.removeprefix(NVIDIA_SLICE).rpartition("/")[2])
 
 
-def _on_the_charge(target: Target, name: str, limit: Json) -> Iterator[Finding]:
-    quota = target.settings.quota_resource
+def _on_the_charge(snapshot: Snapshot, name: str, limit: Json) -> Iterator[Finding]:
+    quota = snapshot.settings.quota_resource
     if any(parse_quantity(mapping(limit, section).get(quota)) for section in ("default", "defaultRequest", "min")):
         yield fault(
             f"{name} charges {quota} to containers that get no slice",
             "drop any min on it, and set its default to 0, since a max alone becomes the default:",
             snippet={"default": {quota: 0}, "defaultRequest": {quota: 0}},
         )
-    elif quota in mapping(limit, "max") and target.context.backend.uses_claims:
+    elif quota in mapping(limit, "max") and snapshot.context.backend.uses_claims:
         yield warning(
             f"{name} caps {quota} only where Kueue admits a template: Pods and Deployments hold claims instead",
-            f"to cap those too, cover {NVIDIA_SLICE}<profile> in the ClusterQueue, or set allowedProfiles",
+            f"take {quota} out of it, and leave the profiles that are too large out of the setting allowedProfiles",
         )
     has_default = any(quota in mapping(limit, section) for section in ("default", "defaultRequest"))
-    if has_default and framework_of(SPARK_APPLICATION) in target.kueue_or_defaults.frameworks:
+    if has_default and framework_of(SPARK_APPLICATION) in snapshot.kueue_or_defaults.frameworks:
         yield warning(
             f"Kueue counts the default of {name} in place of the charge for a SparkApplication's gpu",
             f"if Spark runs in that namespace, take {quota} out of the LimitRange",
         )
 
 
-def resource_quotas(target: Target) -> Iterator[Finding]:
-    reviewed = [each for each in target.snapshot.list(RESOURCE_QUOTAS) if namespace_of(each) not in target.unreviewed]
-    findings = [finding for each in reviewed for finding in _defeated(target, each)]
+def resource_quotas(snapshot: Snapshot) -> Iterator[Finding]:
+    reviewed = [each for each in snapshot.all(RESOURCE_QUOTAS) if namespace_of(each) not in unreviewed(snapshot)]
+    findings = [
+        finding.about(f"namespace/{namespace_of(each)}") for each in reviewed for finding in _defeated(snapshot, each)
+    ]
     yield from findings or [ok("no ResourceQuota is at odds with slicetoll")]
 
 
-def _defeated(target: Target, resource_quota: Json) -> Iterator[Finding]:
-    backend, quota = target.context.backend, target.settings.quota_resource
+def _defeated(snapshot: Snapshot, resource_quota: Json) -> Iterator[Finding]:
+    backend, quota = snapshot.context.backend, snapshot.settings.quota_resource
     hard = mapping(resource_quota, "spec", "hard")
     caps = {key.removeprefix("requests."): amount for key, amount in hard.items() if key.startswith("requests.")}
 
@@ -125,9 +127,10 @@ def _defeated(target: Target, resource_quota: Json) -> Iterator[Finding]:
     summary = f"{title(resource_quota)} stops nothing with its cap on {listed(idle)}, which Pods do not keep"
     instead = dict(map(replacement, idle))
     if backend.uses_claims:
-        quotas = [{"name": name, "nominalQuota": amount} for name, amount in instead.items()]
-        snippet = {"coveredResources": [*instead], "flavors": [{"resources": quotas}]}
-        yield fault(summary, f"take that out, and {_IN_CLUSTER_QUEUE}", snippet=snippet)
+        namespace = namespace_of(resource_quota)
+        queues = (q for q in snapshot.gpu_queues if any(its == namespace for its, _ in q.local_queues))
+        remedy, snippet = cap(queues, instead)
+        yield fault(summary, f"take that out, and {remedy}", snippet=snippet)
     else:
         hard = {f"requests.{name}": amount for name, amount in instead.items()}
         yield fault(summary, "put this cap in its place:", snippet={"spec": {"hard": hard}})

@@ -3,36 +3,35 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from admission.diagnosis.checks.nodes import ADVERTISE
+from admission.desired.advice import WRITE_LABELS
 from admission.diagnosis.findings import Finding, fault, ok, warning
-from admission.diagnosis.target import Target, nested
-from admission.inventory.capacity import WRITE_LABELS
+from admission.diagnosis.remedies import ADVERTISE, SET, nested
+from admission.diagnosis.views import awaiting_nodes, gpu_nodes
+from admission.inventory.flavors import StoredFlavor
 from admission.inventory.node_capacity import NodeCapacity
 from admission.inventory.products import is_other_card, plain
-from admission.inventory.queues import FlavorQuotas, Queue
+from admission.inventory.queues import StoredQueue
+from admission.inventory.snapshot import Snapshot
 from admission.inventory.terms import CAPS
 from admission.output.wording import listed
 from handlers.gpu.profile import Profile
 from handlers.kube.names import NVIDIA_SLICE
 from handlers.kube.unstructured import Json
 
-_SET = "set this in slicetoll's settings, and install again:"
-
-
 _ByModel = dict[str, list[NodeCapacity]]
 
 
-def models(target: Target) -> Iterator[Finding]:
+def models(snapshot: Snapshot) -> Iterator[Finding]:
     by_model: _ByModel = defaultdict(list)
-    for each in sorted(target.gpu_nodes, key=lambda each: each.model):
+    for each in sorted(gpu_nodes(snapshot), key=lambda each: each.model):
         if each.model:  # the check `nodes` has the others
             by_model[each.model].append(each)
-    if target.context.models and target.gpu_nodes:
-        findings = [*_unlisted(target, by_model), *_absent(target), *_mistaken(target, by_model)]
+    if snapshot.context.models and gpu_nodes(snapshot):
+        findings = [*_unlisted(snapshot, by_model), *_absent(snapshot), *_mistaken(snapshot, by_model)]
         yield from findings or [ok(f"gpus.models matches the Nodes: {listed(by_model)}")]
     elif len({frozenset(_offered(nodes)) for nodes in by_model.values()}) > 1:
         summary = "the GPU models have different profiles, so Kueue may admit a job to one that lacks its slice"
-        yield warning(summary, _SET, [*by_model], _suggestion(by_model))
+        yield warning(summary, SET, [*by_model], _suggestion(by_model))
 
 
 def _offered(nodes: list[NodeCapacity]) -> set[Profile]:
@@ -46,8 +45,8 @@ def _suggestion(by_model: _ByModel) -> Json:
     return nested("gpus.models", {model: card(nodes) for model, nodes in by_model.items()})
 
 
-def _unlisted(target: Target, by_model: _ByModel) -> Iterator[Finding]:
-    if unlisted := {model: nodes for model, nodes in by_model.items() if model not in target.context.models}:
+def _unlisted(snapshot: Snapshot, by_model: _ByModel) -> Iterator[Finding]:
+    if unlisted := {model: nodes for model, nodes in by_model.items() if model not in snapshot.context.models}:
         yield (fault if unlisted == by_model else warning)(
             "some Nodes have a model that gpus.models does not list, so no job is admitted to its flavor",
             "add this to slicetoll's settings, and install again:",
@@ -56,39 +55,46 @@ def _unlisted(target: Target, by_model: _ByModel) -> Iterator[Finding]:
         )
 
 
-def _absent(target: Target) -> Iterator[Finding]:
-    is_manager = any(queue.dispatches for queue in target.gpu_queues)  # it lists its workers' models too
-    if not is_manager and (absent := sorted(target.context.models.keys() - {each.model for each in target.gpu_nodes})):
+def _absent(snapshot: Snapshot) -> Iterator[Finding]:
+    is_manager = any(queue.dispatches for queue in snapshot.gpu_queues)  # it lists its workers' models too
+    if not is_manager and (
+        absent := sorted(snapshot.context.models.keys() - {each.model for each in gpu_nodes(snapshot)})
+    ):
         yield warning(
             f"no schedulable Node with slices is a {listed(absent)}, so jobs that only that can serve wait",
             "take it out of gpus.models, unless such Nodes come and go",
         )
 
 
-def _mistaken(target: Target, by_model: _ByModel) -> Iterator[Finding]:
-    for model, card in target.context.models.items():
+def _mistaken(snapshot: Snapshot, by_model: _ByModel) -> Iterator[Finding]:
+    for model, card in snapshot.context.models.items():
         if nodes := [each for each in by_model.get(model, ()) if is_other_card(card, each.profiles)]:
             known, real = plain(card.profiles), _offered(nodes)
             names = (listed(sorted(profile.name for profile in each)) for each in (known - real, real - known))
             summary = "gpus.models says that {} has {}, but its Nodes offer {}".format(model, *names)
-            yield fault(summary, _SET, snippet=_suggestion({model: nodes}))
+            yield fault(summary, SET, snippet=_suggestion({model: nodes}))
 
 
-def flavors(target: Target) -> Iterator[Finding]:
-    used = [(queue, flavor) for queue in target.gpu_queues for flavor in queue.flavors_with(target.quota_names)]
+def flavors(snapshot: Snapshot) -> Iterator[Finding]:
+    names = snapshot.quota_names
+    used = [(queue, snapshot.flavor(name)) for queue in snapshot.gpu_queues for name in queue.flavors_with(names)]
     if not used:
         return
-    found = (finding for pair in used for judge in (_model, _nodes) for finding in judge(target, *pair))
-    findings = [*{finding.summary: finding for finding in found}.values()]  # queues share flavors
-    names = sorted({flavor.name for _, flavor in used})
-    yield from findings or [ok(f"the flavors with quota for slices fit the Nodes and the settings: {listed(names)}")]
+    found = (
+        finding.about(f"resourceflavor/{flavor.name}")
+        for queue, flavor in used
+        for finding in (*_model(snapshot, queue, flavor), *_nodes(snapshot, queue, flavor))
+    )
+    findings = [*{finding.cause: finding for finding in found}.values()]  # queues share flavors
+    fitting = listed(sorted({flavor.name for _, flavor in used}))
+    yield from findings or [ok(f"the flavors with quota for slices fit the Nodes and the settings: {fitting}")]
 
 
-def _model(target: Target, queue: Queue, flavor: FlavorQuotas) -> Iterator[Finding]:
+def _model(snapshot: Snapshot, queue: StoredQueue, flavor: StoredFlavor) -> Iterator[Finding]:
     """Kueue reads a Workload's affinity only for the labels that its flavors have."""
-    label, known = target.settings.gpus.node_label, sorted(target.context.models)
+    label, known = snapshot.settings.gpus.node_label, sorted(snapshot.context.models)
     if known and label in flavor.node_labels and flavor.node_labels[label] not in known:
-        if queue.name in target.followed and any(n.model == flavor.node_labels[label] for n in target.gpu_nodes):
+        if queue.is_followed and any(n.model == flavor.node_labels[label] for n in gpu_nodes(snapshot)):
             return  # the controller gives every model quota, and the check `models` says to list it
         yield fault(
             f"flavor {flavor.name} is for {flavor.node_labels[label]}, which gpus.models does not list,"
@@ -96,8 +102,8 @@ def _model(target: Target, queue: Queue, flavor: FlavorQuotas) -> Iterator[Findi
             f"list that model, or make its nodeLabels name one of {listed(known)}",
         )
     # A manager's flavor may stand for all its workers, whose own flavors then choose.
-    elif len(known) > 1 and label not in flavor.node_labels and not queue.dispatches:
-        present = {each.model for each in target.gpu_nodes if each.node.has_labels(flavor.node_labels)}
+    elif len(known) > 1 and label not in flavor.node_labels and not queue.dispatches and not queue.is_followed:
+        present = {each.model for each in gpu_nodes(snapshot) if each.node.has_labels(flavor.node_labels)}
         yield fault(
             f"flavor {flavor.name} names no GPU model, so Kueue admits jobs to it whose slices its Nodes lack",
             "make one ResourceFlavor for each model, as `slicetoll queues` prints them, each with its label:",
@@ -105,36 +111,41 @@ def _model(target: Target, queue: Queue, flavor: FlavorQuotas) -> Iterator[Findi
         )
 
 
-def _has_only_stranded(target: Target, flavor: str) -> bool:
-    gb = target.settings.quota_resource
-    return all(queue.nominal(flavor)[gb] <= queue.stranded(flavor)[gb] for queue in target.stored_queues)
+def _has_only_stranded(snapshot: Snapshot, flavor: str) -> bool:
+    gb = snapshot.settings.quota_resource
+    return all(queue.nominal(flavor)[gb] <= queue.stranded(flavor)[gb] for queue in snapshot.queues_and_cohorts)
 
 
-def _nodes(target: Target, queue: Queue, flavor: FlavorQuotas) -> Iterator[Finding]:
-    if queue.dispatches or not target.gpu_nodes or flavor.name in target.expecting:
+def _nodes(snapshot: Snapshot, queue: StoredQueue, flavor: StoredFlavor) -> Iterator[Finding]:
+    if queue.dispatches or not gpu_nodes(snapshot) or flavor.name in awaiting_nodes(snapshot):
         return
-    if _has_only_stranded(target, flavor.name):
+    if _has_only_stranded(snapshot, flavor.name):
         return  # the check `nodes` names those Nodes
-    matching = target.inventory.serving(flavor.node_labels)
+    matching = snapshot.inventory.serving(flavor.node_labels)
     if not (
-        nodes := [each.node for each in matching if each.profiles or (each.whole and target.settings.gpus.charge_whole)]
+        nodes := [
+            each.node for each in matching if each.profiles or (each.whole and snapshot.settings.gpus.charge_whole)
+        ]
     ):
-        is_due = any(each.model == flavor.node_labels.get(target.settings.gpus.node_label) for each in target.gpu_nodes)
         yield fault(
             f"no schedulable Node with slices has the nodeLabels of flavor {flavor.name}, so its jobs stay Pending",
-            f"give the Nodes their model's label; {WRITE_LABELS}"
-            if is_due
-            else f"bring its Nodes back; `kubectl describe clusterqueue {queue.name}` has what the controller says"
-            if queue.name in target.followed
-            else "correct its nodeLabels, or take its quota away until there are such Nodes",
+            _to_get_nodes(snapshot, queue, flavor),
             [f"{key}: {value}" for key, value in flavor.node_labels.items()],
         )
     elif flavor.is_topology_aware:
-        counts = {target.settings.quota_resource} | (queue.counts & flavor.usable)
+        counts = {snapshot.settings.quota_resource} | (queue.counts & queue.usable(flavor.name))
         missing = sorted(name for name in counts if not any(node.offers(name) for node in nodes))
         summary = f"flavor {flavor.name} is topology-aware, so it admits no job that counts what its Nodes do not offer"
         if advertised := [name for name in missing if not name.startswith(NVIDIA_SLICE)]:
-            yield fault(f"{summary}: {listed(advertised)}", ADVERTISE, snippet={"advertise": True})
+            yield fault(f"{summary}: {listed(advertised)}", ADVERTISE)
         if caps := [name for name in missing if name.startswith(NVIDIA_SLICE)]:
-            where = f"the annotation {CAPS} of " * (queue.name in target.followed)
+            where = f"the annotation {CAPS} of " if queue.is_followed else ""
             yield fault(f"{summary}: {listed(caps)}", f"take that cap out of {where}ClusterQueue {queue.name}")
+
+
+def _to_get_nodes(snapshot: Snapshot, queue: StoredQueue, flavor: StoredFlavor) -> str:
+    if any(each.model == flavor.node_labels.get(snapshot.settings.gpus.node_label) for each in gpu_nodes(snapshot)):
+        return f"give the Nodes their model's label; {WRITE_LABELS}"
+    if queue.is_followed:
+        return f"bring its Nodes back; `kubectl describe clusterqueue {queue.name}` has what the controller says"
+    return "correct its nodeLabels, or take its quota away until there are such Nodes"

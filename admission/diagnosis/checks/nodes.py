@@ -1,117 +1,127 @@
 """Whether an admitted Pod finds a Node, and the cluster-wide objects that it needs."""
 
 from collections.abc import Iterator
+from typing import Any
 
-from admission.cluster.reader import RESOURCE_FLAVORS
-from admission.desired.flavors import SETTINGS_FIX
+from admission.desired.advice import WRITE_LABELS
 from admission.desired.node_summaries import node_summary
 from admission.diagnosis.checks.kueue import queues_pods
-from admission.diagnosis.findings import CONTROLLER_MENDS, Finding, fault, ok, warning
-from admission.diagnosis.snapshot import NAME_POLICY, POLICIES, POLICY_BINDINGS, classes
-from admission.diagnosis.target import Target
-from admission.inventory.capacity import WRITE_LABELS, allocator
+from admission.diagnosis.findings import Finding, fault, ok, warning
+from admission.diagnosis.obstacles import left_out
+from admission.diagnosis.remedies import ADVERTISE, CONTROLLER_MENDS, SET
+from admission.diagnosis.views import awaiting_nodes, gpu_nodes, only_dispatches
+from admission.inventory.capacity import allocator
 from admission.inventory.nodes import CPU_ONLY
-from admission.inventory.placement import left_out
-from admission.inventory.sources import NODES, RESOURCE_SLICES
+from admission.inventory.snapshot import Snapshot
+from admission.inventory.sources import (
+    DEVICE_CLASSES,
+    FLAVORS,
+    NODES,
+    POLICIES,
+    POLICY_BINDINGS,
+    RESOURCE_SLICES,
+    RUNTIME_CLASSES,
+    manifests_of,
+)
 from admission.output.wording import counted, listed
+from handlers.core.facts import Source
 from handlers.core.node_summary import read_summary
 from handlers.core.review.backend import RequiredClass
 from handlers.kube.names import NODE_SUMMARY
-from handlers.kube.objects import name_of
-from handlers.kube.unstructured import mapping, text
 
-ADVERTISE = "have the controller advertise it, with `make install COMPONENTS=advertise` or this value of the chart:"
+NAME_POLICY = "slicetoll-reserved-names"
+_CLASSES: dict[str, Source[Any]] = {"DeviceClass": DEVICE_CLASSES, "RuntimeClass": manifests_of(RUNTIME_CLASSES)}
 
 
-def nodes(target: Target) -> Iterator[Finding]:
-    if not target.gpu_nodes and target.only_dispatches:
+def nodes(snapshot: Snapshot) -> Iterator[Finding]:
+    if not gpu_nodes(snapshot) and only_dispatches(snapshot):
         yield ok("this MultiKueue manager needs no GPUs: every ClusterQueue with quota for slices dispatches")
         return
-    if not target.gpu_nodes and (pools := [each.name for each in target.expecting.values() if each.model]):
+    if not gpu_nodes(snapshot) and (pools := awaiting_nodes(snapshot)):
         yield ok(f"no Node has GPUs now, and {listed(pools)} keeps quota so that a job can wake an autoscaler")
         return
-    backend, snapshot = target.settings.backend, target.snapshot
-    if not target.gpu_nodes and snapshot.was_read(RESOURCE_SLICES):
-        found = allocator(snapshot.digests(NODES), snapshot.digests(RESOURCE_SLICES), target.settings)
+    backend = snapshot.settings.backend
+    if not gpu_nodes(snapshot) and snapshot.has(RESOURCE_SLICES):
+        found = allocator(snapshot.all(NODES), snapshot.all(RESOURCE_SLICES), snapshot.settings)
         if found not in ("", backend):
             summary = f"backend is {backend}, but this cluster has only {found}, so Pods with slices stay Pending"
-            yield fault(summary, SETTINGS_FIX)
+            yield fault(summary, SET, snippet={"backend": found})
             return
-    findings = [*(_devices(target) if target.context.backend.uses_claims else _resources(target))]
-    yield from findings or [ok(f"slices can be cut on {counted(len(target.gpu_nodes), 'Node')}")]
-    if lost := left_out(target.inventory.nodes):
+    findings = [*(_devices(snapshot) if snapshot.context.backend.uses_claims else _resources(snapshot))]
+    yield from findings or [ok(f"slices can be cut on {counted(len(gpu_nodes(snapshot)), 'Node')}")]
+    if lost := left_out(snapshot.inventory.nodes):
         yield warning("some cards cannot be cut into slices", "mend those Nodes, unless that is meant", lost)
-    is_selected = any(CPU_ONLY in flavor.node_labels for queue in target.queues for flavor in queue.flavors)
-    if is_selected and not any(CPU_ONLY in each.node.labels for each in target.inventory.nodes):
+    is_selected = any(
+        CPU_ONLY in snapshot.flavor(name).node_labels for q in snapshot.queues.values() for name in q.quotas
+    )
+    if is_selected and not any(CPU_ONLY in each.node.labels for each in snapshot.inventory.nodes):
         yield warning(f"no Node has the label {CPU_ONLY}, so jobs without GPUs stay Pending", WRITE_LABELS)
 
 
-def summaries(target: Target) -> Iterator[Finding]:
+def summaries(snapshot: Snapshot) -> Iterator[Finding]:
     """A flavor without one rules nothing out, and the check `controller` says whether one is to come."""
-    quota, is_stale = target.settings.quota_resource, {}
-    for flavor in target.snapshot.list(RESOURCE_FLAVORS):
-        if stored := read_summary(text(flavor, "metadata", "annotations", NODE_SUMMARY)):
-            now = node_summary(target.inventory, mapping(flavor, "spec", "nodeLabels"), quota)
-            is_stale[name_of(flavor)] = stored != read_summary(now)
+    quota, is_stale = snapshot.settings.quota_resource, {}
+    for flavor in snapshot.all(FLAVORS):
+        if stored := read_summary(flavor.summary):
+            is_stale[flavor.name] = stored != read_summary(node_summary(snapshot.inventory, flavor.node_labels, quota))
     if stale := [name for name in is_stale if is_stale[name]]:
         yield fault(
             f"the Nodes of flavor {listed(stale)} have changed since its {NODE_SUMMARY} was written, so a job may be"
             " held back though a Node fits it, or admitted though none does",
             CONTROLLER_MENDS,
-        )
+        ).about(*(f"resourceflavor/{name}" for name in stale))
     elif is_stale:
         yield ok(f"the webhook knows the Nodes of {counted(len(is_stale), 'flavor')} as they are")
 
 
-def _kept_here(target: Target) -> list[str]:
+def _kept_here(snapshot: Snapshot) -> list[str]:
     """On a manager, the queues that make it need GPUs."""
-    is_manager = any(queue.dispatches for queue in target.gpu_queues)
-    local = (queue.name for queue in target.gpu_queues if is_manager and not queue.dispatches)
+    is_manager = any(queue.dispatches for queue in snapshot.gpu_queues)
+    local = (queue.name for queue in snapshot.gpu_queues if is_manager and not queue.dispatches)
     return [f"ClusterQueue {name} has no MultiKueue AdmissionCheck, so its jobs stay in this cluster" for name in local]
 
 
-def _devices(target: Target) -> Iterator[Finding]:
-    if not target.gpu_nodes:
+def _devices(snapshot: Snapshot) -> Iterator[Finding]:
+    if not gpu_nodes(snapshot):
         yield fault(
-            f"no device of {target.settings.dra.driver} on a schedulable Node is a slice, so Pods stay Pending",
-            "turn on Kubernetes' DRAPartitionableDevices, and give the chart of NVIDIA's DRA driver these values:",
-            _kept_here(target),
+            f"no device of {snapshot.settings.dra.driver} on a schedulable Node is a slice, so Pods stay Pending",
+            "turn on DRAPartitionableDevices in the API server and the scheduler. Then drain the GPU Nodes, since the"
+            " alpha gate DynamicMIG destroys the slices that exist, and give the chart of NVIDIA's DRA driver,"
+            " v0.4.0 or newer, these values:",
+            _kept_here(snapshot),
             {"gpuResourcesEnabledOverride": True, "featureGates": {"DynamicMIG": True}},
         )
 
 
-def _resources(target: Target) -> Iterator[Finding]:
-    quota, prefix = target.settings.quota_resource, target.context.backend.device_prefix
-    candidates, advertise = (
-        target.gpu_nodes or [each for each in target.inventory.nodes if each.counts],
-        {"advertise": True},
-    )
+def _resources(snapshot: Snapshot) -> Iterator[Finding]:
+    quota, prefix = snapshot.settings.quota_resource, snapshot.context.backend.device_prefix
+    candidates = gpu_nodes(snapshot) or [each for each in snapshot.inventory.nodes if each.counts]
     lacking = [each.node.name for each in candidates if not each.node.offers(quota)]
     if len(lacking) == len(candidates):
-        which = "Node with slices" if target.gpu_nodes else "Node"
+        which = "Node with slices" if gpu_nodes(snapshot) else "Node"
         summary = f"no schedulable {which} offers {quota}, so Pods with slices stay Pending"
-        yield fault(summary, ADVERTISE, _kept_here(target), advertise)
-    elif lacking and target.gpu_nodes:
-        yield warning(f"some Nodes have slices but do not offer {quota}: {listed(lacking)}", ADVERTISE, (), advertise)
-    if not target.gpu_nodes:
+        yield fault(summary, ADVERTISE, _kept_here(snapshot))
+    elif lacking and gpu_nodes(snapshot):
+        yield warning(f"some Nodes have slices but do not offer {quota}: {listed(lacking)}", ADVERTISE)
+    if not gpu_nodes(snapshot):
         yield fault(
             f"no schedulable Node offers any {prefix}<profile>, so Pods with slices stay Pending",
             "see that DAS's daemon runs on the GPU Nodes, and that their cards are in MIG mode",
         )
 
 
-def required_class(target: Target) -> Iterator[Finding]:
-    if not (required := target.context.backend.required_class):
+def required_class(snapshot: Snapshot) -> Iterator[Finding]:
+    if not (required := snapshot.context.backend.required_class):
         return
     what = f"{required.kind} {required.name}"
-    if target.snapshot.find(classes(required), required.name):
+    if ("", required.name) in snapshot.items(_CLASSES[required.kind]):
         yield ok(f"{what} exists")
-    elif not target.only_dispatches:
+    elif not only_dispatches(snapshot):
         yield fault(
             f"{what} does not exist, so workloads are admitted and their Pods cannot start",
             f"have NVIDIA's {required.installed_by} install it, or name another in the setting {required.setting}",
         )
-    elif _is_needed_for_admission(required) and (not target.kueue or queues_pods(target.kueue)):
+    elif _is_needed_for_admission(required) and (not snapshot.kueue or queues_pods(snapshot.kueue)):
         stand_in = {"apiVersion": required.api_version, "kind": required.kind, "metadata": {"name": required.name}}
         yield fault(
             f"{what} does not exist, so this MultiKueue manager rejects Pods before it can dispatch them",
@@ -122,12 +132,12 @@ def required_class(target: Target) -> Iterator[Finding]:
         yield ok(f"this MultiKueue manager needs no {what}")
 
 
-def refuses_pods(target: Target) -> bool:
+def refuses_pods(snapshot: Snapshot) -> bool:
     """Whether the API server is known to reject every Pod with a slice, for lack of its class."""
-    required = target.context.backend.required_class
-    if not required or not _is_needed_for_admission(required) or not target.snapshot.was_read(classes(required)):
+    required = snapshot.context.backend.required_class
+    if not required or not _is_needed_for_admission(required) or not snapshot.has(_CLASSES[required.kind]):
         return False
-    return not target.snapshot.find(classes(required), required.name)
+    return ("", required.name) not in snapshot.items(_CLASSES[required.kind])
 
 
 def _is_needed_for_admission(required: RequiredClass) -> bool:
@@ -135,16 +145,16 @@ def _is_needed_for_admission(required: RequiredClass) -> bool:
     return required.kind == "RuntimeClass"
 
 
-def name_policy(target: Target) -> Iterator[Finding]:
-    if not target.context.backend.uses_claims:
+def name_policy(snapshot: Snapshot) -> Iterator[Finding]:
+    if not snapshot.context.backend.uses_claims:
         return
-    policy = target.snapshot.find(POLICIES, NAME_POLICY)
-    bindings = [binding["spec"] for binding in target.snapshot.list(POLICY_BINDINGS)]
+    policy = snapshot.items(POLICIES).get(("", NAME_POLICY))
+    bindings = [binding["spec"] for binding in snapshot.all(POLICY_BINDINGS)]
     if policy and any(spec["policyName"] == NAME_POLICY and "Deny" in spec["validationActions"] for spec in bindings):
         yield ok(f"ValidatingAdmissionPolicy {NAME_POLICY} guards our ResourceClaimTemplates")
     else:
         yield fault(
             f"ValidatingAdmissionPolicy {NAME_POLICY} {'has no binding that denies' if policy else 'does not exist'},"
             " so users can swap a ResourceClaimTemplate that they were charged for",
-            "install slicetoll again with `backend: dra`, or with kustomize add the component dra",
+            "install slicetoll again; with kustomize, add the component dra",
         )

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from admission.diagnosis.checks.kueue_version import parse_version, tag_of
 from admission.diagnosis.findings import Finding, ok, warning
-from admission.diagnosis.target import Target
 from admission.inventory.kueue_config import KueueConfig
+from admission.inventory.snapshot import Snapshot
 from handlers.kube.unstructured import dig, mapping, text
 
 _GATE = "DisableWaitForPodsReady"
@@ -15,8 +15,8 @@ _DEFAULT_SINCE, _DEFAULT_TIMEOUT = (0, 19), "30m"
 _OFF = "waitForPodsReady is off, so a Workload whose Pods find no place on a card holds its quota for ever"
 
 
-def pods_ready(target: Target) -> Iterator[Finding]:
-    if not (kueue := target.kueue):
+def pods_ready(snapshot: Snapshot) -> Iterator[Finding]:
+    if not (kueue := snapshot.kueue):
         return
     settings = mapping(kueue.data, "waitForPodsReady")
     timeout = text(settings, "timeout") or _DEFAULT_TIMEOUT

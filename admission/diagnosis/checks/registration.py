@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from admission.cluster.reader import WEBHOOK_CONFIGURATIONS
 from admission.desired.registration.stored import DIGEST, ESSENTIAL
 from admission.desired.registration.webhooks import NAME, configuration
 from admission.diagnosis.findings import Finding, fault, ok, warning
-from admission.diagnosis.target import Target
+from admission.diagnosis.views import fault_unless_auditing
+from admission.inventory.snapshot import Snapshot
+from admission.inventory.sources import WEBHOOK_CONFIGURATIONS
+from admission.inventory.webhooks import Webhooks
 from admission.output.wording import listed
 from handlers.kube.objects import name_of
 from handlers.kube.unstructured import Json, dig, text
 
 _CONTROLLERS = "slicetoll-webhooks"
-_REGISTER = "apply the output of `slicetoll manifests` for the server's settings"
-# The output of `slicetoll manifests` would be a second registration, for the sidecar's Service.
 _BY_CONTROLLER = (
     f"run `kubectl annotate mutatingwebhookconfiguration {_CONTROLLERS} {DIGEST}-`, and slicetoll's controller writes"
     " them again; if it does not, read its log"
@@ -24,9 +24,9 @@ _BY_CONTROLLER = (
 _TUNABLE = ("failurePolicy", "reinvocationPolicy", "namespaceSelector", "objectSelector")
 
 
-def registered(target: Target) -> Iterator[Finding]:
-    found = target.registration
-    if not found.ours and target.snapshot.find(WEBHOOK_CONFIGURATIONS, _CONTROLLERS):
+def registered(snapshot: Snapshot) -> Iterator[Finding]:
+    found = snapshot.webhooks
+    if not found.ours and ("", _CONTROLLERS) in snapshot.items(WEBHOOK_CONFIGURATIONS):
         yield fault(
             f"{_CONTROLLERS} has no webhooks yet", "see the log of deployment/slicetoll-controller, which writes them"
         )
@@ -36,16 +36,18 @@ def registered(target: Target) -> Iterator[Finding]:
             "install slicetoll, in the same way as before if it was installed",
         )
     elif len(found.ours) > 1:
+        names = [name_of(each) for each in found.ours]
+        others = [name for name in names if name != (_CONTROLLERS if _CONTROLLERS in names else names[-1])]
         yield fault(
-            f"slicetoll is registered more than once: {listed(map(name_of, found.ours))}",
-            "keep the one that sorts last, and `kubectl delete mutatingwebhookconfiguration` the rest",
+            f"slicetoll is registered more than once: {listed(names)}",
+            f"run `kubectl delete mutatingwebhookconfiguration {' '.join(others)}`",
         )
     else:
         yield ok(f"MutatingWebhookConfiguration {name_of(found.ours[0])} has {len(found.webhooks)} webhooks")
 
 
-def order(target: Target) -> Iterator[Finding]:
-    found = target.registration
+def order(snapshot: Snapshot) -> Iterator[Finding]:
+    found = snapshot.webhooks
     if not found.ours:
         return
     if not found.kueues:
@@ -58,15 +60,15 @@ def order(target: Target) -> Iterator[Finding]:
         later = NAME if kueues < NAME else f"{kueues}-{NAME}"
         yield fault(
             f"{ours} runs before {kueues}, so it misses workloads that Kueue puts in a default queue",
-            f"apply the output of `slicetoll manifests --name {later}`, then delete {ours}",
+            _to_write_out(found, later),
         )
 
 
-def rules(target: Target) -> Iterator[Finding]:
-    found = target.registration
+def rules(snapshot: Snapshot) -> Iterator[Finding]:
+    found = snapshot.webhooks
     if not found.ours:
         return
-    expected = configuration(target.context, namespace=found.namespace, kueue_namespace=found.kueue_namespace)
+    expected = configuration(snapshot.context, namespace=found.namespace, kueue_namespace=found.kueue_namespace)
     wanted = {webhook["name"]: webhook for webhook in expected["webhooks"]}
     stored = {webhook["name"]: webhook for webhook in found.webhooks}
     both = [name for name in wanted if name in stored]
@@ -86,7 +88,9 @@ def rules(target: Target) -> Iterator[Finding]:
         }
     )
     tuned = _listed(differing(_TUNABLE))
-    remedy = _BY_CONTROLLER if name_of(found.ours[-1]) == _CONTROLLERS else _REGISTER
+    remedy = (
+        _BY_CONTROLLER if name_of(found.ours[-1]) == _CONTROLLERS else _to_write_out(found, name_of(found.ours[-1]))
+    )
     if wrong:
         yield fault("the webhooks are not those for these settings and this version", remedy, wrong + tuned)
     elif tuned:
@@ -95,16 +99,30 @@ def rules(target: Target) -> Iterator[Finding]:
         yield ok("the webhooks match the settings")
 
 
-def alone(target: Target) -> Iterator[Finding]:
-    found = target.registration
+def alone(snapshot: Snapshot) -> Iterator[Finding]:
+    found = snapshot.webhooks
     if not found.das:
         yield ok("the DAS webhook is not registered")
         return
     # An audit changes nothing, so it may run beside DAS.
-    yield target.fault_unless_auditing(
+    yield fault_unless_auditing(snapshot)(
         f"the DAS webhook is registered too ({listed(map(name_of, found.das))}), and rewrites the same requests",
-        "remove it before slicetoll enforces: see docs/migrating-from-das.md",
+        "before slicetoll enforces, delete that configuration, and keep DAS's operator from making it again",
     )
+
+
+def _to_write_out(found: Webhooks, name: str) -> str:
+    """For the same server as now. Printed with other flags, the webhooks would fail closed on a missing Service."""
+    stored, url = found.ours[-1], urlsplit(text(found.webhooks[0], "clientConfig", "url"))
+    flags = f"--name {name} --namespace {found.namespace} --kueue-namespace {found.kueue_namespace}"
+    if url.netloc:
+        flags += f" --url https://{url.netloc} --ca-file CA"
+    printed = f"the output of `slicetoll manifests --config SETTINGS {flags}`"
+    if release := text(stored, "metadata", "annotations", "meta.helm.sh/release-name"):
+        return f"upgrade the Helm release {release}, with {printed} in `--set-file webhooks=FILE`"
+    if name == name_of(stored):
+        return f"give {printed} to `kubectl replace -f -`"
+    return f"give {printed} to `kubectl create -f -`, and then delete {name_of(stored)}"
 
 
 def _route(webhook: Json) -> str:

@@ -2,35 +2,34 @@
 
 from collections.abc import Iterator
 
-from admission.desired.sharing import unknown_names
+from admission.desired.sharing import Sharing, sharing, unknown_names
 from admission.desired.shortfalls import shortfalls
 from admission.diagnosis.findings import Finding, ok, warning
-from admission.diagnosis.target import Target
 from admission.inventory.flavors import MAX_NODES, MOST_NODES
+from admission.inventory.snapshot import Snapshot
 from admission.inventory.terms import SHARE
 from admission.output.wording import counted, listed
 from handlers.kube.quoting import quoted
 
 
-def shares(target: Target) -> Iterator[Finding]:
-    for queue in target.stored_queues:
+def shares(snapshot: Snapshot) -> Iterator[Finding]:
+    for queue in snapshot.queues_and_cohorts:
         if queue.annotations and SHARE not in queue.annotations:
             summary = f"{queue.kind} {queue.name} has no {SHARE}, so {listed(queue.annotations)} does nothing"
             yield warning(summary, "give a ClusterQueue a share as well, or write its limits into its quota")
-    if target.followed:
-        findings = [
-            *_unusable_annotations(target),
-            *(warning(*each) for each in shortfalls(target.sharing, target.context)),
-        ]
+    if snapshot.followed:
+        shared = sharing(snapshot)
+        findings = [*_unusable_annotations(snapshot, shared)]
+        findings += [warning(*each) for each in shortfalls(shared, snapshot.context)]
         yield from findings or [
-            ok(f"the cards give {counted(len(target.followed), 'team')} what their annotations ask")
+            ok(f"the cards give {counted(len(snapshot.followed), 'team')} what their annotations ask")
         ]
 
 
-def _unusable_annotations(target: Target) -> Iterator[Finding]:
-    for name, _, note in unknown_names(target.sharing):
+def _unusable_annotations(snapshot: Snapshot, shared: Sharing) -> Iterator[Finding]:
+    for name, _, note in unknown_names(shared):
         yield warning(f"ClusterQueue {name}: {note}", "correct the annotation, unless such Nodes come and go")
-    for flavor in target.inventory.flavors:
+    for flavor in snapshot.inventory.flavors:
         if flavor.bad_max_nodes is not None:
             summary = f"flavor {flavor.name} has {MAX_NODES}: {quoted(flavor.bad_max_nodes)}, which does nothing"
             yield warning(summary, f"write a whole number up to {MOST_NODES}")

@@ -1,45 +1,62 @@
-"""Pods that Kueue has admitted, and that have long found no Node."""
+"""Workloads and admitted Pods that have long been stuck, each in the words that `explain` has for it."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import timedelta
 
-from admission.cluster.reader import PODS
-from admission.desired.node_summaries import node_summary
-from admission.diagnosis.findings import Finding, fault, warning
-from admission.diagnosis.snapshot import title
-from admission.diagnosis.target import Target, is_live
-from admission.inventory.holdings import holding, is_admitted
-from admission.inventory.nodes import changed_at
-from admission.inventory.placement import Obstacle, is_unschedulable, obstacle, scheduler_says
-from admission.output.wording import counted
+from admission.diagnosis.family import family_of, owners_in
+from admission.diagnosis.findings import Finding, Status
+from admission.diagnosis.stages import admission, pods
+from admission.diagnosis.stages.request import asking
+from admission.diagnosis.stages.shortage import waits_for_others
+from admission.diagnosis.views import is_live, title
+from admission.inventory.nodes import changed_at, time_of
+from admission.inventory.pods import asked_by, has_claims, is_admitted, is_unschedulable
+from admission.inventory.snapshot import Snapshot
+from admission.inventory.sources import POD_MANIFESTS, WORKLOAD_MANIFESTS
+from admission.inventory.workloads import is_waiting
+from admission.output.wording import counted, listed
 from handlers.kube.objects import condition
-from handlers.kube.unstructured import mapping
+from handlers.kube.unstructured import Json, text
 
 _MINUTES = 5
 
 
-def waiting(target: Target) -> Iterator[Finding]:
-    pods, since = [pod for pod in target.snapshot.list(PODS) if is_live(pod)], target.now - timedelta(minutes=_MINUTES)
-    stuck = [pod for pod in pods if is_admitted(pod) and is_unschedulable(pod)]
-    if not (stuck := [pod for pod in stuck if changed_at(condition(pod, "PodScheduled")) <= since]):
-        return
-    outsiders = [
-        holding(pod, target.allocated, target.context) for pod in pods if "spec" in pod and not is_admitted(pod)
+def waiting(snapshot: Snapshot) -> Iterator[Finding]:
+    yield from _pods(snapshot)
+    yield from _workloads(snapshot)
+
+
+def _is_old(snapshot: Snapshot, obj: Json, state: str) -> bool:
+    since = max(time_of(text(obj, "metadata", "creationTimestamp")), changed_at(condition(obj, state)))
+    return snapshot.now - since >= timedelta(minutes=_MINUTES)
+
+
+def _pods(snapshot: Snapshot) -> Iterator[Finding]:
+    pending = (pod for pod in snapshot.all(POD_MANIFESTS) if is_live(pod) and text(pod, "status", "phase") != "Running")
+    old = [
+        pod
+        for pod in pending
+        if is_admitted(pod) and _is_old(snapshot, pod, "PodScheduled")
+        if has_claims(pod) or asked_by(pod, snapshot.context) or is_unschedulable(pod)
     ]
-    by_cause: dict[Obstacle | None, list[str]] = defaultdict(list)
-    summaries: dict[str, str] = {}
-    for pod in stuck:
-        if (key := str(selector := mapping(pod, "spec", "nodeSelector"))) not in summaries:
-            summaries[key] = node_summary(target.inventory, selector, target.settings.quota_resource)
-        found = obstacle(pod, target.inventory, summaries[key], outsiders, target.context)
-        by_cause[found].append(f"{title(pod)}: {scheduler_says(pod)}")
-    for found, details in by_cause.items():
-        summary = f"for over {_MINUTES} minutes, no Node has taken {counted(len(details), 'admitted Pod')}"
-        if found:
-            yield fault(f"{summary}: {found.cause}", found.remedy, sorted(details))
-        else:
-            remedy = (
-                "the free room may be scattered over the cards; `slicetoll explain pod/NAME` names who is in the way"
-            )
-            yield warning(summary, remedy, sorted(details))
+    for (stage, _), alike in pods.stuck(snapshot, old).items():
+        if stage is not pods.UNDELIVERED:  # the check `pods` has those, whatever their age
+            finding = stage.diagnose(family_of(snapshot, alike[0]), alike[0], "It is")
+            yield from _for_all(finding, "admitted Pod", alike)
+
+
+def _workloads(snapshot: Snapshot) -> Iterator[Finding]:
+    """A job that its user got wrong is no fault of the cluster."""
+    stuck = [each for each in snapshot.all(WORKLOAD_MANIFESTS) if is_waiting(each) and not waits_for_others(each)]
+    for alike in admission.held_alike([each for each in stuck if _is_old(snapshot, each, "QuotaReserved")]):
+        jobs = [next(iter(owners_in(snapshot).parents(each)), each) for each in alike]
+        if asking(family := family_of(snapshot, jobs[0])):
+            yield from _for_all(admission.not_admitted(family, alike[0])[-1], "workload", jobs)
+
+
+def _for_all(finding: Finding, noun: str, objects: Sequence[Json]) -> Iterator[Finding]:
+    if finding.status is not Status.OK:
+        cause = f"{counted(len(objects), noun)} stuck for over {_MINUTES} minutes, such as {title(objects[0])}."
+        others = [f"The same goes for {listed(sorted(map(title, objects[1:])), 20)}."] if objects[1:] else []
+        yield replace(finding, cause=f"{cause} {finding.cause}", details=[*finding.details, *others])

@@ -5,27 +5,72 @@ the job again and leaves the Workload alone. A worker that changes or refuses th
 """
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
-from admission.diagnosis.findings import Finding, fault, ok, warning
-from admission.diagnosis.target import Target, nested
-from admission.inventory.queues import Queue
+from admission.diagnosis.findings import Finding, Findings, Status, fault, gather, ok, warning
+from admission.diagnosis.remedies import CONTROLLER_MENDS, NO_LIMIT, cap, nested
+from admission.diagnosis.views import accepted_profiles, manages, setting
+from admission.inventory.queues import StoredQueue
+from admission.inventory.snapshot import Snapshot
 from admission.output.wording import listed
 from handlers.gpu.profile import Profile
+from handlers.kube.names import NVIDIA_SLICE
 from handlers.kube.unstructured import Json
 
 _SHARED = ("mode", "backend", "quotaResource", "chargeDeployments", "kinds")
 """Those that change a template or a Pod under any back end."""
 
 
-def settings(manager: Target, worker: Target) -> Iterator[Finding]:
+class Worker(NamedTuple):
+    snapshot: Snapshot | None
+    """None if it, or its settings, could not be read."""
+    findings: Findings
+    """Those from reading it."""
+
+
+def judge_workers(
+    manager: Snapshot, workers: Mapping[str, Worker], own_checks: Mapping[str, Callable[[Snapshot], Iterable[Finding]]]
+) -> list[Finding]:
+    """Each worker is compared with the manager, and whatever is wrong with its own set-up is added."""
+    findings = gather(_dispatching, manager, bool(workers))
+    for name, (worker, own) in workers.items():
+        found = []
+        if worker:
+            found = [
+                each for check in (settings, integrations, queues, profiles) for each in gather(check, manager, worker)
+            ]
+            own = {**own, **{check: gather(function, worker) for check, function in own_checks.items()}}
+        found += [_within(check, each) for check in own for each in own[check] if each.status is not Status.OK]
+        findings += [_within(name, finding) for finding in found]
+    reached = {name: worker.snapshot for name, worker in workers.items() if worker.snapshot}
+    return findings + (gather(unserved, manager, reached) if reached and len(reached) == len(workers) else [])
+
+
+def _dispatching(manager: Snapshot, has_workers: bool) -> Iterator[Finding]:
+    dispatches = any(queue.dispatches for queue in manager.gpu_queues)
+    if dispatches and not has_workers:
+        yield ok("this is a MultiKueue manager; to compare its workers with it, add --worker KUBECONFIG")
+    elif has_workers and not dispatches:
+        yield warning(
+            "no ClusterQueue with quota for slices dispatches to workers",
+            "run this against the manager, and give its ClusterQueue a MultiKueue AdmissionCheck",
+        )
+
+
+def _within(name: str, finding: Finding) -> Finding:
+    return replace(finding, cause=f"{name}: {finding.cause}")
+
+
+def settings(manager: Snapshot, worker: Snapshot) -> Iterator[Finding]:
     paths = (*_SHARED, *manager.context.backend.pod_settings)
     if not (differing := [path for path in paths if _value(manager, path) != _value(worker, path)]):
         yield ok("the settings that must agree with the manager's do")
         return
     snippet: Json = {}
     for path in differing:
-        for key, value in nested(path, manager.setting(path)).items():
+        for key, value in nested(path, setting(manager, path)).items():
             snippet[key] = snippet[key] | value if key in snippet else value
     yield fault(
         "the settings differ from the manager's, so dispatched jobs go out of sync or get no slice",
@@ -35,12 +80,12 @@ def settings(manager: Target, worker: Target) -> Iterator[Finding]:
     )
 
 
-def _value(target: Target, path: str) -> str:
-    value = target.setting(path)
+def _value(snapshot: Snapshot, path: str) -> str:
+    value = setting(snapshot, path)
     return json.dumps(sorted(value, key=str) if isinstance(value, list | tuple) else value)
 
 
-def integrations(manager: Target, worker: Target) -> Iterator[Finding]:
+def integrations(manager: Snapshot, worker: Snapshot) -> Iterator[Finding]:
     if not manager.kueue or not worker.kueue:
         return
     if off := [name for name in manager.kueue.frameworks if name not in worker.kueue.frameworks]:
@@ -51,7 +96,7 @@ def integrations(manager: Target, worker: Target) -> Iterator[Finding]:
         )
 
 
-def queues(manager: Target, worker: Target) -> Iterator[Finding]:
+def queues(manager: Snapshot, worker: Snapshot) -> Iterator[Finding]:
     pairs, unreachable = _pairs(manager, worker)
     findings = [finding for sent, receiving in pairs for finding in _coverage(manager, worker, sent, receiving)]
     if unreachable:
@@ -61,29 +106,28 @@ def queues(manager: Target, worker: Target) -> Iterator[Finding]:
         yield from findings or [ok("the ClusterQueues cover what the manager's Workloads count")]
 
 
-def _pairs(manager: Target, worker: Target) -> tuple[list[tuple[Queue, Queue]], list[str]]:
+def _pairs(manager: Snapshot, worker: Snapshot) -> tuple[list[tuple[StoredQueue, StoredQueue]], list[str]]:
     """Each of the manager's queues with the worker's that its jobs arrive in, and the LocalQueues that have none."""
-    receiving = {local: queue for queue in worker.queues for local in queue.local_queues}
+    receiving = {local: queue for queue in worker.queues.values() for local in queue.local_queues}
     pairs, unreachable = {}, []
     for sent in (queue for queue in manager.gpu_queues if queue.dispatches):
         for namespace, name in sent.local_queues:
             if not (queue := receiving.get((namespace, name))):
                 unreachable.append(f"{namespace}/{name}: no such LocalQueue leads to a ClusterQueue")
-            elif not worker.manages(namespace):
+            elif not manages(worker, namespace):
                 unreachable.append(f"{namespace}/{name}: the worker's settings leave out its namespace")
             else:
                 pairs[sent.name, queue.name] = sent, queue
     return [*pairs.values()], unreachable
 
 
-def _coverage(manager: Target, worker: Target, sent: Queue, receiving: Queue) -> Iterator[Finding]:
+def _coverage(manager: Snapshot, worker: Snapshot, sent: StoredQueue, receiving: StoredQueue) -> Iterator[Finding]:
     counted = {manager.settings.quota_resource} | sent.counts
     if missing := sorted(name for name in counted if worker.kueue_or_defaults.blocks(name, receiving.covered)):
         yield fault(
             f"ClusterQueue {receiving.name} does not cover all that Workloads from the manager's {sent.name} count,"
             " so they wait for ever",
-            "add these to its group for slices, each with a nominalQuota in every flavor:",
-            snippet={"coveredResources": missing},
+            *_to_cover(receiving, missing),
         )
     if uncounted := sorted(receiving.counts - counted):
         yield warning(
@@ -93,8 +137,22 @@ def _coverage(manager: Target, worker: Target, sent: Queue, receiving: Queue) ->
         )
 
 
-def profiles(manager: Target, worker: Target) -> Iterator[Finding]:
-    accepted, theirs = manager.accepted_profiles, worker.accepted_profiles
+def _to_cover(queue: StoredQueue, names: list[str]) -> tuple[str, Sequence[str], Json | None]:
+    """The remedy, no details, and the lines to add."""
+    if not queue.is_followed:
+        return (
+            "add these to its group for slices, each with a nominalQuota in every flavor:",
+            (),
+            {"coveredResources": names},
+        )
+    if not (caps := {name: NO_LIMIT for name in names if name.startswith(NVIDIA_SLICE)}):
+        return CONTROLLER_MENDS, (), None
+    remedy, snippet = cap([queue], caps)
+    return remedy, (), snippet
+
+
+def profiles(manager: Snapshot, worker: Snapshot) -> Iterator[Finding]:
+    accepted, theirs = accepted_profiles(manager), accepted_profiles(worker)
     effect = "a refused job holds quota on both clusters, and never starts"
     remedy = "accept them on the worker, or set this on the manager:"
     if theirs is None:
@@ -111,10 +169,10 @@ def profiles(manager: Target, worker: Target) -> Iterator[Finding]:
         yield ok("it accepts every profile that the manager does")
 
 
-def unserved(manager: Target, workers: Mapping[str, Target]) -> Iterator[Finding]:
+def unserved(manager: Snapshot, workers: Mapping[str, Snapshot]) -> Iterator[Finding]:
     """Profiles whose Workloads no worker's flavor takes, since they name only the manager's models."""
     reached = [worker for worker in workers.values() if _pairs(manager, worker)[0]]
-    accepted = manager.accepted_profiles or ()
+    accepted = accepted_profiles(manager) or ()
     lost = {profile for profile in accepted if not any(_can_be_admitted(manager, w, profile) for w in reached)}
     if reached and lost:
         yield fault(
@@ -124,11 +182,12 @@ def unserved(manager: Target, workers: Mapping[str, Target]) -> Iterator[Finding
         )
 
 
-def _can_be_admitted(manager: Target, worker: Target, profile: Profile) -> bool:
+def _can_be_admitted(manager: Snapshot, worker: Snapshot, profile: Profile) -> bool:
     """Whether the affinity that the manager writes for the profile leaves any flavor of the worker's."""
     models, label = manager.context.models, manager.settings.gpus.node_label
     serving = {name for name, card in models.items() if profile in card.profiles}
-    flavors = [flavor for _, queue in _pairs(manager, worker)[0] for flavor in queue.flavors_with(worker.quota_names)]
+    receiving = (queue for _, queue in _pairs(manager, worker)[0])
+    flavors = [worker.flavor(name) for queue in receiving for name in queue.flavors_with(worker.quota_names)]
     if not models or not flavors:
         return True
     return any(label not in flavor.node_labels or flavor.node_labels[label] in serving for flavor in flavors)

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from admission.cluster.reader import WORKLOADS
-from admission.diagnosis.findings import CONTROLLER_MENDS, Finding, fault, ok, unchecked
-from admission.diagnosis.snapshot import title
-from admission.diagnosis.target import Target
+from admission.diagnosis.findings import Finding, fault, ok, unchecked
+from admission.diagnosis.remedies import CONTROLLER_MENDS
+from admission.diagnosis.views import fault_unless_auditing, is_exempt, jobs_of, manages, title
+from admission.inventory.snapshot import Snapshot
+from admission.inventory.sources import WORKLOAD_MANIFESTS
 from admission.inventory.workloads import is_yet_to_reserve
 from admission.output.wording import counted
 from handlers import Context, decide, is_queued, is_uncharged
@@ -20,15 +21,15 @@ from handlers.kube.unstructured import Json
 _AGAIN = "delete each and create it again from its manifest"
 
 
-def workloads(target: Target) -> Iterator[Finding]:
-    context = target.context
-    reviewed = [obj for obj in target.workloads if not target.is_exempt(obj)]
+def workloads(snapshot: Snapshot) -> Iterator[Finding]:
+    context = snapshot.context
+    reviewed = [obj for obj in jobs_of(snapshot).live if not is_exempt(snapshot, obj)]
     stranded = {title(obj): cause for obj in reviewed if (cause := _other_settings(obj, context))}
-    queued = [obj for obj in reviewed if target.manages(namespace_of(obj)) and is_queued(obj, context)]
+    queued = [obj for obj in reviewed if manages(snapshot, namespace_of(obj)) and is_queued(obj, context)]
     uncharged = [title(obj) for obj in queued if title(obj) not in stranded and is_uncharged(obj, context)]
-    left = [title(obj) for obj in target.workloads if target.is_exempt(obj) and _records(obj, context)]
+    left = [title(obj) for obj in jobs_of(snapshot).live if is_exempt(snapshot, obj) and _records(obj, context)]
     if uncharged:
-        yield target.fault_unless_auditing(
+        yield fault_unless_auditing(snapshot)(
             f"{len(uncharged)} of {len(queued)} queued workloads and Pods ask for slices that they are not charged for",
             f"once the webhook enforces, {_AGAIN}",
             sorted(uncharged),
@@ -45,7 +46,7 @@ def workloads(target: Target) -> Iterator[Finding]:
             f"take the namespace out of exemptNamespaces, or {_AGAIN}",
             sorted(left),
         )
-    if unread := target.unread_kinds:
+    if unread := jobs_of(snapshot).unread:
         yield unchecked("some kinds could not be listed", "use an account that may list them everywhere", unread)
     if not (uncharged or stranded or left or unread):
         yield ok(f"none of {len(queued)} queued workloads and Pods asks for slices that it is not charged for")
@@ -74,14 +75,14 @@ def _other_settings(obj: Json, context: Context) -> str:
     return ""
 
 
-def counts(target: Target) -> Iterator[Finding]:
+def counts(snapshot: Snapshot) -> Iterator[Finding]:
     """The controller has a waiting Workload counted again when its ClusterQueue, the Nodes or the settings change."""
     waiting = [
-        each for each in target.snapshot.list(WORKLOADS) if is_yet_to_reserve(each) and not target.is_exempt(each)
+        each for each in snapshot.all(WORKLOAD_MANIFESTS) if is_yet_to_reserve(each) and not is_exempt(snapshot, each)
     ]
-    if not waiting or not target.queues:
+    if not waiting or not snapshot.queues:
         return
-    if stale := [title(each) for each in waiting if decide(each, each, target.context, namespace_of(each)).patch]:
+    if stale := [title(each) for each in waiting if decide(each, each, snapshot.context, namespace_of(each)).patch]:
         yield fault(
             f"{len(stale)} of {len(waiting)} waiting Workloads were counted before their ClusterQueue or the settings"
             " changed, so they may pass a cap or never be admitted",

@@ -3,13 +3,14 @@
 from copy import deepcopy
 
 from admission.desired.node_summaries import node_summary
+from admission.diagnosis.family import Family
+from admission.diagnosis.findings import Finding, warning
+from admission.diagnosis.remedies import FIT_THE_NODES
 from admission.diagnosis.stages.request import readable
-from admission.diagnosis.stages.trace import Diagnosis, Trace
-from admission.inventory.placement import FIT_THE_NODES
-from handlers import Context, StaticFacts, ruled_out
-from handlers.core.facts import RESOURCE_FLAVOR
+from handlers.core.facts import ResourceFlavor
 from handlers.core.node_summary import read_summary
-from handlers.kube.names import AWAITS_QUEUE, FITS_NO_NODE, NODE_SUMMARY, QUEUE
+from handlers.describe import misfits
+from handlers.kube.names import AWAITS_QUEUE, FITS_NO_NODE
 from handlers.kube.objects import name_of, namespace_of
 from handlers.kube.selectors import NODE_SELECTOR_TERMS
 from handlers.kube.unstructured import Json, items, mapping, text
@@ -24,31 +25,27 @@ def recount(workload: Json) -> str:
     )
 
 
-def held(trace: Trace, workload: Json) -> Diagnosis | None:
+def held(family: Family, workload: Json) -> Finding | None:
     queue = text(workload, "spec", "queueName")
     if _with(workload, AWAITS_QUEUE):
-        if trace.local_queues is None:
-            return Diagnosis([f"It is held until its queue {queue} exists."], f"if it does, {recount(workload)}")
-        return Diagnosis(
-            [f"It came before its queue {queue}, and is held until it is counted for it."], recount(workload)
-        )
+        if family.local_queues is None:
+            return warning(f"It is held until its queue {queue} exists.", f"if it does, {recount(workload)}")
+        return warning(f"It came before its queue {queue}, and is held until it is counted for it.", recount(workload))
     if not _with(workload, FITS_NO_NODE):
         return None
     told = f"No Node of its queue {queue} could take one of its Pods, so it takes no quota."
     waits = f"{FIT_THE_NODES}; or leave it, and it starts when a Node that fits joins"
-    found, causes = trace.queue_behind(queue), _causes(trace, workload)
-    if not found or not causes or not any(each["kind"] == RESOURCE_FLAVOR.kind for each in trace.facts):
-        return Diagnosis([told, "An administrator who runs this is told the cause for each flavor."], waits)
-    flavors = {flavor.name for flavor in found.flavors_with({trace.context.settings.quota_resource})}
-    if not (hopeless := [each for each in causes if flavors <= each.keys()]):
-        return Diagnosis(["It fitted no Node when it was counted, but one could take it now."], recount(workload))
-    return Diagnosis([told, *_sentences(hopeless[0])], waits)
+    if not (causes := _causes(family, workload)):
+        return warning(told, waits, ["An administrator who runs this is told the cause for each flavor."])
+    if not (hopeless := [each for each in causes if all(each.values())]):
+        return warning("It fitted no Node when it was counted, but one could take it now.", recount(workload))
+    return warning(told, waits, _sentences(hopeless[0]))
 
 
-def passed_over(trace: Trace, workload: Json) -> list[str]:
+def passed_over(family: Family, workload: Json) -> list[str]:
     """Kueue says of these flavors only that they do not match the node affinity, which the user never wrote."""
-    causes = {name: cause for each in _causes(trace, workload) for name, cause in each.items()}
-    return _sentences({name: cause for name, cause in causes.items() if "Nodes" in cause})
+    causes = (entry for each in _causes(family, workload) for entry in each.items())
+    return _sentences({name: cause for name, cause in causes if "Nodes" in cause})
 
 
 def _sentences(causes: dict[str, str]) -> list[str]:
@@ -59,24 +56,30 @@ def _with(workload: Json, overhead: str) -> bool:
     return any(overhead in mapping(each, "template", "spec", "overhead") for each in items(workload, "spec", "podSets"))
 
 
-def _causes(trace: Trace, workload: Json) -> list[dict[str, str]]:
-    """For each pod set with slices, as the webhook would judge it with the Nodes that are there now."""
-    context = Context(trace.context.settings, StaticFacts(_refreshed(trace, each) for each in trace.facts))
-    for obj in (workload, *readable(trace)):
-        obj = deepcopy(obj)
-        obj["metadata"].setdefault("labels", {})[QUEUE] = text(workload, "spec", "queueName")
-        for pod_set in items(obj, "spec", "podSets"):
-            for term in items(pod_set, "template", "spec", *NODE_SELECTOR_TERMS):
-                term["matchExpressions"] = [
-                    e for e in items(term, "matchExpressions") if MARK not in items(e, "values")
-                ]
-        if found := ruled_out(obj, context):
-            return [*found.values()]
+def _causes(family: Family, workload: Json) -> list[dict[str, str]]:
+    """For each pod set with slices, by flavor, what the webhook would hold against the Nodes that are there now."""
+    if not (queue := family.queue_behind(text(workload, "spec", "queueName"))):
+        return []
+    names = queue.flavors_with({family.context.settings.quota_resource})
+    flavors = {name: _as_it_is_now(family, name) for name in names if not queue.runs_elsewhere(name)}
+    for obj in map(_without_our_affinity, (workload, *readable(family))):
+        by_flavor = (misfits(obj, flavor, family.context) for flavor in flavors.values())
+        if found := [dict(zip(flavors, causes, strict=True)) for causes in zip(*by_flavor, strict=True)]:
+            return found
     return []
 
 
-def _refreshed(trace: Trace, obj: Json) -> Json:
-    if not trace.inventory or not read_summary(text(obj, "metadata", "annotations", NODE_SUMMARY)):
-        return obj
-    summary = node_summary(trace.inventory, mapping(obj, "spec", "nodeLabels"), trace.context.settings.quota_resource)
-    return {**obj, "metadata": obj["metadata"] | {"annotations": {NODE_SUMMARY: summary}}}
+def _as_it_is_now(family: Family, name: str) -> ResourceFlavor:
+    flavor, quota = family.snapshot.flavor(name), family.context.settings.quota_resource
+    nodes = read_summary(flavor.summary)
+    if nodes and family.inventory:
+        nodes = read_summary(node_summary(family.inventory, flavor.node_labels, quota))
+    return ResourceFlavor(dict(flavor.node_labels), nodes)
+
+
+def _without_our_affinity(obj: Json) -> Json:
+    obj = deepcopy(obj)
+    for pod_set in items(obj, "spec", "podSets"):
+        for term in items(pod_set, "template", "spec", *NODE_SELECTOR_TERMS):
+            term["matchExpressions"] = [e for e in items(term, "matchExpressions") if MARK not in items(e, "values")]
+    return obj

@@ -5,8 +5,9 @@ from collections.abc import Collection, Mapping
 
 from msgspec.structs import replace
 
-from admission.diagnosis.stages.trace import Diagnosis, Trace
-from admission.inventory.holdings import slices_of
+from admission.diagnosis.family import Family
+from admission.diagnosis.findings import Finding, warning
+from admission.inventory.pods import slices_of
 from admission.inventory.products import card_name, plain
 from admission.output.wording import counted, listed
 from handlers import Context, PodSet, is_uncharged, pod_sets
@@ -17,24 +18,24 @@ from handlers.gpu.models import nearest
 from handlers.gpu.profile import Profile, total_gb
 from handlers.kube.names import GPU_MEMORY, NVIDIA_SLICE, RECORD
 from handlers.kube.objects import name_of, namespace_of
-from handlers.kube.unstructured import Json, parse_object, text
+from handlers.kube.unstructured import Json, parse_object
 
 
-def readable(trace: Trace) -> list[Json]:
+def readable(family: Family) -> list[Json]:
     """Where to look for the request. For a kind that we cannot read, such as a CronJob, in what it has made."""
-    return [trace.subject, *(trace.workloads or ())[:1], *trace.owners[:1], *(trace.pods or ())[:1]]
+    return [family.subject, *(family.workloads or ())[:1], *family.owners[:1], *(family.pods or ())[:1]]
 
 
-def asking(trace: Trace) -> list[PodSet]:
+def asking(family: Family) -> list[PodSet]:
     """The pod sets with slices."""
-    for obj in readable(trace):
-        if found := [each for each in pod_sets(obj, _able_to_read(obj, trace.context)) if each.slices]:
+    for obj in readable(family):
+        if found := [each for each in pod_sets(obj, _able_to_read(obj, family.context)) if each.slices]:
             return found
     return []
 
 
-def asked_for(trace: Trace) -> str:
-    subject, sets = trace.subject, asking(trace)
+def asked_for(family: Family) -> str:
+    subject, sets = family.subject, asking(family)
     title = f"{subject['kind']} {namespace_of(subject)}/{name_of(subject)}"
     if not sets:
         return f"{title} asks for no GPU slices."
@@ -44,15 +45,15 @@ def asked_for(trace: Trace) -> str:
     alike: Counter[str] = Counter()
     for count, each in zip(counts, sets, strict=True):
         alike[_described(each)] += count
-    parts = (f"{counted(count, 'Pod')} with {slices}" + " each" * (count != 1) for slices, count in alike.items())
+    parts = (f"1 Pod with {slices}" if n == 1 else f"{n} Pods with {slices} each" for slices, n in alike.items())
     return f"{title} asks for {listed(parts)}: {gb} GB and {counted(compute, 'compute unit')} in all."
 
 
-def missing_profile(trace: Trace, offers: Mapping[str, Collection[Profile]], what: str) -> Diagnosis | None:
+def missing_profile(family: Family, offers: Mapping[str, Collection[Profile]], what: str) -> Finding | None:
     """`offers` has the profiles of each thing that could serve it, and `what` is the noun for those."""
-    context = trace.context
+    context = family.context
     offered = {profile for each in offers.values() for profile in each if context.is_allowed(profile)}
-    for pod_set in asking(trace) if offered else ():
+    for pod_set in asking(family) if offered else ():
         if any(_can_have(pod_set, each) for each in offers.values()):
             continue
         wanted = slices_of(pod_set)
@@ -60,10 +61,10 @@ def missing_profile(trace: Trace, offers: Mapping[str, Collection[Profile]], wha
         near = ", ".join(profile.name for profile in nearest(lacking[0], offered - {*lacking} or offered))
         # A size is answered from the whole of each listed card.
         takes_size = context.models and all(plain(card.profiles) <= offered for card in context.models.values())
-        return Diagnosis(
-            [f"No {what} ({listed(offers)}) has {listed(p.name for p in lacking)}, so it can never run."],
-            f"delete it, and create it again with one of {near}"
-            + f", or with a size in {GPU_MEMORY}" * bool(takes_size),
+        or_size = f", or with a size in {GPU_MEMORY}" if takes_size else ""
+        return warning(
+            f"No {what} ({listed(offers)}) has {listed(p.name for p in lacking)}, so it can never run.",
+            f"delete it, and create it again with one of {near}{or_size}",
         )
     return None
 
@@ -74,26 +75,26 @@ def _can_have(pod_set: PodSet, offered: Collection[Profile]) -> bool:
     return all(profile in offered for profile in slices_of(pod_set)) or any(p in offered for p in fallbacks)
 
 
-def profiles_behind(trace: Trace, labels: Json) -> set[Profile]:
+def profiles_behind(family: Family, labels: Mapping[str, str]) -> set[Profile]:
     """Of the GPU model that these labels name. Empty if nothing tells."""
-    model = text(labels, trace.context.settings.gpus.node_label)
-    nodes = trace.inventory.matching(labels) if trace.inventory and model else ()
-    known = (trace.context.models.get(model), *(each.card for each in nodes), CARDS.get(card_name(model) or ""))
+    model = labels.get(family.context.settings.gpus.node_label, "")
+    nodes = family.inventory.matching(labels) if family.inventory and model else ()
+    known = (family.context.models.get(model), *(each.card for each in nodes), CARDS.get(card_name(model) or ""))
     return next(({*card.profiles} for card in known if card), set())
 
 
-def stored_uncharged(trace: Trace, said: str) -> Diagnosis | None:
+def stored_uncharged(family: Family, said: str) -> Finding | None:
     """`said` is the message of Kueue or the scheduler, which then meet a resource that the webhook takes out."""
     if not (NVIDIA_SLICE in said or GPU_MEMORY in said):
         return None
-    if not any(is_uncharged(each, trace.context) for each in (trace.subject, *trace.owners)):
+    if not any(is_uncharged(each, family.context) for each in (family.subject, *family.owners)):
         return None
     again = "delete it, and create it again from its manifest"
-    if trace.context.settings.mode == "audit":
+    if family.context.settings.mode == "audit":
         told = "slicetoll is in audit mode, so it was stored without a charge and gets no slice."
-        return Diagnosis([told], f"have an administrator set `mode: enforce`; then {again}")
+        return warning(told, f"have an administrator set `mode: enforce`; then {again}")
     told = "It was stored without a charge, as happens in audit mode or before slicetoll is installed."
-    return Diagnosis([told], f"once slicetoll enforces, {again}")
+    return warning(told, f"once slicetoll enforces, {again}")
 
 
 def _able_to_read(obj: Json, context: Context) -> Context:

@@ -11,18 +11,22 @@ from difflib import get_close_matches
 from fractions import Fraction
 from typing import NamedTuple
 
+from admission.desired.advice import WHOLE_GPUS_NEED
+from admission.diagnosis.family import Family
+from admission.diagnosis.findings import Finding, ok, warning
+from admission.diagnosis.obstacles import left_out
+from admission.diagnosis.remedies import raise_quota
 from admission.diagnosis.stages.holds import recount
 from admission.diagnosis.stages.request import asking
-from admission.diagnosis.stages.trace import Diagnosis, Trace
-from admission.inventory.capacity import WHOLE_GPUS_NEED
 from admission.inventory.flavors import CPU_FLAVOR
-from admission.inventory.placement import left_out
-from admission.inventory.terms import CAPS, MAX, SHARE
-from admission.inventory.workloads import SHORT_OF_QUOTA, by_name, reserved
+from admission.inventory.pods import Holder
+from admission.inventory.queues import StoredQueue
+from admission.inventory.sources import CLUSTER_QUEUES, WORKLOADS
+from admission.inventory.workloads import SHORT_OF_QUOTA
 from admission.output.wording import counted, listed
 from handlers.gpu.compute import COMPUTE_RESOURCES
 from handlers.kube.names import AWAITS_QUEUE, DAS_SLICE, FITS_NO_NODE, GPU_MEMORY, NVIDIA_SLICE, WHOLE_GPU
-from handlers.kube.objects import condition, controller_of, name_of, namespace_of
+from handlers.kube.objects import condition
 from handlers.kube.quantity import format_bytes, parse_quantity
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
@@ -42,108 +46,99 @@ def waits_for_others(workload: Json) -> bool:
     return bool(SHORT_OF_QUOTA.search(_message(workload)))
 
 
-def of(trace: Trace, workload: Json) -> Diagnosis | None:
+def of(family: Family, workload: Json) -> Finding | None:
     message, name = _message(workload), text(workload, "spec", "queueName")
-    target = text(by_name(trace.local_queues or ()).get(name), "spec", "clusterQueue")
+    local, queue = (family.local_queues or {}).get(name), family.queue_behind(name)
+    target = local.cluster_queue if local else ""
     where = f"ClusterQueue {target}" if target else "its ClusterQueue"
     if uncovered := _UNCOVERED.search(message):
-        if _is_runtimes(trace, workload, uncovered[1]):
-            return Diagnosis(
-                [f"Its TrainingRuntime asks for {uncovered[1]}, which slicetoll cannot charge there."],
+        if _is_runtimes(family, workload, uncovered[1]):
+            return warning(
+                f"Its TrainingRuntime asks for {uncovered[1]}, which slicetoll cannot charge there.",
                 "create it again with the slice in spec.trainer.resourcesPerNode, and none in another container",
             )
         if uncovered[1] in (FITS_NO_NODE, AWAITS_QUEUE, *COMPUTE_RESOURCES) or uncovered[1].startswith(NVIDIA_SLICE):
-            return Diagnosis([f"It was counted before {where} or its Nodes changed."], recount(workload))
+            return warning(f"It was counted before {where} or its Nodes changed.", recount(workload))
         told = f"It needs {uncovered[1]}, which {where} does not cover, so it is never admitted."
-        return Diagnosis([told], _to_cover(uncovered[1]))
+        return warning(told, _to_cover(uncovered[1], queue))
     too_large = _shortages(_TOO_LARGE, message)
     hopeless = {each.flavor for each in too_large}
     if in_use := [each for each in _shortages(SHORT_OF_QUOTA, message) if each.flavor not in hopeless]:
-        remedy = (
-            f"wait for one of those to end, ask for less, or have an administrator raise the quota{_how(trace, target)}"
-        )
+        remedy = f"wait for one of those to end, ask for less, or {raise_quota(queue)}"
         if "Pending the preemption" in message:
             remedy = "wait; Kueue is preempting other workloads to make room"
-        return Diagnosis([f"It waits for quota in {where}.", *_in_use(trace, in_use, target)], remedy)
+        return ok(f"It waits for quota in {where}.", remedy, [*_in_use(family, in_use, target)])
     # A flavor with none of a resource, such as one for Nodes without GPUs, was never meant for this.
     empty = {each.flavor for each in too_large if not each.amount}
     if limits := [each for each in too_large if each.flavor not in empty]:
-        return _beyond_the_limits(trace, limits, where, _how(trace, target))
+        return _beyond_the_limits(family, limits, where, queue)
     if tainted := _TAINTED.search(message):
         told = f"It does not tolerate the taint {tainted[1]} of the flavor {tainted[2]}, and no other flavor fits."
-        return Diagnosis([told], "add the toleration, if those Nodes are meant for you")
-    return _none_at_all(trace, too_large, _OTHER_MODEL.findall(message), where)
+        return warning(told, "add the toleration, if those Nodes are meant for you")
+    return _none_at_all(family, too_large, _OTHER_MODEL.findall(message), where)
 
 
-def _is_runtimes(trace: Trace, workload: Json, resource: str) -> bool:
+def _is_runtimes(family: Family, workload: Json, resource: str) -> bool:
     """A slice that is left in the containers of a TrainJob's Workload. One of our caps would be in its overhead."""
     specs = (dig(each, "template", "spec") for each in items(workload, "spec", "podSets"))
     containers = (each for spec in specs for key in ("initContainers", "containers") for each in items(spec, key))
     is_asked = any(resource in mapping(each, "resources", "limits") for each in containers)
-    is_train_job = any(each["kind"] == "TrainJob" for each in (trace.subject, *trace.owners))
+    is_train_job = any(each["kind"] == "TrainJob" for each in (family.subject, *family.owners))
     return is_asked and is_train_job and resource.startswith(NVIDIA_SLICE)
-
-
-def _how(trace: Trace, target: str) -> str:
-    """The controller would undo an edit of the quota in a queue that has a share."""
-    queue = by_name(each for each in trace.facts if each["kind"] == "ClusterQueue").get(target)
-    if not text(queue, "metadata", "annotations", SHARE):
-        return ""
-    return f", by the ClusterQueue's annotation {SHARE}, {MAX} or {CAPS}"
 
 
 def _message(workload: Json) -> str:
     return text(condition(workload, "QuotaReserved"), "message")
 
 
-def _to_cover(resource: str) -> str:
+def _to_cover(resource: str, queue: StoredQueue | None) -> str:
     if resource.startswith(DAS_SLICE):
         exclude = f"have an administrator add {DAS_SLICE} to resources.excludeResourcePrefixes in Kueue's settings"
         return f"ask for a profile that the queue's GPUs have; if they have this one, {exclude}"
-    cover = f"have an administrator add {resource} to the queue's coveredResources"
+    cover = f"have an administrator make the queue cover {resource}"
+    if queue and queue.is_followed:
+        cover = f"have an administrator see that a Node offers {resource}, and the queue then covers it by itself"
     near = get_close_matches(resource, [GPU_MEMORY, f"{NVIDIA_SLICE}1g.10gb"], n=1, cutoff=0.75)
     meant = GPU_MEMORY if near == [GPU_MEMORY] else f"{NVIDIA_SLICE}<profile>"
     return f"if you meant {meant}, create it again with that; otherwise {cover}" if near else cover
 
 
-def _beyond_the_limits(trace: Trace, limits: list[Shortage], where: str, how: str) -> Diagnosis:
-    limits = [found[0] for found in _by_flavor(trace, limits).values()]
-    most = listed(f"{_amount(trace, each.resource, each.amount)} in the flavor {each.flavor}" for each in limits)
+def _beyond_the_limits(family: Family, limits: list[Shortage], where: str, queue: StoredQueue | None) -> Finding:
+    limits = [found[0] for found in _by_flavor(family, limits).values()]
+    most = listed(f"{_amount(family, each.resource, each.amount)} in the flavor {each.flavor}" for each in limits)
     told, less = f"That is more than {where} can ever give, even by borrowing: at most {most}.", "ask for less"
-    labels = {flavor.name: flavor.node_labels for queue in trace.queues for flavor in queue.flavors}
-    nodes = {
-        e.flavor: trace.inventory.matching(labels[e.flavor]) for e in limits if trace.inventory and e.flavor in labels
-    }
+    inventory = family.inventory if queue else None
+    nodes = {e.flavor: inventory.matching(family.snapshot.flavor(e.flavor).node_labels) for e in limits if inventory}
     if lost := left_out(each for found in nodes.values() for each in found):
-        sentences = [told, f"Some cards cannot be used ({'; '.join(lost[:4])})."]
-        return Diagnosis(sentences, f"{less}, or have an administrator mend those, and see that the quota follows")
+        remedy = f"{less}, or have an administrator mend those, and see that the quota follows"
+        return warning(told, remedy, [f"Some cards cannot be used ({'; '.join(lost[:4])})."])
     if all(0 < sum(n.most(each.resource) for n in nodes.get(each.flavor, ())) <= each.amount for each in limits):
-        return Diagnosis([told, "The cards hold no more than that."], less)
-    return Diagnosis([told], f"{less}, or have an administrator raise the quota{how}")
+        return warning(told, less, ["The cards hold no more than that."])
+    return warning(told, f"{less}, or {raise_quota(queue)}")
 
 
-def _none_at_all(trace: Trace, zeros: list[Shortage], other_models: list[str], where: str) -> Diagnosis | None:
+def _none_at_all(family: Family, zeros: list[Shortage], other_models: list[str], where: str) -> Finding | None:
     zeros = [each for each in zeros if each.flavor != CPU_FLAVOR] or ([] if other_models else zeros)
     lacking = [*dict.fromkeys(each.resource for each in zeros if not each.amount)]
-    has_gb = trace.context.settings.quota_resource not in lacking
+    has_gb = family.context.settings.quota_resource not in lacking
     if WHOLE_GPU in lacking and not other_models:
         told = f"There is no quota at all for {WHOLE_GPU} in {where}."
-        if trace.inventory and any(each.withholds_whole for each in trace.inventory.nodes):
+        if family.inventory and any(each.withholds_whole for each in family.inventory.nodes):
             remedy = f"ask for a slice, or have an administrator {WHOLE_GPUS_NEED}; then see that the quota follows"
-            return Diagnosis([told, "This cluster cannot serve that resource through DRA."], remedy)
-        return Diagnosis([told], "ask for a slice, or have an administrator run `slicetoll doctor`")
+            return warning(told, remedy, ["This cluster cannot serve that resource through DRA."])
+        return warning(told, "ask for a slice, or have an administrator run `slicetoll doctor`")
     if has_gb and (barred := [name.removeprefix(NVIDIA_SLICE) for name in lacking if name.startswith(NVIDIA_SLICE)]):
         told = f"There is no quota for {listed(barred)} in {where}: its cards are cut otherwise, or it is forbidden."
-        return Diagnosis([told], "create it again without that profile, among its fallbacks too")
+        return warning(told, "create it again without that profile, among its fallbacks too")
     if other_models:
-        profiles = listed(dict.fromkeys(name for each in asking(trace) for name in each.slices))
+        profiles = listed(dict.fromkeys(name for each in asking(family) for name in each.slices))
         needs = f"a GPU model with {profiles} that it may use" if profiles else "Nodes that it may use"
-        return Diagnosis(
-            [f"No flavor of {where} has {needs}. Kueue ruled out {listed(dict.fromkeys(other_models))}."],
+        return warning(
+            f"No flavor of {where} has {needs}. Kueue ruled out {listed(dict.fromkeys(other_models))}.",
             "ask for a profile of those models, look over its node selector and affinity, or use another queue",
         )
     told = f"There is no quota at all for {listed(lacking)} in {where}."
-    return Diagnosis([told], "use another queue, or have an administrator give it some") if lacking else None
+    return warning(told, "use another queue, or have an administrator give it some") if lacking else None
 
 
 def _shortages(pattern: re.Pattern[str], message: str) -> list[Shortage]:
@@ -151,41 +146,41 @@ def _shortages(pattern: re.Pattern[str], message: str) -> list[Shortage]:
     return [Shortage(name, flavor, Fraction(parse_quantity(amount) or 0)) for name, flavor, amount in found]
 
 
-def _by_flavor(trace: Trace, shortages: list[Shortage]) -> dict[str, list[Shortage]]:
+def _by_flavor(family: Family, shortages: list[Shortage]) -> dict[str, list[Shortage]]:
     """GB first, then compute."""
     by_flavor: dict[str, list[Shortage]] = defaultdict(list)
-    order = [trace.context.settings.quota_resource, *COMPUTE_RESOURCES]
+    order = [family.context.settings.quota_resource, *COMPUTE_RESOURCES]
     for each in sorted(shortages, key=lambda each: [*order, each.resource].index(each.resource)):
         by_flavor[each.flavor].append(each)
     return by_flavor
 
 
-def _in_use(trace: Trace, shortages: list[Shortage], target: str) -> Iterator[str]:
-    for flavor, found in _by_flavor(trace, shortages).items():
+def _in_use(family: Family, shortages: list[Shortage], target: str) -> Iterator[str]:
+    for flavor, found in _by_flavor(family, shortages).items():
         # Pairs and quads are news only where there are GB and compute units enough.
         plain = [each for each in found if COMPUTE_RESOURCES.get(each.resource, 1) == 1] or found
-        told = f"The flavor {flavor} is short of {listed(_amount(trace, e.resource, e.amount) for e in plain)}."
-        holders = listed(_holders(trace, found[0], target), 3)
+        told = f"The flavor {flavor} is short of {listed(_amount(family, e.resource, e.amount) for e in plain)}."
+        holders = listed(_holders(family, found[0], target), 3)
         yield f"{told} It is held by {holders or 'workloads that this account cannot see'}."
 
 
-def _holders(trace: Trace, shortage: Shortage, target: str) -> Iterator[str]:
+def _holders(family: Family, shortage: Shortage, target: str) -> Iterator[str]:
     """Those of the queue and of its cohort, the largest first."""
-    cohort = next((each.cohort for each in trace.queues if each.name == target), "")
-    queues = {target, *(each.name for each in trace.queues if cohort and each.cohort == cohort)}
-    held: dict[str, Fraction] = defaultdict(Fraction)
-    for workload in trace.other_workloads:
-        if not target or text(workload, "status", "admission", "clusterQueue") in queues:
-            owner = controller_of(workload) or next(iter(items(workload, "metadata", "ownerReferences")), None)
-            kind, name = text(owner, "kind") or "Workload", text(owner, "name") or name_of(workload)
-            held[f"{kind} {namespace_of(workload)}/{name}"] += reserved(workload, shortage.flavor, shortage.resource)
-    for name, amount in Counter(held).most_common():
-        if amount:
-            yield f"{name} ({_amount(trace, shortage.resource, Fraction(amount))})"
+    known = family.snapshot.known(CLUSTER_QUEUES).values()
+    cohort = next((each.cohort for each in known if each.name == target), "")
+    queues = {target, *(each.name for each in known if cohort and each.cohort == cohort)}
+    held: Counter[Holder] = Counter()
+    for (namespace, _), workload in family.snapshot.known(WORKLOADS).items():
+        for each in workload.assignments if not target or workload.cluster_queue in queues else ():
+            if each.flavor == shortage.flavor:
+                held[Holder(namespace, *workload.owner)] += each.of(each.pods)[shortage.resource]
+    unit = 1000 if shortage.resource == "cpu" else 1
+    for holder, amount in (+held).most_common():
+        yield f"{holder} ({_amount(family, shortage.resource, Fraction(amount, unit))})"
 
 
-def _amount(trace: Trace, resource: str, amount: Fraction) -> str:
-    if resource == trace.context.settings.quota_resource:
+def _amount(family: Family, resource: str, amount: Fraction) -> str:
+    if resource == family.context.settings.quota_resource:
         return f"{int(amount)} GB"
     if size := COMPUTE_RESOURCES.get(resource):
         places = f"{counted(int(amount), 'place')} for a slice of {size} or more compute units"

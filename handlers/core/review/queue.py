@@ -92,14 +92,12 @@ class Queue:
 
     def ruled_out(self, template: Template, requests: SliceRequests, *claims: SliceRequest) -> dict[str, str]:
         """The flavors on whose Nodes a Pod could never start, each with the cause."""
-        causes = ((name, self._cause(flavor, template, requests, claims)) for name, flavor in self.gpu_flavors.items())
+        causes = ((name, self.cause(flavor, template, requests, claims)) for name, flavor in self.gpu_flavors.items())
         return {name: cause for name, cause in causes if cause}
 
     def has_no_node_for(self, template: Template, requests: SliceRequests) -> bool:
         """For a Pod that some listed model can serve."""
-        return self._is_narrower and all(
-            self._cause(each, template, requests, ()) for each in self.gpu_flavors.values()
-        )
+        return self._is_narrower and all(self.cause(each, template, requests) for each in self.gpu_flavors.values())
 
     @cached_property
     def _is_narrower(self) -> bool:
@@ -108,9 +106,10 @@ class Queue:
         has_all_models = self._catalog.models.keys() <= set(map(self.model_of, flavors))
         return bool(flavors) and (not has_all_models or any(flavor.nodes for flavor in flavors))
 
-    def _cause(
-        self, flavor: ResourceFlavor, template: Template, requests: SliceRequests, claims: tuple[SliceRequest, ...]
+    def cause(
+        self, flavor: ResourceFlavor, template: Template, requests: SliceRequests, claims: tuple[SliceRequest, ...] = ()
     ) -> str:
+        """Why a Pod could never start on a flavor's Nodes. Empty if it could."""
         card = self._catalog.models.get(self.model_of(flavor))
         if card and not can_serve(card, [*requests.values(), *claims]):
             return "its GPU model lacks the profile"

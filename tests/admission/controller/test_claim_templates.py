@@ -3,12 +3,13 @@ import asyncio
 import pytest
 
 from admission.cluster.client import ApiError
-from admission.cluster.reflector import key_of
 from admission.controller.claim_templates import ClaimTemplates
 from admission.controller.reconciler import Pass
+from admission.inventory.pods import read_pod
+from admission.inventory.snapshot import Snapshot
 from handlers import Context, Settings
 from tests.support.admit import admit, clone
-from tests.support.doctor import stored
+from tests.support.doctor import parts_of, stored
 from tests.support.reservation import workload_for
 from tests.support.workloads import FALLBACK, RECORD, make, template
 
@@ -28,12 +29,9 @@ class Api:
 
 
 def reconcile(api, *objects, **settings):
-    reconciler = ClaimTemplates(Context(Settings(backend="dra", **settings)))
-    digests = {
-        source: {key_of(obj): source.digest(obj) for obj in objects if obj["kind"] == source.kind}
-        for source in reconciler.sources
-    }
-    return asyncio.run(reconciler.reconcile(Pass(reconciler.name, api, digests)))
+    reconciler, context = ClaimTemplates(), Context(Settings(backend="dra", **settings))
+    snapshot = Snapshot(context.settings, parts_of(objects, reconciler.sources, context))
+    return asyncio.run(reconciler.reconcile(Pass(reconciler.name, api, snapshot)))
 
 
 def created(*objects, **settings):
@@ -67,8 +65,10 @@ def test_a_false_record_puts_nothing_under_a_templates_name(record):
 
 
 def test_pods_that_need_the_same_share_what_is_kept_of_them():
-    _, pods, _ = ClaimTemplates(Context(Settings(backend="dra"))).sources
-    assert pods.digest(POD) is pods.digest(stored(ADMITTED, "another"))
+    one, other = (
+        read_pod(each, Context(Settings(backend="dra"))) for each in (POD, stored(clone(ADMITTED), "another"))
+    )
+    assert (one.record is other.record, one.claim_templates is other.claim_templates) == (True, True)
 
 
 def test_a_refusal_is_reported_and_losing_the_race_to_the_webhook_is_not():

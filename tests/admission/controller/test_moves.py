@@ -5,7 +5,8 @@ import random
 import pytest
 
 from admission.cluster.quotas import REMEMBER_SECONDS, Ledger
-from admission.controller.moves import Moves, read_movable
+from admission.controller.moves import Moves
+from admission.inventory.workloads import read_pin
 from handlers import StaticFacts
 from handlers.core.facts import QUOTAS
 from handlers.rules.reservation.pick import Picker
@@ -31,12 +32,12 @@ def quotas(queues):
 
 
 def waiting(count):
-    return {("team", f"w{number:05}"): read_movable(WAITING) for number in range(count)}
+    return {("team", f"w{number:05}"): read_pin(WAITING) for number in range(count)}
 
 
 def test_only_as_many_move_as_there_is_room_for_and_the_highest_priority_first(monkeypatch):
     workloads = waiting(10_000)
-    workloads["team", "w09000"] = read_movable(WAITING | {"spec": WAITING["spec"] | {"priority": 5}})
+    workloads["team", "w09000"] = read_pin(WAITING | {"spec": WAITING["spec"] | {"priority": 5}})
     picks, pick = [], Picker.pick
     monkeypatch.setattr(Picker, "pick", lambda *args: picks.append(args) or pick(*args))
     assert Moves().due(workloads, quotas(team(CARDS, used=CARDS)), 450) == []
@@ -70,7 +71,7 @@ def test_one_that_the_webhook_leaves_where_it_is_gets_ever_fewer_tries():
     ],
 )
 def test_one_that_could_not_use_the_room_is_left_alone(change):
-    assert read_movable(WAITING | change) is None
+    assert read_pin(WAITING | change) is None
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -82,7 +83,7 @@ def test_the_moves_end_though_kueue_admits_nothing(seed):
     stored = {("team", f"w{number}"): clone(each) for number, each in enumerate([WAITING, on_a100] * 3)}
     moves, moved = Moves(clock), []
     for _ in range(10):
-        for key in moves.due({key: read_movable(each) for key, each in stored.items()}, quotas(queues), 450):
+        for key in moves.due({key: read_pin(each) for key, each in stored.items()}, quotas(queues), 450):
             before, stored[key] = stored[key], admit(stored[key], stored[key], **ASKED.among(*queues))
             assert models_of(stored[key]) != models_of(before)
             moved.append(key)

@@ -5,9 +5,9 @@ import pytest
 from admission.diagnosis.checks.capacity import capacity
 from admission.diagnosis.checks.models import flavors
 from admission.diagnosis.checks.nodes import nodes
+from admission.diagnosis.obstacles import obstacle
 from admission.inventory.flavors import MAX_NODES
 from admission.inventory.nodes import CPU_ONLY
-from admission.inventory.placement import obstacle
 from admission.inventory.taints import Meaning, Taint
 from handlers.core.node_summary import read_summary
 from handlers.kube.names import NODE_SUMMARY
@@ -201,7 +201,7 @@ def test_a_pool_that_scales_to_zero_keeps_quota_for_one_node(farewell):
     assert (site.settle(hours=9), site.gb(resource="cpu"), site.flavor()["spec"]) == ([160], [64_000], spec)
     found, pod = site.target(), {"spec": {"nodeSelector": {PRODUCT: H100}}}
     assert passes(nodes(found))
-    assert f"{MAX_NODES}=0" in obstacle(pod, found.inventory, "", (), found.context).remedy
+    assert f"{MAX_NODES}=0" in obstacle(found, pod).remedy
     site.add_node("new", is_published=False, labels={PRODUCT: H100}, taints=["dedicated=gpu"])
     assert (site.settle(minutes=3), site.spec(job).get("active")) == ([160], None)
     site.publish("new")

@@ -4,6 +4,8 @@ import pytest
 
 from admission.controller.reconciler import Pass, Report
 from admission.controller.rollout import UNLESS_SUPERSEDED, During, Phase, Rollout
+from admission.inventory.snapshot import Snapshot
+from handlers import Settings
 
 ROLLOUT = Rollout("gpu", "slicetoll", "new")
 
@@ -21,7 +23,7 @@ def deployment(container="slicetoll", revision="new", seconds_ago=60, **status):
 
 def seeing(stored=None):
     (source,) = ROLLOUT.sources
-    return Pass("test", None, {source: {source.key: source.digest(stored)} if stored else {}})
+    return Pass("test", None, Snapshot(Settings(), {source: {source.key: source.digest(stored)} if stored else {}}))
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from admission.desired.repairs import HIGHEST_PRIORITY
 from admission.diagnosis.checks.capacity import capacity
-from admission.inventory.admissions import OWN_PRIORITY, REQUEUED
+from admission.inventory.workloads import OWN_PRIORITY, REQUEUED
 from handlers.gpu.profile import parse_profile
 from tests.support.clusters import FOUR
 from tests.support.doctor import A100, H100, passes, thing

@@ -10,8 +10,8 @@ from admission.diagnosis.checks.capacity import capacity
 from admission.diagnosis.checks.shares import shares
 from admission.errors import InputError
 from admission.inventory.records import QUEUE_RECORD
-from admission.inventory.teams import Quota
 from admission.inventory.terms import LEND, MAX, MIN, SHARE, parse_terms
+from handlers.kube.quotas import Quota
 from tests.support.clusters import FOUR
 from tests.support.doctor import A100, H100, only, passes
 from tests.support.gpu_nodes import resource_slice, whole_gpu
@@ -94,9 +94,9 @@ def test_a_ceiling_and_what_is_lent_become_kueues_limits():
 def test_doctor_says_when_the_cards_cannot_give_what_is_asked():
     assert passes(shares(idle(a={"min": "400"}, b={}).target()))
     short = only("WARNING", shares(idle(a={"min": "640"}, b={"min": "320"}).target()))
-    assert "come to 960 GB and the teams have 480, so a gets 320 of 640 GB and b gets 160 of 320 GB" in short.summary
+    assert "come to 960 GB and the teams have 480, so a gets 320 of 640 GB and b gets 160 of 320 GB" in short.cause
     site = idle(a={"min": "H100=80"})
-    assert "name h100, and the models here are NVIDIA-H100" in only("WARNING", shares(site.target())).summary
+    assert "name h100, and the models here are NVIDIA-H100" in only("WARNING", shares(site.target())).cause
     assert site.warnings("UnknownModel")
 
 
@@ -105,7 +105,7 @@ def test_fifty_teams_on_six_cards_get_slices_or_are_named():
     assert (
         sorted(zip(site.gb(), site.gb(resource=FOUR[1]), strict=True)) == [(0, 0)] * 8 + [(10, 1)] * 36 + [(20, 1)] * 6
     )
-    assert "no slice is left for t42, t43," in only("WARNING", shares(site.target())).summary
+    assert "no slice is left for t42, t43," in only("WARNING", shares(site.target())).cause
 
 
 def test_quota_comes_in_the_smallest_slice_that_is_allowed():

@@ -2,7 +2,8 @@ import click
 import pytest
 import yaml
 
-from admission.diagnosis.findings import fault, is_healthy, lines, ok, unchecked, warning
+from admission.diagnosis.findings import fault, ok, unchecked, warning
+from admission.doctor.report import is_healthy, lines
 
 
 @pytest.mark.parametrize(("make", "healthy"), [(warning, True), (unchecked, False), (fault, False)])

@@ -31,7 +31,7 @@ def test_a_certificate_is_near_expiry_once_its_renewal_is_overdue(lifetime, left
 def test_a_ca_near_expiry_is_a_fault_unless_the_bundle_holds_its_renewal():
     leaf, ending = certificate(90, 80, subject="leaf"), certificate(3650, 3)
     stranger = certificate(3650, 3000, "other", "other")
-    assert trust.expiry("here", leaf, [ending, stranger], NOW).summary == "its CA expires at 2030-01-04 00:00 UTC"
+    assert trust.expiry("here", leaf, [ending, stranger], NOW).cause == "its CA expires at 2030-01-04 00:00 UTC"
     assert trust.expiry("here", leaf, [ending, certificate(3650, 3000)], NOW).status == Status.OK
 
 

@@ -5,20 +5,15 @@ from click.testing import CliRunner
 
 from admission.cli import main
 from admission.desired.node_summaries import node_summary
-from admission.diagnosis.stages.trace import Trace
+from admission.diagnosis.family import family_of
 from admission.explain.story import explain
-from admission.inventory.holdings import HeldSlice, Holder, Holding
-from admission.inventory.queues import read_queues
-from handlers import Context
 from tests.support.admit import admit
-from tests.support.doctor import H100, das_node, flavor, queues, target
-from tests.support.gpu_nodes import driver_slices, labelled_node, resource_slice, static_mig
+from tests.support.doctor import H100, KUEUE, das_node, flavor, queues, stored, target, thing
+from tests.support.gpu_nodes import DRIVER, driver_slices, labelled_node, resource_slice, static_mig
 from tests.support.workloads import FALLBACK, MEM, QUEUE, make, template
 
-CONTEXT = Context()
-JOB = admit(make("Job", template("3g.40gb")))
-JOB["metadata"]["namespace"] = "vision"
-LOCAL = {"metadata": {"name": "queue"}, "spec": {"clusterQueue": "pool"}}
+JOB = stored(admit(make("Job", template("3g.40gb"))), "vision")
+LOCAL = thing(KUEUE, "LocalQueue", "queue", "vision", spec={"clusterQueue": "pool"})
 NO_GPUS = (
     f"insufficient quota for {MEM} in flavor cpu-only, previously considered podsets requests (0)"
     " + current podset request (80) > maximum capacity (0)"
@@ -27,11 +22,8 @@ NO_GPUS = (
 
 def workload(name="job-test", count=2, conditions=(), **status):
     listed = [dict(zip(("type", "status", "reason", "message"), each, strict=False)) for each in conditions]
-    return {
-        "metadata": {"name": name, "namespace": "vision"},
-        "spec": {"queueName": "queue", "podSets": [{"name": "main", "count": count}]},
-        "status": {"conditions": listed} | status,
-    }
+    spec = {"queueName": "queue", "podSets": [{"name": "main", "count": count}]}
+    return thing(KUEUE, "Workload", name, "vision", spec=spec, status={"conditions": listed} | status)
 
 
 def admitted(*args, queue="pool", **more):
@@ -49,12 +41,25 @@ def short(resource, amount):
     return f"insufficient unused quota for {resource} in flavor h100, {amount} more needed"
 
 
-def pod(created="2026-01-01T00:00:05Z", status=None, **spec):
-    return {"metadata": {"name": "p", "creationTimestamp": created}, "spec": spec, "status": status or {}}
+def pod(name="p", status=None, **spec):
+    made = thing("v1", "Pod", name, spec=spec, status=status or {})
+    made["metadata"]["creationTimestamp"] = "2026-01-01T00:00:05Z"
+    return made
 
 
-def told(*workloads, subject=JOB, **seen):
-    return "\n".join(explain(Trace(CONTEXT, subject, **{"workloads": workloads, "local_queues": [LOCAL]} | seen)))
+def event(reason, regarding, message, time="2026-01-01T00:00:06Z"):
+    about = {"uid": f"{regarding['kind']}/vision/{regarding['metadata']['name']}"}
+    return thing(
+        "v1", "Event", reason, "vision", reason=reason, message=message, lastTimestamp=time, involvedObject=about
+    )
+
+
+def told(*made, subject=JOB, beside=(), local_queues=(LOCAL,), **cluster):
+    """`made` has the subject's Workloads and Pods. Nodes cannot be read unless there are some."""
+    subject = stored(subject, "vision")
+    cluster.setdefault("unread", [] if any(each["kind"] == "Node" for each in beside) else ["nodes"])
+    snapshot = target(subject, *(stored(each, "vision", subject) for each in made), *beside, *local_queues, **cluster)
+    return "\n".join(explain(family_of(snapshot, subject)))
 
 
 @pytest.mark.parametrize(
@@ -99,8 +104,8 @@ def beyond(resource, amount):
     ],
 )
 def test_more_quota_is_advised_only_where_it_would_help(reasons, advice):
-    cluster = target(das_node(), flavor("h100", H100), *queues("pool", flavors=["h100"]))
-    assert advice in told(waiting(*reasons), queues=cluster.queues, inventory=cluster.inventory)
+    beside = das_node(), flavor("h100", H100), *queues("pool", flavors=["h100"])
+    assert advice in told(waiting(*reasons), beside=beside)
 
 
 @pytest.mark.parametrize(
@@ -139,7 +144,7 @@ def test_cards_that_are_cut_already_are_named_as_the_cause():
     summed_up["metadata"]["annotations"] = {"slicetoll.io/nodes": node_summary(cluster.inventory, {}, MEM)}
     held = waiting()
     held["spec"]["podSets"][0]["template"] = {"spec": {"overhead": {"slicetoll.io/fits-no-node": "1"}}}
-    story = told(held, queues=cluster.queues, inventory=cluster.inventory, facts=[summed_up, queue, local])
+    story = told(held, beside=[*cut, summed_up, queue], local_queues=[local], backend="dra")
     assert "It cannot use the flavor h100: none of its Nodes has 3g.40gb." in story
 
 
@@ -183,8 +188,8 @@ def test_holders_count_what_they_hold_now_in_this_cohort():
         admitted("elsewhere", queue="stranger"),
     ]
     cohorts = {"pool": "x", "sibling": "x", "stranger": "y"}
-    made = [{"metadata": {"name": name}, "spec": {"cohortName": cohort}} for name, cohort in cohorts.items()]
-    story = told(waiting(short(MEM, 30)), other_workloads=others, queues=read_queues(made))
+    made = [thing(KUEUE, "ClusterQueue", name, spec={"cohortName": cohort}) for name, cohort in cohorts.items()]
+    story = told(waiting(short(MEM, 30)), beside=[*others, *made])
     assert "It is held by Workload vision/whole (80 GB) and Workload vision/resized (40 GB).\n" in story
 
 
@@ -196,18 +201,18 @@ def test_a_preempted_workload_says_so_and_why_it_still_waits():
 
 @pytest.mark.parametrize(("count", "sentence"), [(2, "short of 30 GB"), (3, "Kueue has not tried it yet")])
 def test_a_workload_that_kueue_passes_over_has_the_reasons_of_an_equal_one(count, sentence):
-    assert sentence in told(workload("later", count), other_workloads=[waiting(short(MEM, 30))])
+    assert sentence in told(workload("later", count), beside=[waiting(short(MEM, 30))])
 
 
 def test_a_dispatched_workload_names_its_workers():
     check = {"name": "multikueue", "state": "Pending"}
     offered = admitted(conditions=[], admissionChecks=[check], nominatedClusterNames=["east", "west"])
     assert "through MultiKueue. It has been offered to east and west." in told(offered)
-    assert "handed it to the worker cluster east." in told(admitted(clusterName="east"), pods=[])
+    assert "handed it to the worker cluster east." in told(admitted(clusterName="east"))
 
 
 def test_of_several_workloads_one_that_waits_is_explained():
-    assert "Of its 2 Workloads, Kueue has admitted 1." in told(admitted(), waiting(short(MEM, 30)))
+    assert "Of its 2 Workloads, Kueue has admitted 1." in told(admitted("other"), waiting(short(MEM, 30)))
 
 
 @pytest.mark.parametrize(
@@ -222,13 +227,13 @@ def test_of_several_workloads_one_that_waits_is_explained():
     ],
 )
 def test_an_admitted_pod_is_followed_until_it_runs(one, sentence):
-    assert sentence in told(admitted(), pods=[one])
+    assert sentence in told(admitted(), one)
 
 
 @pytest.mark.parametrize(("second", "is_current"), [(4, False), (6, True)])
 def test_a_refusal_is_forgotten_once_a_pod_has_been_made(second, is_current):
-    event = {"lastTimestamp": f"2026-01-01T00:00:0{second}Z", "message": "Error creating: exceeded quota"}
-    story = told(admitted(), pods=[pod(nodeName="n")], refusals=[event])
+    refusal = event("FailedCreate", JOB, "Error creating: exceeded quota", f"2026-01-01T00:00:0{second}Z")
+    story = told(admitted(), pod(nodeName="n"), beside=[refusal])
     assert ("Its Pods are refused: exceeded quota." in story) == is_current
 
 
@@ -244,9 +249,9 @@ def test_a_queue_label_that_kueue_does_not_see_is_pointed_out(metadata, hint):
 
 
 def test_what_the_account_cannot_see_is_never_taken_for_absent():
-    story = told(workloads=None, local_queues=None)
+    story = told(unread=["workloads", "localqueues"])
     assert "this account cannot see what Kueue has decided" in story
-    assert "cannot see its Pods" in told(admitted())
+    assert "cannot see its Pods" in told(admitted(), unread=["pods"])
 
 
 @pytest.mark.parametrize("target", [[], ["train"], ["job/"], ["job/a", "job/b"]])
@@ -282,15 +287,50 @@ def test_a_misspelt_request_is_told_from_a_resource_that_the_queue_lacks(resourc
     assert (f"if you meant {meant}," in said, "if you meant" in said) == (bool(meant), bool(meant))
 
 
+def unplaced():
+    made = dict(admit(make("Pod", template("3g.40gb"), queue=None), backend="dra"))
+    return made | {"status": {"conditions": [{"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}]}}
+
+
+def test_each_stuck_pod_is_told_of_though_another_waits_for_quota():
+    gated = pod("gated", schedulingGates=[{"name": "kueue.x-k8s.io/admission"}])
+    broken = pod("broken", nodeName="n", status={"containerStatuses": [{"state": {"waiting": {"reason": "Bad"}}}]})
+    story = told(admitted("a"), admitted("b"), waiting(short(MEM, 30)), gated, unplaced(), broken, backend="dra")
+    parts = "1 of its 3 Pods is without a free placement", "does not start: Bad.", "is short of 30 GB"
+    assert ([part in story for part in parts], story.count("What to do"), "gate" in story) == ([True] * 3, 3, False)
+
+
+@pytest.mark.parametrize(
+    ("state", "is_current"),
+    [
+        ({"waiting": {"reason": "ContainerCreating"}}, True),
+        ({"running": {}}, False),
+        ({"waiting": {"reason": "Bad"}}, False),
+    ],
+)
+def test_a_slice_that_the_driver_fails_to_prepare_is_told_until_it_has_been_prepared(state, is_current):
+    one = pod(nodeName="n", status={"phase": "Pending", "containerStatuses": [{"state": state}]})
+    story = told(admitted(), one, beside=[event("FailedPrepareDynamicResources", one, "ERROR_NOT_SUPPORTED")])
+    assert ("on n, where the DRA driver fails to prepare the slice: ERROR_NOT_SUPPORTED." in story) == is_current
+
+
+def test_what_doctor_finds_of_its_own_queue_is_added_and_of_no_other():
+    cluster = das_node(), flavor("h100", H100), flavor("gone", "NVIDIA-A30")
+    mine, other = queues("pool", flavors=["h100"], quota=1000)[0], queues("other", flavors=["gone"])[0]
+    story = told(waiting(beyond(MEM, 1000)), beside=[*cluster, mine, other])
+    assert ("also finds that the quota in flavor h100 is more" in story, "gone" in story) == (True, False)
+
+
 @pytest.mark.parametrize("is_terminating", [True, False])
 def test_slices_that_a_preempted_job_still_holds_are_only_to_be_waited_for(is_terminating):
-    cluster = target(labelled_node("n", H100), *driver_slices("n", 1), backend="dra")
-    (gpu,) = cluster.inventory.nodes[0].gpus
-    whole = next(each for each in gpu.devices if each.profile and each.profile.gb == 80)
-    held = [HeldSlice(whole.profile, "n", gpu.name, whole)]
-    holdings = [Holding(Holder("speech", "Job", "sweep"), "n", held, is_terminating=is_terminating)]
-    unplaced = admit(make("Pod", template("3g.40gb"), queue=None))
-    unplaced["status"] = {"conditions": [{"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}]}
-    said = told(admitted(), pods=[unplaced], inventory=cluster.inventory, holdings=holdings)
+    holder = thing("v1", "Pod", "sweep-0", spec={"nodeName": "n", "resourceClaims": [{"name": "gpu"}]})
+    holder = stored(holder, "speech", stored(thing("batch/v1", "Job", "sweep"), "speech"))
+    holder["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z" if is_terminating else None
+    status = {"allocation": {"devices": {"results": [{"driver": DRIVER, "pool": "n", "device": "gpu-0"}]}}}
+    status["reservedFor"] = [{"uid": holder["metadata"]["uid"]}]
+    claim = thing("resource.k8s.io/v1", "ResourceClaim", "sweep", "speech", status=status)
+    beside = labelled_node("n", H100), *driver_slices("n", 1), holder, claim
+    holder["metadata"]["labels"] = {"kueue.x-k8s.io/podset": "main"}
+    said = told(admitted(), unplaced(), beside=beside, backend="dra")
     assert ("Terminating Pods of Job speech/sweep still hold" in said) == is_terminating
     assert ("The end of Job speech/sweep" in said) != is_terminating

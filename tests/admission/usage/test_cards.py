@@ -7,8 +7,9 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from admission.inventory.holdings import Claim, Holder, allocated_slices, holder_of, holding, without_pods
-from admission.inventory.placement import open_to
+from admission.diagnosis.obstacles import open_to
+from admission.inventory.holdings import Claim, allocated_slices, holdings_of
+from admission.inventory.pods import Holder, holder_of, read_pod
 from admission.inventory.room import make_room, use_of
 from admission.usage.cards import view
 from admission.usage.picture import picture
@@ -33,13 +34,17 @@ def used(cluster, *slices):
         job, node, card, profile, place = each.split()
         team, name = job.split("/")
         owner = stored(thing("batch/v1", "Job", name), team)
-        pods.append(stored(thing("v1", "Pod", f"p{number}", spec={"nodeName": node}), team, owner))
+        pods.append(
+            stored(thing("v1", "Pod", f"p{number}", spec={"nodeName": node, "resourceClaims": [{}]}), team, owner)
+        )
         (gpu,) = (g for n in cluster.inventory.nodes if n.node.name == node for g in n.gpus if g.name == card)
         named = (d for d in gpu.devices if d.profile == parse_profile(profile))
         device = next(d for d in named if min(d.places, default=0) == int(place))
         claims.append(Claim(team, name, (pods[-1]["metadata"]["uid"],), ((DRIVER, node, device.name),)))
     allocated = allocated_slices(claims, cluster.inventory, cluster.context)
-    return use_of(cluster.inventory.nodes, [holding(pod, allocated, cluster.context) for pod in pods])
+    return use_of(
+        cluster.inventory.nodes, holdings_of([read_pod(pod, cluster.context) for pod in pods], claims, allocated)
+    )
 
 
 def drawn(nodes, in_full=False):
@@ -78,7 +83,7 @@ def test_where_cards_and_places_are_not_told_no_room_is_guessed():
     cluster = target(das_node(), das_node("idle"), das_node("off", unschedulable=True))
     pod = stored(admit(make("Pod", template("3g.40gb"))))
     pod["spec"]["nodeName"] = "gpu"
-    nodes = use_of(cluster.inventory.nodes, [holding(pod, {}, cluster.context)])
+    nodes = use_of(cluster.inventory.nodes, holdings_of([read_pod(pod, cluster.context)], [], {}))
     busy, idle, off = json.loads(as_json(nodes=[*map(view, nodes)]))["nodes"]
     assert (busy["fits"], idle["fits"], off["fits"]) == (None, "7g.80gb", "")
     assert [(each["profile"], each["places"]) for each in busy["onUnknownCards"]] == [("3g.40gb", None)]
@@ -97,7 +102,7 @@ def test_a_card_that_is_cut_already_fits_only_its_free_slices():
 
 def test_a_claim_without_a_pod_keeps_its_place():
     cluster, claims = dra("n"), [Claim("vision", "kept", (), ((DRIVER, "n", "gpu-0"),))]
-    held = without_pods(claims, allocated_slices(claims, cluster.inventory, cluster.context))
+    held = holdings_of([], claims, allocated_slices(claims, cluster.inventory, cluster.context))
     assert "full\n    a  ResourceClaim vision/kept  7g.80gb\n" in drawn(use_of(cluster.inventory.nodes, held))
 
 

@@ -17,13 +17,7 @@ from tests.support.workloads import (
     pods_of,
     template,
 )
-from tests.support.writers import (
-    delivered,
-    limit_ranger,
-    stopped_by_kueue,
-    through_limit_range,
-    with_late_containers,
-)
+from tests.support.writers import delivered, limit_ranger, stopped_by_kueue, through_limit_range, with_late_containers
 
 SMALL = "nvidia.com/mig-1g.10gb"
 

@@ -6,28 +6,8 @@ from handlers import Context, Settings, StaticFacts, ruled_out
 from handlers.core.node_summary import read_summary, summarize
 from tests.support.admit import admit, judge
 from tests.support.queues import covering, kueue, strategy
-from tests.support.reservation import (
-    GPUS,
-    PRODUCT,
-    THREE,
-    Queued,
-    counted,
-    ours,
-    product,
-    requiring,
-    reserve,
-    spec_of,
-)
-from tests.support.workloads import (
-    FALLBACK,
-    MEM,
-    child_pod,
-    container,
-    make,
-    pods_of,
-    summary,
-    template,
-)
+from tests.support.reservation import GPUS, PRODUCT, THREE, Queued, counted, ours, product, requiring, reserve, spec_of
+from tests.support.workloads import FALLBACK, MEM, child_pod, container, make, pods_of, summary, template
 
 NO_NODE, FAMILY = "slicetoll.io/fits-no-node", "nvidia.com/gpu.family"
 both_back_ends = pytest.mark.parametrize("backend", ["das", "dra"])

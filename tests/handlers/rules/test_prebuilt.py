@@ -3,21 +3,8 @@
 import pytest
 
 from tests.support.admit import admit, judge, refusal
-from tests.support.reservation import (
-    CLUSTER,
-    COMPUTE,
-    GPUS,
-    counted,
-    spec_of,
-    workload_for,
-)
-from tests.support.workloads import (
-    FALLBACK,
-    MEM,
-    make,
-    pods_of,
-    template,
-)
+from tests.support.reservation import CLUSTER, COMPUTE, GPUS, counted, spec_of, workload_for
+from tests.support.workloads import FALLBACK, MEM, make, pods_of, template
 
 
 def naming(kind, pod, **how):

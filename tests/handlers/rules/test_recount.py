@@ -17,11 +17,7 @@ from tests.support.reservation import (
     spec_of,
     workload_for,
 )
-from tests.support.workloads import (
-    MEM,
-    pods_of,
-    template,
-)
+from tests.support.workloads import MEM, pods_of, template
 
 A100, H100 = ({"models": {name: card}} for name, card in GPUS["models"].items())
 PINNED = requiring([product("In", "A100")])

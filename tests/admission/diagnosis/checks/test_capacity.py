@@ -24,7 +24,7 @@ def test_quota_beyond_the_usable_cards_is_a_fault_that_names_the_nodes():
         "node/off: left out, since it is cordoned",
     ]
     twice = judged(*queues(quota=400), flavor("h", H100), *queues("second", flavors=["h"], quota=400))
-    assert "flavor any and h " in only("FAULT", twice).summary
+    assert "flavor any and h " in only("FAULT", twice).cause
     assert not [*judged(*queues(quota=9999, dispatches=True))]
 
 
@@ -39,7 +39,8 @@ def test_nobody_is_told_to_edit_a_quota_that_the_controller_keeps():
         return only("FAULT", check(target(das_node(), flavor("any"), *objects))).remedy
 
     assert "controller mends" in remedy(capacity.capacity, *followed(quota=641))
-    assert "lower the quota" in remedy(capacity.capacity, *followed(), *queues("by-hand", quota=641))
+    mixed = capacity.capacity(target(das_node(), flavor("any"), *followed(), *queues("by-hand", quota=641)))
+    assert next(mixed).remedy.endswith("lower the quota of clusterqueue/by-hand")
     assert "controller mends" in remedy(quota.quota, *followed(resourceGroups=[]))
     assert remedy(quota.quota, *followed("two")) == "correct the annotation"
     unlisted = das_node("a", A100), flavor("a", A100), *followed(flavors=["a"])
@@ -75,8 +76,8 @@ def test_whole_gpus_need_a_device_class_that_serves_them_and_one_budget():
 
     whole = queues(covered=[MEM, GPU])
     assert "DRAExtendedResource" in only("WARNING", judged(*queues())).remedy
-    assert "stay Pending" in only("FAULT", judged(*whole)).summary
-    assert "count twice" in only("WARNING", judged(*whole, WHOLE_CLASS)).summary
+    assert "stay Pending" in only("FAULT", judged(*whole)).cause
+    assert "count twice" in only("WARNING", judged(*whole, WHOLE_CLASS)).cause
     assert not [*judged(*whole, WHOLE_CLASS, chargeWhole=True, models=MODELS)]
 
 
@@ -101,7 +102,7 @@ def test_a_summary_of_nodes_that_have_changed_is_a_fault():
 
     summary = node_summary(target(das_node()).inventory, {}, MEM)
     assert passes(judged(summary, das_node(), das_node("other", A100)))
-    assert "flavor h have changed" in only("FAULT", judged(summary, das_node(unschedulable=True))).summary
+    assert "flavor h have changed" in only("FAULT", judged(summary, das_node(unschedulable=True))).cause
     assert not judged("any", das_node())
 
 
@@ -119,7 +120,7 @@ def pending(asks="3g.40gb", minutes=6, **spec):
         ([pending(), das_node(unschedulable=True)], "node/gpu: left out, since it is cordoned"),
         ([pending("1g.5gb"), das_node()], "none of its Nodes has 1g.5gb"),
         ([pending({"7g.80gb": 9}), das_node()], "none of its Nodes holds more than 8 of 7g.80gb"),
-        ([pending(nodeSelector={"rack": "7"}), das_node()], "no Node has rack=7"),
+        ([pending(nodeSelector={"rack": "7"}), das_node()], "No Node has rack=7"),
         (
             [pending(), das_node(), stored(make("Pod", template("7g.80gb", nodeName="gpu"), None, "outsider"))],
             "default/outsider (80 GB)",
@@ -127,9 +128,9 @@ def pending(asks="3g.40gb", minutes=6, **spec):
     ],
 )
 def test_an_admitted_pod_that_has_waited_long_comes_with_its_cause(objects, cause):
-    assert cause in only("FAULT", waiting(target(*objects))).summary
+    assert cause in only("FAULT", waiting(target(*objects))).details[0]
 
 
 def test_a_pod_that_waits_for_busy_cards_is_a_warning_after_five_minutes():
-    assert only("WARNING", waiting(target(pending(), das_node()))).details == ["Pod default/test: no room"]
+    assert "Pod default/test. It is without a free" in only("WARNING", waiting(target(pending(), das_node()))).cause
     assert not [*waiting(target(pending(minutes=4), das_node(), thing("v1", "Pod", "other", "default")))]

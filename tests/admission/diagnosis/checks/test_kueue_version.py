@@ -17,20 +17,20 @@ def found(image):
 def test_a_version_in_the_tested_range_is_named(tag):
     findings = found(f"registry.example:5000/kueue/kueue:{tag}@sha256:0a1b")
     assert passes(findings)
-    assert findings[0].summary.startswith(f"Kueue {tag};")
+    assert findings[0].cause.startswith(f"Kueue {tag};")
 
 
 @pytest.mark.parametrize(
     ("tag", "word"), [("v0.20.0", "newer"), ("v0.100.0", "newer"), ("v1.0.0-rc.1", "newer"), ("v0.9.3", "older")]
 )
 def test_any_other_version_gets_a_warning(tag, word):
-    assert f"Kueue {tag} is {word} than any" in only("WARNING", found(f"kueue:{tag}")).summary
+    assert f"Kueue {tag} is {word} than any" in only("WARNING", found(f"kueue:{tag}")).cause
 
 
 @pytest.mark.parametrize("image", ["", "kueue:main", "10.20.30.40:5000/kueue", "kueue@sha256:0a1b"])
 def test_a_version_is_not_guessed(image):
     (finding,) = found(image)
-    assert "unknown" in finding.summary
+    assert "unknown" in finding.cause
 
 
 def test_the_manuals_table_has_the_versions_that_doctor_knows():

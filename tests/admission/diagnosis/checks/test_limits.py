@@ -20,22 +20,22 @@ def capped(hard, **settings):
 
 
 @pytest.mark.parametrize(("backend", "effect"), [("das", "refuses Pods with slices"), ("dra", "caps nothing")])
-def test_a_max_on_a_slice_is_replaced_by_one_in_gb(backend, effect):
+def test_a_max_on_a_slice_is_replaced_by_one_in_gb_where_that_holds(backend, effect):
     finding = only("FAULT", ranged({"max": {SLICE: "2"}, "default": {SLICE: "0"}}, backend=backend))
-    assert finding.summary.startswith("LimitRange team/slices")
+    assert finding.cause.startswith("LimitRange team/slices")
     (said,) = finding.details
     assert effect in said
-    assert finding.snippet == {"spec": {"limits": [IN_GB]}}
+    assert finding.snippet == ({"spec": {"limits": [IN_GB]}} if backend == "das" else None)
 
 
 def test_the_replacement_holds_on_das_and_in_part_on_dra():
     assert passes(ranged(IN_GB))
-    assert "Pods and Deployments" in only("WARNING", ranged(IN_GB, backend="dra")).summary
+    assert "Pods and Deployments" in only("WARNING", ranged(IN_GB, backend="dra")).cause
 
 
 def test_the_replacement_is_warned_of_where_kueue_queues_spark():
     spark = {"integrations": {"frameworks": ["sparkoperator.k8s.io/sparkapplication"]}}
-    assert "SparkApplication's gpu" in only("WARNING", ranged(IN_GB, kueue=spark)).summary
+    assert "SparkApplication's gpu" in only("WARNING", ranged(IN_GB, kueue=spark)).cause
     assert passes(ranged({"type": "Pod", "max": {MEM: 80}}, kueue=spark))
 
 
@@ -52,7 +52,7 @@ def test_the_replacement_is_warned_of_where_kueue_queues_spark():
 )
 def test_other_limits_that_are_defeated(limit, effect, backend):
     finding = only("FAULT", ranged(limit, backend=backend))
-    assert effect in " ".join((finding.summary, *finding.details))
+    assert effect in " ".join((finding.cause, *finding.details))
 
 
 def test_harmless_limits_and_exempt_namespaces_pass():

@@ -29,7 +29,7 @@ def test_an_unknown_card_comes_with_a_table_that_the_settings_take():
     )
     unlisted, absent = models.models(target(odd, gpus={"models": {A100: "a100-40gb"}}))
     assert (unlisted.status, absent.status) == (Status.FAULT, Status.WARNING)
-    assert A100 in absent.summary
+    assert A100 in absent.cause
     assert passes(models.models(target(odd, **unlisted.snippet)))
 
 
@@ -48,7 +48,7 @@ def test_each_flavor_names_a_listed_model():
     assert only("FAULT", judged(flavor("any"))).snippet == {"spec": {"nodeLabels": {PRODUCT: A100}}}
     assert passes(judged(flavor("any"), dispatches=True))
     assert passes(judged(flavor("any"), listed={A100: "a100-40gb"}))
-    assert "does not list" in only("FAULT", judged(flavor("h", H100), listed={A100: "a100-40gb"})).summary
+    assert "does not list" in only("FAULT", judged(flavor("h", H100), listed={A100: "a100-40gb"})).cause
 
 
 def test_a_flavor_with_quota_and_no_nodes_is_a_fault_once():
@@ -61,6 +61,6 @@ def test_a_topology_aware_flavor_needs_all_that_is_counted_on_its_nodes():
         return models.flavors(target(node, flavor("any", H100, **spec), *queues(covered=(MEM, *counted))))
 
     assert passes(judged(das_node(), COMPUTE))
-    assert only("FAULT", judged(das_node(), COMPUTE, topologyName="racks")).summary.endswith(f": {COMPUTE}")
+    assert only("FAULT", judged(das_node(), COMPUTE, topologyName="racks")).cause.endswith(f": {COMPUTE}")
     assert passes(judged(das_node(offers=(MEM, COMPUTE)), COMPUTE, topologyName="racks"))
     assert "cap" in only("FAULT", judged(das_node(), "nvidia.com/mig-7g.80gb", topologyName="racks")).remedy

@@ -2,14 +2,7 @@ import pytest
 
 from admission.diagnosis.checks import nodes
 from admission.diagnosis.findings import Status
-from tests.support.doctor import (
-    das_node,
-    only,
-    passes,
-    queues,
-    target,
-    thing,
-)
+from tests.support.doctor import das_node, only, passes, queues, target, thing
 from tests.support.gpu_nodes import driver_slices, labelled_node, partitions, resource_slice, whole_gpu
 from tests.support.workloads import MEM
 
@@ -18,11 +11,9 @@ def test_a_node_must_offer_the_quota_resource_beside_its_slices():
     assert passes(nodes.nodes(target(*queues(), das_node())))
     elsewhere = thing("v1", "Node", "cpu", status={"allocatable": {MEM: "80"}})
     finding = only("FAULT", nodes.nodes(target(*queues(), das_node(offers=()), elsewhere)))
-    assert (MEM in finding.summary, finding.snippet) == (True, {"advertise": True})
-    assert "mig.das.com/<profile>" in only("FAULT", nodes.nodes(target(*queues(), elsewhere))).summary
-    assert only("WARNING", nodes.nodes(target(*queues(), das_node(), das_node("new", offers=())))).summary.endswith(
-        "new"
-    )
+    assert (MEM in finding.cause, "--advertise" in finding.remedy) == (True, True)
+    assert "mig.das.com/<profile>" in only("FAULT", nodes.nodes(target(*queues(), elsewhere))).cause
+    assert only("WARNING", nodes.nodes(target(*queues(), das_node(), das_node("new", offers=())))).cause.endswith("new")
 
 
 def test_a_node_that_is_cordoned_down_or_empty_offers_nothing():
@@ -63,6 +54,6 @@ def test_a_manager_needs_a_runtime_class_only_to_dispatch_pods():
 
 def test_settings_for_the_other_back_end_are_named_as_the_cause():
     on_dra = only("FAULT", nodes.nodes(target(labelled_node("n"), *driver_slices("n", 1))))
-    assert on_dra.summary.startswith("backend is das, but this cluster has only dra")
+    assert on_dra.cause.startswith("backend is das, but this cluster has only dra")
     on_das = only("FAULT", nodes.nodes(target(das_node(), backend="dra")))
-    assert on_das.summary.startswith("backend is dra, but this cluster has only das")
+    assert on_das.cause.startswith("backend is dra, but this cluster has only das")

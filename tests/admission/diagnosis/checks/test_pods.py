@@ -1,8 +1,6 @@
 import pytest
 
-from admission.cluster.reader import PODS, Forbidden
 from admission.diagnosis.checks.pods import pods
-from handlers.core.review.owners import REPLICA_SET
 from tests.support.admit import admit
 from tests.support.doctor import KUEUE, only, passes, stored, target, thing
 from tests.support.gpu_nodes import DRIVER, partitions, resource_slice
@@ -76,7 +74,7 @@ def test_the_workload_may_be_any_number_of_owners_up():
     replica_set = stored(thing("apps/v1", "ReplicaSet", "set"), owner=deployment)
     objects = wrapper, deployment, stored(pod, owner=replica_set), workload(wrapper, charged)
     assert passes(pods(target(*objects, replica_set)))
-    assert only("UNCHECKED", pods(target(*objects, unread={REPLICA_SET: Forbidden("list", PODS)})))
+    assert only("UNCHECKED", pods(target(*objects, unread=["replicasets"])))
 
 
 def test_kueues_annotation_is_believed_below_an_unknown_kind_but_not_on_a_copy():

@@ -20,7 +20,7 @@ def found(data, image="kueue:v0.19.2", arguments=()):
 def test_the_timeout_in_force_is_named(data, image, timeout):
     findings = found(data, image, ["--feature-gates=DisableWaitForPodsReady=false"])
     assert passes(findings)
-    assert f"after {timeout} " in findings[0].summary
+    assert f"after {timeout} " in findings[0].cause
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def test_the_timeout_in_force_is_named(data, image, timeout):
 )
 def test_each_way_to_have_it_off_has_its_remedy(data, image, snippet):
     finding = only("WARNING", found(data, image))
-    assert ("is off" in finding.summary, finding.snippet) == (True, snippet)
+    assert ("is off" in finding.cause, finding.snippet) == (True, snippet)
 
 
 def test_a_gate_on_the_command_line_is_not_mended_in_the_file():
@@ -44,4 +44,4 @@ def test_a_gate_on_the_command_line_is_not_mended_in_the_file():
 @pytest.mark.parametrize(("form", "blocking"), [({}, {"blockAdmission": True}), (OLD_FORM, {"enable": True})])
 def test_blocking_admission_gets_a_warning(form, blocking):
     finding = only("WARNING", found(form | {"waitForPodsReady": {"timeout": "5m"} | blocking}))
-    assert "stops every queue for 5m" in finding.summary
+    assert "stops every queue for 5m" in finding.cause

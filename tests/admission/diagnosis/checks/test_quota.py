@@ -2,22 +2,16 @@ import pytest
 
 from admission.diagnosis.checks.quota import quota
 from admission.diagnosis.findings import Status
-from tests.support.doctor import (
-    only,
-    passes,
-    queues,
-    target,
-    thing,
-)
+from tests.support.doctor import only, passes, queues, target, thing
 from tests.support.workloads import MEM
 
 
 def test_queues_must_cover_the_quota_resource():
     cluster = target(*queues(), *queues("cpus", ["cpu"]), *queues("static", ["nvidia.com/mig-1g.5gb"]))
     covered, stranded = quota(cluster)
-    assert covered.summary == f"{MEM} is covered by 1 of 3 ClusterQueues: queue"
-    assert (stranded.status, stranded.summary.rpartition(": ")[2]) == (Status.WARNING, "static")
-    assert "covers example.com/gb" in only("FAULT", quota(target(*queues(), quotaResource="example.com/gb"))).summary
+    assert covered.cause == f"{MEM} is covered by 1 of 3 ClusterQueues: queue"
+    assert (stranded.status, stranded.cause.rpartition(": ")[2]) == (Status.WARNING, "static")
+    assert "covers example.com/gb" in only("FAULT", quota(target(*queues(), quotaResource="example.com/gb"))).cause
 
 
 def inactive():
@@ -65,24 +59,24 @@ def test_queues_cover_what_kueue_turns_the_quota_resource_into():
         return {"resources": {"transformations": [{"input": MEM, "strategy": "Replace", "outputs": outputs}]}}
 
     assert passes(quota(target(*queues(covered=["credits"]), kueue=replaced(credits=2))))
-    assert "covers credits" in only("FAULT", quota(target(*queues(), kueue=replaced(credits=2)))).summary
+    assert "covers credits" in only("FAULT", quota(target(*queues(), kueue=replaced(credits=2)))).cause
     assert "resources.transformations" in only("FAULT", quota(target(*queues(), kueue=replaced()))).remedy
 
 
 def test_a_queue_that_ignores_slices_is_named():
     ignoring = {"resources": {"quotaCheckStrategy": "IgnoreUndeclared"}}
     finding = only("WARNING", quota(target(*queues(), *queues("cpus", ["cpu"]), kueue=ignoring)))
-    assert finding.summary.endswith("admit any amount of slices: cpus")
+    assert finding.cause.endswith("admit any amount of slices: cpus")
 
 
 @pytest.mark.parametrize("hold", ["slicetoll.io/fits-no-node", "slicetoll.io/awaits-queue"])
 def test_quota_for_what_holds_a_workload_back_is_a_fault(hold):
-    assert f"has quota for {hold}," in only("FAULT", quota(target(*queues(covered=[MEM, hold])))).summary
+    assert f"has quota for {hold}," in only("FAULT", quota(target(*queues(covered=[MEM, hold])))).cause
 
 
 def test_a_provisioning_check_is_a_warning_on_dra_alone():
     *queue, check = queues(dispatches=True)
     provisioning = check | {"spec": {"controllerName": "kueue.x-k8s.io/provisioning-request"}}
-    assert "ProvisioningRequest" in only("WARNING", quota(target(*queue, provisioning, backend="dra"))).summary
+    assert "ProvisioningRequest" in only("WARNING", quota(target(*queue, provisioning, backend="dra"))).cause
     assert passes(quota(target(*queue, provisioning)))
     assert passes(quota(target(*queue, check, backend="dra")))

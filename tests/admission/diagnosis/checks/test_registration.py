@@ -17,14 +17,14 @@ def judged(check, *configurations):
 
 def test_the_name_that_is_suggested_sorts_after_kueues():
     finding = judged(registration.order, configuration(Context()), kueues("team-kueue"))
-    assert "--name team-kueue-slicetoll`" in finding.remedy
+    assert "--name team-kueue-slicetoll " in finding.remedy
     renamed = configuration(Context(), name="team-kueue-slicetoll")
     assert judged(registration.order, renamed, kueues("team-kueue")).status == Status.OK
 
 
 def test_two_registrations_are_a_fault():
     finding = judged(registration.registered, configuration(Context(), name="z"), configuration(Context()))
-    assert (finding.status, finding.summary) == (
+    assert (finding.status, finding.cause) == (
         Status.FAULT,
         "slicetoll is registered more than once: slicetoll and z",
     )

@@ -45,7 +45,7 @@ def test_a_workers_queue_covers_what_the_manager_counts_and_no_more():
     assert only("FAULT", workers.queues(manager(COMPUTE), worker())).snippet == {"coveredResources": [COMPUTE]}
     ignoring = {"resources": {"quotaCheckStrategy": "IgnoreUndeclared"}}
     assert passes(workers.queues(manager(COMPUTE), worker(kueue=ignoring)))
-    assert "pass uncounted" in only("WARNING", workers.queues(manager(), worker(COMPUTE))).summary
+    assert "pass uncounted" in only("WARNING", workers.queues(manager(), worker(COMPUTE))).cause
 
 
 def test_a_worker_needs_the_managers_local_queue_in_a_namespace_that_it_reviews():

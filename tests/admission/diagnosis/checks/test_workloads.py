@@ -24,7 +24,7 @@ def test_uncharged_workloads_are_listed_where_they_are_queued():
 def test_a_charged_workload_is_stranded_by_an_exemption_or_another_quota_resource(kind):
     obj = stored(admit(make(kind)))
     assert passes(workloads.workloads(target(obj)))
-    assert "now exempt" in only("FAULT", workloads.workloads(target(obj, exemptNamespaces=["default"]))).summary
+    assert "now exempt" in only("FAULT", workloads.workloads(target(obj, exemptNamespaces=["default"]))).cause
     (said,) = only("FAULT", workloads.workloads(target(obj, quotaResource="example.com/gb"))).details
     assert said.endswith("default/test: it was charged in another resource than example.com/gb")
 

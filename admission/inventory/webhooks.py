@@ -8,7 +8,7 @@ from handlers.kube.unstructured import Json, items, mapping, text
 KUEUE_NAMESPACE = "kueue-system"
 
 
-class Registration:
+class Webhooks:
     """Configurations are known by their webhooks' names, since their own names can be chosen."""
 
     def __init__(self, configurations: Sequence[Json]) -> None:

@@ -1,0 +1,84 @@
+"""The parts of the Snapshot that `slicetoll explain` needs. It reads beyond the namespace only if something waits."""
+
+import asyncio
+from difflib import get_close_matches
+
+from admission.cluster.discovery import Served, find_kinds, kinds_in
+from admission.diagnosis.family import Family, family_of, references
+from admission.diagnosis.stages.pods import refused
+from admission.diagnosis.stages.shortage import waits_for_others
+from admission.errors import InputError
+from admission.inventory import sources
+from admission.inventory.events import WARNINGS
+from admission.inventory.pods import has_claims, is_unschedulable
+from admission.inventory.workloads import is_waiting
+from admission.observe.listing import Listing
+from admission.output.wording import printable
+from handlers.kube.objects import is_true
+from handlers.kube.quoting import quoted
+from handlers.kube.unstructured import Json, items, text
+
+_OF_THE_NAMESPACE = (sources.WORKLOADS, sources.WORKLOAD_MANIFESTS, sources.POD_MANIFESTS, sources.LOCAL_QUEUES)
+
+
+async def find_family(listing: Listing, word: str, name: str, namespace: str) -> Family:
+    subject = await _subject(listing, word, name, namespace)
+    await asyncio.gather(
+        listing.add(*_OF_THE_NAMESPACE, namespace=namespace),
+        listing.add(sources.EVENTS, namespace=namespace, query=WARNINGS),
+    )
+    await _add_owners(listing, subject, namespace)
+    await _add_surroundings(listing, family_of(listing.snapshot(), subject), namespace)
+    return family_of(listing.snapshot(), subject)
+
+
+async def _subject(listing: Listing, word: str, name: str, namespace: str) -> Json:
+    if not (served := await find_kinds(listing.reader, word)):
+        known = get_close_matches(word.lower(), [kind.name.lower() for kind in listing.snapshot().context.kinds], n=1)
+        hint = f"; did you mean {known[0]}?" if known and known[0] != word.lower() else ""
+        raise InputError(f"this cluster has no kind {quoted(word)} whose objects live in a namespace{hint}")
+    part = _part(served[0])
+    if found := await listing.reader.get(part, name, namespace):
+        return found
+    others = (await listing.add(part, namespace=namespace)).known(part)
+    near = get_close_matches(name, [other for _, other in others], n=1)
+    hint = f"did you mean {near[0]}?" if near else "name another namespace with -n"
+    raise InputError(printable(f"there is no {part.kind} {quoted(name)} in namespace {namespace}; {hint}"))
+
+
+async def _add_owners(listing: Listing, subject: Json, namespace: str) -> None:
+    """Each kind that owns anything in the namespace, or whose Pods were refused, until no new one turns up."""
+    seen: set[tuple[str, str]] = set()
+    while True:
+        snapshot = listing.snapshot()
+        named = [reference for obj in (subject, *snapshot.manifests()) for reference in references(obj)]
+        named += [each.regarding for each in snapshot.known(sources.EVENTS).values() if each.reason == "FailedCreate"]
+        if not (new := {(text(each, "apiVersion") or "v1", text(each, "kind")) for each in named} - seen):
+            return
+        seen |= new
+        for api_version, kind in new:
+            served = [each for each in await kinds_in(listing.reader, api_version) if each.kind == kind]
+            await listing.add(*map(_part, served), namespace=namespace)
+
+
+async def _add_surroundings(listing: Listing, family: Family, namespace: str) -> None:
+    workloads, pods = family.workloads or (), family.pods or ()
+    waiting = [*filter(is_waiting, workloads)]
+    if waiting and (await listing.add(sources.CLUSTER_QUEUES, sources.WORKLOADS)).has(sources.CLUSTER_QUEUES):
+        await listing.add(*sources.FOR_QUEUES)
+        if not all(map(waits_for_others, waiting)):
+            await listing.add(*sources.FOR_INVENTORY)  # which a large cluster is spared in the common case
+    if any(items(each, "status", "admissionChecks") and not is_true(each, "Admitted") for each in workloads):
+        await listing.add(sources.ADMISSION_CHECKS)
+    if any(map(has_claims, pods)):
+        await listing.add(sources.RESOURCE_CLAIMS, namespace=namespace)
+    if any(map(is_unschedulable, pods)) and (await listing.add_holdings()).has_inventory:
+        await listing.add(*sources.FOR_QUEUES)
+    if refused(family):
+        await listing.add(sources.LIMIT_RANGES, sources.RESOURCE_QUOTAS, namespace=namespace)
+    if listing.settings.managed_namespace_selector.reads_labels:
+        await listing.add(sources.NAMESPACES, sources.manifests_of(sources.NAMESPACES))
+
+
+def _part(served: Served) -> sources.Manifests:
+    return sources.manifests(served.kind, served.resource.group, served.resource.versions, served.resource.plural, True)

@@ -1,0 +1,117 @@
+"""Pods: the little that is kept of one, and what its manifest says of its state."""
+
+from functools import lru_cache
+from sys import intern
+from typing import NamedTuple
+
+from admission.inventory.workloads import SLICE_NAME
+from handlers import Context, PodSet, pod_sets
+from handlers.backends.claims import templates_by_claim
+from handlers.gpu.profile import Profile, parse_profile
+from handlers.kube.names import KUEUE, POD_SET, RECORD
+from handlers.kube.objects import (
+    condition,
+    controller_of,
+    has_ended,
+    is_being_deleted,
+    labels_of,
+    name_of,
+    namespace_of,
+    uid_of,
+)
+from handlers.kube.unstructured import Json, dig, items, mapping, text
+
+PLACED_PODS = {"fieldSelector": "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"}
+UNQUEUED_PODS = PLACED_PODS | {"labelSelector": f"!{POD_SET},{KUEUE}managed!=true"}
+"""The query for Pods that are on a Node without Kueue having admitted them."""
+_GRANDPARENTS = {"jobset.sigs.k8s.io/jobset-name": "JobSet", "leaderworkerset.sigs.k8s.io/name": "LeaderWorkerSet"}
+
+
+class Holder(NamedTuple):
+    """A workload, as its user knows it."""
+
+    namespace: str
+    kind: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}"
+
+
+class Pod(NamedTuple):
+    uid: str
+    holder: Holder
+    names: tuple[str, ...]
+    """Those that its Workload may go by, the surest first."""
+    pod_set: str
+    node: str
+    slices: tuple[Profile, ...]
+    """Its first choices, one for each slice, whether or not it was charged."""
+    record: str
+    claim_templates: tuple[str, ...]
+    has_claims: bool
+    is_admitted: bool
+    is_terminating: bool
+    is_unschedulable: bool
+    is_replaceable: bool
+    """Whether a controller makes another when it is deleted."""
+
+
+_shared = lru_cache(maxsize=4096)(lambda value: value)  # the Pods of a job are much alike
+
+
+def read_pod(pod: Json, context: Context) -> Pod | None:
+    """None for one that has ended, or that has nothing to do with Kueue or with slices, as most have not."""
+    if has_ended(pod) or not ((slices := asked_by(pod, context)) or is_admitted(pod) or has_claims(pod)):
+        return None
+    annotations, owner = mapping(pod, "metadata", "annotations"), text(controller_of(pod), "uid")
+    names = uid_of(pod), owner, text(annotations, SLICE_NAME), text(annotations, f"{KUEUE}workload")
+    return Pod(
+        uid=uid_of(pod),
+        holder=_shared(holder_of(pod)),
+        names=tuple(filter(None, names)),
+        pod_set=intern(text(labels_of(pod), POD_SET)),
+        node=intern(text(pod, "spec", "nodeName")),
+        slices=_shared(tuple(slices)),
+        record=_shared(text(annotations, RECORD)),
+        claim_templates=_shared(tuple(filter(None, templates_by_claim(mapping(pod, "spec")).values()))),
+        has_claims=has_claims(pod),
+        is_admitted=is_admitted(pod),
+        is_terminating=is_being_deleted(pod),
+        is_unschedulable=is_unschedulable(pod),
+        is_replaceable=bool(owner),
+    )
+
+
+def is_admitted(pod: Json) -> bool:
+    """Whether Kueue manages it, going by the labels that UNQUEUED_PODS selects on."""
+    return POD_SET in labels_of(pod) or labels_of(pod).get(f"{KUEUE}managed") == "true"
+
+
+def is_unschedulable(pod: Json) -> bool:
+    scheduled = condition(pod, "PodScheduled")
+    is_refused = scheduled.get("status") == "False" and scheduled.get("reason") != "SchedulingGated"
+    return is_refused and not dig(pod, "spec", "nodeName")
+
+
+def has_claims(pod: Json) -> bool:
+    return bool(items(pod, "spec", "resourceClaims") or mapping(pod, "status", "extendedResourceClaimStatus"))
+
+
+def holder_of(pod: Json) -> Holder:
+    """By what the Pod itself says, so that no owner has to be read."""
+    labels, owner = labels_of(pod), controller_of(pod)
+    kind, name = text(owner, "kind") or "Pod", text(owner, "name") or name_of(pod)
+    if kind == "ReplicaSet" and name.endswith(suffix := f"-{labels.get('pod-template-hash')}"):
+        kind, name = "Deployment", name.removesuffix(suffix)
+    above = ((its_kind, labels[label]) for label, its_kind in _GRANDPARENTS.items() if owner and label in labels)
+    return Holder(namespace_of(pod), *next(above, (kind, name)))
+
+
+def asked_by(pod: Json, context: Context) -> list[Profile]:
+    """Its first choices, one for each slice, whether or not it was charged."""
+    return [p for each in pod_sets(pod, context) for p, count in slices_of(each).items() for _ in range(count)]
+
+
+def slices_of(pod_set: PodSet) -> dict[Profile, int]:
+    return {profile: count for name, count in pod_set.slices.items() if (profile := parse_profile(name))}
