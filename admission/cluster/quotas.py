@@ -15,7 +15,7 @@ from typing import NamedTuple
 from admission.cluster.client import Api
 from admission.cluster.reflector import Key, Reflector
 from handlers.core.facts import COHORT_QUOTA, QUEUE_QUOTA, WORKLOAD
-from handlers.kube.quotas import FlavorResource, Member, Quotas
+from handlers.kube.quotas import FlavorResource, Member, QuotaTree
 from handlers.kube.unstructured import Json, dig
 from handlers.rules.reservation.pick import Pick, Picker, Standing
 from handlers.rules.reservation.pins import PINNED, Note, note_of
@@ -23,8 +23,8 @@ from handlers.rules.reservation.pins import PINNED, Note, note_of
 REMEMBER_SECONDS = 5.0
 
 
-def quotas_of(queues: Mapping[Key, Member], cohorts: Mapping[Key, Member]) -> Quotas:
-    return Quotas(*({name: member for (_, name), member in each.items()} for each in (queues, cohorts)))
+def quotas_of(queues: Mapping[Key, Member], cohorts: Mapping[Key, Member]) -> QuotaTree:
+    return QuotaTree(*({name: member for (_, name), member in each.items()} for each in (queues, cohorts)))
 
 
 class _Entry(NamedTuple):
@@ -43,7 +43,7 @@ class Ledger:
     def __contains__(self, workload: Key) -> bool:
         return any(entry.workload == workload for entry in self._current())
 
-    def add(self, workload: Key, queue: str, picks: Sequence[Pick], quotas: Quotas) -> None:
+    def add(self, workload: Key, queue: str, picks: Sequence[Pick], quotas: QuotaTree) -> None:
         """`quotas` counts the picks from now on. Those that leave the Workload waiting take nothing."""
         if any(pick.standing > Standing.RECLAIMS for pick in picks):
             return
@@ -56,7 +56,7 @@ class Ledger:
         reported = {key: status.usage(queue, key) for key in usage}
         self._entries.append(_Entry(self._clock() + REMEMBER_SECONDS, workload, queue, usage, reported))
 
-    def counted_in(self, quotas: Quotas) -> Quotas:
+    def counted_in(self, quotas: QuotaTree) -> QuotaTree:
         """A copy of `quotas` with the recent picks."""
         least: dict[tuple[str, FlavorResource], int] = {}
         for entry in self._current():
@@ -93,9 +93,9 @@ class WatchedQuotas:
         self._pinned = Reflector(api, WORKLOAD.keeping(_read_pinned), self._see_pinned, PINNED)
         self.reflectors = (self._queues, self._cohorts, self._pinned)
         self._ledger = Ledger()
-        self._reported: Quotas | None = None
+        self._reported: QuotaTree | None = None
 
-    def around(self, queue: str) -> Quotas | None:
+    def around(self, queue: str) -> QuotaTree | None:
         """None if the watch cannot tell."""
         if not self._queues.current or ("", queue) not in self._queues.items:
             return None

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from admission.cluster.quotas import REMEMBER_SECONDS, Ledger
 from admission.cluster.reflector import Key
 from admission.inventory.workloads import Pin
-from handlers.kube.quotas import Quotas
+from handlers.kube.quotas import QuotaTree
 from handlers.rules.reservation.pick import Pick, Picker
 from handlers.rules.reservation.pins import Note
 
@@ -30,7 +30,7 @@ class Moves:
         self._tries: dict[tuple[Key, int], _Try] = {}
         """By Workload and note."""
 
-    def due(self, waiting: Mapping[Key, Pin], reported: Quotas, most: int) -> list[Key]:
+    def due(self, waiting: Mapping[Key, Pin], reported: QuotaTree, most: int) -> list[Key]:
         quotas = self._ledger.counted_in(reported)
         notes = {each.likeness: each.note for each in waiting.values()}
         restless = {likeness for likeness, note in notes.items() if _better_picks(note, quotas)}
@@ -53,7 +53,7 @@ class Moves:
         return found
 
 
-def _better_picks(note: Note, quotas: Quotas) -> list[Pick]:
+def _better_picks(note: Note, quotas: QuotaTree) -> list[Pick]:
     """Empty if every pod set would stay where it is."""
     picker = Picker(quotas, note.cluster_queue)
     picks = [picker.pick(ask) for ask in note.pod_sets]

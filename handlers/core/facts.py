@@ -9,7 +9,7 @@ from handlers.core.node_summary import NodeGroup, read_summary
 from handlers.kube.names import NODE_SUMMARY
 from handlers.kube.objects import is_true
 from handlers.kube.quantity import parse_quantity
-from handlers.kube.quotas import Quotas, read_member
+from handlers.kube.quotas import QuotaTree, read_member
 from handlers.kube.taints import untolerated
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
@@ -118,7 +118,7 @@ CLUSTER_QUEUE = Source("ClusterQueue", *_KUEUE, "clusterqueues", False, _cluster
 QUEUE_QUOTA = CLUSTER_QUEUE.keeping(read_member)
 """Apart from CLUSTER_QUEUE, since it changes with every job that starts or ends."""
 COHORT_QUOTA = Source("Cohort", *_KUEUE, "cohorts", False, read_member)
-QUOTAS = CLUSTER_QUEUE.keeping(lambda o: Quotas({text(o, "metadata", "name"): read_member(o)}, {}))
+QUOTAS = CLUSTER_QUEUE.keeping(lambda o: QuotaTree({text(o, "metadata", "name"): read_member(o)}, {}))
 """Those around a ClusterQueue. Facts that can list objects answer with the other queues and the Cohorts too."""
 ADMISSION_CHECK = Source(
     "AdmissionCheck", *_KUEUE, "admissionchecks", False, lambda o: text(o, "spec", "controllerName")
@@ -174,7 +174,7 @@ class StaticFacts:
     def get(self, source: Source[T], namespace: str, name: str) -> T | None:
         obj = self._objects.get((source.group, source.kind, namespace, name))
         if obj is not None and source is QUOTAS:
-            return cast(T, Quotas(self._all(QUEUE_QUOTA), self._all(COHORT_QUOTA)))
+            return cast(T, QuotaTree(self._all(QUEUE_QUOTA), self._all(COHORT_QUOTA)))
         return None if obj is None else source.digest(obj)
 
     def _all(self, source: Source[T]) -> dict[str, T]:

@@ -58,7 +58,7 @@ def read_member(obj: Json) -> Member:
     return Member("" if is_inactive else cohort_of(obj), quotas, usage)
 
 
-class Room(NamedTuple):
+class Headroom(NamedTuple):
     """Of one queue, for one resource in one flavor."""
 
     nominal: int
@@ -86,7 +86,7 @@ _NO_QUOTA = Quota()
 _UNDECLARED = Member("", {}, {})
 
 
-class Quotas:
+class QuotaTree:
     """The queues and Cohorts at one moment, by name."""
 
     def __init__(self, queues: Mapping[str, Member], cohorts: Mapping[str, Member]) -> None:
@@ -99,7 +99,7 @@ class Quotas:
         self._totals: dict[tuple[_Name, FlavorResource], _Total] = {}
         self._added: dict[tuple[_Name, FlavorResource], int] = {}
 
-    def as_reported(self) -> "Quotas":
+    def as_reported(self) -> "QuotaTree":
         """A copy with only the usage that the queues' status shows. It costs nothing to make."""
         reported = copy(self)
         reported._added = {}
@@ -115,7 +115,7 @@ class Quotas:
             self._added[name, key] = self._added.get((name, key), 0) + amount
             amount = max(0, amount - max(0, total.kept - total.usage))
 
-    def room(self, queue: str, key: FlavorResource) -> Room:
+    def room(self, queue: str, key: FlavorResource) -> Headroom:
         root, *below = reversed(self._path(queue))
         total = self._total(root, key)
         free, most = total.quota - total.usage, total.quota
@@ -124,7 +124,7 @@ class Quotas:
             free, most = free + max(0, total.kept - total.usage), most + total.kept
             if limit is not None:
                 free, most = min(free, total.quota + limit - total.usage), min(most, total.quota + limit)
-        return Room(total.quota, total.quota - total.usage, free, most)
+        return Headroom(total.quota, total.quota - total.usage, free, most)
 
     def _path(self, queue: str) -> list[_Name]:
         """From the queue up to its root."""

@@ -21,7 +21,7 @@ from handlers.gpu.models import can_serve, has_memory
 from handlers.gpu.profile import Slices
 from handlers.gpu.request import SliceRequest, SliceRequests
 from handlers.kube.names import MULTIKUEUE, PROVISIONING, QUEUE
-from handlers.kube.quotas import Quotas
+from handlers.kube.quotas import QuotaTree
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import text
 
@@ -86,7 +86,7 @@ class Queue:
         return facts is None or any(facts.get(ADMISSION_CHECK, "", name) in _FINDS_NODES for name in self.checks)
 
     @cached_property
-    def quotas(self) -> Quotas | None:
+    def quotas(self) -> QuotaTree | None:
         """What it and its cohort have, and use."""
         return None if self._facts is None else self._facts.get(QUOTAS, "", self.cluster_queue)
 

@@ -1,7 +1,7 @@
 """What an update does to a template's GPU request.
 
 A stored template holds a charge and a record, while its manifest names slices. So applying the same manifest again
-looks like a change, and taking a slice out of it looks like none. `_OUTCOMES` tells which it is: the first row whose
+looks like a change, and taking a slice out of it looks like none. `_EFFECTS` tells which it is: the first row whose
 test holds decides.
 """
 
@@ -29,7 +29,7 @@ from handlers.rules.charge.applied import dropped_from_manifest
 _MERGING_MANAGER = "kubectl-patch"
 
 
-class Outcome(Enum):
+class Effect(Enum):
     UNTOUCHED = auto()
     """Our fields are as they were stored."""
     RESTATED = auto()
@@ -65,15 +65,15 @@ class Change:
         self._held, self._was_held = _held(template, self.found), _held(before, self.stored)
         self.has_left_its_models = self._has_left_its_models()
         """Whether a new selector or affinity rules out every model that has the stored slices."""
-        self.outcome = Outcome.EDITED
-        for holds, outcome in _OUTCOMES:
+        self.effect = Effect.EDITED
+        for holds, effect in _EFFECTS:
             if holds(self):
-                self.outcome = outcome
+                self.effect = effect
                 break
 
     @property
     def request_changed(self) -> bool:
-        return self.outcome is Outcome.EDITED
+        return self.effect is Effect.EDITED
 
     @property
     def is_written_whole(self) -> bool:
@@ -110,10 +110,10 @@ class Change:
     def restore(self) -> None:
         """Leave the template as it was stored, unless its request has changed."""
         template, found = self.template, self.found
-        match self.outcome:
-            case Outcome.RESTATED:
+        match self.effect:
+            case Effect.RESTATED:
                 template.write(self._stored_in_order(), found)
-            case Outcome.ROLLED_BACK:
+            case Effect.ROLLED_BACK:
                 template.write(replace(found, annotations=self.stored.annotations), found)
                 if self.before:  # the user's own lists went back with the record
                     keys = (*template.layout.metadata, "annotations")
@@ -211,13 +211,13 @@ class Change:
         return written.carried == self.stored.carried and _equal(_held(self.template, written), self._was_held)
 
 
-_OUTCOMES: tuple[tuple[Callable[[Change], bool], Outcome], ...] = (
-    (Change._is_kueues_restore, Outcome.ROLLED_BACK),
-    (lambda change: change.has_left_its_models, Outcome.EDITED),
-    (lambda change: not change._bears_ours and change._holds_the_same(), Outcome.UNTOUCHED),
-    (lambda change: not change._bears_ours or change._is_reshaped(), Outcome.EDITED),
-    (Change._has_all_as_stored, Outcome.UNTOUCHED),
-    (Change._is_restated, Outcome.RESTATED),
+_EFFECTS: tuple[tuple[Callable[[Change], bool], Effect], ...] = (
+    (Change._is_kueues_restore, Effect.ROLLED_BACK),
+    (lambda change: change.has_left_its_models, Effect.EDITED),
+    (lambda change: not change._bears_ours and change._holds_the_same(), Effect.UNTOUCHED),
+    (lambda change: not change._bears_ours or change._is_reshaped(), Effect.EDITED),
+    (Change._has_all_as_stored, Effect.UNTOUCHED),
+    (Change._is_restated, Effect.RESTATED),
 )
 
 

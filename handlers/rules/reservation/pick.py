@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from handlers.kube.quotas import FlavorResource, Quotas, Room
+from handlers.kube.quotas import FlavorResource, Headroom, QuotaTree
 
 
 class Standing(IntEnum):
@@ -69,7 +69,7 @@ class _Rank(NamedTuple):
 class Picker:
     """For one Workload: each of its pod sets takes room from those after it."""
 
-    def __init__(self, quotas: Quotas, queue: str) -> None:
+    def __init__(self, quotas: QuotaTree, queue: str) -> None:
         self._expected, self._reported, self._queue = quotas, quotas.as_reported(), queue
         self._taken: Counter[FlavorResource] = Counter()
 
@@ -85,7 +85,7 @@ class Picker:
         self._taken.update(usage)
         return Pick(offer, rank.of_all, usage)
 
-    def _best_flavor(self, ask: Ask, offer: Offer, quotas: Quotas) -> tuple[_Rank, str]:
+    def _best_flavor(self, ask: Ask, offer: Offer, quotas: QuotaTree) -> tuple[_Rank, str]:
         ranked = []
         for flavor in offer.flavors:
             rooms = {name: quotas.room(self._queue, (flavor, name)) for name in offer.thousandths}
@@ -94,7 +94,7 @@ class Picker:
             ranked.append((_Rank(of_fewest, of_all, flavor in offer.without_nodes), flavor))
         return min(ranked, key=lambda each: each[0])
 
-    def _standing(self, offer: Offer, flavor: str, rooms: dict[str, Room], pods: int) -> Standing:
+    def _standing(self, offer: Offer, flavor: str, rooms: dict[str, Headroom], pods: int) -> Standing:
         # An elastic job with no Pods yet will grow where it is admitted.
         needs = [
             (self._taken[flavor, name] + each * max(pods, 1), rooms[name]) for name, each in offer.thousandths.items()

@@ -1,6 +1,6 @@
 import pytest
 
-from handlers.kube.quotas import Quotas, read_member
+from handlers.kube.quotas import QuotaTree, read_member
 
 KEY = "flavor", "gb"
 
@@ -35,14 +35,14 @@ def room(quotas):
     ids=["alone", "idle", "lent", "borrows", "other lends", "lends", "inactive", "a Cohort's", "a tree", "a cycle"],
 )
 def test_room_is_what_kueue_would_give(team, other, cohorts, wanted):
-    assert room(Quotas({"team": team, "other": other}, cohorts)) == wanted
+    assert room(QuotaTree({"team": team, "other": other}, cohorts)) == wanted
 
 
 @pytest.mark.parametrize("limits", [{}, {"lendingLimit": 30}])
 @pytest.mark.parametrize("added", [10, 70])
 def test_added_usage_counts_as_reported_usage_does(limits, added):
     def quotas(used):
-        return Quotas({"team": member(40, 0, "a"), "other": member(80, used, "a", **limits)}, {})
+        return QuotaTree({"team": member(40, 0, "a"), "other": member(80, used, "a", **limits)}, {})
 
     expected = quotas(5)
     expected.add("other", KEY, added * 1000)
