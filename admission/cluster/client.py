@@ -8,6 +8,7 @@ import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from time import monotonic
 from typing import Any
 from urllib.parse import quote
 
@@ -17,13 +18,15 @@ from aiohttp.http import HttpProcessingError
 from kubernetes_asyncio.client.rest import RESTClientObject
 
 from admission.cluster.credentials import Credentials, load_credentials
-from admission.cluster.pacing import TokenBucket
+from admission.cluster.pacing import TokenBucket, at_least
 from admission.errors import InputError
 from handlers.kube.names import FIELD_MANAGER
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
 TIMEOUT = 30.0
+_LEAST_LIMIT = 1.0  # a try with less time would only hide why the others failed
+_LONGEST_RETRY_AFTER = 60  # the API server asks for 32 s at most, and a proxy must not end a watch for good
 PAGE = 500
 _SMALL_PAGES = {"resourceslices": 50, "nodes": 100}  # of tens of kilobytes each, and ten times that once parsed
 FROM_WATCH_CACHE = {"resourceVersion": "1", "resourceVersionMatch": "NotOlderThan"}
@@ -35,6 +38,9 @@ The version of a quiet collection can expire between pages, which `Api.pages` ra
 
 class ApiError(Exception):
     """A call that failed. `status` is the HTTP status, or 0 if there was no answer."""
+
+    retry_after = 0
+    """The seconds for which the server asked to be left alone."""
 
     def __init__(self, status: int, message: str, details: Json | None = None) -> None:
         self.status, self.message, self.details = status, " ".join(message.split()), details or {}
@@ -138,7 +144,20 @@ class Api:
         return await self.request("DELETE", path, options)
 
     async def request(self, method: str, path: str, body: object = None, /, **query: str) -> Reply:
-        async with self._call(method, path, body, query, TIMEOUT) as response:
+        """Tries again when the server says to, for as long as the deadline allows."""
+        deadline = monotonic() + TIMEOUT
+        while True:
+            try:
+                return await self._request(method, path, body, query, deadline - monotonic())
+            except ApiError as error:
+                pause = at_least(error.retry_after)
+                may_repeat = error.status == 429 or method == "GET"  # after any other answer, a write may have happened
+                if not (pause and may_repeat and monotonic() + pause + _LEAST_LIMIT < deadline):
+                    raise
+            await asyncio.sleep(pause)
+
+    async def _request(self, method: str, path: str, body: object, query: dict[str, str], limit: float) -> Reply:
+        async with self._call(method, path, body, query, limit) as response:
             reply = Reply(mapping(orjson.loads(await response.read())))
             values = response.headers.getall("Warning", ())
             reply.warnings = [re.sub(r"\\(.)", r"\1", value.partition('"')[2][:-1]) for value in values]
@@ -175,11 +194,10 @@ class Api:
                     response = await self._send(method, path, body, query)
                 async with response:
                     if response.status >= 300:
-                        is_json = response.content_type == "application/json"
-                        raise _error(response.status, orjson.loads(await response.read()) if is_json else {})
+                        raise await _refusal(response)
                     yield response
         except TimeoutError:
-            raise ApiError(0, f"{self.host} gave no answer in {limit:g} s") from None
+            raise ApiError(0, f"{self.host} gave no answer in {round(limit, 1):g} s") from None
         except (aiohttp.ClientError, HttpProcessingError, OSError, ValueError) as error:
             raise ApiError(0, f"no usable answer from {self.host}: {error}") from error
 
@@ -218,6 +236,15 @@ def _patch_type(body: object) -> str:
 
 def _writing(dry_run: bool) -> dict[str, str]:
     return {"fieldManager": FIELD_MANAGER} | ({"dryRun": "All"} if dry_run else {})
+
+
+async def _refusal(response: aiohttp.ClientResponse) -> ApiError:
+    is_json = response.content_type == "application/json"
+    error = _error(response.status, orjson.loads(await response.read()) if is_json else {})
+    # The API server gives seconds, and never the date that HTTP also allows.
+    if error.transient and re.fullmatch("[0-9]{1,9}", seconds := response.headers.get("Retry-After", "")):
+        error.retry_after = min(int(seconds), _LONGEST_RETRY_AFTER)
+    return error
 
 
 def _error(code: int, status: object) -> ApiError:

@@ -16,6 +16,11 @@ def backoff(first: float = 0.8, longest: float = 30.0) -> Iterator[float]:
         first = min(first * 2, longest)
 
 
+def at_least(seconds: float) -> float:
+    """A pause that the server has asked for, and up to a quarter more, so that its callers do not return together."""
+    return seconds * random.uniform(1, 1.25)
+
+
 class TokenBucket:
     """`burst` calls at once, and `rate` a second from then on."""
 

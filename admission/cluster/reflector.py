@@ -9,7 +9,7 @@ from time import monotonic
 from typing import Any, Generic, TypeVar
 
 from admission.cluster.client import Api, ApiError, path
-from admission.cluster.pacing import backoff
+from admission.cluster.pacing import at_least, backoff
 from handlers.core.facts import Source
 from handlers.kube.unstructured import Json, items, text
 
@@ -90,12 +90,14 @@ class Reflector(Generic[T]):
     async def run(self) -> None:
         """Until cancelled."""
         while True:
+            asked = 0
             try:
                 await self._follow()
             except Exception as error:  # even a bug of ours must not leave the items frozen and trusted
                 self.current = False
                 self._report(error)
-            await asyncio.sleep(next(self._pauses))
+                asked = error.retry_after if isinstance(error, ApiError) else 0
+            await asyncio.sleep(max(next(self._pauses), at_least(asked)))
 
     async def _follow(self) -> None:
         self.current = False
