@@ -37,6 +37,7 @@ from e2e.harness.crds import prepare
 from e2e.harness.kueue import MUTATING, queue, run_kueue
 from e2e.harness.operators import PROGRAMS, is_cut_off, is_given
 from e2e.harness.server import INSTALLED
+from e2e.node import real_driver
 
 GIVEN_CLUSTER = os.environ.get("SLICETOLL_E2E_KUBECONFIG")
 KUEUE_PROGRAM = os.environ.get("SLICETOLL_E2E_KUEUE")
@@ -48,6 +49,7 @@ MARKERS = {
     "kueue": ({"kueue"}, "Kueue: name its program in SLICETOLL_E2E_KUEUE, or give a cluster that has it"),
     "local": ({"control_plane", "slicetoll"}, "a control plane or a server of their own"),
     "kubelet": (set(), "a cluster whose Pods run, as `make e2e-node` and `make e2e-kind` give"),
+    "nvidia": (set(), "NVIDIA's kubelet plugin: name it in SLICETOLL_E2E_NVIDIA_PLUGIN, and run `make e2e-node`"),
 }
 LEFT_OUT = pytest.StashKey[dict]()
 
@@ -68,6 +70,8 @@ def can_run(marker):
         return is_given(marker)
     if marker == "kueue":
         return installed(MUTATING) or (KUEUE_PROGRAM and not GIVEN_CLUSTER)
+    if marker == "nvidia":
+        return real_driver.can_run()
     if marker == "kubelet":
         return installed(INSTALLED) and "service" in installed(INSTALLED)["webhooks"][0]["clientConfig"]
     return not GIVEN_CLUSTER

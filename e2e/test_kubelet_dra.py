@@ -1,6 +1,6 @@
 """The DRA back end, from `make install` to the device in the container. Run by `make e2e-node` and `make e2e-kind`.
 
-The Node is as NVIDIA's operator leaves it: ResourceSlices tell of its one A100, and no label does.
+A stand-in takes the place of NVIDIA's kubelet plugin, so that these tests need no program of NVIDIA's.
 """
 
 from contextlib import ExitStack
@@ -10,11 +10,10 @@ import yaml
 
 from e2e.commands import run
 from e2e.harness import eventually
-from e2e.harness.gpus import A100, COMPUTE, DEVICE_CLASS, PRODUCT, dra_node, flavor, gpu_queue
+from e2e.harness.gpus import A100, COMPUTE, dra_node, gpu_queue
 from e2e.harness.kueue import API, QUOTA
-from e2e.node.das import CARDS
+from e2e.node.dra import free_the_cards, installed_for_dra
 from e2e.node.pods import container, deployment, job, plugin, pod, pod_spec, running_pod, seen
-from e2e.node.suite import make
 from e2e.quota import reserved, why_waiting
 from tests.support.workloads import FALLBACK
 
@@ -29,15 +28,8 @@ def dra(cluster):
     read_claims = {"apiGroups": ["resource.k8s.io"], "resources": ["resourceclaims"], "verbs": ["get"]}
     cluster.grant("kube-system", "default", [read_claims])
     driver = plugin("stand-in-dra-plugin", ["/dra_plugin.py"], ["/var/lib/kubelet/plugins_registry", "/var/run/cdi"])
-    cluster.patch(node, {"metadata": {"labels": dict.fromkeys(CARDS)}})
-    try:
-        with cluster.temporary(driver, DEVICE_CLASS, *slices, flavor(A100)):
-            assert make(cluster, "install", "CONFIG=config/samples/settings/demo.yaml") == 0
-            eventually(lambda: cluster.get(node)["metadata"]["labels"].get(PRODUCT) == A100.product, timeout=180)
-            yield slices
-    finally:
-        cluster.patch(node, {"metadata": {"labels": CARDS}})
-    assert make(cluster, "install", "CONFIG=config/default/settings.yaml") == 0
+    with installed_for_dra(cluster, cluster.temporary(driver, *slices)):
+        yield slices
 
 
 @pytest.fixture
@@ -53,9 +45,7 @@ def start(cluster, namespace):
 
     with gpu_queue(cluster, namespace, {A100: A100.quota(1)}) as queue:
         yield start
-        for obj in (obj for kind in ("Job", "Deployment", "Pod") for obj in cluster.list(kind, namespace)):
-            cluster.delete(obj)
-        eventually(lambda: not cluster.list("ResourceClaim", namespace), timeout=120)  # the next test needs the card
+        free_the_cards(cluster, namespace)
 
 
 def asking(limits):

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 
 from e2e.harness.tools import PACKAGES, tool
 from e2e.harness.upstream import upstream
-from e2e.node import cache, debian, images, real_das, sandbox
+from e2e.node import cache, debian, images, real_das, real_driver, sandbox
 from e2e.node.names import ROOT
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -48,6 +48,8 @@ def obstacle():
         return "it needs Kueue's CRDs: name a folder that holds them in SLICETOLL_E2E_CRDS"
     if real_das.FOLDER and not all(shutil.which(name, path=real_das.FOLDER) for name in real_das.PROGRAMS):
         return f"SLICETOLL_E2E_DAS must name a folder with the programs {' and '.join(real_das.PROGRAMS)}"
+    if real_driver.PROGRAM and not shutil.which(real_driver.PROGRAM):
+        return "SLICETOLL_E2E_NVIDIA_PLUGIN must name a program"
     return None
 
 
