@@ -11,6 +11,7 @@ from e2e.harness.controller import controller_flags, run_controller
 from e2e.harness.gpus import A100, COMPUTE, H100, MODELS, gpu_node, gpu_nodes, gpu_queue, resource_groups
 from e2e.harness.kueue import API
 from e2e.quota import condition, is_admitted, reserved, why_waiting, workload_of
+from tests.support.admit import ANY_SEARCH
 from tests.support.workloads import ELASTIC, MEM, make, pods_of, template
 
 CAP, NO_NODE, FAMILY = "nvidia.com/mig-7g.80gb", "slicetoll.io/fits-no-node", "nvidia.com/gpu.family"
@@ -71,7 +72,8 @@ def tidy(cluster, namespace):
 
 @pytest.fixture(scope="class")
 def running(cluster, kueue, slicetoll):
-    with gpu_nodes(cluster, cards=8), slicetoll(DRA | {"pack": True}) as server, run_controller(cluster, server):
+    settings = DRA | {"pack": True, "dra": ANY_SEARCH}
+    with gpu_nodes(cluster, cards=8), slicetoll(settings) as server, run_controller(cluster, server):
         cluster.patch(cluster.get("Node", "h100-0"), {"metadata": {"labels": {FAMILY: "hopper"}}})
         eventually(lambda: "hopper" in str(cluster.get("ResourceFlavor", H100.flavor)))
         eventually(lambda: "slicetoll.io/nodes" in str(cluster.get("ResourceFlavor", A100.flavor)))

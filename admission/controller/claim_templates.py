@@ -15,7 +15,7 @@ from admission.controller.reconciler import Pass, Report
 from admission.inventory.snapshot import Snapshot
 from admission.inventory.sources import PODS, WORKLOADS
 from handlers import Settings
-from handlers.backends.claims import claim_template
+from handlers.backends.claims import known_templates
 from handlers.backends.placeholders import PLACEHOLDER, placeholder, stands_for
 from handlers.core.facts import CLAIM_TEMPLATE
 from handlers.core.request.record import parse_record
@@ -51,7 +51,7 @@ def _recorded(record: str, namespace: str, settings: Settings) -> Iterator[Json]
     with suppress(ValueError):
         for request in parse_record(record).containers.values():
             if request.slices:
-                yield claim_template(request, settings, namespace)
+                yield from known_templates(request, settings, namespace).values()
 
 
 class ClaimTemplates:

@@ -15,7 +15,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from e2e.bench import packing, waits
+from e2e.bench import packing, stalls, waits
 from e2e.harness.gpus import H100
 
 CARDS, WHOLE_CARD = 16, "7g.80gb"
@@ -35,12 +35,17 @@ _several = partial(click.option, multiple=True, show_default=True)
 @click.option("--scheduler-cost", is_flag=True, help="Instead, measure what `pack` costs the scheduler.")
 @_positive("--nodes", default=500, help="For --scheduler-cost, with each --cards-per-node.")
 @_positive("--pods", default=500, help="For --scheduler-cost.")
+@click.option("--several-slices", is_flag=True, help="Instead, measure what such a Pod makes an unrelated one wait.")
+@_positive("--tight-nodes", default=1, help="For --several-slices: how many Nodes have almost enough room.")
 @click.option("--kueue", envvar="SLICETOLL_E2E_KUEUE", type=click.Path(exists=True, dir_okay=False, resolve_path=True))
-def main(setups, shapes, loads, seeds, lengths, scheduler_cost, nodes, pods, kueue):
+def main(setups, shapes, loads, seeds, lengths, scheduler_cost, nodes, pods, several_slices, tight_nodes, kueue):
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that what was started is stopped
     console = Console(width=140, markup=False, highlight=False)
     if scheduler_cost:
         console.print(cost_table(shapes, nodes, pods))
+        return
+    if several_slices:
+        console.print(stalls_table(tight_nodes))
         return
     if not kueue:
         raise click.UsageError("name Kueue's program in SLICETOLL_E2E_KUEUE, and its CRDs in SLICETOLL_E2E_CRDS")
@@ -113,6 +118,16 @@ def cost_table(shapes, nodes, pods):
         table.add_row(
             f"{nodes} x {cards}", setup, f"{cost.slice_ms:.1f} ms", f"{cost.plain_ms:.1f} ms", str(cost.nodes_used)
         )
+    return table
+
+
+def stalls_table(nodes):
+    headers = "A Pod of", "By default", "Placed", "The scheduler's CPU time", "An unrelated Pod waits"
+    table = _table(f"Pods of several slices, with {nodes} x {stalls.CARDS} cards", *headers)
+    for case, is_allowed, stall in stalls.measure(nodes):
+        _report(case.title, stall)
+        verdicts = "allowed" if is_allowed else "refused", "yes" if stall.is_placed else "no"
+        table.add_row(case.title, *verdicts, f"{stall.scheduler_seconds:.2f} s", f"{stall.wait_seconds:.2f} s")
     return table
 
 

@@ -2,10 +2,12 @@
 
 import re
 
+from handlers.backends.search import Alternatives, claim_requests
 from handlers.core.settings import Settings
 from handlers.gpu.fallback import Choice
 from handlers.gpu.profile import Profile
 from handlers.gpu.request import SliceRequest
+from handlers.kube.objects import name_of
 from handlers.kube.unstructured import Json, content_hash, items, mapping, text
 
 PREFIX = "slicetoll-"
@@ -17,14 +19,28 @@ _LONGEST_LABEL = 63
 
 def claim_template(request: SliceRequest, settings: Settings, namespace: str) -> Json:
     """Named after its content, so that every replica and every cluster makes the same one."""
-    first = [Choice(profile, count) for profile, count in sorted(request.slices.items())]
+    return _template(claim_requests(request), request, settings, namespace)
+
+
+def known_templates(request: SliceRequest, settings: Settings, namespace: str) -> dict[str, Json]:
+    """By name, each that a stored Pod may name for this request. Up to 0.3.0, several profiles went by their names."""
+    made = [claim_template(request, settings, namespace)]
+    if len(request.slices) > 1:
+        made.append(_template([[choice] for choice in sorted(request.choices)], request, settings, namespace))
+    return {name_of(each): each for each in made}
+
+
+def _template(ordered: list[Alternatives], request: SliceRequest, settings: Settings, namespace: str) -> Json:
     memory = request.memory if request.checks_memory else 0
     if request.fallbacks:
-        choices = enumerate([*first, *request.fallbacks])
+        choices = enumerate(ordered[0])
         alternatives = [{"name": f"alt{i}-{_slug(c)}", **_devices(c, memory, settings)} for i, c in choices]
         requests: list[Json] = [{"name": "mig", "firstAvailable": alternatives}]
     else:
-        requests = [{"name": f"mig{i or ''}", "exactly": _devices(c, memory, settings)} for i, c in enumerate(first)]
+        requests = [
+            {"name": f"mig{i or ''}", "exactly": _devices(choice, memory, settings)}
+            for i, (choice,) in enumerate(ordered)
+        ]
     spec = {"devices": {"requests": requests}}
     return template_object(f"{PREFIX}{_VERSION}-{content_hash(spec, 20)}", namespace, {"spec": spec})
 

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 from handlers.backends import claims
 from handlers.backends.placeholders import placeholder_name, stands_for
+from handlers.backends.search import claim_order, most_steps
 from handlers.core.facts import CLAIM_TEMPLATE, Source
 from handlers.core.refusal import Reason, Refused, settings_changed
 from handlers.core.request.intent import Intent
@@ -38,28 +39,45 @@ class Dra(Backend):
         if intent.record and (SCHEDULER in intent.record.written or DAS_PROFILES in intent.found.annotations):
             raise settings_changed(intent.template.cursor.path("spec"), "for the DAS back end", "backend is now dra")
 
+    def check_placeable(self, intent: Intent) -> None:
+        template, most = intent.template, self.settings.dra.max_search_steps
+        if (steps := most_steps(intent.requests)) > most:
+            raise Refused(
+                Reason.SLOW_TO_PLACE,
+                template.cursor.path(*template.layout.spec),
+                "asks for so many slices that kube-scheduler's search for them can hold up every other Pod",
+                "spread them over more Pods, ask for fewer and larger ones, or list fewer profiles; "
+                f"or have an administrator raise dra.maxSearchSteps from {most} to {steps}",
+            )
+
     def complete(self, plan: Plan, subject: Subject) -> None:
         template, requests = plan.template, plan.intent.requests
         if len(items(template.pod_spec, "resourceClaims")) > MOST_ITEMS:
             raise TooMany(template.cursor.path(*template.layout.spec, "resourceClaims"), MOST_ITEMS, "entries")
-        for container in template.containers:
-            if not (request := requests.get(container.name)):
-                continue
+        containers = {container.name: container for container in template.containers}
+        for name in claim_order(requests):
+            container, request = containers[name], requests[name]
             if sum(request.slices.values()) > MOST_DEVICES:
                 cause = f"asks for more than the {MOST_DEVICES} devices that one claim can hold"
                 raise Refused(Reason.BAD_COUNT, container.path(), cause, "spread them over more containers")
             if plan.is_pod:
-                wanted = claims.claim_template(request, self.settings, subject.request.namespace)
+                known = claims.known_templates(request, self.settings, subject.request.namespace)
+                wanted = known.get(_named(template, name)) or next(iter(known.values()))
                 _claim(subject, template, container, wanted)
         if plan.is_pod:
             plan.resources = [({}, {}) for _ in template.containers]  # no Node offers the quota resource
 
     def has_claim(self, pod: Template, container: str, request: SliceRequest) -> bool:
-        named = claims.templates_by_claim(pod.pod_spec).get(claims.claim_name(container), "")
-        return bool(named) and stands_for(named) == name_of(claims.claim_template(request, self.settings, ""))
+        named = _named(pod, container)
+        return bool(named) and named in claims.known_templates(request, self.settings, "")
 
     def names_claims(self, template: Template) -> bool:
         return bool(our_templates(template))
+
+
+def _named(pod: Template, container: str) -> str:
+    """The template that a container's claim gets its content from, or ""."""
+    return stands_for(claims.templates_by_claim(pod.pod_spec).get(claims.claim_name(container), ""))
 
 
 def _claim(subject: Subject, pod: Template, container: Container, wanted: Json) -> None:

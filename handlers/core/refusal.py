@@ -15,6 +15,8 @@ class Reason(StrEnum):
     """The text after `nvidia.com/mig-` is not a profile."""
     BAD_COUNT = "BadCount"
     """A count is negative, fractional, too large, or unequal in requests and limits."""
+    SLOW_TO_PLACE = "SlowToPlace"
+    """The search for a Pod's slices could take more than `dra.maxSearchSteps`."""
     BAD_RECORD = "BadRecord"
     """The record cannot be read, or is of a newer version."""
     BAD_FALLBACK = "BadFallback"

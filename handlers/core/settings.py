@@ -53,6 +53,8 @@ class Dra(_Section, frozen=True):
     """The driver whose `profile` attribute they select on."""
     price_user_templates: bool = False
     """Whether to charge users' own claim templates that have alternatives."""
+    max_search_steps: Annotated[int, Meta(ge=0, le=10**9)] = 4000
+    """The longest [search](requesting.md#many-slices-in-one-pod) that a Pod may cost kube-scheduler on one Node."""
 
 
 class Gpus(_Section, frozen=True):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from tests.support import strategies, writers
-from tests.support.admit import admit, alternatives, applied, claim_templates, clone, judge, stands_for
+from tests.support.admit import ANY_SEARCH, admit, alternatives, applied, claim_templates, clone, judge, stands_for
 from tests.support.queues import CLUSTER
 from tests.support.strategies import configurations, quick, templates
 from tests.support.workloads import (
@@ -197,7 +197,7 @@ class Delivery(RuleBasedStateMachine):
 
     @initialize(kind=st.sampled_from(WORKLOADS), backend=st.sampled_from(["das", "dra"]), pod=templates())
     def create(self, kind, backend, pod):
-        self.kind, self.how, self.manifest = kind, {"backend": backend}, make(kind, pod)
+        self.kind, self.how, self.manifest = kind, {"backend": backend, "dra": ANY_SEARCH}, make(kind, pod)
         self.stored = self.admitted = admit(applied(self.manifest), **self.how)
 
     @rule(pod=templates(), whole=st.booleans())

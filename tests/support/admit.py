@@ -8,6 +8,7 @@ import jsonpatch
 import msgspec
 
 from handlers import Context, Request, Settings, StaticFacts, review
+from handlers.backends.search import ENDLESS
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
@@ -19,6 +20,9 @@ class Admitted(dict):
     def warnings(self):
         return self.decision.warnings
 
+
+ANY_SEARCH = {"maxSearchSteps": ENDLESS}
+"""The settings `dra` for a test whose Pods have more slices than the default allows."""
 
 _context = functools.cache(Context)  # as in a server, it lives on
 

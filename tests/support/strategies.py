@@ -5,6 +5,7 @@ import json
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
+from tests.support.admit import ANY_SEARCH
 from tests.support.workloads import FALLBACK, MEM, PROFILES, RECORD, container, template
 
 quick = settings(
@@ -51,5 +52,5 @@ def templates(draw, forged=False):
     )
 
 
-configurations = st.sampled_from([{}, {"backend": "dra"}])
+configurations = st.sampled_from([{}, {"backend": "dra", "dra": ANY_SEARCH}])
 junk = st.sampled_from([None, 0, -1, 1.5, True, "", "x", [], [None], [{}], {}, {"name": None}, {"limits": 1}])

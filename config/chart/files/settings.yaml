@@ -16,6 +16,7 @@ defaults:
     deviceClassName: mig.nvidia.com
     driver: gpu.nvidia.com
     priceUserTemplates: false
+    maxSearchSteps: 4000
   multiKueue:
     enabled: true
   resize:

@@ -65,6 +65,9 @@ class Backend(Pricing, ABC):
     def check_stored(self, intent: Intent) -> None:
         """Refuse the Pod of a template that was charged for another back end, unless it can be served as it is."""
 
+    def check_placeable(self, intent: Intent) -> None:
+        """Refuse a new request that the allocator cannot settle in good time."""
+
     # What is written.
 
     @abstractmethod

@@ -24,8 +24,10 @@ def check_offered(review: Review, intent: Intent, old: Intent | None = None) -> 
             request = intent.requests.get(container.name)
             if request and not (old and old.requests.get(container.name) == request):
                 context.check_allowed(request.profiles, container.path)
-        if context.models and not (old and old.requests == intent.requests):
-            check_served(intent.template, intent.requests, context)
+        if not (old and old.requests == intent.requests):
+            review.backend.check_placeable(intent)
+            if context.models:
+                check_served(intent.template, intent.requests, context)
     except Refused:
         if not _is_parents_request(review, intent):
             raise

@@ -51,6 +51,14 @@ def test_an_unqueued_pod_needs_no_placeholder():
     assert created(stored(pod)) == pod.decision.prerequisites
 
 
+def test_a_template_of_several_profiles_comes_back_in_the_order_that_0_3_0_gave_it():
+    pod = clone(admit(make("Pod", template({"1g.10gb": 2, "3g.40gb": 1}), queue=None), backend="dra"))
+    pod["spec"]["resourceClaims"][0]["resourceClaimTemplateName"] = released = "slicetoll-v1-ea7be1fd8792a3fa805d"
+    (made,) = created(stored(pod))
+    assert made["metadata"]["name"] == released
+    assert [request["exactly"]["count"] for request in made["spec"]["spec"]["devices"]["requests"]] == [2, 1]
+
+
 def test_what_has_ended_or_is_exempt_needs_nothing():
     finished = WORKLOAD | {"status": {"conditions": [{"type": "Finished", "status": "True"}]}}
     assert created(POD | {"status": {"phase": "Succeeded"}}, finished) == []

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.admit import admit, alternatives, applied, clone, judge, refusal
+from tests.support.admit import ANY_SEARCH, admit, alternatives, applied, clone, judge, refusal
 from tests.support.workloads import (
     CASES,
     FALLBACK,
@@ -132,7 +132,7 @@ def test_a_bad_list_is_refused_with_the_position_and_an_example(text, cause):
     ],
 )
 def test_a_list_that_fits_no_single_request_is_refused(job, cause):
-    assert cause in refusal(job, **DRA)
+    assert cause in refusal(job, dra=ANY_SEARCH, **DRA)
 
 
 def test_fallbacks_must_be_allowed_profiles_too():
@@ -167,7 +167,7 @@ def test_the_pod_of_an_unqueued_job_gets_its_claims():
 
 def test_a_template_charged_for_das_gives_a_pod_with_claims():
     pod = admit(child_pod(by_das(5, 20, profiles="1g.5gb:1,3g.20gb:1")), **DRA)
-    assert alternatives(pod) == [[("1g.5gb", 1)], [("3g.20gb", 1)]]
+    assert alternatives(pod) == [[("3g.20gb", 1)], [("1g.5gb", 1)]]
     assert PROFILES not in annotations_of(pod)
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from handlers import Context, Settings, StaticFacts, ruled_out
 from handlers.core.node_summary import read_summary, summarize
-from tests.support.admit import admit, judge
+from tests.support.admit import ANY_SEARCH, admit, judge
 from tests.support.queues import covering, kueue, strategy
 from tests.support.reservation import GPUS, PRODUCT, THREE, Queued, counted, ours, product, requiring, reserve, spec_of
 from tests.support.workloads import FALLBACK, MEM, child_pod, container, make, pods_of, summary, template
@@ -42,7 +42,7 @@ BOTH = cluster(A100, H100)
 
 
 def reserved(pod, facts=BOTH, kind="Job", **settings):
-    queued = Queued(pod, "queue", kind, **settings)
+    queued = Queued(pod, "queue", kind, dra=ANY_SEARCH, **settings)
     return queued.reserve(facts=[*facts, *queued.owner.decision.prerequisites])
 
 
@@ -59,7 +59,7 @@ def reserved(pod, facts=BOTH, kind="Job", **settings):
     ],
 )
 def test_a_pod_that_fits_no_node_is_told_so_and_takes_no_quota(backend, kind, pod, cause):
-    job = admit(make(kind, pod), backend=backend, facts=BOTH)
+    job = admit(make(kind, pod), backend=backend, dra=ANY_SEARCH, facts=BOTH)
     (warning,) = job.warnings
     assert "fits no Node of queue 'queue', and will wait until one comes" in warning
     assert cause in warning.partition("in flavor 'h100', ")[2]

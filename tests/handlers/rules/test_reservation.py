@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.admit import admit, clone, judge, refusal
+from tests.support.admit import ANY_SEARCH, admit, clone, judge, refusal
 from tests.support.queues import covering
 from tests.support.reservation import (
     BUDGET,
@@ -60,7 +60,7 @@ def test_every_containers_slices_count_and_one_model_must_have_them_all(backend,
 @pytest.mark.parametrize("kind", ["Job", "Pod", "StatefulSet"])
 def test_each_resource_counts_the_alternative_that_is_worst_for_it(kind):
     pod = template("7g.80gb", annotations={FALLBACK: "1g.5gb*9, 4g.40gb*2"})
-    workload = Queued(pod, kind=kind, backend="dra", gpus=GPUS).reserve()
+    workload = Queued(pod, kind=kind, backend="dra", dra=ANY_SEARCH, gpus=GPUS).reserve()
     assert counted(workload) == {MEM: 80, COMPUTE: 9, PAIRS: 4, QUADS: 2, CAP: 2}
     assert spec_of(workload)["affinity"] == requiring([ours("In", "A100", "H100")])
 
