@@ -21,7 +21,7 @@ from handlers.gpu.request import SliceRequest
 from handlers.kube.names import DAS_PROFILES, SCHEDULER
 from handlers.kube.objects import name_of
 from handlers.kube.patch import MOST_ITEMS, TooMany
-from handlers.kube.unstructured import Json, dig, items
+from handlers.kube.unstructured import Json, dig, items, text
 
 
 class Dra(Backend):
@@ -55,7 +55,8 @@ class Dra(Backend):
         if len(items(template.pod_spec, "resourceClaims")) > MOST_ITEMS:
             raise TooMany(template.cursor.path(*template.layout.spec, "resourceClaims"), MOST_ITEMS, "entries")
         containers = {container.name: container for container in template.containers}
-        for name in claim_order(requests):
+        order, listed = claim_order(requests), len(items(template.pod_spec, "resourceClaims"))
+        for name in order:
             container, request = containers[name], requests[name]
             if sum(request.slices.values()) > MOST_DEVICES:
                 cause = f"asks for more than the {MOST_DEVICES} devices that one claim can hold"
@@ -64,6 +65,8 @@ class Dra(Backend):
                 known = claims.known_templates(request, self.settings, subject.request.namespace)
                 wanted = known.get(_named(template, name)) or next(iter(known.values()))
                 _claim(subject, template, container, wanted)
+        if len(items(template.pod_spec, "resourceClaims")) > listed:  # a copied Pod must stay as its Workload has it
+            _sort_claims(template, order)
         if plan.is_pod:
             plan.resources = [({}, {}) for _ in template.containers]  # no Node offers the quota resource
 
@@ -92,6 +95,14 @@ def _claim(subject: Subject, pod: Template, container: Container, wanted: Json) 
         pod.cursor.set(keys, [other for other in present if dig(other, "name") != name])
     pod.cursor.include(keys, claim)
     container.cursor.include(("resources", "claims"), {"name": name})
+
+
+def _sort_claims(pod: Template, containers: list[str]) -> None:
+    """For when another webhook has added a container since our first pass. Claims that are not ours go first."""
+    ranks = {claims.claim_name(container): rank for rank, container in enumerate(containers)}
+    present = items(pod.pod_spec, "resourceClaims")
+    if (ordered := sorted(present, key=lambda claim: ranks.get(text(claim, "name"), -1))) != present:
+        pod.cursor.set((*pod.layout.spec, "resourceClaims"), ordered)
 
 
 def our_templates(template: Template) -> list[str]:

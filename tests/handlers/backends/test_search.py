@@ -104,6 +104,14 @@ def test_the_slices_that_can_be_placed_in_the_most_ways_go_last(pod, order):
     assert named == [made["metadata"]["name"] for made in admitted.decision.prerequisites]
 
 
+def test_the_claim_of_a_container_that_is_added_after_our_first_pass_takes_its_place_in_the_order():
+    pod = clone(admit(make("Pod", asking({"1g.10gb": 3}), queue=None), **DRA))
+    pod["spec"]["containers"].append(container("7g.80gb", "added"))
+    again = admit(pod, **DRA)
+    assert [claim["name"] for claim in again["spec"]["resourceClaims"]] == ["slicetoll-added", "slicetoll-c0"]
+    assert judge(again, **DRA).patch == []
+
+
 @pytest.mark.parametrize(
     "pod",
     [
