@@ -7,7 +7,7 @@ from admission.cluster.client import path
 from admission.controller.reconciler import Pass, Report
 from admission.desired.nodes import Changes, add_labels, add_record, add_status, is_needed, wanted_labels
 from admission.inventory.node_capacity import NodeCapacity
-from admission.inventory.sources import FLAVORS, NODES, RESOURCE_SLICES
+from admission.inventory.sources import FLAVORS, NODES, RESOURCE_SLICES, TAINT_RULES
 from handlers import Context
 from handlers.core.facts import Source
 
@@ -25,8 +25,8 @@ class Nodes:
     @property
     def sources(self) -> list[Source[Any]]:
         if self.status is None and self.context.backend.uses_claims:
-            return [NODES, RESOURCE_SLICES, FLAVORS, _VOLCANO_QUEUES]
-        return [NODES, RESOURCE_SLICES]
+            return [NODES, RESOURCE_SLICES, TAINT_RULES, FLAVORS, _VOLCANO_QUEUES]
+        return [NODES, RESOURCE_SLICES, TAINT_RULES]
 
     async def reconcile(self, cluster: Pass) -> dict[str, Report]:
         nodes, context, status = cluster.items(NODES).values(), self.context, self.status

@@ -75,7 +75,7 @@ async def _list_setup(api: Api, given: Settings | None) -> tuple[Listing, Findin
     listing.kueue, kueues_origin = await installed.kueue(reader)
     backend = (await listing.add(*_SETUP)).context.backend
     if backend.uses_claims:
-        await listing.add(sources.POLICIES, sources.POLICY_BINDINGS)
+        await listing.add(sources.POLICIES, sources.POLICY_BINDINGS, sources.DAEMON_SETS)
     if (required := backend.required_class) and required.kind == sources.RUNTIME_CLASSES.kind:
         await listing.add_named(sources.manifests_of(sources.RUNTIME_CLASSES), required.name)
     return listing, {"settings": [origin], "kueue": [kueues_origin]}

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from admission.inventory.capacity import Inventory
 from admission.inventory.devices import Device
+from admission.inventory.node_capacity import NodeCapacity
 from admission.inventory.pods import Holder, Pod
 from handlers import Context
 from handlers.gpu.profile import Profile
@@ -92,13 +93,24 @@ def allocated_slices(claims: Iterable[Claim], inventory: Inventory, context: Con
     return dict(found)
 
 
-def holdings_of(pods: Iterable[Pod], claims: Iterable[Claim], allocated: Allocated) -> list[Holding]:
+def holdings_of(
+    pods: Iterable[Pod], claims: Iterable[Claim], allocated: Allocated, inventory: Inventory
+) -> list[Holding]:
     """Of the Pods that are on a Node, and of the claims that have devices and no such Pod."""
     found, placed = [], {pod.uid: pod for pod in pods if pod.node}
+    nodes = {each.node.name: each for each in inventory.nodes}
     for pod in placed.values():
-        if slices := allocated.get(pod.uid) or [HeldSlice(profile) for profile in pod.slices]:
+        asked = [*pod.slices, *_behind_the_drivers_back(pod, nodes.get(pod.node))]
+        if slices := allocated.get(pod.uid) or [HeldSlice(profile) for profile in asked]:
             found.append(Holding(pod.holder, pod.node, slices, not pod.is_admitted, pod.is_terminating))
     holders = {claim.user: Holder(claim.namespace, claim.kind, claim.name) for claim in claims}
     for user in [user for user in allocated if user not in placed]:
         found += [Holding(holders[user], each.node, [each]) for each in allocated[user]]
     return found
+
+
+def _behind_the_drivers_back(pod: Pod, node: NodeCapacity | None) -> list[Profile]:
+    """Whole cards from a device plugin, on a Node whose cards the DRA driver publishes. Nothing tells which."""
+    if not pod.whole or not node or not node.profiles or not node.is_handed_out_twice:
+        return []
+    return [max(node.profiles, key=lambda profile: (profile.gb, profile.compute))] * pod.whole

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from admission.inventory.devices import Device, Gpu, PoolPart, Unknown, published_gpus
-from admission.inventory.labels import MEMORY, PRODUCT, card_gb, das_profiles, has_gpus, number, read_labels
+from admission.inventory.labels import COUNT, MEMORY, PRODUCT, card_gb, das_profiles, has_gpus, number, read_labels
 from admission.inventory.nodes import LABELLED, Node
 from admission.inventory.products import CardSetting, identify, is_other_card, label_value, most_on_a_card, plain
 from admission.inventory.records import Cards, LikeCards, NodeRecord
@@ -75,6 +75,14 @@ class NodeCapacity:
     def withholds_whole(self) -> bool:
         """Whether the driver has whole cards here that no Pod can get by asking for nvidia.com/gpu."""
         return not self.whole and any(gpu.can_be_whole for gpu in self.gpus)
+
+    @property
+    def is_handed_out_twice(self) -> bool:
+        """Whether a device plugin offers cards that the DRA driver publishes. Each may have some of a Node's cards."""
+        node, published = self.node, sum(1 for gpu in self.gpus if gpu.devices)
+        has_slices = any(node.offers(name) for name in node.allocatable if name.startswith(NVIDIA_SLICE))
+        offered = node.offers(WHOLE_GPU) + (1 if has_slices else 0)
+        return bool(published and offered) and published + offered > number(node, COUNT)
 
     @property
     def remarks(self) -> list[str]:

@@ -8,7 +8,7 @@ from admission.inventory.workloads import SLICE_NAME
 from handlers import Context, PodSet, pod_sets
 from handlers.backends.claims import templates_by_claim
 from handlers.gpu.profile import Profile, parse_profile
-from handlers.kube.names import KUEUE, POD_SET, RECORD
+from handlers.kube.names import KUEUE, POD_SET, RECORD, WHOLE_GPU
 from handlers.kube.objects import (
     condition,
     controller_of,
@@ -19,6 +19,7 @@ from handlers.kube.objects import (
     namespace_of,
     uid_of,
 )
+from handlers.kube.quantity import parse_whole
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
 PLACED_PODS = {"fieldSelector": "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"}
@@ -47,6 +48,8 @@ class Pod(NamedTuple):
     node: str
     slices: tuple[Profile, ...]
     """Its first choices, one for each slice, whether or not it was charged."""
+    whole: int
+    """What it asks for of nvidia.com/gpu."""
     record: str
     claim_templates: tuple[str, ...]
     has_claims: bool
@@ -61,8 +64,12 @@ _shared = lru_cache(maxsize=4096)(lambda value: value)  # the Pods of a job are 
 
 
 def read_pod(pod: Json, context: Context) -> Pod | None:
-    """None for one that has ended, or that has nothing to do with Kueue or with slices, as most have not."""
-    if has_ended(pod) or not ((slices := asked_by(pod, context)) or is_admitted(pod) or has_claims(pod)):
+    """None for one that has ended, or that has nothing to do with Kueue or with GPUs, as most have not."""
+    if has_ended(pod):
+        return None
+    limits = (mapping(each, "resources", "limits") for each in items(pod, "spec", "containers"))
+    slices, whole = asked_by(pod, context), sum(parse_whole(each.get(WHOLE_GPU)) or 0 for each in limits)
+    if not (slices or whole or is_admitted(pod) or has_claims(pod)):
         return None
     annotations, owner = mapping(pod, "metadata", "annotations"), text(controller_of(pod), "uid")
     names = uid_of(pod), owner, text(annotations, SLICE_NAME), text(annotations, f"{KUEUE}workload")
@@ -73,6 +80,7 @@ def read_pod(pod: Json, context: Context) -> Pod | None:
         pod_set=intern(text(labels_of(pod), POD_SET)),
         node=intern(text(pod, "spec", "nodeName")),
         slices=_shared(tuple(slices)),
+        whole=whole,
         record=_shared(text(annotations, RECORD)),
         claim_templates=_shared(tuple(filter(None, templates_by_claim(mapping(pod, "spec")).values()))),
         has_claims=has_claims(pod),

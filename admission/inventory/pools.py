@@ -3,6 +3,9 @@
 The flavor's `nodeTaints` are the memory of what the pool's taints are, so a Node that joins before it is tainted
 changes nothing. A taint stops being the pool's when as many Nodes lack it as have it, not counting those that have just
 joined. That is how a quarantine ends that had spread to the whole pool.
+
+Kueue 0.19 lets nobody change the tolerations of a topology-aware flavor. There, a taint that they miss is
+like any other.
 """
 
 from collections import Counter
@@ -33,13 +36,17 @@ def empty_pool(flavor: StoredFlavor | None) -> Pool:
     """Of a model that has no Node."""
     if not flavor:
         return Pool()
+    if flavor.is_topology_aware:
+        return Pool(frozenset(taint for taint in flavor.taints if taint.meaning in _TOLERABLE), flavor.tolerations)
     taints = frozenset(taint for taint in flavor.taints if taint.meaning is Meaning.OTHER)
     return Pool(taints, [each for each in flavor.tolerations if _is_safe(each, ())])
 
 
 def pool_of(nodes: Sequence[Node], flavor: StoredFlavor | None, now: datetime) -> Pool:
     """`nodes` are all of the model, in service or not."""
-    tolerations = _tolerations(nodes, flavor.tolerations if flavor else ())
+    tolerations = flavor.tolerations if flavor else ()
+    if not flavor or not flavor.is_topology_aware:
+        tolerations = _tolerations(nodes, tolerations)
     on_each = [_untolerated(node, tolerations) for node in nodes]
     kept = frozenset(taint for taint in empty_pool(flavor).taints if _is_kept(taint, nodes, now))
     if flavor and any(taints <= kept for taints in on_each):
@@ -49,7 +56,8 @@ def pool_of(nodes: Sequence[Node], flavor: StoredFlavor | None, now: datetime) -
 
 
 def _untolerated(node: Node, tolerations: Sequence[Json]) -> frozenset[Taint]:
-    return frozenset(each for each in node.tainted(Meaning.OTHER) if not any(map(each.is_tolerated_by, tolerations)))
+    taints = (each for each in node.taints if each.meaning in _TOLERABLE)
+    return frozenset(each for each in taints if not any(map(each.is_tolerated_by, tolerations)))
 
 
 def _is_kept(taint: Taint, nodes: Sequence[Node], now: datetime) -> bool:

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 from admission.inventory import sources
 from admission.inventory.capacity import Inventory, Memo, take_inventory
 from admission.inventory.das import ALLOCATION_CLAIMS, NODE_ACCELERATORS
+from admission.inventory.device_taints import with_taints
 from admission.inventory.flavors import StoredFlavor, read_flavor
 from admission.inventory.holdings import Allocated, Claim, Holding, allocated_slices, holdings_of
 from admission.inventory.kueue_config import KueueConfig
@@ -108,7 +109,8 @@ class Snapshot:
     @cached_property
     def inventory(self) -> Inventory:
         nodes, read = self.all(sources.NODES), self.items if self.context.backend.uses_claims else self.known
-        published, flavors = read(sources.RESOURCE_SLICES).values(), self.known(sources.FLAVORS).values()
+        rules, flavors = self.known(sources.TAINT_RULES).values(), self.known(sources.FLAVORS).values()
+        published = with_taints(read(sources.RESOURCE_SLICES).values(), rules, self.settings)
         serves_whole = bool(published) and any(self.known(sources.DEVICE_CLASSES).values())
         return take_inventory(nodes, published, self.context, self.now, serves_whole, flavors, self.memo)
 
@@ -183,4 +185,4 @@ class Snapshot:
 
     @cached_property
     def holdings(self) -> list[Holding]:
-        return holdings_of(self.pods.values(), self.claims, self.allocated)
+        return holdings_of(self.pods.values(), self.claims, self.allocated, self.inventory)

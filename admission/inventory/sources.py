@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, TypeVar
 
+from admission.inventory.device_taints import read_rule
 from admission.inventory.devices import read_slice
 from admission.inventory.events import read_event
 from admission.inventory.flavors import read_flavor
@@ -21,7 +22,7 @@ from handlers import Context, Kind
 from handlers.core import facts
 from handlers.core.facts import Source
 from handlers.kube.names import WHOLE_GPU
-from handlers.kube.unstructured import Json, text
+from handlers.kube.unstructured import Json, items, text
 
 T = TypeVar("T")
 
@@ -63,13 +64,21 @@ def _serves_whole_gpus(device_class: Json) -> bool:
     return text(device_class, "spec", "extendedResourceName") == WHOLE_GPU
 
 
+def _images(daemon_set: Json) -> list[str]:
+    return [text(each, "image") for each in items(daemon_set, "spec", "template", "spec", "containers")]
+
+
 _CORE, _DRA, _ADMISSION = ("", ("v1",)), ("resource.k8s.io", ("v1",)), ("admissionregistration.k8s.io", ("v1",))
 
 NODES = Source("Node", *_CORE, "nodes", False, read_node)
 PODS = Configured("Pod", *_CORE, "pods", True, read_pod)
+DAEMON_SETS = Source("DaemonSet", "apps", ("v1",), "daemonsets", True, _images)
 EVENTS = Source("Event", *_CORE, "events", True, read_event)
 RESOURCE_SLICES = Source("ResourceSlice", *_DRA, "resourceslices", False, read_slice)
 DEVICE_CLASSES = Source("DeviceClass", *_DRA, "deviceclasses", False, _serves_whole_gpus)
+TAINT_RULES = Source(
+    "DeviceTaintRule", "resource.k8s.io", ("v1", "v1beta2", "v1alpha3"), "devicetaintrules", False, read_rule
+)
 RESOURCE_CLAIMS = Source("ResourceClaim", *_DRA, "resourceclaims", True, read_claim)
 CLUSTER_QUEUES = facts.CLUSTER_QUEUE.keeping(read_queue)
 COHORTS = facts.COHORT_QUOTA.keeping(read_queue)
@@ -86,6 +95,6 @@ POLICIES = manifests("ValidatingAdmissionPolicy", *_ADMISSION, "validatingadmiss
 POLICY_BINDINGS = manifests("ValidatingAdmissionPolicyBinding", *_ADMISSION, "validatingadmissionpolicybindings", False)
 
 # What the views of a Snapshot are made of.
-FOR_INVENTORY: tuple[Source[Any], ...] = (NODES, RESOURCE_SLICES, DEVICE_CLASSES, FLAVORS)
+FOR_INVENTORY: tuple[Source[Any], ...] = (NODES, RESOURCE_SLICES, TAINT_RULES, DEVICE_CLASSES, FLAVORS)
 FOR_QUEUES: tuple[Source[Any], ...] = (CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, ADMISSION_CHECKS, FLAVORS)
 FOR_LOADS: tuple[Source[Any], ...] = (WORKLOADS, PODS, RESOURCE_CLAIMS)

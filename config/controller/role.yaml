@@ -7,7 +7,7 @@ rules:
 # Nodes' labels and resources. A patch of the status can set labels, and cannot touch the spec.
 - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
 - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
-- {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch]}
+- {apiGroups: [resource.k8s.io], resources: [resourceslices, devicetaintrules], verbs: [list, watch]}
 - {apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [list, watch]}  # Volcano needs those resources
 # Waiting Workloads, what they are counted by, and the summary of each flavor's Nodes.
 - {apiGroups: [kueue.x-k8s.io], resources: [localqueues, clusterqueues], verbs: [list, watch]}

@@ -18,7 +18,7 @@ rules:
   resources: [namespaces, nodes, pods, events, limitranges, resourcequotas]
   verbs: [list]
 - apiGroups: [resource.k8s.io]
-  resources: [deviceclasses, resourceslices, resourceclaims, resourceclaimtemplates]
+  resources: [deviceclasses, resourceslices, devicetaintrules, resourceclaims, resourceclaimtemplates]
   verbs: [list]
 # Add the groups of your in-house kinds.
 - apiGroups:

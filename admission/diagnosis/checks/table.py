@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from admission.diagnosis.checks import capacity, kueue, limits, models, nodes, quota, registration, workloads
 from admission.diagnosis.checks.claims import claims
+from admission.diagnosis.checks.driver import driver
 from admission.diagnosis.checks.kueue_version import kueue_version
 from admission.diagnosis.checks.pods import pods
 from admission.diagnosis.checks.pods_ready import pods_ready
@@ -27,6 +28,7 @@ SETUP: dict[str, Check] = {
     "devices": kueue.devices,
     "quota": quota.quota,
     "nodes": nodes.nodes,
+    "driver": driver,
     "summaries": nodes.summaries,
     "models": models.models,
     "flavors": models.flavors,

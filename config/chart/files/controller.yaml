@@ -6,7 +6,7 @@ metadata:
 rules:
 - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
 - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
-- {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch]}
+- {apiGroups: [resource.k8s.io], resources: [resourceslices, devicetaintrules], verbs: [list, watch]}
 - {apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [list, watch]}  # Volcano needs those resources
 - {apiGroups: [kueue.x-k8s.io], resources: [localqueues, clusterqueues], verbs: [list, watch]}
 - {apiGroups: [kueue.x-k8s.io], resources: [workloads, resourceflavors], verbs: [list, watch, patch]}

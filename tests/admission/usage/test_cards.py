@@ -43,7 +43,8 @@ def used(cluster, *slices):
         claims.append(Claim(team, name, (pods[-1]["metadata"]["uid"],), ((DRIVER, node, device.name),)))
     allocated = allocated_slices(claims, cluster.inventory, cluster.context)
     return use_of(
-        cluster.inventory.nodes, holdings_of([read_pod(pod, cluster.context) for pod in pods], claims, allocated)
+        cluster.inventory.nodes,
+        holdings_of([read_pod(pod, cluster.context) for pod in pods], claims, allocated, cluster.inventory),
     )
 
 
@@ -83,7 +84,7 @@ def test_where_cards_and_places_are_not_told_no_room_is_guessed():
     cluster = target(das_node(), das_node("idle"), das_node("off", unschedulable=True))
     pod = stored(admit(make("Pod", template("3g.40gb"))))
     pod["spec"]["nodeName"] = "gpu"
-    nodes = use_of(cluster.inventory.nodes, holdings_of([read_pod(pod, cluster.context)], [], {}))
+    nodes = use_of(cluster.inventory.nodes, holdings_of([read_pod(pod, cluster.context)], [], {}, cluster.inventory))
     busy, idle, off = json.loads(as_json(nodes=[*map(view, nodes)]))["nodes"]
     assert (busy["fits"], idle["fits"], off["fits"]) == (None, "7g.80gb", "")
     assert [(each["profile"], each["places"]) for each in busy["onUnknownCards"]] == [("3g.40gb", None)]
@@ -102,7 +103,7 @@ def test_a_card_that_is_cut_already_fits_only_its_free_slices():
 
 def test_a_claim_without_a_pod_keeps_its_place():
     cluster, claims = dra("n"), [Claim("vision", "kept", (), ((DRIVER, "n", "gpu-0"),))]
-    held = holdings_of([], claims, allocated_slices(claims, cluster.inventory, cluster.context))
+    held = holdings_of([], claims, allocated_slices(claims, cluster.inventory, cluster.context), cluster.inventory)
     assert "full\n    a  ResourceClaim vision/kept  7g.80gb\n" in drawn(use_of(cluster.inventory.nodes, held))
 
 
