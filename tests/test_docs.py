@@ -1,5 +1,6 @@
 """The manual says what the code does. e2e/test_getting_started.py runs its walk-through."""
 
+import ast
 import doctest
 import os
 import re
@@ -81,3 +82,15 @@ def test_every_page_that_the_code_names_exists():
     }
     assert len(named) > len(PAGES)
     assert [(page, file) for page, file in named if not (ROOT / page).exists()] == []
+
+
+def test_no_remedy_names_a_file_of_the_checkout():
+    """Whoever installed the wheel and the chart has none."""
+    modules = [
+        path for name in ("diagnosis", "doctor", "explain") for path in (ROOT / "admission" / name).rglob("*.py")
+    ]
+    trees = [ast.parse(path.read_text()) for path in modules]
+    docstrings = {node.value for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Expr)}
+    strings = [n.value for tree in trees for n in ast.walk(tree) if isinstance(n, ast.Constant) and n not in docstrings]
+    assert any("kubectl" in str(each) for each in strings)
+    assert [each for each in strings if re.search(r"\b(docs|config|rbac)/|\.md\b", str(each))] == []

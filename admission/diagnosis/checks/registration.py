@@ -14,11 +14,8 @@ from admission.output.wording import listed
 from handlers.kube.objects import name_of
 from handlers.kube.unstructured import Json, dig, text
 
-_CONTROLLERS = "slicetoll-webhooks"
-_BY_CONTROLLER = (
-    f"run `kubectl annotate mutatingwebhookconfiguration {_CONTROLLERS} {DIGEST}-`, and slicetoll's controller writes"
-    " them again; if it does not, read its log"
-)
+_KEPT = "-webhooks"
+"""Ends the name of a configuration that the controller keeps."""
 
 # These an administrator, or a cloud's own controller, may have a reason to change.
 _TUNABLE = ("failurePolicy", "reinvocationPolicy", "namespaceSelector", "objectSelector")
@@ -26,9 +23,9 @@ _TUNABLE = ("failurePolicy", "reinvocationPolicy", "namespaceSelector", "objectS
 
 def registered(snapshot: Snapshot) -> Iterator[Finding]:
     found = snapshot.webhooks
-    if not found.ours and ("", _CONTROLLERS) in snapshot.items(WEBHOOK_CONFIGURATIONS):
+    if not found.ours and ("", NAME + _KEPT) in snapshot.items(WEBHOOK_CONFIGURATIONS):
         yield fault(
-            f"{_CONTROLLERS} has no webhooks yet", "see the log of deployment/slicetoll-controller, which writes them"
+            f"{NAME}{_KEPT} has no webhooks yet", "see the log of deployment/slicetoll-controller, which writes them"
         )
     elif not found.ours:
         yield fault(
@@ -37,7 +34,8 @@ def registered(snapshot: Snapshot) -> Iterator[Finding]:
         )
     elif len(found.ours) > 1:
         names = [name_of(each) for each in found.ours]
-        others = [name for name in names if name != (_CONTROLLERS if _CONTROLLERS in names else names[-1])]
+        best = max(found.ours, key=lambda each: (_is_kept(each), name_of(each)))
+        others = [name_of(each) for each in found.ours if each is not best]
         yield fault(
             f"slicetoll is registered more than once: {listed(names)}",
             f"run `kubectl delete mutatingwebhookconfiguration {' '.join(others)}`",
@@ -88,9 +86,11 @@ def rules(snapshot: Snapshot) -> Iterator[Finding]:
         }
     )
     tuned = _listed(differing(_TUNABLE))
-    remedy = (
-        _BY_CONTROLLER if name_of(found.ours[-1]) == _CONTROLLERS else _to_write_out(found, name_of(found.ours[-1]))
-    )
+    ours = name_of(found.ours[-1])
+    remedy = _to_write_out(found, ours)
+    if _is_kept(found.ours[-1]):
+        command = f"kubectl annotate mutatingwebhookconfiguration {ours} {DIGEST}-"
+        remedy = f"run `{command}`, and slicetoll's controller writes them again; if it does not, read its log"
     if wrong:
         yield fault("the webhooks are not those for these settings and this version", remedy, wrong + tuned)
     elif tuned:
@@ -111,6 +111,10 @@ def alone(snapshot: Snapshot) -> Iterator[Finding]:
     )
 
 
+def _is_kept(configuration: Json) -> bool:
+    return name_of(configuration).endswith(_KEPT) and bool(text(configuration, "metadata", "annotations", DIGEST))
+
+
 def _to_write_out(found: Webhooks, name: str) -> str:
     """For the same server as now. Printed with other flags, the webhooks would fail closed on a missing Service."""
     stored, url = found.ours[-1], urlsplit(text(found.webhooks[0], "clientConfig", "url"))
@@ -119,7 +123,8 @@ def _to_write_out(found: Webhooks, name: str) -> str:
         flags += f" --url https://{url.netloc} --ca-file CA"
     printed = f"the output of `slicetoll manifests --config SETTINGS {flags}`"
     if release := text(stored, "metadata", "annotations", "meta.helm.sh/release-name"):
-        return f"upgrade the Helm release {release}, with {printed} in `--set-file webhooks=FILE`"
+        remedy = f"upgrade the Helm release {release}, with {printed} in `--set-file webhooks=FILE`"
+        return f"{remedy}; Helm 4 also needs `--force-conflicts`"
     if name == name_of(stored):
         return f"give {printed} to `kubectl replace -f -`"
     return f"give {printed} to `kubectl create -f -`, and then delete {name_of(stored)}"

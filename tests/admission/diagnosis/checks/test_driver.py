@@ -61,7 +61,7 @@ def test_a_card_from_the_device_plugin_is_not_called_free():
     ("image", "product", "cause"),
     [
         ("k8s-dra-driver-gpu:v25.8.1", H100, "v25.8.1, which cannot cut slices"),
-        ("k8s-dra-driver-gpu:v25.12.0", A100, "v25.12.0, which cannot cut NVIDIA A100-SXM4-40GB"),
+        ("k8s-dra-driver-gpu:v25.12.0", A100, "v25.12.0, which cannot cut NVIDIA A100 SXM4 40GB"),
         ("k8s-dra-driver-gpu:v25.12.0", H100, ""),
         ("dra-driver-nvidia-gpu:v0.4.1", A100, ""),
         ("another:v25.3.0", A100, ""),
@@ -69,7 +69,7 @@ def test_a_card_from_the_device_plugin_is_not_called_free():
 )
 def test_a_driver_that_is_too_old_for_the_cards_is_named(image, product, cause):
     spec = {"template": {"spec": {"containers": [{"image": f"registry.example/nvidia/{image}"}]}}}
-    card = whole_gpu(0, "40Gi")
+    card = whole_gpu(0, "40Gi" if product == A100 else "80Gi")
     card["attributes"]["productName"] = {"string": product.replace("-", " ")}
     objects = (
         labelled_node("n", product, 1),
@@ -77,4 +77,7 @@ def test_a_driver_that_is_too_old_for_the_cards_is_named(image, product, cause):
         thing("apps/v1", "DaemonSet", "plugin", "nvidia", spec=spec),
     )
     findings = [*driver(target(*objects, backend="dra"))]
-    assert cause in only("WARNING", findings).cause if cause else passes(findings)
+    if cause:
+        assert cause in only("WARNING", findings).cause
+    else:
+        assert passes(findings)
