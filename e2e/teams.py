@@ -81,7 +81,7 @@ class Teams:
         self.cluster.kubectl("apply", "-f", "-", stdin=printed)
         for obj in yaml.safe_load_all(printed):
             self.stack.callback(self.cluster.delete, obj)
-        eventually(lambda: all(self.quota(team) for team in shares))
+        eventually(lambda: all(self.queue(team)["spec"].get("resourceGroups") for team in shares))
         self.let_shares_settle()
 
     def annotate(self, team, **annotations):

@@ -286,5 +286,6 @@ def test_without_facts_a_queued_job_waits_and_the_rest_goes_on(cluster, namespac
         assert cluster.create(pod, namespace)["spec"]["schedulerName"] == "das-scheduler"
         created = pool.submit(eventually, lambda: cluster.create(job, namespace))
         eventually(lambda: server.metric("slicetoll_admission_requests_total", outcome="unavailable"))
-        cluster.grant(namespace, "late", [{"apiGroups": ["kueue.x-k8s.io"], "resources": ["*"], "verbs": ["get"]}])
+        reads = {"apiGroups": ["kueue.x-k8s.io"], "resources": ["*"], "verbs": ["get"]}
+        cluster.grant(namespace, "late", [reads, reads | {"resources": ["resourceflavors"], "verbs": ["list"]}])
         assert created.result()["spec"]["managedBy"] == "kueue.x-k8s.io/multikueue"

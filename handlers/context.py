@@ -1,12 +1,13 @@
 """Settings, checked and turned into the kinds, the back end and the GPU models that they name."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from math import ceil
 from typing import Any
 
 from handlers.backends import BACKENDS
 from handlers.core import facts as sources
 from handlers.core.facts import Facts, Source
+from handlers.core.found_cards import Models
 from handlers.core.review.context import BaseContext
 from handlers.core.settings import Settings, SettingsError, SettingsKey
 from handlers.gpu.cards import CARDS, GIB, Card
@@ -36,6 +37,12 @@ class Context(BaseContext):
         backend = BACKENDS[settings.backend](settings)
         kinds = registry(settings, backend.uses_claims)
         super().__init__(settings, backend, models, frozenset(allowed), kinds, facts)
+
+    def finding(self, find_models: Callable[[], Models]) -> "Context":
+        """The same, with the GPU models of a cluster beside those of the settings. They are asked for once."""
+        context = Context(self.settings, self.facts)
+        context.find_models = find_models
+        return context
 
     @property
     def watched(self) -> dict[Source[Any], str]:

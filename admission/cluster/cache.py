@@ -1,18 +1,29 @@
 """The cluster as a review sees it. docs/operations.md says how fresh its answers are."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncIterator, Awaitable, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from admission.cluster.client import Api, ApiError, connect
 from admission.cluster.lookup import Lookup
+from admission.cluster.pacing import SingleFlight
 from admission.cluster.quotas import WatchedQuotas
+from admission.cluster.reflector import paths
 from admission.cluster.templates import Templates
 from admission.errors import Unavailable
 from handlers import Context, Request
-from handlers.core.facts import CLAIM_TEMPLATE, QUOTAS, FactMissing, Source
+from handlers.core.facts import (
+    ALL_FLAVORS,
+    CLAIM_TEMPLATE,
+    QUOTAS,
+    RESOURCE_FLAVOR,
+    FactMissing,
+    ResourceFlavor,
+    Source,
+)
+from handlers.core.found_cards import Models, all_models
 from handlers.core.refusal import Refusal
 from handlers.core.settings import Settings
 from handlers.kube.objects import name_of
@@ -29,11 +40,15 @@ class Cluster:
 
     def __init__(self, api: Api, settings: Settings) -> None:
         self._api = api
-        context = Context(settings)
-        watched = context.watched
-        self._lookups = {source: Lookup(api, source, selector) for source, selector in watched.items()}
+        self._models: Models | None = None
+        self.context = Context(settings, self).finding(self._found_models)
+        """It is replaced when the GPU models change, so that no review pays for following them."""
+        self._lookups = {source: Lookup(api, source, selector) for source, selector in self.context.watched.items()}
+        self._flavors = self._lookups[RESOURCE_FLAVOR] = Lookup(api, RESOURCE_FLAVOR, "", self._see_watched_flavors)
+        self._listing: SingleFlight[None] = SingleFlight()
         self._reflectors = [lookup.reflector for lookup in self._lookups.values() if lookup.reflector]
-        self._quotas = WatchedQuotas(api) if prices_by_model(context) else None
+        self._quotas: WatchedQuotas | None = None
+        self._has_prices = asyncio.Event()
         self._templates = Templates(api, self._lookup(CLAIM_TEMPLATE))
 
     def get(self, source: Source[T], namespace: str, name: str) -> T | None:
@@ -49,6 +64,8 @@ class Cluster:
 
     async def fetch(self, missing: FactMissing, timeout: float) -> Any:  # noqa: ASYNC109
         """What `get` could not say. The caller keeps it, since `get` soon forgets. Raises Unavailable."""
+        if missing.source is ALL_FLAVORS:
+            return await _within(timeout, "list the ResourceFlavors", self._listing.run("", self._list_flavors))
         call = self._lookup(missing.source).fetch((missing.namespace, missing.name), timeout)
         return await _within(timeout, f"read {missing.source.kind} {quoted(missing.name)}", call)
 
@@ -65,9 +82,45 @@ class Cluster:
     async def running(self) -> AsyncIterator["Cluster"]:
         async with AsyncExitStack() as stack:
             stack.push_async_callback(self._close)
-            for reflector in (*self._reflectors, *(self._quotas.reflectors if self._quotas else ())):
+            for reflector in self._reflectors:
                 await stack.enter_async_context(reflector.running())
+            watching = asyncio.create_task(self._watch_quotas())
+            stack.push_async_callback(asyncio.wait, [watching])
+            stack.callback(watching.cancel)
             yield self
+
+    async def _watch_quotas(self) -> None:
+        """Only once a request can have several prices, since a queue's status changes with every job."""
+        await self._has_prices.wait()
+        self._quotas = WatchedQuotas(self._api)
+        await asyncio.gather(*(reflector.run() for reflector in self._quotas.reflectors))
+
+    def _found_models(self) -> Models:
+        if self._models is None:
+            raise FactMissing(ALL_FLAVORS, "", "")
+        return self._models
+
+    async def _list_flavors(self) -> None:
+        """For a review that comes before the watch's first list, which may be a long pause away."""
+        flavors = []
+        for collection in paths(RESOURCE_FLAVOR):
+            try:
+                flavors = [RESOURCE_FLAVOR.digest(obj) async for obj in self._api.list(collection)]
+                break
+            except ApiError as error:
+                if not error.not_served:
+                    raise
+        if self._models is None:  # else the watch was quicker, and knows better
+            self._see_flavors(flavors)
+
+    def _see_watched_flavors(self) -> None:
+        self._see_flavors(self._flavors.reflector.items.values() if self._flavors.reflector else ())
+
+    def _see_flavors(self, flavors: Iterable[ResourceFlavor]) -> None:
+        if (models := all_models(flavor.models for flavor in flavors)) != self._models:
+            self._models, self.context = models, self.context.finding(self._found_models)
+            if prices_by_model(self.context):
+                self._has_prices.set()
 
     def _lookup(self, source: Source[T]) -> Lookup[T]:
         """Any source may be asked for. One that is not watched gets its Lookup on first use."""
@@ -79,6 +132,7 @@ class Cluster:
         for lookup in list(self._lookups.values()):
             await lookup.close()
         await self._templates.close()
+        await self._listing.close()
 
 
 async def _within(seconds: float, action: str, call: Awaitable[T]) -> T:

@@ -1,6 +1,7 @@
 """Answer for one kind of object: from its watch where there is one, else by asking the API server."""
 
 import asyncio
+from collections.abc import Callable
 from time import monotonic
 from typing import Generic, TypeVar
 
@@ -21,8 +22,11 @@ LONGEST_NAME = 253
 class Lookup(Generic[T]):
     """`selector` is the label selector of the watch: "" for every object, None for no watch."""
 
-    def __init__(self, api: Api, source: Source[T], selector: str | None) -> None:
+    def __init__(
+        self, api: Api, source: Source[T], selector: str | None, on_change: Callable[[], None] = lambda: None
+    ) -> None:
         self._api, self._source, self._selector = api, source, selector
+        self._on_change = on_change
         self.reflector = None if selector is None else Reflector(api, source, self._forget, selector)
         self._recent: dict[Key, tuple[float, T | None]] = {}
         """Answers, each with the time until which it holds. None: there is no such object."""
@@ -90,3 +94,4 @@ class Lookup(Generic[T]):
             self._recent.pop(key, None)
         else:
             self._recent.clear()
+        self._on_change()

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from admission.cluster.client import path
 from admission.controller.reconciler import Pass, Report
 from admission.desired.flavors import Flavor
+from admission.desired.found_cards import found_cards
 from admission.desired.queues import flavor_spec
 from admission.inventory.capacity import Inventory
 from admission.inventory.flavors import MAX_NODES, MOST_NODES, StoredFlavor
@@ -13,6 +14,7 @@ from admission.inventory.sources import FLAVORS
 from admission.inventory.states import shown
 from admission.inventory.terms import SHARE
 from admission.output.wording import listed
+from handlers.core.found_cards import FOUND_CARDS, format_cards
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json, text
 
@@ -31,6 +33,9 @@ async def write_flavor(cluster: Pass, flavor: Flavor, inventory: Inventory, api_
     metadata: Json = {"name": flavor.name}
     if flavor.record:
         metadata["annotations"] = {FLAVOR_RECORD: format_record(flavor.record)}
+    # A new flavor has its model from the start, or a job could be admitted to it that the model cannot serve.
+    if (models := found_cards(inventory, flavor.node_labels, stored.models if stored else None)) is not None:
+        metadata.setdefault("annotations", {})[FOUND_CARDS] = format_cards(models)
     summary = "created"
     if stored:
         has_spec = (stored.node_labels, stored.taints, stored.tolerations) == (flavor.node_labels, *flavor.pool)

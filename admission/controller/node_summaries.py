@@ -1,12 +1,13 @@
-"""Sum up each ResourceFlavor's Nodes in its annotation, by which the webhook knows a Pod that fits none."""
+"""Tell the webhook of each ResourceFlavor's Nodes, in its annotations: their GPU models, and what fits on one."""
 
 from admission.cluster.client import path
 from admission.controller.reconciler import Pass, Report
+from admission.desired.found_cards import found_cards
 from admission.desired.node_summaries import node_summary
 from admission.inventory.sources import FLAVORS, FOR_INVENTORY
+from handlers.core.found_cards import FOUND_CARDS, format_cards
+from handlers.core.node_summary import ANY_NODE
 from handlers.kube.names import NODE_SUMMARY
-
-_LEFT_TO_THE_ADMIN = "any"
 
 
 class NodeSummaries:
@@ -17,9 +18,16 @@ class NodeSummaries:
         inventory, reports = cluster.snapshot.inventory, {}
         for flavor in inventory.flavors:
             wanted = node_summary(inventory, flavor.node_labels, cluster.snapshot.settings.quota_resource)
-            if flavor.summary not in (wanted, _LEFT_TO_THE_ADMIN):
-                patch = {"metadata": {"resourceVersion": flavor.version, "annotations": {NODE_SUMMARY: wanted or None}}}
-                said = "summed up its Nodes" if wanted else "has no Node with slices to sum up"
+            models = found_cards(inventory, flavor.node_labels, flavor.models)
+            annotations, said = {}, []
+            if flavor.summary not in (wanted, ANY_NODE):
+                annotations[NODE_SUMMARY] = wanted or None
+                said.append("summed up its Nodes" if wanted else "has no Node with slices to sum up")
+            if flavor.models != models:
+                annotations[FOUND_CARDS] = None if models is None else format_cards(models)
+                said.append("noted its GPU models")
+            if annotations:
+                patch = {"metadata": {"resourceVersion": flavor.version, "annotations": annotations}}
                 place = path(flavor.api_version, FLAVORS.plural, "", flavor.name)
-                reports[f"resourceflavor/{flavor.name}"] = await cluster.patch(place, patch, said)
+                reports[f"resourceflavor/{flavor.name}"] = await cluster.patch(place, patch, "; ".join(said))
         return reports

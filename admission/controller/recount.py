@@ -121,7 +121,7 @@ class Recount:
             queue,
             flavors
             if selects_nodes
-            else [f and (f.labels, f.taints, [group.room for group in f.nodes]) for f in flavors],
+            else [f and (f.labels, f.taints, f.models, [group.room for group in f.nodes]) for f in flavors],
         )
         known = self._bases.get(of)
         if known and known.facts == facts:

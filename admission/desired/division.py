@@ -14,10 +14,10 @@ from admission.desired.flavors import Flavor
 from admission.desired.loads import Load
 from admission.desired.shares import Stake, lift, turns
 from admission.inventory.node_capacity import offer
-from admission.inventory.products import most_on_a_card
 from handlers import Context
 from handlers.gpu.models import cost
 from handlers.gpu.profile import Profile
+from handlers.gpu.scarcity import COUNTER, Scarce
 from handlers.kube.names import WHOLE_GPU
 
 Quotas = dict[str, Counter[str]]
@@ -28,8 +28,8 @@ Quotas = dict[str, Counter[str]]
 class Division:
     flavor: Flavor
     loads: Mapping[str, Load]
-    scarce: Mapping[str, Profile]
-    """The resources that count a profile of which there can be too few."""
+    scarce: Scarce
+    """The resources, beside the four quotas, that can run out in this flavor."""
     context: Context
 
     @property
@@ -87,23 +87,25 @@ class Division:
         """What the teams can have of the cards in service that are cut on demand."""
         flavor = self.flavor
         left = Counter({name: each * flavor.cards for name, each in flavor.per_card.items()}) - flavor.held
-        for name, profile in self.scarce.items():
-            if flavor.card and flavor.cards:
-                most = most_on_a_card(flavor.card, profile)
-                left[name] = min(flavor.cards_with[profile] * most, left[self.gb] * most // flavor.per_card[self.gb])
+        for name, each in self.scarce.items() if flavor.cards else ():
+            with_it = max((count for profile, count in flavor.cards_with.items() if each.of(profile)), default=0)
+            cards = flavor.cards if name.startswith(COUNTER) else with_it  # a whole GPU counts all of a counter
+            left[name] = min(cards * each.most, left[self.gb] * each.most // flavor.per_card[self.gb])
         return left
 
     def _takes(self, profile: Profile, count: int) -> Counter[str]:
-        counts = Counter({name: count for name, each in self.scarce.items() if each == profile})
+        counts = Counter({name: count * each.of(profile) for name, each in self.scarce.items()})
         return offer(profile.gb, profile.compute, self.context, count) + counts
 
     def _deal(self, stakes: Mapping[str, Stake]) -> Deal:
         flavor, in_all = self.flavor, self._on_demand
-        smallest = min(filter(self.context.is_allowed, +flavor.cards_with), key=cost, default=None)
+        allowed = [profile for profile in +flavor.cards_with if self.context.is_allowed(profile)]
+        smallest = min(allowed, key=cost, default=None)
         least = offer(smallest.gb, smallest.compute, self.context) if smallest else flavor.per_card
         resources = {name: Holds(in_all[name], each, least[name]) for name, each in flavor.per_card.items()}
-        for name, profile in self.scarce.items():
-            resources[name] = Holds(in_all[name], most_on_a_card(flavor.card, profile) if flavor.card else 0)
+        for name, each in self.scarce.items():
+            # Only what even the most modest slice needs must come with a team's first step.
+            resources[name] = Holds(in_all[name], each.most, min(map(each.of, allowed), default=0))
         resources[WHOLE_GPU] = Holds(self._on_nodes[WHOLE_GPU], 1)
         return deal(self.gb, resources, stakes)
 

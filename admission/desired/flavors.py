@@ -23,9 +23,10 @@ from admission.inventory.states import shown
 from admission.inventory.taints import Meaning
 from admission.output.wording import listed
 from handlers import Context
-from handlers.gpu.cards import Card
+from handlers.gpu.cards import Card, merged
 from handlers.gpu.compute import COMPUTE_RESOURCES
 from handlers.gpu.profile import Profile
+from handlers.gpu.scarcity import Scarce, scarcest
 from handlers.kube.names import DAS_SLICE, NVIDIA_SLICE, WHOLE_GPU
 
 SETTINGS_FIX = "install what `slicetoll queues --settings` prints"
@@ -45,6 +46,8 @@ class Flavor:
     """The four quotas of each of those."""
     cards_with: Counter[Profile] = field(default_factory=Counter)
     """For each profile, how many of those offer it."""
+    scarce: Scarce = field(default_factory=dict)
+    """What each of those has less of than the four quotas suppose."""
     cut: Counter[Profile] = field(default_factory=Counter)
     """The slices that are cut already."""
     has_both_ways: bool = False
@@ -63,9 +66,6 @@ class Flavor:
     """How many of the Nodes that are counted an autoscaler has yet to bring."""
     stored: StoredFlavor | None = None
     record: FlavorRecord | None = None
-
-    def has(self, profile: Profile) -> bool:
-        return bool(self.card and profile in self.card.profiles)
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,8 +134,6 @@ def _remarks(flavor: Flavor, found: NodeCapacity, context: Context) -> Iterator[
 
 
 def settings_notes(found: Capacity, context: Context) -> Iterator[str]:
-    if unlisted := sorted(found.models.keys() - context.models.keys()):
-        yield f"gpus.models lacks {listed(unlisted)}, so a job may go to a model without its profile; {SETTINGS_FIX}"
     twice = [flavor.model for flavor in found.flavors if flavor.has_both_ways]
     if twice and not context.settings.gpus.charge_whole:
         yield f"without gpus.chargeWhole, the cards of {listed(twice)} count twice, whole and in slices; {SETTINGS_FIX}"
@@ -148,7 +146,7 @@ def _count(flavor: Flavor, nodes: list[NodeCapacity], context: Context) -> None:
             _add_slices(flavor, each, each.card)
     cards = [each.on_demand if each.card else 0 for each in nodes]
     card = context.models.get(flavor.model)
-    if context.settings.gpus.charge_whole and card and any(whole := [*map(_only_whole, nodes)]):
+    if context.settings.gpus.charge_whole and card and not card.is_partial and any(whole := [*map(_only_whole, nodes)]):
         # Whole GPUs are charged GB, so they need some. Each profile's own quota keeps slices to the other cards.
         cards = [sum(pair) for pair in zip(cards, whole, strict=True)]
         flavor.card, flavor.cards = flavor.card or card, sum(cards)
@@ -167,7 +165,8 @@ def _only_whole(found: NodeCapacity) -> int:
 
 
 def _add_slices(flavor: Flavor, found: NodeCapacity, card: Card) -> None:
-    flavor.card = card
+    flavor.card = merged([flavor.card, card]) if flavor.card and flavor.card != card else card
+    flavor.scarce = scarcest([flavor.scarce, found.scarce])
     flavor.cut += found.cut
     flavor.has_both_ways |= found.has_both_ways
     if found.on_demand:

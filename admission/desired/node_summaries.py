@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from admission.inventory.capacity import Inventory
 from admission.inventory.node_capacity import NodeCapacity
 from handlers.core.node_summary import GB, Room, summarize
+from handlers.gpu.scarcity import COUNTER, scarcest
 
 
 def node_summary(inventory: Inventory, labels: Mapping[str, str], quota_resource: str) -> str:
@@ -12,7 +13,8 @@ def node_summary(inventory: Inventory, labels: Mapping[str, str], quota_resource
     nodes = [each for each in inventory.serving(labels) if each.amounts]
     if not all(each.profiles or each.card for each in nodes):
         return ""  # nothing tells which profiles they have
-    return summarize((each.node.labels, _room(each, quota_resource)) for each in nodes) if nodes else ""
+    rooms = [(each.node.labels, _room(each, quota_resource)) for each in nodes]
+    return summarize(rooms, scarcest(each.scarce for each in nodes)) if nodes else ""
 
 
 def _room(found: NodeCapacity, quota_resource: str) -> Room:
@@ -20,4 +22,5 @@ def _room(found: NodeCapacity, quota_resource: str) -> Room:
     for profile in found.profiles or (found.card.profiles if found.card else ()):
         is_known = not found.on_demand or (found.card and profile in found.card.profiles)
         room[profile.name] = found.most(profile.nvidia_resource) if is_known else room[GB] // profile.gb
+    room |= {name: found.most(name) for name in found.scarce if name.startswith(COUNTER)}
     return room | {profile.name: found.most(profile.nvidia_resource) for profile in found.cut}

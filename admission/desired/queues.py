@@ -12,13 +12,14 @@ from typing import NamedTuple
 from admission.desired.amounts import quantity
 from admission.desired.flavors import Flavor
 from admission.desired.limits import BORROWING, LENDING, Limits, apply_caps, asked_for, given_limits, in_force
-from admission.desired.quotas import scarce_profiles, team_quotas
+from admission.desired.quotas import scarce_resources, team_quotas
 from admission.desired.sharing import Annotations, Sharing
 from admission.errors import InputError
 from admission.inventory.queues import OWN_QUOTA_FIRST, Groups, read_groups
 from handlers import Context
 from handlers.gpu.compute import COMPUTE_RESOURCES
 from handlers.gpu.profile import Profile
+from handlers.gpu.scarcity import Scarcity
 from handlers.kube.names import NAMESPACE_NAME, WHOLE_GPU
 from handlers.kube.unstructured import Json
 
@@ -77,8 +78,8 @@ def allotments(
 ) -> dict[str, Allotment]:
     """By team. Raises InputError if Kueue would not take them."""
     flavors, teams, gb = shared.flavors, shared.teams, context.settings.quota_resource
-    counted = {profile.nvidia_resource: profile for profile in scarce_profiles(flavors, context)}
-    counted |= {profile.das_resource: profile for profile in _counted_devices(flavors, excluded, context)}
+    counted = scarce_resources(flavors, context)
+    counted |= {p.das_resource: Scarcity(1, {p.name: 1}) for p in _counted_devices(flavors, excluded, context)}
     profiles = {flavor.name: [*flavor.card.profiles] if flavor.card else [] for flavor in flavors}
     quotas = {flavor.name: team_quotas(flavor, teams, context, counted, is_settled) for flavor in flavors}
     for flavor in flavors:

@@ -3,12 +3,11 @@
 What is shared out is the Nodes in service and what is stranded on the others, so a cordon of a full Node moves nothing.
 Teams get, in this order: what they have stranded, their floors, and then their shares, up to their ceilings.
 
-The four quotas suppose that a card can be cut in any way. Where that is not so, a profile gets a quota of its own,
-which the webhook then counts: a card holds one slice with media engines, and a card that is cut already has only the
-slices that it has.
+The four quotas suppose that a card can be cut in any way. Where that is not so, what is scarce gets a quota of its
+own, which the webhook then counts: a card's counters may allow less, and one that is cut already has only its slices.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from math import ceil
 
@@ -18,33 +17,43 @@ from admission.desired.loads import Load
 from admission.desired.loans import lend_for_reclaiming
 from admission.desired.shares import Stake
 from admission.desired.teams import Team
-from admission.inventory.products import has_media_engines
+from admission.inventory.counters import most_on_a_card
 from handlers import Context
 from handlers.gpu.compute import COMPUTE
-from handlers.gpu.profile import Profile
+from handlers.gpu.profile import Profile, parse_profile
+from handlers.gpu.scarcity import COUNTER, Scarce, Scarcity, scarcest
 from handlers.kube.names import WHOLE_GPU
 
 
-def scarce_profiles(flavors: Iterable[Flavor], context: Context) -> list[Profile]:
-    """Those of which some flavor has fewer than its four quotas would admit."""
-    found = {p for f in flavors if f.card and (f.cards or f.cut) for p in f.card.profiles if _is_scarce(f, p)}
-    return sorted(filter(context.is_allowed, found))
+def scarce_resources(flavors: Sequence[Flavor], context: Context) -> dict[str, Scarcity]:
+    """Those of which some flavor has less than its four quotas would admit."""
+    found = scarcest(map(_scarce_in, flavors))
+    if any(flavor.stored and flavor.stored.is_topology_aware for flavor in flavors):
+        # There, Kueue admits nothing that counts a resource which Nodes do not offer, and most slices count these.
+        plain = {
+            profile.nvidia_resource for flavor in flavors for profile in flavor.cards_with if not profile.has_suffix
+        }
+        by_counters = {
+            name for flavor in flavors for name in flavor.scarce if name in plain or name.startswith(COUNTER)
+        }
+        found = {name: each for name, each in found.items() if name not in by_counters}
+    return {name: found[name] for name in sorted(found) if any(map(context.is_allowed, _profiles(found[name])))}
 
 
 def team_quotas(
     flavor: Flavor,
     teams: Mapping[str, Team],
     context: Context,
-    counted: Mapping[str, Profile] | None = None,
+    counted: Scarce | None = None,
     is_settled: bool = True,
 ) -> Quotas:
-    """`counted` has the resources that count the slices of one profile.
+    """`counted` has the resources that the queues cover beside the four quotas.
 
     Unless the teams' terms are settled, they may be half edited. Nobody then loses quota if that could stop a job.
     """
     gb, counted = context.settings.quota_resource, counted or {}
     loads = {name: team.load(flavor.name) for name, team in teams.items()}
-    scarce = {name: p for name, p in counted.items() if flavor.has(p) and _is_scarce(flavor, p)}
+    scarce = {name: each for name, each in _scarce_in(flavor).items() if name in counted}
     division = Division(flavor, loads, scarce, context)
     stakes = {name: _stake(team, flavor.name, gb) for name, team in teams.items()}
     quotas = division.by(stakes)
@@ -60,7 +69,8 @@ def team_quotas(
     for name in counted.keys() - scarce.keys():
         # Never what runs out, even where the model lacks the profile: a request counts each of its fallbacks.
         for team, quota in quotas.items():
-            quota[name] = max(ceil(quota[COMPUTE] / counted[name].compute), loads[team].stranded[name])
+            most = (ceil(quota[COMPUTE] * counted[name].of(p) / p.compute) for p in _profiles(counted[name]))
+            quota[name] = max(*most, loads[team].stranded[name])
     return quotas
 
 
@@ -108,5 +118,14 @@ def _could_stop_a_job(had: Quotas, has: Quotas, loads: Mapping[str, Load], resou
     )
 
 
-def _is_scarce(flavor: Flavor, profile: Profile) -> bool:
-    return has_media_engines(profile) or bool(flavor.cut) or flavor.cards_with[profile] < flavor.cards
+def _scarce_in(flavor: Flavor) -> dict[str, Scarcity]:
+    """What its cards' counters say, and each profile that only some of its cards can give."""
+    card, scarce = flavor.card, dict(flavor.scarce)
+    for profile in card.profiles if card and (flavor.cards or flavor.cut) else ():
+        if card and (flavor.cut or flavor.cards_with[profile] < flavor.cards):
+            scarce[profile.nvidia_resource] = Scarcity(most_on_a_card(card, scarce, profile), {profile.name: 1})
+    return scarce
+
+
+def _profiles(scarcity: Scarcity) -> list[Profile]:
+    return [profile for name in scarcity.takes if (profile := parse_profile(name))]

@@ -42,11 +42,12 @@ def fault_unless_auditing(snapshot: Snapshot) -> Callable[..., Finding]:
     return warning if snapshot.settings.mode == "audit" else fault
 
 
-def accepted_profiles(snapshot: Snapshot) -> frozenset[Profile] | None:
-    """None if any is."""
+def accepted_profiles(snapshot: Snapshot, is_manager: bool = False) -> frozenset[Profile] | None:
+    """None if any is. A MultiKueue manager that lists no models does not hold jobs to those of its own Nodes."""
     context = snapshot.context
-    offered = (profile for card in context.models.values() for profile in card.profiles)
-    return frozenset(filter(context.is_allowed, offered)) if context.models else context.allowed_profiles or None
+    models = {} if is_manager and not context.listed else context.models
+    offered = (profile for card in models.values() for profile in card.profiles)
+    return frozenset(filter(context.is_allowed, offered)) if models else context.allowed_profiles or None
 
 
 # Namespaces.

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from admission.inventory.devices import PoolPart
 from admission.inventory.flavors import StoredFlavor, flavor_of
-from admission.inventory.labels import FEATURES, das_profiles
+from admission.inventory.labels import FEATURES, PRODUCT, das_profiles
 from admission.inventory.node_capacity import NodeCapacity, cards_of, is_driver_away, read_capacity, recall_capacity
 from admission.inventory.nodes import CPU_ONLY, Node
 from admission.inventory.pools import Pool, pool_of
@@ -32,6 +32,7 @@ class Inventory:
     """By GPU model."""
     serves_whole: bool = False
     """Whether a DeviceClass answers to nvidia.com/gpu."""
+    model_label: str = PRODUCT
 
     def matching(self, labels: Mapping[str, str]) -> list[NodeCapacity]:
         return [each for each in self.nodes if each.node.has_labels(labels)]
@@ -96,7 +97,7 @@ def take_inventory(
     for each in found:
         each.is_new = not each.has_gpus and _may_have_gpus(each.node, cpu_types, now)
         _judge(each, pools.get(each.model), now, is_offered)
-    return Inventory(found, flavors, pools, serves_whole)
+    return Inventory(found, flavors, pools, serves_whole, label)
 
 
 def _read(node: Node, parts: list[PoolPart], context: Context, serves_whole: bool, known: _Reading | None) -> _Reading:

@@ -10,10 +10,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from math import ceil
 from typing import NamedTuple
 
+from admission.inventory.counters import Amounts, scarce_on
 from admission.inventory.taints import Taint
 from handlers.gpu.profile import Profile, parse_profile
+from handlers.gpu.scarcity import Scarce
 from handlers.kube.quantity import parse_quantity
 from handlers.kube.unstructured import Json, items, mapping, text
 
@@ -35,6 +38,8 @@ class Device(NamedTuple):
     """The card's memory units that it takes, where the driver tells."""
     shares_counters: bool
     taint: Taint | None
+    takes: Amounts = frozenset()
+    """Of its card's counters."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +54,9 @@ class Gpu:
     name: str = ""
     pool: str = ""
     devices: tuple[Device, ...] = ()
+    counters: Amounts = frozenset()
+    scarce: Scarce | None = None
+    """None where no counters tell."""
 
     @property
     def taint(self) -> Taint | None:
@@ -82,7 +90,7 @@ class PoolPart:
     slices_in_pool: int
     devices: Mapping[str, tuple[Device, ...]]
     """By card: its counter set, or else its UUID."""
-    mib: Mapping[str, int]
+    counters: Mapping[str, Amounts]
     """By counter set."""
 
 
@@ -108,7 +116,8 @@ def read_slice(resource_slice: Json) -> PoolPart:
         counted = mapping(use, "counters") or mapping(device, "capacity")
         taints = (Taint.of(each) for each in items(device, "taints") if each.get("effect") != "None")
         mib = _mib(text(entry(device, "capacity", "memory"), "value"))
-        made = _shared(device["name"], profile, product, mib, _places(*counted), bool(use), next(taints, None))
+        places, taint = _places(*counted), next(taints, None)
+        made = _shared(device["name"], profile, product, mib, places, bool(use), taint, _amounts(use))
         devices[use.get("counterSet") or parent or uuid or made.name].append(made)
     return PoolPart(
         text(spec, "nodeName"),
@@ -117,7 +126,7 @@ def read_slice(resource_slice: Json) -> PoolPart:
         pool["generation"],
         pool["resourceSliceCount"],
         {card: tuple(listed) for card, listed in devices.items()},
-        {each["name"]: _mib(text(each, "counters", "memory", "value")) for each in items(spec, "sharedCounters")},
+        {each["name"]: _amounts(each) for each in items(spec, "sharedCounters")},
     )
 
 
@@ -135,19 +144,32 @@ def _gpus(pool: list[PoolPart]) -> Iterable[Gpu]:
     if len(current) < newest.slices_in_pool:
         raise Unknown(f"pool {newest.pool} has {len(current)} of its {newest.slices_in_pool} ResourceSlices")
     cards: dict[str, tuple[Device, ...]] = defaultdict(tuple)
-    sizes: dict[str, int] = {}
+    counter_sets: dict[str, Amounts] = {}
     for part in current:
-        sizes |= part.mib
+        counter_sets |= part.counters
         for key, devices in part.devices.items():
             cards[key] += devices
     for key, devices in cards.items():
         is_on_demand = any(device.profile and device.shares_counters for device in devices)
         if not is_on_demand and sum(d.profile.compute for d in devices if d.profile and "c." not in d.profile.name) > 7:
             raise Unknown("its slices overlap and have no counters; turn on Kubernetes' gate DRAPartitionableDevices")
-        mib = max([sizes.get(key, 0), *(device.mib for device in devices if not device.profile)])
+        counters = counter_sets.get(key, frozenset())
+        mib = max([dict(counters).get("memory", 0) // 2**20, *(device.mib for device in devices if not device.profile)])
         product = max(device.product for device in devices)
         name = found[0] if (found := _GPU_NAME.match(devices[0].name)) else key
-        yield Gpu(product, mib, is_on_demand, name, newest.pool, devices)
+        slices = tuple((device.profile, device.takes) for device in devices if device.profile)
+        scarce = scarce_on(counters, slices) if counters and is_on_demand else None
+        yield Gpu(product, mib, is_on_demand, name, newest.pool, devices, counters, scarce)
+
+
+def _amounts(holder: Json) -> Amounts:
+    """Those of a counter set, or of a device's use of one."""
+    return _parse_amounts(*((name, each["value"]) for name, each in mapping(holder, "counters").items()))
+
+
+@lru_cache(maxsize=1024)
+def _parse_amounts(*counters: tuple[str, str]) -> Amounts:
+    return frozenset((name, max(ceil(parse_quantity(value) or 0), 0)) for name, value in counters)
 
 
 @lru_cache(maxsize=256)

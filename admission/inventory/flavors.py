@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from admission.inventory.nodes import CPU_ONLY
 from admission.inventory.records import FLAVOR_RECORD, FlavorRecord, read_record
 from admission.inventory.taints import Taint
+from handlers.core.found_cards import FOUND_CARDS, Models, read_cards
 from handlers.kube.names import NODE_SUMMARY
 from handlers.kube.objects import name_of, uid_of
 from handlers.kube.unstructured import Json, items, mapping, text
@@ -30,6 +31,7 @@ class StoredFlavor:
     summary: str
     last_node: FlavorRecord | None
     given_max_nodes: str | None
+    models: Models | None = None
 
     @property
     def max_nodes(self) -> int | None:
@@ -67,6 +69,7 @@ def read_flavor(flavor: Json) -> StoredFlavor:
         summary=text(annotations, NODE_SUMMARY),
         last_node=read_record(text(annotations, FLAVOR_RECORD), FlavorRecord),
         given_max_nodes=annotations.get(MAX_NODES),
+        models=read_cards(text(annotations, FOUND_CARDS)),
     )
 
 

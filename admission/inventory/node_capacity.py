@@ -1,13 +1,14 @@
 """One Node's cards: from its ResourceSlices, or else from its labels, or as they were last seen."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from admission.inventory.counters import assumed_scarce, most_on_a_card
 from admission.inventory.devices import Device, Gpu, PoolPart, Unknown, published_gpus
 from admission.inventory.labels import COUNT, MEMORY, PRODUCT, card_gb, das_profiles, has_gpus, number, read_labels
 from admission.inventory.nodes import LABELLED, Node
-from admission.inventory.products import CardSetting, identify, is_other_card, label_value, most_on_a_card, plain
+from admission.inventory.products import CardSetting, identify, is_other_card, label_value, plain, published_sizes
 from admission.inventory.records import Cards, LikeCards, NodeRecord
 from admission.inventory.states import State
 from admission.inventory.taints import Taint
@@ -16,6 +17,7 @@ from handlers import Context
 from handlers.gpu.cards import Card
 from handlers.gpu.compute import compute_resources
 from handlers.gpu.profile import Profile, parse_profile
+from handlers.gpu.scarcity import COUNTER, Scarce, scarcest
 from handlers.kube.names import NVIDIA_SLICE, WHOLE_GPU
 
 
@@ -32,6 +34,12 @@ class NodeCapacity:
     """None if the model is unknown, or is not what the settings say."""
     card_setting: CardSetting | None = None
     """What `gpus.models` should say of the model, going by this Node."""
+    offered: Card | None = None
+    """The slices that it has, whatever the settings say, at their published sizes where there are any."""
+    scarce: Scarce = field(default_factory=dict)
+    """Of each card that is cut on demand."""
+    is_recalled: bool = False
+    """Whether its cards are taken from a record, which has no sizes or places."""
     gpus: Sequence[Gpu] = ()
     on_demand: int = 0
     """The cards that can be cut as Pods ask."""
@@ -65,11 +73,13 @@ class NodeCapacity:
         return self.state in (State.USABLE, State.BRIEFLY_DOWN)
 
     def most(self, resource: str) -> int:
-        """What its cards hold of one of the four quotas, of whole GPUs, or of one profile."""
+        """What its cards hold of one of the four quotas, of a counter, of whole GPUs, or of one profile."""
+        if resource.startswith(COUNTER) and (each := self.scarce.get(resource)):
+            return self.on_demand * each.most + sum(each.of(profile) * count for profile, count in self.cut.items())
         if not (profile := parse_profile(resource.removeprefix(NVIDIA_SLICE))):
             return self.whole if resource == WHOLE_GPU else self.amounts[resource]
         card = self.card if self.card and profile in self.card.profiles else None
-        return self.cut[profile] + (self.on_demand * most_on_a_card(card, profile) if card else 0)
+        return self.cut[profile] + (self.on_demand * most_on_a_card(card, self.scarce, profile) if card else 0)
 
     @property
     def withholds_whole(self) -> bool:
@@ -102,7 +112,7 @@ def offer(gb: int, units: int, context: Context, count: int = 1) -> Counter[str]
 def read_capacity(node: Node, parts: list[PoolPart], context: Context, serves_whole: bool) -> NodeCapacity:
     """`serves_whole` says whether a DeviceClass answers to nvidia.com/gpu."""
     label = context.settings.gpus.node_label
-    had_gpus = label in node.written(LABELLED) or node.labels.get(label) in context.models
+    had_gpus = label in node.written(LABELLED) or node.labels.get(label) in context.listed
     found = NodeCapacity(node, has_gpus=had_gpus or has_gpus(node) or bool(parts or das_profiles(node)))
     if not found.has_gpus:
         return found
@@ -131,7 +141,8 @@ def cards_of(found: NodeCapacity) -> Cards | None:
     if not found.amounts and not found.whole and not any(gpu.devices for gpu in found.gpus):
         return None
     alike = Counter(likeness(gpu) for gpu in found.gpus if gpu.usable or not gpu.devices)
-    gpus = (LikeCards(count, *each[:3], dict(each[3])) for each, count in sorted(alike.items()))
+    scarce = {likeness(gpu): dict(gpu.scarce) for gpu in found.gpus if gpu.scarce is not None}
+    gpus = (LikeCards(count, *each[:3], dict(each[3]), scarce.get(each)) for each, count in sorted(alike.items()))
     profiles = sorted(profile.name for profile in das_profiles(found.node))
     return Cards(tuple(gpus), tuple(profiles), found.node.offers(WHOLE_GPU))
 
@@ -152,10 +163,10 @@ def recall_capacity(node: Node, cards: Cards, context: Context, serves_whole: bo
     def gpu(like: LikeCards) -> Gpu:
         profiles = (parse_profile(name) for name in Counter(like.devices).elements())
         devices = (Device("", profile, like.product, 0, frozenset(), like.on_demand, None) for profile in profiles)
-        return Gpu(like.product, like.mib, like.on_demand, devices=tuple(devices))
+        return Gpu(like.product, like.mib, like.on_demand, devices=tuple(devices), scarce=like.scarce)
 
     gpus = [each for like in cards.gpus for each in [gpu(like)] * like.count]
-    found = NodeCapacity(node, has_gpus=True, gpus=gpus, whole=cards.whole)
+    found = NodeCapacity(node, has_gpus=True, gpus=gpus, whole=cards.whole, is_recalled=True)
     if any(each.devices for each in gpus):
         _add_published(found, gpus, context, serves_whole)
     else:
@@ -219,8 +230,12 @@ def _add_model(found: NodeCapacity, context: Context) -> None:
         found.notes.append(f"no quota, since nothing names its model; run: kubectl label node NAME {label}=MODEL")
     mib = max((gpu.mib for gpu in gpus), default=0)
     offered = found.profiles or {profile for gpu in gpus for profile in gpu.slices}
-    found.card_setting, found.card = identify(product or found.model, mib, offered, gpus[0].devices if gpus else ())
-    if given := context.models.get(found.model):
+    sizes = published_sizes(device for gpu in gpus for device in gpu.devices)
+    found.card_setting, found.card = identify(product or found.model, mib, offered, sizes)
+    if not found.card and found.cut and not found.on_demand:
+        found.card = Card(dict.fromkeys(sizes), is_partial=True)
+    identified = found.card
+    if given := context.listed.get(found.model):
         if is_other_card(given, offered):
             found.card = None
             found.notes.append(f"no quota for slices, since it has other profiles than gpus.models gives {found.model}")
@@ -231,6 +246,18 @@ def _add_model(found: NodeCapacity, context: Context) -> None:
             f"no quota for slices, since the model {product or found.model}{f' with {mib} MiB' if mib else ''} is"
             f" unknown; list {found.model} under gpus.models, with a built-in card or a table of its profiles"
         )
+    if card := identified or found.card:
+        on_demand = (gpu for gpu in gpus if gpu.is_on_demand)
+        found.scarce = scarcest(assumed_scarce(card) if gpu.scarce is None else gpu.scarce for gpu in on_demand)
+        found.offered = _offered(found, card, sizes)
+
+
+def _offered(found: NodeCapacity, card: Card, published: Mapping[Profile, int | None]) -> Card | None:
+    if not found.on_demand and not found.cut:
+        return None
+    sizes = {profile: size or card.profiles.get(profile) for profile, size in published.items()}
+    is_partial = not found.on_demand
+    return Card(sizes or dict.fromkeys(found.profiles) | dict(card.profiles), found.scarce, is_partial)
 
 
 def _add_amounts(found: NodeCapacity, context: Context) -> None:

@@ -1,11 +1,11 @@
 """Which card a GPU is, by the name that its driver reports and the profiles that it offers."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 
 from admission.inventory.devices import Device
-from handlers.gpu.cards import CARDS, Card
+from handlers.gpu.cards import CARDS, GIB, Card
 from handlers.gpu.profile import Profile
 
 CardSetting = str | Mapping[str, str | None]
@@ -35,31 +35,45 @@ _PRODUCTS = {
 _DECORATION = re.compile(r"^nvidia-|(-mig-.*|-shared)$")
 
 
-def card_name(product: str, mib: int = 0) -> str | None:
+def card_name(product: str, mib: int = 0, offered: Collection[Profile] = ()) -> str | None:
     """`product` is the label's value or DRA's productName, and `mib` the card's memory if it is known.
 
-    Profiles are named after the memory that a card reports, so a known name with another size is unknown too.
+    Profiles are named after the memory that a card reports, so a known name with another size is unknown too. With
+    DynamicMIG, the driver gives the memory of the largest slice, which is 93 GiB on a GH200 of 96.
     """
     bare = _DECORATION.sub("", "-".join(product.lower().split()))
-    named = [card for card, products in _PRODUCTS.items() if bare in products.lower().split()]
-    if mib:
-        named = [card for card in named if abs(max(p.gb for p in CARDS[card].profiles) - mib / 1024) <= 1.5]
-    return named[0] if len(named) == 1 else None
+    named = (card for card, products in _PRODUCTS.items() if bare in products.lower().split())
+    sizes = {
+        card: max(p.gb for p in CARDS[card].profiles) for card in named if plain(offered) <= CARDS[card].profiles.keys()
+    }
+    if not mib:
+        return next(iter(sizes)) if len(sizes) == 1 else None
+    near = [card for card, gb in sizes.items() if gb * 0.96 <= mib / 1024 <= gb + 1.5]
+    return min(near, key=lambda card: abs(sizes[card] - mib / 1024), default=None)
+
+
+def published_sizes(devices: Iterable[Device]) -> dict[Profile, int | None]:
+    """The usable bytes of each profile, on the device where it has least."""
+    sizes: dict[Profile, int | None] = {}
+    for device in devices:
+        if device.profile:
+            sizes[device.profile] = min(filter(None, [device.mib * 2**20, sizes.get(device.profile)]), default=None)
+    return dict(sorted(sizes.items()))
 
 
 def identify(
-    product: str, mib: int, offered: Collection[Profile], devices: Sequence[Device] = ()
+    product: str, mib: int, offered: Collection[Profile], sizes: Mapping[Profile, int | None]
 ) -> tuple[CardSetting | None, Card | None]:
-    """What to write under `gpus.models`, and the card that it stands for.
+    """What to write under `gpus.models`, and the card that it stands for. `sizes` are those that are published.
 
     That is a built-in card, or else a table of the profiles on offer if the one that fills the card is among them.
     """
-    if (name := card_name(product, mib)) and plain(offered) <= CARDS[name].profiles.keys():
+    if name := card_name(product, mib, offered):
         return name, CARDS[name]
-    if not any(p.compute == 7 or (p.compute == 4 and mib and p.gb > mib / 1024 * 3 / 4) for p in offered):
+    if not any(p.compute == 7 or (mib and p.gb > mib / 1024 * 3 / 4) for p in offered):
         return None, None
-    sizes = {d.profile: f"{d.mib}Mi" for d in devices if d.profile and 1024 <= d.mib <= (d.profile.gb + 1) * 1024}
-    return {profile.name: sizes.get(profile) for profile in sorted(offered)}, _card_with(frozenset(offered))
+    usable = {p: f"{size // 2**20}Mi" for p, size in sizes.items() if size and GIB <= size <= (p.gb + 1) * GIB}
+    return {profile.name: usable.get(profile) for profile in sorted(offered)}, _card_with(frozenset(offered))
 
 
 @lru_cache(maxsize=64)
@@ -79,14 +93,6 @@ def is_other_card(card: Card, offered: Collection[Profile]) -> bool:
 def is_same_setting(one: CardSetting, other: CardSetting) -> bool:
     """Tables are compared by their profiles alone, since usable memory differs a little with the driver."""
     return one == other if isinstance(one, str) or isinstance(other, str) else one.keys() == other.keys()
-
-
-def most_on_a_card(card: Card, profile: Profile) -> int:
-    return 1 if has_media_engines(profile) else min(card.compute // profile.compute, card.gb // profile.gb)
-
-
-def has_media_engines(profile: Profile) -> bool:
-    return "+me" in profile.name
 
 
 def plain(profiles: Iterable[Profile]) -> set[Profile]:

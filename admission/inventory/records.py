@@ -9,6 +9,8 @@ from typing import Annotated, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
+from handlers.gpu.scarcity import Scarcity
+
 NODE_RECORD = "slicetoll.io/last-seen"
 FLAVOR_RECORD = "slicetoll.io/last-node"
 QUEUE_RECORD = "slicetoll.io/last-written"
@@ -28,6 +30,8 @@ class LikeCards(_Record, frozen=True):
     on_demand: bool
     devices: dict[str, _Count] = {}
     """How many the DRA driver publishes for each card, by profile. The whole card is under the empty name."""
+    scarce: dict[str, Scarcity] | None = None
+    """None where no counters told."""
 
 
 class Cards(_Record, frozen=True):

@@ -22,7 +22,8 @@ from admission.inventory.pods import Pod
 from admission.inventory.queues import StoredQueue, join
 from admission.inventory.webhooks import Webhooks
 from handlers import Context, Settings, StaticFacts
-from handlers.core.facts import Source
+from handlers.core.facts import RESOURCE_FLAVOR, Source
+from handlers.core.found_cards import all_models
 from handlers.kube.unstructured import Json
 
 T = TypeVar("T")
@@ -89,8 +90,11 @@ class Snapshot:
 
     @cached_property
     def context(self) -> Context:
-        """As the webhook has it, with the manifests as its facts."""
-        return Context(self.settings, StaticFacts(self.manifests()))
+        """As the webhook has it, with the flavors' GPU models, and with the manifests as its facts."""
+        found = [flavor.models for flavor in self.known(sources.FLAVORS).values()]
+        found += [flavor.models for flavor in self.known(RESOURCE_FLAVOR).values()]
+        context = Context(self.settings, StaticFacts(self.manifests()))
+        return context.finding(lambda: all_models(found))
 
     @cached_property
     def webhooks(self) -> Webhooks:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 from admission.errors import Unavailable
 from admission.server import wire
 from handlers import Context, Decision, FactMissing, Settings, review
-from handlers.core.facts import Facts, Source
+from handlers.core.facts import ALL_FLAVORS, Facts, Source
 from handlers.kube.unstructured import Json
 
 if TYPE_CHECKING:
@@ -28,6 +28,10 @@ class _NotConnected:
 
     def get(self, source: Source[Any], namespace: str, name: str) -> NoReturn:
         raise FactMissing(source, namespace, name)
+
+
+def _no_models_yet() -> NoReturn:
+    raise FactMissing(ALL_FLAVORS, "", "")
 
 
 class ReviewFacts:
@@ -48,16 +52,20 @@ class ReviewFacts:
 
 class Reviewer:
     def __init__(self, settings: Settings, *, has_cluster: bool) -> None:
-        self.context = Context(settings, _NotConnected() if has_cluster else None)
-        self.routes = {kind.route: kind.name for kind in self.context.kinds}
+        self._context = Context(settings, _NotConnected()).finding(_no_models_yet) if has_cluster else Context(settings)
+        self.routes = {kind.route: kind.name for kind in self._context.kinds}
         self._cluster: Cluster | None = None
         self._connected = asyncio.Event()
+
+    @property
+    def context(self) -> Context:
+        return self._cluster.context if self._cluster else self._context
 
     async def connect(self, kubeconfig: Path | None, stack: AsyncExitStack) -> "Cluster":
         """Reviews that need no facts are answered meanwhile. Raises InputError for unusable credentials."""
         cache = await asyncio.to_thread(import_module, "admission.cluster.cache")
         cluster: Cluster = await stack.enter_async_context(cache.open_cluster(kubeconfig, self.context.settings))
-        self.context, self._cluster = Context(self.context.settings, cluster), cluster
+        self._cluster = cluster
         self._connected.set()
         return cluster
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar, cast
 
-from handlers.core.node_summary import NodeGroup, read_summary
+from handlers.core.found_cards import FOUND_CARDS, Models, read_cards
+from handlers.core.node_summary import ANY_NODE, NodeGroup, read_summary
 from handlers.kube.names import NODE_SUMMARY
 from handlers.kube.objects import is_true
 from handlers.kube.quantity import parse_quantity
@@ -91,12 +92,18 @@ class ResourceFlavor(NamedTuple):
     """Whether it has a Node summary at all, even the admin's `any`."""
     taints: tuple[Json, ...] = ()
     """The taints that a Workload must tolerate itself."""
+    models: Models | None = None
+    """The GPU models that the controller has found on its Nodes. None if it has seen no Node with GPUs."""
+    takes_any_node: bool = False
+    """Whether the admin says that Nodes unlike today's may come."""
 
 
 def _resource_flavor(flavor: Json) -> ResourceFlavor:
     summary = text(flavor, "metadata", "annotations", NODE_SUMMARY)
     taints = untolerated(items(flavor, "spec", "nodeTaints"), items(flavor, "spec", "tolerations"))
-    return ResourceFlavor(mapping(flavor, "spec", "nodeLabels"), read_summary(summary), bool(summary), taints)
+    models = read_cards(text(flavor, "metadata", "annotations", FOUND_CARDS))
+    labels = mapping(flavor, "spec", "nodeLabels")
+    return ResourceFlavor(labels, read_summary(summary), bool(summary), taints, models, summary == ANY_NODE)
 
 
 class Workload(NamedTuple):
@@ -124,6 +131,8 @@ ADMISSION_CHECK = Source(
     "AdmissionCheck", *_KUEUE, "admissionchecks", False, lambda o: text(o, "spec", "controllerName")
 )
 RESOURCE_FLAVOR = Source("ResourceFlavor", *_KUEUE, "resourceflavors", False, _resource_flavor)
+ALL_FLAVORS = RESOURCE_FLAVOR.keeping(_resource_flavor)
+"""Stands in FactMissing for the whole list, from which the GPU models come."""
 WORKLOAD = Source("Workload", *_KUEUE, "workloads", True, _workload)
 NAMESPACE = Source("Namespace", "", ("v1",), "namespaces", False, lambda o: mapping(o, "metadata", "labels"))
 CLAIM_TEMPLATE = Source(

@@ -44,7 +44,7 @@ class Reason(StrEnum):
     BAD_MEMORY = "BadMemory"
     """`slicetoll.io/gpu-memory` is not a size, or stands beside a profile."""
     NO_MODEL = "NoModel"
-    """No model in `gpus.models` can serve the Pod."""
+    """No GPU model can serve the Pod."""
     UNQUEUED = "Unqueued"
     """Slices are asked for outside any queue, and `unqueued` is `deny`."""
     SETTINGS_CHANGED = "SettingsChanged"

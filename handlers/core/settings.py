@@ -61,7 +61,7 @@ class Gpus(_Section, frozen=True):
     node_label: LabelKey = "nvidia.com/gpu.product"
     """The Node label that tells GPU models apart."""
     models: dict[Model, str | dict[str, Size | None]] = {}
-    """The card for each value of that label."""
+    """The card for a value of that label, beside or in place of those that are found."""
     charge_whole: bool = False
     """Whether whole GPUs come out of the same budget."""
 

@@ -3,8 +3,8 @@
 A card of seven units has room for one slice of four or more units, and for three of two or more. So a slice of `g`
 units counts `g`, `g // 2` and `g // 4`, and a card offers the same of its own units: 7, 3 and 1.
 
-What fits on the cards is always within the four. The converse has two exceptions: a card holds only one `+me` slice,
-and where a card's profile names are rounded, the spare GB of six or more cards add up to a slice that has no place.
+What fits on the cards is always within the four. Where a card's counters allow less, as with one set of media engines,
+`handlers.gpu.scarcity` adds to them.
 """
 
 from functools import lru_cache

@@ -82,7 +82,6 @@ def test_the_printed_settings_keep_a_table_of_ones_own_and_settle_every_note():
     nodes = [labelled_node("n", "Z900", 3), labelled_node("m", f"{H100}-SHARED", offers={GPU: "8"})]
     first = Printed(nodes, config="gpus: {models: {Z900: {1g.6gb: 5Gi, 4g.24gb: null}}}")
     assert first.four(model="Z900") == [72, 12, 6, 3]
-    assert "gpus.models lacks" in first.notes
     assert "count twice" in first.notes
     assert yaml.safe_load(first.settings)["gpus"]["models"] == {
         f"{H100}-SHARED": "h100-80gb",

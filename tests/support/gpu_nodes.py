@@ -1,8 +1,9 @@
 """Nodes and ResourceSlices in the shapes that NVIDIA's DRA driver and gpu-feature-discovery publish."""
 
+import re
 import uuid
 
-from tests.support.layouts import SEVEN_UNITS
+from tests.support.listings import listing
 
 DRIVER = "gpu.nvidia.com"
 
@@ -52,40 +53,38 @@ def cards_to_cut(count, **where):
     return resource_slice(devices, map(counter_set, range(count)), **where)
 
 
-_PROFILE_IDS = (19, 15, 14, 9, 5, 0)
-
-
 def driver_card(node, index, product="NVIDIA H100 80GB HBM3", gb=80, mib=81559):
-    """The devices and the counter set of one card under DynamicMIG, with all that the driver says of them.
+    """The devices and the counter set of one card under DynamicMIG. `mib` is for a card that is made up.
 
-    An A100 cannot leave MIG mode by itself, so the driver does not offer it whole.
+    An Ampere card cannot leave MIG mode by itself, so the driver does not offer it whole.
     """
     counters, card = f"gpu-{index}-counter-set", f"GPU-{uuid.uuid5(uuid.NAMESPACE_DNS, f'{index}.{node}')}"
-    is_ampere = "A100" in product
+    rows, is_ampere = listing(product, gb, mib), bool(re.search("A100|A30", product))
     said = {"productName": product, "brand": "Nvidia", "architecture": "Ampere" if is_ampere else "Hopper"}
     versions = {"cudaComputeCapability": "9.0.0", "driverVersion": "580.82.7", "cudaDriverVersion": "13.0.0"}
 
-    def made(name, shape, start, has_media, **attributes):
-        units = shape.compute
-        amounts = {"memory": f"{mib // 8 * shape.width}Mi", "multiprocessors": 14 * units, "copy-engines": units}
-        amounts |= {"decoders": units, "encoders": 0, "jpeg-engines": units, "ofa-engines": int(has_media)}
-        values = {key: {"value": str(amount)} for key, amount in amounts.items()}
-        places = {f"memory-slice-{unit}": {"value": "1"} for unit in range(start, start + shape.width)}
+    def made(name, amounts, places, **attributes):
+        values = {key: {"value": f"{n}Mi" if key == "memory" else str(n)} for key, n in amounts.items()}
+        taken = values | {f"memory-slice-{place}": {"value": "1"} for place in places}
         return {
             "name": name,
             "attributes": {key: {"string": value} for key, value in (said | attributes).items()}
             | {key: {"version": value} for key, value in versions.items()},
             "capacity": {key.replace("-e", "E"): value for key, value in values.items()},
-            "consumesCounters": [{"counterSet": counters, "counters": values | places}],
+            "consumesCounters": [{"counterSet": counters, "counters": taken}],
         }
 
-    whole = made(f"gpu-{index}", SEVEN_UNITS[-1], 0, True, type="gpu", uuid=card)
+    # The driver gives each counter the most that any profile takes of it.
+    most = {key: max(row.amounts[key] for row in rows) for key in rows[0].amounts}
+    whole = made(f"gpu-{index}", most, range(max(row.shape.width for row in rows)), type="gpu", uuid=card)
     devices = [] if is_ampere else [whole]
-    for shape, number in (*zip(SEVEN_UNITS, _PROFILE_IDS, strict=True), (SEVEN_UNITS[0], 20)):
-        profile = f"{shape.compute}g.{gb * shape.width // 8}gb" + "+me" * (number == 20)
-        stem = f"gpu-{index}-mig-{profile.replace('.', '').replace('+', '-')}-{number}"
-        attributes = {"type": "mig", "profile": profile, "parentUUID": card}
-        devices += [made(f"{stem}-{start}", shape, start, number in (0, 20), **attributes) for start in shape.starts]
+    for row in rows:
+        stem = f"gpu-{index}-mig-{row.profile.replace('.', '').replace('+', '-')}-{row.number}"
+        for start in row.shape.starts:
+            places = range(start, start + row.shape.width)
+            devices.append(
+                made(f"{stem}-{start}", row.amounts, places, type="mig", profile=row.profile, parentUUID=card)
+            )
     devices.sort(key=lambda each: each["name"])
     return devices, {"name": counters, "counters": whole["consumesCounters"][0]["counters"]}
 

@@ -1,11 +1,11 @@
-"""`gpus.models` against the Nodes, and the flavors against both."""
+"""The GPU models that the webhook knows against the Nodes, and the flavors against both."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 
 from admission.desired.advice import WRITE_LABELS
 from admission.diagnosis.findings import Finding, fault, ok, warning
-from admission.diagnosis.remedies import ADVERTISE, SET, nested
+from admission.diagnosis.remedies import ADVERTISE, CONTROLLER_MENDS, SET, nested
 from admission.diagnosis.views import awaiting_nodes, gpu_nodes
 from admission.inventory.flavors import StoredFlavor
 from admission.inventory.node_capacity import NodeCapacity
@@ -15,10 +15,12 @@ from admission.inventory.snapshot import Snapshot
 from admission.inventory.terms import CAPS
 from admission.output.wording import listed
 from handlers.gpu.profile import Profile
+from handlers.gpu.scarcity import COUNTER
 from handlers.kube.names import NVIDIA_SLICE
 from handlers.kube.unstructured import Json
 
 _ByModel = dict[str, list[NodeCapacity]]
+_TO_KNOW = "see that each model has a ResourceFlavor and that the controller runs, or add this to slicetoll's settings:"
 
 
 def models(snapshot: Snapshot) -> Iterator[Finding]:
@@ -28,10 +30,10 @@ def models(snapshot: Snapshot) -> Iterator[Finding]:
             by_model[each.model].append(each)
     if snapshot.context.models and gpu_nodes(snapshot):
         findings = [*_unlisted(snapshot, by_model), *_absent(snapshot), *_mistaken(snapshot, by_model)]
-        yield from findings or [ok(f"gpus.models matches the Nodes: {listed(by_model)}")]
-    elif len({frozenset(_offered(nodes)) for nodes in by_model.values()}) > 1:
+        yield from findings or [ok(f"slicetoll knows the GPU model of every Node: {listed(by_model)}")]
+    elif snapshot.inventory.flavors and len({frozenset(_offered(nodes)) for nodes in by_model.values()}) > 1:
         summary = "the GPU models have different profiles, so Kueue may admit a job to one that lacks its slice"
-        yield warning(summary, SET, [*by_model], _suggestion(by_model))
+        yield warning(summary, _TO_KNOW, [*by_model], _suggestion(by_model))
 
 
 def _offered(nodes: list[NodeCapacity]) -> set[Profile]:
@@ -48,8 +50,8 @@ def _suggestion(by_model: _ByModel) -> Json:
 def _unlisted(snapshot: Snapshot, by_model: _ByModel) -> Iterator[Finding]:
     if unlisted := {model: nodes for model, nodes in by_model.items() if model not in snapshot.context.models}:
         yield (fault if unlisted == by_model else warning)(
-            "some Nodes have a model that gpus.models does not list, so no job is admitted to its flavor",
-            "add this to slicetoll's settings, and install again:",
+            "some Nodes have a model that the webhook does not know, so jobs may not reach them",
+            _TO_KNOW,
             [f"{model}: {listed(each.node.name for each in nodes)}" for model, nodes in unlisted.items()],
             _suggestion(unlisted),
         )
@@ -58,7 +60,7 @@ def _unlisted(snapshot: Snapshot, by_model: _ByModel) -> Iterator[Finding]:
 def _absent(snapshot: Snapshot) -> Iterator[Finding]:
     is_manager = any(queue.dispatches for queue in snapshot.gpu_queues)  # it lists its workers' models too
     if not is_manager and (
-        absent := sorted(snapshot.context.models.keys() - {each.model for each in gpu_nodes(snapshot)})
+        absent := sorted(snapshot.context.listed.keys() - {each.model for each in gpu_nodes(snapshot)})
     ):
         yield warning(
             f"no schedulable Node with slices is a {listed(absent)}, so jobs that only that can serve wait",
@@ -67,7 +69,7 @@ def _absent(snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _mistaken(snapshot: Snapshot, by_model: _ByModel) -> Iterator[Finding]:
-    for model, card in snapshot.context.models.items():
+    for model, card in snapshot.context.listed.items():
         if nodes := [each for each in by_model.get(model, ()) if is_other_card(card, each.profiles)]:
             known, real = plain(card.profiles), _offered(nodes)
             names = (listed(sorted(profile.name for profile in each)) for each in (known - real, real - known))
@@ -93,16 +95,17 @@ def flavors(snapshot: Snapshot) -> Iterator[Finding]:
 def _model(snapshot: Snapshot, queue: StoredQueue, flavor: StoredFlavor) -> Iterator[Finding]:
     """Kueue reads a Workload's affinity only for the labels that its flavors have."""
     label, known = snapshot.settings.gpus.node_label, sorted(snapshot.context.models)
-    if known and label in flavor.node_labels and flavor.node_labels[label] not in known:
+    is_mixed = len(snapshot.context.listed) > 1 or len(flavor.models or ()) > 1
+    if snapshot.context.listed and label in flavor.node_labels and flavor.node_labels[label] not in known:
         if queue.is_followed and any(n.model == flavor.node_labels[label] for n in gpu_nodes(snapshot)):
-            return  # the controller gives every model quota, and the check `models` says to list it
+            return  # the controller gives every model quota, and the check `models` tells of this one
         yield fault(
             f"flavor {flavor.name} is for {flavor.node_labels[label]}, which gpus.models does not list,"
             " so no job with slices is admitted to it",
             f"list that model, or make its nodeLabels name one of {listed(known)}",
         )
     # A manager's flavor may stand for all its workers, whose own flavors then choose.
-    elif len(known) > 1 and label not in flavor.node_labels and not queue.dispatches and not queue.is_followed:
+    elif is_mixed and label not in flavor.node_labels and not queue.dispatches and not queue.is_followed:
         present = {each.model for each in gpu_nodes(snapshot) if each.node.has_labels(flavor.node_labels)}
         yield fault(
             f"flavor {flavor.name} names no GPU model, so Kueue admits jobs to it whose slices its Nodes lack",
@@ -141,6 +144,9 @@ def _nodes(snapshot: Snapshot, queue: StoredQueue, flavor: StoredFlavor) -> Iter
         if caps := [name for name in missing if name.startswith(NVIDIA_SLICE)]:
             where = f"the annotation {CAPS} of " if queue.is_followed else ""
             yield fault(f"{summary}: {listed(caps)}", f"take that cap out of {where}ClusterQueue {queue.name}")
+        if counters := sorted(name for name in queue.covered if name.startswith(COUNTER)):
+            remedy = CONTROLLER_MENDS if queue.is_followed else f"take those out of ClusterQueue {queue.name}"
+            yield fault(f"{summary}: {listed(counters)}", remedy)
 
 
 def _to_get_nodes(snapshot: Snapshot, queue: StoredQueue, flavor: StoredFlavor) -> str:

@@ -152,7 +152,7 @@ def _to_cover(queue: StoredQueue, names: list[str]) -> tuple[str, Sequence[str],
 
 
 def profiles(manager: Snapshot, worker: Snapshot) -> Iterator[Finding]:
-    accepted, theirs = accepted_profiles(manager), accepted_profiles(worker)
+    accepted, theirs = accepted_profiles(manager, is_manager=True), accepted_profiles(worker)
     effect = "a refused job holds quota on both clusters, and never starts"
     remedy = "accept them on the worker, or set this on the manager:"
     if theirs is None:
@@ -172,7 +172,7 @@ def profiles(manager: Snapshot, worker: Snapshot) -> Iterator[Finding]:
 def unserved(manager: Snapshot, workers: Mapping[str, Snapshot]) -> Iterator[Finding]:
     """Profiles whose Workloads no worker's flavor takes, since they name only the manager's models."""
     reached = [worker for worker in workers.values() if _pairs(manager, worker)[0]]
-    accepted = accepted_profiles(manager) or ()
+    accepted = accepted_profiles(manager, is_manager=True) or ()
     lost = {profile for profile in accepted if not any(_can_be_admitted(manager, w, profile) for w in reached)}
     if reached and lost:
         yield fault(
@@ -188,7 +188,7 @@ def _can_be_admitted(manager: Snapshot, worker: Snapshot, profile: Profile) -> b
     serving = {name for name, card in models.items() if profile in card.profiles}
     receiving = (queue for _, queue in _pairs(manager, worker)[0])
     flavors = [worker.flavor(name) for queue in receiving for name in queue.flavors_with(worker.quota_names)]
-    if not models or not flavors:
+    if not manager.context.listed or not flavors:
         return True
     return any(label not in flavor.node_labels or flavor.node_labels[label] in serving for flavor in flavors)
 

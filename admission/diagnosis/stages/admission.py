@@ -99,7 +99,8 @@ def _without_quota(family: Family, workload: Json) -> Finding:
 
 def _no_card(family: Family, local_queue: str) -> Finding | None:
     models = {name: card.profiles for name, card in family.context.models.items()}
-    if finding := missing_profile(family, models, "GPU model in the settings"):
+    # With none listed, its queue may reach a model that has never been seen.
+    if family.context.listed and (finding := missing_profile(family, models, "GPU model here")):
         return finding
     if not (found := family.queue_behind(local_queue)) or found.dispatches:
         return None

@@ -25,6 +25,7 @@ from admission.inventory.sources import CLUSTER_QUEUES, WORKLOADS
 from admission.inventory.workloads import SHORT_OF_QUOTA
 from admission.output.wording import counted, listed
 from handlers.gpu.compute import COMPUTE_RESOURCES
+from handlers.gpu.scarcity import COUNTER
 from handlers.kube.names import AWAITS_QUEUE, DAS_SLICE, FITS_NO_NODE, GPU_MEMORY, NVIDIA_SLICE, WHOLE_GPU
 from handlers.kube.objects import condition
 from handlers.kube.quantity import format_bytes, parse_quantity
@@ -57,7 +58,8 @@ def of(family: Family, workload: Json) -> Finding | None:
                 f"Its TrainingRuntime asks for {uncovered[1]}, which slicetoll cannot charge there.",
                 "create it again with the slice in spec.trainer.resourcesPerNode, and none in another container",
             )
-        if uncovered[1] in (FITS_NO_NODE, AWAITS_QUEUE, *COMPUTE_RESOURCES) or uncovered[1].startswith(NVIDIA_SLICE):
+        is_counted = uncovered[1] in COMPUTE_RESOURCES or uncovered[1].startswith((NVIDIA_SLICE, COUNTER))
+        if is_counted or uncovered[1] in (FITS_NO_NODE, AWAITS_QUEUE):
             return warning(f"It was counted before {where} or its Nodes changed.", recount(workload))
         told = f"It needs {uncovered[1]}, which {where} does not cover, so it is never admitted."
         return warning(told, _to_cover(uncovered[1], queue))

@@ -1,4 +1,4 @@
-"""A template and `gpus.models`: where its Pods can go, and which profiles answer its requests for memory."""
+"""A template and the GPU models: where its Pods can go, and which profiles answer its requests for memory."""
 
 from collections.abc import Callable, Mapping
 
@@ -19,7 +19,7 @@ OwnModels = Callable[[], set[str]]
 
 
 def reachable_models(template: Template, catalog: Catalog) -> dict[str, Card]:
-    """The listed models that the user's own node selector and affinity leave."""
+    """The models that the user's own node selector and affinity leave."""
     spec, label = template.pod_spec, catalog.settings.gpus.node_label
     # An admitted job's selector holds its flavor's labels, which Kueue takes out before it admits the job again.
     is_admitted = template.is_admitted
@@ -82,6 +82,8 @@ def choose_profiles(template: Template, requests: SliceRequests, catalog: Catalo
         request.slices = {answers[0][index]: 1}
         if catalog.backend.has_fallbacks and len(models) > 1:
             _list_alternatives(request, [profiles[index] for profiles in answers], models)
+        if catalog.backend.has_fallbacks and catalog.found:
+            request.checks_memory = True  # a Node with smaller slices under the same names may join at any time
 
 
 def _list_alternatives(request: SliceRequest, profiles: list[Profile], models: Mapping[str, Card]) -> None:
@@ -107,8 +109,8 @@ def _too_much(template: Template, requests: SliceRequests, sizes: dict[Profile, 
     path = next(container for container in template.containers if container.name == name).path("limits", GPU_MEMORY)
     by_profile = "ask for a profile, such as nvidia.com/mig-1g.10gb: 1"
     if not catalog.models:
-        cause = "slicetoll cannot choose a slice, since its settings list no gpus.models"
-        return Refused(Reason.NO_MODEL, path, cause, f"{by_profile}, or have an administrator list them")
+        cause = "slicetoll cannot choose a slice, since it knows no GPU model here"
+        return Refused(Reason.NO_MODEL, path, cause, f"{by_profile}, or have an administrator list gpus.models")
     cause = f"no slice here is known to have {format_bytes(requests[name].memory)} of usable memory"
     if not any(sizes.values()):
         return Refused(Reason.NO_MODEL, path, cause, by_profile)

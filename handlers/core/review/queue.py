@@ -81,6 +81,20 @@ class Queue:
                     found[each.flavor] = flavor
         return found
 
+    @cached_property
+    def dispatches(self) -> bool:
+        """Whether MultiKueue sends its jobs to other clusters. A missing check may turn out to do so."""
+        facts = self._facts
+        return any(facts is None or facts.get(ADMISSION_CHECK, "", name) in (MULTIKUEUE, None) for name in self.checks)
+
+    @cached_property
+    def may_have_other_models(self) -> bool:
+        """Whether a job could get a card that the controller has never seen. An admin who lists models lists those."""
+        if self._catalog.listed:
+            return False
+        flavors = self.gpu_flavors.values()
+        return not flavors or any(each.models is None or each.takes_any_node for each in flavors)
+
     def _finds_nodes(self) -> bool:
         facts = self._facts
         return facts is None or any(facts.get(ADMISSION_CHECK, "", name) in _FINDS_NODES for name in self.checks)

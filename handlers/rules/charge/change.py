@@ -149,7 +149,7 @@ class Change:
 
     def _has_left_its_models(self) -> bool:
         context, template, before = self._review.context, self.template, self.before
-        if not context.models or self._is_pod or not before or template.is_admitted or before.is_admitted:
+        if not context.listed or self._is_pod or not before or template.is_admitted or before.is_admitted:
             return False
         models = reachable_models(template, context)
         if models.keys() == reachable_models(before, context).keys():

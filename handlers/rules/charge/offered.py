@@ -1,4 +1,4 @@
-"""Whether a request is for slices that this cluster offers: `allowedProfiles`, `gpus.models` and the Nodes."""
+"""Whether a request is for slices that this cluster offers: `allowedProfiles`, the GPU models and the Nodes."""
 
 from contextlib import suppress
 
@@ -26,13 +26,22 @@ def check_offered(review: Review, intent: Intent, old: Intent | None = None) -> 
                 context.check_allowed(request.profiles, container.path)
         if not (old and old.requests == intent.requests):
             review.backend.check_placeable(intent)
-            if context.models:
+            if context.listed:
                 check_served(intent.template, intent.requests, context)
+            elif review.managed and review.is_top_level:
+                _check_found(review, intent)
     except Refused:
         if not _is_parents_request(review, intent):
             raise
     if review.facts is not None and review.managed and review.is_top_level and not intent.template.is_admitted:
         _warn_of_no_node(review, intent)
+
+
+def _check_found(review: Review, intent: Intent) -> None:
+    """The models that are found are those of the flavors, so they bind only a job that can go nowhere else."""
+    context = review.context
+    if context.models and not intent.template.is_admitted and not review.its_queue().may_have_other_models:
+        check_served(intent.template, intent.requests, context)
 
 
 def _warn_of_no_node(review: Review, intent: Intent) -> None:

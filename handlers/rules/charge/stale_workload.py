@@ -52,7 +52,8 @@ def _check_covered(review: Review, new: Intent, old: Intent, remedy: str) -> Non
     """A change is harmless if the old Workload holds enough for it, on whichever model it was admitted to."""
     backend, models = review.backend, review.context.models
     counts = (
-        backend.pod_total(new.requests, measure) <= backend.pod_total(old.requests, measure) for measure in _MEASURES
+        backend.pod_total(new.requests, measure) <= backend.pod_total(old.requests, measure)
+        for measure in (*_MEASURES, *(each.of for each in review.context.counters.values()))
     )
     now, before = (set(serving_models(models, [*intent.requests.values()])) for intent in (new, old))
     name = quoted(new.template.name)

@@ -13,9 +13,12 @@ from handlers.gpu.compute import COMPUTE_MEASURES, compute_resources
 from handlers.gpu.models import can_serve
 from handlers.gpu.profile import Profile, parse_profile
 from handlers.gpu.request import Measure, SliceRequest, SliceRequests
+from handlers.gpu.scarcity import COUNTER, Scarce
 from handlers.kube.names import HOLDS, NVIDIA_SLICE, REPLACES_SLICE, WHOLE_GPU
 from handlers.kube.quantity import parse_whole
 from handlers.kube.unstructured import Json, mapping, text
+
+_OURS = (NVIDIA_SLICE, COUNTER)
 
 
 def counts_slices(queue: Queue) -> bool:
@@ -27,14 +30,19 @@ def amounts(review: Review, pod_set: Template, requests: SliceRequests, claims: 
     """For one Pod, beyond what its containers say. `requests` have a charge in GB there, and `claims` have none."""
     quota, covered = review.settings.quota_resource, _countable(review, pod_set)
     found = {quota: sum(claim.gb for claim in claims)}
-    for name, measure in _measures(covered).items() if requests or claims else ():
+    measures = _measures(covered) if requests or claims else {}
+    counters = _counters(review, covered)
+    if counters and (asked := {profile.name for each in (*requests.values(), *claims) for profile in each.profiles}):
+        measures = measures | {name: each.of for name, each in counters.items() if not asked.isdisjoint(each.takes)}
+    for name, measure in measures.items():
         found[name] = review.backend.pod_total(requests, measure)
         found[name] += sum(claim.worst(measure) for claim in claims)
     if review.settings.gpus.charge_whole and (count := _whole_gpus(pod_set)):
         cards = [card for card in _cards(review, pod_set) if can_serve(card, [*requests.values(), *claims])]
         offers = [{quota: card.gb} | compute_resources(card.compute) for card in cards]
-        for name in offers[0].keys() & covered if offers else ():
-            found[name] = found.get(name, 0) + count * max(offer[name] for offer in offers)
+        offers += [{name: each.most for name, each in card.scarce.items() if name in counters} for card in cards]
+        for name in covered.intersection(name for offer in offers for name in offer):
+            found[name] = found.get(name, 0) + count * max(offer.get(name, 0) for offer in offers)
     return {name: amount for name, amount in sorted(found.items()) if amount}
 
 
@@ -53,6 +61,12 @@ def _countable(review: Review, pod_set: Template) -> frozenset[str]:
     return covered.intersection(replaced.flavors.get(pod_set.name, covered)) if replaced else covered
 
 
+def _counters(review: Review, covered: frozenset[str]) -> Scarce:
+    """None for MultiKueue, whose workers may not cover them."""
+    found = {name: each for name, each in review.context.counters.items() if name in covered}
+    return {} if found and review.its_queue().dispatches else found
+
+
 def replaced_by(review: Review) -> Workload | None:
     """The Workload of an elastic job before it grew."""
     name = text(review.object, "metadata", "annotations", REPLACES_SLICE).rpartition("/")[2]
@@ -64,14 +78,15 @@ def _cards(review: Review, pod_set: Template) -> list[Card]:
     queue = review.its_queue()
     named = set(map(queue.model_of, queue.flavors(WHOLE_GPU).values()))
     is_any = not named or "" in named  # Kueue may be told to ignore whole GPUs
-    return [card for name, card in reachable_models(pod_set, review.context).items() if is_any or name in named]
+    models = reachable_models(pod_set, review.context)
+    return [card for name, card in models.items() if (is_any or name in named) and not card.is_partial]
 
 
 def write(review: Review, pod_set: Template, counts: dict[str, int]) -> None:
     """Replace what we counted before, and keep the rest."""
     quota, spec = review.settings.quota_resource, pod_set.pod_spec
     found = mapping(spec, "overhead")
-    ours = [name for name in found if name in (quota, *HOLDS, *COMPUTE_MEASURES) or name.startswith(NVIDIA_SLICE)]
+    ours = [name for name in found if name in (quota, *HOLDS, *COMPUTE_MEASURES) or name.startswith(_OURS)]
     wanted: Json = {name: str(amount) for name, amount in counts.items()}
     wanted |= {name: found[name] for name in ours if name in counts and parse_whole(found[name]) == counts[name]}
     runtime = text(spec, "runtimeClassName")

@@ -12,6 +12,7 @@ from handlers.rules.reservation.claim_note import ClaimNote
 from handlers.rules.reservation.claims import behind_placeholders, take_out, with_memory
 from handlers.rules.reservation.pins import Pins
 from handlers.rules.reservation.prices import price_classes
+from handlers.rules.reservation.promised import as_promised
 
 
 def apply(review: Review) -> None:
@@ -55,11 +56,13 @@ def _reserve(review: Review, pod_set: Template, note: ClaimNote, pins: Pins) -> 
     knows_nodes = any(each.nodes for each in flavors.values())
     is_needed = knows_nodes or review.context.models or overhead.counts_slices(queue) or may_owe_gb(review, pod_set)
     requests = charged_requests(review, pod_set) if is_needed else {}
+    requests, claims = as_promised(queue, review.context, requests, claims)
 
     users = affinity.users_terms(review, pod_set)
     as_written = affinity.with_terms(pod_set, users)
     causes = queue.ruled_out(as_written, requests, *claims) if knows_nodes and (requests or claims) else {}
     asked = [*requests.values(), *claims]
+    is_open = queue.may_have_other_models and not any(request.memory for request in asked)
     serving = serving_models(review.context.models, asked)
     if not any(request.is_priced_by_model for request in asked):
         amounts = overhead.amounts(review, as_written, requests, claims)
@@ -67,7 +70,7 @@ def _reserve(review: Review, pod_set: Template, note: ClaimNote, pins: Pins) -> 
         serving, amounts = pinned.models, pinned.overhead
     else:
         amounts = overhead.topped_up(review, as_written, requests, claims)
-    affinity.write(pod_set, users, _expressions(review, flavors, {*causes}, serving) if asked else [])
+    affinity.write(pod_set, users, _expressions(review, flavors, {*causes}, serving, is_open) if asked else [])
     # The affinity may not be enough: Kueue passes over an expression on a label that a flavor lacks.
     fits_none = knows_nodes and len(causes) == len(flavors)
     holds = {FITS_NO_NODE: fits_none, AWAITS_QUEUE: _awaits_queue(review, pod_set)}
@@ -91,10 +94,14 @@ def _awaits_queue(review: Review, pod_set: Template) -> bool:
 
 
 def _expressions(
-    review: Review, flavors: dict[str, ResourceFlavor], ruled_out: set[str], serving: list[str]
+    review: Review, flavors: dict[str, ResourceFlavor], ruled_out: set[str], serving: list[str], is_open: bool
 ) -> list[Json]:
+    """`is_open` leaves the pod set free to go to a model that nobody here knows."""
     label, models, found = review.settings.gpus.node_label, review.context.models, []
-    if models:
+    if is_open:
+        if lacking := models.keys() - serving:
+            found.append(affinity.expression(label, "NotIn", [*lacking]))
+    elif models:
         # None serves a job that is older than the settings. It must not preempt others for a card that it cannot use.
         found.append(affinity.expression(label, "In" if serving else "NotIn", serving or [*models]))
     if not ruled_out:

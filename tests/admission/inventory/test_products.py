@@ -12,6 +12,7 @@ from admission.inventory.products import card_name
         ("NVIDIA-H100-80GB-HBM3-MIG-1g.10gb-SHARED", 0, "h100-80gb"),
         ("NVIDIA H100 NVL", 95830, "h100-94gb"),
         ("NVIDIA-GH200-480GB", 97871, "gh200-96gb"),
+        ("NVIDIA GH200 480GB", 95232, "gh200-96gb"),  # with DynamicMIG
         ("NVIDIA-GH200-144G-HBM3e", 146831, "gh200-144gb"),
         ("NVIDIA-H200", 143771, "h200-141gb"),
         ("NVIDIA-B200", 183359, "b200-180gb"),

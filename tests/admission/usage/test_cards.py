@@ -18,6 +18,7 @@ from handlers.gpu.profile import parse_profile
 from tests.support.admit import admit
 from tests.support.doctor import H100, das_node, stored, target, thing
 from tests.support.gpu_nodes import DRIVER, cards_to_cut, driver_slices, labelled_node, resource_slice, static_mig
+from tests.support.listings import MODELS
 from tests.support.workloads import make, template
 
 NOBODY = Holder("", "", "")
@@ -92,7 +93,23 @@ def test_where_cards_and_places_are_not_told_no_room_is_guessed():
     assert make_room([parse_profile("7g.80gb")], nodes, NOBODY) is None
 
     no_places = used(target(labelled_node("n", H100), cards_to_cut(2), backend="dra"), "a/b n gpu-0 3g.40gb 0")
-    assert [card.fits for card in view(no_places[0]).cards] == [None, "7g.80gb"]
+    assert [card.fits for card in view(no_places[0]).cards] == ["3g.40gb", "7g.80gb"]
+
+
+def test_a_card_has_no_room_where_the_places_are_free_and_a_counter_is_not():
+    def on(model, *slices):
+        cluster = target(labelled_node("n"), *driver_slices("n", 1, **MODELS[model]), backend="dra")
+        return used(cluster, *(f"t/{job} n gpu-0 {each}" for job, each in zip("abc", slices, strict=False)))
+
+    def ending(wanted, nodes):
+        return sorted(each.holder.name for each in make_room([parse_profile(wanted)], nodes, NOBODY).in_the_way)
+
+    b200 = on("b200", "3g.90gb 4")
+    assert "fits 2g.45gb" in drawn(b200)
+    assert ending("3g.90gb", b200) == ending("4g.90gb", b200) == ["a"]
+    rtx = on("rtx", "1g.24gb 0", "1g.24gb-me 1", "1g.24gb+gfx 2")
+    assert ending("1g.24gb+me.all", rtx) == ["a", "c"]
+    assert "fits 2g.48gb-me" in drawn(on("rtx", "1g.24gb+me.all 0"))
 
 
 def test_a_card_that_is_cut_already_fits_only_its_free_slices():

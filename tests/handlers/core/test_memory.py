@@ -149,7 +149,7 @@ def test_the_record_is_still_version_1_with_one_more_key():
         (template({MEMORY: "18Gi", "1g.10gb": 1}), on(*BOTH), "asks both for a profile and for"),
         (template({MEMORY: "80Gi"}), on(*BOTH), f"the largest is 7g.80gb, so ask for at most {MEMORY}: 79.25Gi"),
         (template({MEMORY: "1Gi"}), on("b300-269gb"), "no slice here is known to have 1Gi of usable memory"),
-        (template({MEMORY: "18Gi"}), {}, "its settings list no gpus.models"),
+        (template({MEMORY: "18Gi"}), {}, "it knows no GPU model here"),
         (template({MEMORY: "18Gi"}, annotations={FALLBACK: "1g.10gb"}), on(*BOTH, backend="dra"), "chosen for it"),
         (template(container(resources={"limits": {MEMORY: "18Gi"}, "requests": {MEMORY: "9Gi"}})), on(*BOTH), "'9Gi'"),
     ],

@@ -1,14 +1,26 @@
 from admission.diagnosis.checks import models
 from admission.diagnosis.findings import Status
 from tests.support.doctor import A100, H100, MODELS, PRODUCT, das_node, flavor, only, passes, queues, target, thing
+from tests.support.site import Site
 from tests.support.workloads import MEM
 
 BOTH = das_node("a", A100), das_node("h", H100)
 COMPUTE = "slicetoll.io/compute"
 
 
-def test_models_with_different_profiles_are_worth_listing():
-    finding = only("WARNING", models.models(target(*BOTH)))
+def test_the_models_that_the_controller_has_found_need_no_listing():
+    site = Site()
+    site.add_node("a", model=A100)
+    site.add_node("h", model=H100)
+    site.team("team")
+    site.settle()
+    assert passes(models.models(site.target()))
+    assert passes(models.flavors(site.target()))
+
+
+def test_models_with_different_profiles_that_the_controller_has_not_found():
+    assert not [*models.models(target(*BOTH))]
+    finding = only("WARNING", models.models(target(*BOTH, flavor("any"))))
     assert finding.snippet == {"gpus": {"models": MODELS}}
     assert passes(models.models(target(*BOTH, **finding.snippet)))
     assert not [*models.models(target(das_node(), das_node("a", "NVIDIA-A100-SXM4-80GB", "a100-80gb")))]
@@ -63,4 +75,5 @@ def test_a_topology_aware_flavor_needs_all_that_is_counted_on_its_nodes():
     assert passes(judged(das_node(), COMPUTE))
     assert only("FAULT", judged(das_node(), COMPUTE, topologyName="racks")).cause.endswith(f": {COMPUTE}")
     assert passes(judged(das_node(offers=(MEM, COMPUTE)), COMPUTE, topologyName="racks"))
+    assert "take those out" in only("FAULT", judged(das_node(), "slicetoll.io/counter-x", topologyName="racks")).remedy
     assert "cap" in only("FAULT", judged(das_node(), "nvidia.com/mig-7g.80gb", topologyName="racks")).remedy

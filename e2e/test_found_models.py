@@ -1,0 +1,57 @@
+"""With no list of models, on the real Kueue and scheduler: cards come, and what is admitted to them starts."""
+
+from contextlib import ExitStack
+
+import pytest
+
+from e2e.harness import ApiError, eventually
+from e2e.harness.controller import run_controller
+from e2e.harness.gpus import DEVICE_CLASS, devices_of
+from e2e.harness.kueue import API
+from e2e.teams import Teams, app_of
+from tests.support.gpu_nodes import driver_slices, labelled_node
+from tests.support.listings import MODELS
+from tests.support.workloads import make, template
+
+pytestmark = [pytest.mark.local, pytest.mark.usefixtures("kueue")]
+
+UNHEARD_OF = {"product": "NVIDIA Z900", "gb": 160, "mib": 160000}
+
+
+def test_models_come_from_the_cluster_and_outlast_the_controller(cluster, slicetoll):
+    def bring(name, model):
+        flavor = {"apiVersion": API, "kind": "ResourceFlavor", "metadata": {"name": f"nvidia-{name}"}}
+        flavors.callback(cluster.delete, flavor)
+        stack.enter_context(cluster.temporary(labelled_node(name), *driver_slices(name, 1, **model)))
+
+    def is_refused(asks):
+        try:
+            cluster.create(make("Job", template(asks), "gpu"), teams.namespaces["a"], dry_run=True)
+        except ApiError as error:
+            assert "no GPU model here has" in str(error)  # noqa: PT017
+            return True
+        return False
+
+    with ExitStack() as flavors, ExitStack() as stack:
+        stack.enter_context(cluster.temporary(DEVICE_CLASS))
+        with slicetoll({"backend": "dra"}) as server, run_controller(cluster, server) as controller:
+            teams = Teams(cluster, server, controller, stack)
+            bring("b200", MODELS["b200"])
+            teams.add_teams(a=1)
+            eventually(lambda: is_refused("3g.80gb"))
+
+            first = teams.start("a", "3g.90gb")
+            second = teams.submit("a", "4g.90gb")  # its places and its compute are free
+            teams.wait_until_refused(second)
+            teams.end(first)
+            teams.wait_until_placed(second)
+
+            bring("z900", UNHEARD_OF)
+            eventually(lambda: not is_refused("3g.80gb"))
+            teams.start("a", "4g.80gb")
+
+        with slicetoll({"backend": "dra"}):
+            name = teams.start("a", {"slicetoll.io/gpu-memory": "20001Mi"})  # 1 MiB more than the Z900's smallest
+            (pod,) = (pod for pod in teams.pods() if app_of(pod) == name)
+            assert "-mig-1g23gb-" in devices_of(cluster, pod)[0]
+            teams.clear()
