@@ -102,7 +102,7 @@ class Teams:
     def gb(self, model=H100, resource=QUOTA):
         return [parse_quantity(self.quota(t, model).get(resource, {}).get("nominalQuota", 0)) for t in self.namespaces]
 
-    def submit(self, team, asks, pods=1, kind="Job", cpu=1, node=None, labels=None, **spec):
+    def submit(self, team, asks, pods=1, kind="Job", cpu=1, node=None, labels=None, annotations=None, **spec):
         """`asks` is a profile, or a container's limits. Gives the workload's name, which its Pods have as `app`."""
         name = f"{team}-{next(self.numbers)}"
         limits = asks if isinstance(asks, dict) else {f"nvidia.com/mig-{asks}": 1}
@@ -113,6 +113,7 @@ class Teams:
         )
         obj = make(kind, {"metadata": {"labels": {"app": name}}, "spec": spec}, "gpu", name, **size)
         obj["metadata"]["labels"] |= labels or {}
+        obj["metadata"]["annotations"] = annotations or {}
         self.cluster.create(obj, self.namespaces[team])
         return name
 

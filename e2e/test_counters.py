@@ -6,11 +6,12 @@ from datetime import UTC, datetime
 
 import pytest
 
+from admission.desired.room.board import who_is_in_the_way
 from admission.inventory.capacity import take_inventory
 from admission.inventory.devices import read_slice
 from admission.inventory.holdings import Holder, Holding, allocated_slices, read_claim
 from admission.inventory.nodes import read_node
-from admission.inventory.room import make_room, use_of
+from admission.inventory.room import use_of
 from e2e.harness import eventually
 from e2e.quota import condition
 from handlers import Context, Settings
@@ -52,7 +53,7 @@ def test_random_mixes_on_each_card(cluster, slicetoll, namespace):
                 wanted = [
                     each for each in profiles if [each.name] == FIRST.get(name, [])[number : number + 1]
                 ] or wanted
-                clearing = make_room(wanted, [use], NOBODY)
+                clearing = who_is_in_the_way(wanted, [use], NOBODY)
                 said[name] = wanted, bool(clearing) and not clearing.in_the_way
                 assert len(wanted) > 1 or said[name][1] == (wanted[0] in use.cards[0].fitting)
                 pod = template(Counter(each.name.replace("+", ".") for each in wanted), nodeSelector={"card": name})

@@ -46,7 +46,7 @@ KUEUE = {
 }
 OURS = {**KUEUE, "metadata": {"name": "slicetoll-controller", "namespace": NAMESPACE}, "spec": {}}
 KINDS = "MutatingWebhookConfiguration ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ClusterRole"
-KINDS += " ClusterRoleBinding Service ServiceAccount ConfigMap Secret Deployment Issuer Certificate"
+KINDS += " Role RoleBinding ClusterRoleBinding Service ServiceAccount ConfigMap Secret Deployment Issuer Certificate"
 KINDS += " ServiceMonitor PrometheusRule"
 TRAINER = {"apiVersion": "example.com/v1", "kind": "Trainer", "plural": "trainers", "templates": ["spec.pod"]}
 DAS_WEBHOOK = {

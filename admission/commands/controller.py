@@ -52,7 +52,8 @@ def command(once: bool, **flags: Any) -> None:
 
     It reports on ClusterQueues and flavors by Events in the namespace default: QuotaChanged, and the warnings
     BadAnnotation, EditUndone, UnknownModel, UnknownProfile, NoCards, TooLarge and QuotaNotWritten. A Workload gets the
-    Events Stranded and Requeued.
+    Events Stranded and Requeued, and where room is made, MakingRoom, Moved and Preempted. --namespace must be one in
+    which no tenant can write, since it has the holds on cards.
     """
     if once:
         raise SystemExit(asyncio.run(_once(**flags)))

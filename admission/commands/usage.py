@@ -32,8 +32,8 @@ def command(
 ) -> None:
     """Show who holds how much of the GPU quota, and who waits.
 
-    MIN, MAX and LEND are in GB. WAITING counts the Workloads that have no quota yet. Lines below name the slices
-    held outside every queue, and on Nodes that are out of service.
+    MIN, MAX and LEND are in GB. WAITING counts the workloads that lack quota, or a Node for a Pod. Lines below
+    name the slices held outside every queue, and on Nodes that are out of service.
 
     It needs to list LocalQueues, and for --cards Nodes, Pods and the allocator's objects. A note names any other right
     that it lacks, and what it may not read is ? or null. With --cards, -n picks the Nodes on which that team holds a
@@ -46,7 +46,7 @@ def command(
         flavors[]      clusterQueue, flavor, shared, min, max, lend, stranded,
                        gb and compute {used, quota, borrowed}
       nodes[]          name, model, state, remarks, fits, cards, onUnknownCards
-        cards[]        name, places, slices, fits, cause
+        cards[]        name, places, slices, fits, cause, heldFor
           slices[]     profile, gb, places, team, kind, name
     """
     from admission.observe.listing import open_listing  # `slicetoll --help` imports every command

@@ -32,3 +32,14 @@ LAST_PASS = Gauge(
     ("reconciler",),
     registry=REGISTRY,
 )
+STOPS = Counter(
+    "slicetoll_controller_stops_total",
+    "Workloads that were moved or preempted to make room on a card.",
+    ("reason",),
+    registry=REGISTRY,
+)
+OLDEST_HOLD = Gauge(
+    "slicetoll_controller_oldest_hold_seconds",
+    "For how long the oldest hold on a card has stood; 0 if there is none.",
+    registry=REGISTRY,
+)

@@ -43,10 +43,19 @@ class Pass:
     dry_run: bool = False
     earlier_events: frozenset[tuple[str, ...]] = frozenset()
     events: set[tuple[str, ...]] = field(default_factory=set)
+    alarms: list[datetime] = field(default_factory=list)
+
+    def wake_at(self, time: datetime) -> None:
+        """Have another pass made then, even if nothing changes."""
+        if time > self.snapshot.now:
+            self.alarms.append(time)
 
     def items(self, source: Source[T]) -> Mapping[Key, T]:
         """By namespace and name. A kind that the cluster does not serve has none."""
         return self.snapshot.items(source)
+
+    async def create(self, path: str, obj: Json, summary: str) -> Report:
+        return await self._write(self.api.create(path, obj, self.dry_run), summary)
 
     async def patch(self, path: str, patch: Json | Sequence[Json], summary: str) -> Report:
         return await self._write(self.api.patch(path, patch, self.dry_run), summary)

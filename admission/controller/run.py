@@ -16,6 +16,7 @@ from admission.controller.recount import Recount
 from admission.controller.registration import Registration
 from admission.controller.repairs import Repairs
 from admission.controller.rollout import UNLESS_SUPERSEDED, During, Phase, Rollout
+from admission.controller.room import MakeRoom
 from admission.desired.registration.webhooks import configuration
 from handlers import Context
 
@@ -40,7 +41,7 @@ class Options:
 class Controller:
     def __init__(self, api: Api, context: Context, options: Options) -> None:
         self._api, self._context, self._options = api, context, options
-        namespace = options.namespace or api.namespace
+        self._namespace = namespace = options.namespace or api.namespace
         self._rollout = rollout = Rollout(namespace, options.server, options.revision)
         self._registration = None
         if name := options.registration:
@@ -67,14 +68,15 @@ class Controller:
     def _reconcilers(self, is_once: bool) -> list[Reconciler]:
         """In the order that a single pass needs."""
         context, rollout = self._context, self._rollout
-        templates = [During(UNLESS_SUPERSEDED, rollout, ClaimTemplates())] if context.backend.uses_claims else []
+        # A single pass begins no clearing, since nobody might be there to finish it.
+        for_claims: tuple[Reconciler, ...] = (ClaimTemplates(), MakeRoom(self._namespace, begins=not is_once))
         return [
             *filter(None, [self._registration]),
             During(UNLESS_SUPERSEDED, rollout, Nodes(context, self._options.advertise)),
             During(UNLESS_SUPERSEDED, rollout, TeamQuotas()),
             During(UNLESS_SUPERSEDED, rollout, Repairs(in_batches=not is_once)),
             During(UNLESS_SUPERSEDED, rollout, NodeSummaries()),
-            *templates,
+            *(During(UNLESS_SUPERSEDED, rollout, each) for each in for_claims if context.backend.uses_claims),
             # Only once every server that could answer has this controller's settings.
             During({Phase.SERVING}, rollout, Recount(in_batches=not is_once)),
         ]

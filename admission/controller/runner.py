@@ -9,6 +9,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any
 
 from admission.cluster.client import Api, ApiError
@@ -85,12 +86,14 @@ async def _repeat(
     last_pass = metrics.LAST_PASS.labels(name)
     logged: Mapping[str, Report] = {}
     events: set[tuple[str, ...]] = set()
+    alarms: list[datetime] = []
     while True:
         with suppress(TimeoutError):
-            async with asyncio.timeout(RESYNC):
+            async with asyncio.timeout(min([RESYNC, *((each - datetime.now(UTC)).total_seconds() for each in alarms)])):
                 await changed.wait()
         changed.clear()
-        if not (snapshot := watches.snapshot()).has(*reconciler.sources):
+        is_timed, alarms = bool(alarms), []
+        if not (snapshot := watches.snapshot(anew=is_timed)).has(*reconciler.sources):
             continue
         cluster = Pass(name, api, snapshot, dry_run, frozenset(events))
         try:
@@ -103,7 +106,7 @@ async def _repeat(
             changed.set()
             continue
         _log_changes(name, reports, logged)
-        logged, events = reports, cluster.events
+        logged, events, alarms = reports, cluster.events, cluster.alarms
         metrics.FAILING.labels(name).set(sum(report.failed and not report.outdated for report in reports.values()))
         last_pass.set_to_current_time()
         on_pass(name)

@@ -5,7 +5,7 @@ have its place when it ends.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
@@ -36,7 +36,7 @@ class Admitted(NamedTuple):
 
     key: Key
     workload: Workload
-    pods: Sequence[Pod]
+    pods: Mapping[Key, Pod]
     """Those that have not ended, and are not bound to a Node that has gone."""
     stranded: Mapping[Assignment, int]
     """The number of Pods, where there are any."""
@@ -54,17 +54,17 @@ def admitted(snapshot: Snapshot) -> list[Admitted]:
     reserving = {key: workload for key, workload in snapshot.items(WORKLOADS).items() if workload.assignments}
     keys = {(key[0], name): key for key, workload in reserving.items() for name in (key[1], *workload.aliases)}
     existing = {each.node.name for each in inventory.nodes}
-    pods_of: dict[Key, list[Pod]] = defaultdict(list)
-    for (namespace, _), pod in snapshot.pods.items():
+    pods_of: dict[Key, dict[Key, Pod]] = defaultdict(dict)
+    for (namespace, pod_name), pod in snapshot.pods.items():
         key = next((keys[namespace, name] for name in pod.names if (namespace, name) in keys), None)
         if key and pod.pod_set and (not pod.node or pod.node in existing):
-            pods_of[key].append(pod)
+            pods_of[key][namespace, pod_name] = pod
     in_service = {name for flavor in capacity_of(snapshot).flavors for name in flavor.in_service}
     spoilt = _on_spoilt_cards(snapshot.all(RESOURCE_CLAIMS), inventory)
 
-    def stranded(assignment: Assignment, its_pods: list[Pod]) -> int:
+    def stranded(assignment: Assignment, its_pods: Mapping[Key, Pod]) -> int:
         out = others = 0
-        for pod in its_pods:
+        for pod in its_pods.values():
             if pod.pod_set != assignment.pod_set:
                 continue
             if pod.node and (pod.node not in in_service or pod.uid in spoilt):

@@ -13,7 +13,7 @@ from datetime import datetime, timedelta
 
 from admission.desired.loads import Admitted, Loads
 from admission.inventory.nodes import time_of
-from admission.inventory.queues import StoredQueue
+from admission.inventory.queues import StoredQueue, roots_of
 from admission.inventory.snapshot import Key
 from admission.inventory.workloads import Workload
 
@@ -70,7 +70,7 @@ class _Books:
 
     def __init__(self, queues: Sequence[StoredQueue], loads: Loads) -> None:
         self.cluster_queues = {queue.name: queue for queue in queues if queue.kind == "ClusterQueue"}
-        self._roots, self._loads = _roots(queues), loads
+        self._roots, self._loads = roots_of(queues), loads
         self._quota: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
         self._used: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
         for queue in queues:
@@ -104,11 +104,11 @@ class _Books:
 
 def _lost_flavor(admitted: Admitted, books: _Books, now: datetime) -> str:
     """The overdrawn flavor in which one of its Pods finds no Node, if requeuing it would lose no work."""
-    workload, pods = admitted.workload, admitted.pods
+    workload, pods = admitted.workload, admitted.pods.values()
     runs = any(pod.node and not pod.is_terminating for pod in pods)
     has_work = runs and now - time_of(workload.reserved_at) > _JUST_ADMITTED
     for each in workload.assignments:
-        is_stuck = any(pod.is_unschedulable and pod.pod_set == each.pod_set for pod in pods)
+        is_stuck = any(pod.refusal and pod.pod_set == each.pod_set for pod in pods)
         is_over = bool(books.excess(workload.cluster_queue, each.flavor) & each.of(each.pods))
         # With no quota at all, the flavor has no Node, and the rest of the Workload runs in vain.
         if is_stuck and is_over and not (has_work and books.quota(workload.cluster_queue, each.flavor)):
@@ -118,17 +118,5 @@ def _lost_flavor(admitted: Admitted, books: _Books, now: datetime) -> str:
 
 def _can_be_requeued(each: Admitted) -> bool:
     """Kueue deletes the Pods of a Workload that it evicts, which would be the end of a plain Pod."""
-    is_stuck = any(pod.is_unschedulable for pod in each.pods)
-    return is_stuck and not each.workload.is_stopping and all(pod.is_replaceable for pod in each.pods)
-
-
-def _roots(queues: Sequence[StoredQueue]) -> dict[str, str]:
-    """By subject, the topmost cohort of each queue and Cohort, or itself."""
-    parents = {queue.subject: f"cohort/{queue.cohort}" for queue in queues if queue.cohort}
-    roots = {}
-    for queue in queues:
-        path = [queue.subject]
-        while path[-1] in parents and parents[path[-1]] not in path:
-            path.append(parents[path[-1]])
-        roots[queue.subject] = path[-1]
-    return roots
+    is_stuck = any(pod.refusal for pod in each.pods.values())
+    return is_stuck and not each.workload.is_stopping and all(pod.is_replaceable for pod in each.pods.values())

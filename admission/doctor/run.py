@@ -84,11 +84,13 @@ async def _list_setup(api: Api, given: Settings | None) -> tuple[Listing, Findin
 async def _add_jobs(listing: Listing) -> Snapshot:
     context = listing.snapshot().context
     kinds = map(sources.manifests_of, (*job_kinds(context), REPLICA_SET))
-    await listing.add(sources.PODS, *kinds, trim=partial(_trimmed, context=context))
+    await listing.add(
+        sources.PODS, sources.BOOKINGS, *sources.MARKS.values(), *kinds, trim=partial(_trimmed, context=context)
+    )
     # After the Pods, so that one which has just been admitted has its Workload.
     await listing.add(sources.WORKLOADS, sources.WORKLOAD_MANIFESTS, sources.RESOURCE_CLAIMS)
     if context.backend.uses_claims:
-        await listing.add(sources.manifests_of(CLAIM_TEMPLATE))
+        await listing.add(sources.manifests_of(CLAIM_TEMPLATE), sources.BUDGETS)
     await listing.add(sources.EVENTS, query=WARNINGS)
     return await listing.add_holdings()
 

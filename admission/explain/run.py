@@ -4,6 +4,7 @@ import asyncio
 from difflib import get_close_matches
 
 from admission.cluster.discovery import Served, find_kinds, kinds_in
+from admission.desired.room.choice import is_on
 from admission.diagnosis.family import Family, family_of, references
 from admission.diagnosis.stages.pods import refused
 from admission.diagnosis.stages.shortage import waits_for_others
@@ -73,7 +74,7 @@ async def _add_surroundings(listing: Listing, family: Family, namespace: str) ->
     if any(map(has_claims, pods)):
         await listing.add(sources.RESOURCE_CLAIMS, namespace=namespace)
     if any(map(is_unschedulable, pods)) and (await listing.add_holdings()).has_inventory:
-        await listing.add(*sources.FOR_QUEUES)
+        await listing.add(*(sources.FOR_ROOM if is_on(listing.snapshot()) else sources.FOR_QUEUES))
     if refused(family):
         await listing.add(sources.LIMIT_RANGES, sources.RESOURCE_QUOTAS, namespace=namespace)
     if listing.settings.managed_namespace_selector.reads_labels:

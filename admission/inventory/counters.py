@@ -28,15 +28,6 @@ _MOST_LAYOUTS = 100_000
 """An H100 has some hundreds."""
 
 
-def short_of(counters: Amounts, takers: Iterable[Amounts]) -> str:
-    """A counter that has too little for all these devices together. Empty if they fit."""
-    taken: Counter[str] = Counter()
-    for takes in takers:
-        for name, amount in takes:
-            taken[name] += amount
-    return min((name for name, amount in counters if taken[name] > amount), default="")
-
-
 def assumed_takes(profile: Profile) -> Amounts:
     """Where no counters are published, as under DAS. NVIDIA's guide gives a card one set of media engines."""
     return frozenset([("media-engines", 1)] if "+me" in profile.name else [])

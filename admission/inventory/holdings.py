@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from admission.inventory.capacity import Inventory
+from admission.inventory.clearings import Hold, read_hold
+from admission.inventory.device_requests import Requests, read_requests
 from admission.inventory.devices import Device
 from admission.inventory.node_capacity import NodeCapacity
 from admission.inventory.pods import Holder, Pod
@@ -32,6 +34,10 @@ class Claim(NamedTuple):
     devices: tuple[tuple[str, str, str], ...]
     """Each by its driver, pool and name. None until it is allocated."""
     kind: str = "ResourceClaim"
+    requests: Requests | None = None
+    """None if they cannot be read."""
+    hold: Hold | None = None
+    """Only where it has the label of one."""
 
     @property
     def user(self) -> str:
@@ -59,6 +65,10 @@ class Holding:
     is_outside: bool = False
     """Whether it is a Pod's that Kueue has not admitted."""
     is_terminating: bool = False
+    pod: str = ""
+    """The UID of the Pod whose end frees it, if there is one."""
+    is_hold: bool = False
+    """Whether it is only kept for the holder, and may overlap slices that are in use."""
 
     @property
     def gb(self) -> int:
@@ -73,11 +83,12 @@ Allocated = Mapping[str, Sequence[HeldSlice]]
 """By the claim's user, which is mostly a Pod's UID."""
 
 
-def read_claim(claim: Json) -> Claim:
+def read_claim(claim: Json, context: Context) -> Claim:
     results = items(claim, "status", "allocation", "devices", "results")
     devices = tuple((r["driver"], r["pool"], r["device"]) for r in results if not r.get("adminAccess"))
     consumers = tuple(text(each, "uid") for each in items(claim, "status", "reservedFor"))
-    return Claim(namespace_of(claim), name_of(claim), consumers, devices)
+    requests = read_requests(claim, context.settings)
+    return Claim(namespace_of(claim), name_of(claim), consumers, devices, requests=requests, hold=read_hold(claim))
 
 
 def allocated_slices(claims: Iterable[Claim], inventory: Inventory, context: Context) -> Allocated:
@@ -94,18 +105,35 @@ def allocated_slices(claims: Iterable[Claim], inventory: Inventory, context: Con
 
 
 def holdings_of(
-    pods: Iterable[Pod], claims: Iterable[Claim], allocated: Allocated, inventory: Inventory
+    pods: Iterable[Pod], claims: Sequence[Claim], allocated: Allocated, inventory: Inventory
 ) -> list[Holding]:
     """Of the Pods that are on a Node, and of the claims that have devices and no such Pod."""
     found, placed = [], {pod.uid: pod for pod in pods if pod.node}
+    sharing = {claim.user for claim in claims if len(claim.consumers) > 1}
     nodes = {each.node.name: each for each in inventory.nodes}
     for pod in placed.values():
         asked = [*pod.slices, *_behind_the_drivers_back(pod, nodes.get(pod.node))]
         if slices := allocated.get(pod.uid) or [HeldSlice(profile) for profile in asked]:
-            found.append(Holding(pod.holder, pod.node, slices, not pod.is_admitted, pod.is_terminating))
+            alone = "" if pod.uid in sharing else pod.uid
+            found.append(Holding(pod.holder, pod.node, slices, not pod.is_admitted, pod.is_terminating, alone))
     holders = {claim.user: Holder(claim.namespace, claim.kind, claim.name) for claim in claims}
     for user in [user for user in allocated if user not in placed]:
         found += [Holding(holders[user], each.node, [each]) for each in allocated[user]]
+    return found
+
+
+def holds_of(claims: Iterable[Claim], inventory: Inventory, context: Context) -> list[Holding]:
+    """The places that the controller keeps for waiting Pods, each under the workload that is to get them."""
+    holds = [claim for claim in claims if claim.hold]
+    allocated, found = allocated_slices(holds, inventory, context) if holds else {}, []
+    for claim in holds:
+        if claim.hold and (slices := allocated.get(claim.user)):
+            holder = (
+                Holder.of(claim.hold.record.title)
+                if claim.hold.record
+                else Holder(claim.namespace, claim.kind, claim.name)
+            )
+            found.append(Holding(holder, slices[0].node, slices, is_hold=True))
     return found
 
 

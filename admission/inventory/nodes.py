@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from admission.inventory.records import NODE_RECORD, NodeRecord, read_record
+from admission.inventory.clearings import STOPPED
+from admission.inventory.records import NODE_RECORD, NodeRecord, Time, read_record
 from admission.inventory.taints import Meaning, Taint
 from handlers.kube.objects import condition, is_being_deleted, labels_of, name_of
 from handlers.kube.quantity import parse_quantity
@@ -55,6 +56,8 @@ class Node:
     created: datetime = LONG_AGO
     ready_since: datetime = LONG_AGO
     last_seen: NodeRecord = field(default_factory=NodeRecord)
+    stopped: Mapping[str, datetime] = field(default_factory=dict)
+    """The workloads that were lately stopped on it to make room, by title."""
 
     def tainted(self, meaning: Meaning) -> frozenset[Taint]:
         return frozenset(taint for taint in self.taints if taint.meaning is meaning)
@@ -96,6 +99,7 @@ def read_node(node: Json) -> Node:
         created=created,
         ready_since=max(created, changed_at(ready)),
         last_seen=read_record(text(annotations, NODE_RECORD), NodeRecord) or NodeRecord(),
+        stopped=read_record(text(annotations, STOPPED), dict[str, Time]) or {},
     )
 
 

@@ -1,9 +1,14 @@
 """Pods: the little that is kept of one, and what its manifest says of its state."""
 
+import re
+from datetime import datetime
 from functools import lru_cache
 from sys import intern
 from typing import NamedTuple
 
+from admission.inventory.clearings import is_marked_movable
+from admission.inventory.nodes import changed_at, time_of
+from admission.inventory.scheduling import Constraints, read_constraints
 from admission.inventory.workloads import SLICE_NAME
 from handlers import Context, PodSet, pod_sets
 from handlers.backends.claims import templates_by_claim
@@ -22,9 +27,12 @@ from handlers.kube.objects import (
 from handlers.kube.quantity import parse_whole
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
-PLACED_PODS = {"fieldSelector": "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"}
-UNQUEUED_PODS = PLACED_PODS | {"labelSelector": f"!{POD_SET},{KUEUE}managed!=true"}
+LIVE_PODS = {"fieldSelector": "status.phase!=Succeeded,status.phase!=Failed"}
+_PLACED_PODS = {"fieldSelector": "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"}
+UNPLACED_PODS = {"fieldSelector": "spec.nodeName=,status.phase=Pending", "labelSelector": POD_SET}
+UNQUEUED_PODS = _PLACED_PODS | {"labelSelector": f"!{POD_SET},{KUEUE}managed!=true"}
 """The query for Pods that are on a Node without Kueue having admitted them."""
+_NO_DEVICES = re.compile(r"([0-9]+) (?:cannot allocate all claims|timed out trying to allocate devices)")
 _GRANDPARENTS = {"jobset.sigs.k8s.io/jobset-name": "JobSet", "leaderworkerset.sigs.k8s.io/name": "LeaderWorkerSet"}
 
 
@@ -35,8 +43,22 @@ class Holder(NamedTuple):
     kind: str
     name: str
 
+    @classmethod
+    def of(cls, title: str) -> "Holder":
+        kind, _, rest = title.partition(" ")
+        namespace, _, name = rest.partition("/")
+        return cls(namespace, kind, name)
+
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}"
+
+
+class Refusal(NamedTuple):
+    """The scheduler has found no Node for a Pod."""
+
+    since: datetime
+    nodes_without_devices: int
+    """How many Nodes suited it but for its claims."""
 
 
 class Pod(NamedTuple):
@@ -54,10 +76,22 @@ class Pod(NamedTuple):
     claim_templates: tuple[str, ...]
     has_claims: bool
     is_admitted: bool
-    is_terminating: bool
-    is_unschedulable: bool
+    claims: tuple[str, ...] | None
+    """The names of those that were made for it. None if it has others, or one is still to be made."""
+    labels: tuple[tuple[str, str], ...]
+    constraints: Constraints
+    grace: int
+    """In seconds."""
+    gone_by: datetime | None
+    """The end of its grace period, once it has been deleted."""
+    refusal: Refusal | None
+    is_marked_movable: bool
     is_replaceable: bool
     """Whether a controller makes another when it is deleted."""
+
+    @property
+    def is_terminating(self) -> bool:
+        return self.gone_by is not None
 
 
 _shared = lru_cache(maxsize=4096)(lambda value: value)  # the Pods of a job are much alike
@@ -85,10 +119,31 @@ def read_pod(pod: Json, context: Context) -> Pod | None:
         claim_templates=_shared(tuple(filter(None, templates_by_claim(mapping(pod, "spec")).values()))),
         has_claims=has_claims(pod),
         is_admitted=is_admitted(pod),
-        is_terminating=is_being_deleted(pod),
-        is_unschedulable=is_unschedulable(pod),
+        claims=_own_claims(pod),
+        labels=_shared(tuple((intern(key), intern(value)) for key, value in labels_of(pod).items())),
+        constraints=read_constraints(pod),
+        grace=dig(pod, "spec", "terminationGracePeriodSeconds") or 0,
+        gone_by=time_of(text(pod, "metadata", "deletionTimestamp")) if is_being_deleted(pod) else None,
+        refusal=_refusal(pod) if is_unschedulable(pod) else None,
+        is_marked_movable=is_marked_movable(pod),
         is_replaceable=bool(owner),
     )
+
+
+def _own_claims(pod: Json) -> tuple[str, ...] | None:
+    made = tuple(
+        filter(None, (text(each, "resourceClaimName") for each in items(pod, "status", "resourceClaimStatuses")))
+    )
+    has_others = len(made) < len(items(pod, "spec", "resourceClaims")) or dig(
+        pod, "status", "extendedResourceClaimStatus"
+    )
+    return None if has_others else made
+
+
+def _refusal(pod: Json) -> Refusal:
+    scheduled = condition(pod, "PodScheduled")
+    counts = _NO_DEVICES.findall(text(scheduled, "message").partition(" preemption: ")[0])
+    return Refusal(changed_at(scheduled), sum(map(int, counts)))
 
 
 def is_admitted(pod: Json) -> bool:

@@ -69,6 +69,9 @@ class StoredQueue:
     inactive: str
     """Kueue's message, if it admits nothing."""
     reserved: Mapping[FlavorResource, Reservation]
+    preempts_within: str
+    reclaims: str
+    """These two are its policies `withinClusterQueue` and `reclaimWithinCohort`."""
 
     # `join` fills these in from other objects.
     controllers: Mapping[str, str] = field(default_factory=dict)
@@ -176,6 +179,8 @@ def read_queue(queue: Json) -> StoredQueue:
         namespace_selector=dig(spec, "namespaceSelector"),
         inactive=_why_inactive(queue),
         reserved=reserved,
+        preempts_within=text(spec, "preemption", "withinClusterQueue"),
+        reclaims=text(spec, "preemption", "reclaimWithinCohort"),
     )
 
 
@@ -202,6 +207,18 @@ def join(
         )
         for queue in queues
     ]
+
+
+def roots_of(queues: Sequence[StoredQueue]) -> dict[str, str]:
+    """By subject, the topmost cohort of each queue and Cohort, or itself."""
+    parents = {queue.subject: f"cohort/{queue.cohort}" for queue in queues if queue.cohort}
+    roots = {}
+    for queue in queues:
+        path = [queue.subject]
+        while path[-1] in parents and parents[path[-1]] not in path:
+            path.append(parents[path[-1]])
+        roots[queue.subject] = path[-1]
+    return roots
 
 
 def terms_in_force(queue: StoredQueue) -> Terms | None:

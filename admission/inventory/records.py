@@ -16,14 +16,14 @@ FLAVOR_RECORD = "slicetoll.io/last-node"
 QUEUE_RECORD = "slicetoll.io/last-written"
 
 _Count = Annotated[int, Meta(ge=0, le=1024)]
-_Time = Annotated[datetime, Meta(tz=True)]
+Time = Annotated[datetime, Meta(tz=True)]
 
 
-class _Record(Struct, frozen=True, rename="camel", omit_defaults=True):
+class Record(Struct, frozen=True, rename="camel", omit_defaults=True):
     pass
 
 
-class LikeCards(_Record, frozen=True):
+class LikeCards(Record, frozen=True):
     count: _Count
     product: str
     mib: int
@@ -34,7 +34,7 @@ class LikeCards(_Record, frozen=True):
     """None where no counters told."""
 
 
-class Cards(_Record, frozen=True):
+class Cards(Record, frozen=True):
     """What a Node offered."""
 
     gpus: tuple[LikeCards, ...] = ()
@@ -43,13 +43,13 @@ class Cards(_Record, frozen=True):
     """Of nvidia.com/gpu, in its status."""
 
 
-class NodeRecord(_Record, frozen=True):
+class NodeRecord(Record, frozen=True):
     cards: Cards | None = None
-    down_since: _Time | None = None
+    down_since: Time | None = None
     """When it was first seen to be down, or without its driver."""
 
 
-class FlavorRecord(_Record, frozen=True):
+class FlavorRecord(Record, frozen=True):
     """The largest Node that a flavor last had, which stands for those that an autoscaler may bring."""
 
     allocatable: dict[str, str]
@@ -59,7 +59,7 @@ class FlavorRecord(_Record, frozen=True):
     """Whether its last Node went while those of another model stayed."""
 
 
-class Limit(_Record, frozen=True, order=True):
+class Limit(Record, frozen=True, order=True):
     flavor: str
     resource: str
     field: str
@@ -67,10 +67,10 @@ class Limit(_Record, frozen=True, order=True):
     """CPU is in thousandths."""
 
 
-class QueueRecord(_Record, frozen=True):
+class QueueRecord(Record, frozen=True):
     terms: dict[str, str]
     """The last annotations that could be used."""
-    since: _Time
+    since: Time
     """When they were first seen."""
     quota: str
     """A hash of the nominal quotas that were written, by which an edit is known."""
@@ -82,7 +82,7 @@ class QueueRecord(_Record, frozen=True):
     """By flavor, the part of the quota that is held on Nodes which are out of service."""
 
 
-R = TypeVar("R", bound=_Record)
+R = TypeVar("R")
 
 
 def read_record(written: str, kind: type[R]) -> R | None:
@@ -92,5 +92,5 @@ def read_record(written: str, kind: type[R]) -> R | None:
         return None
 
 
-def format_record(record: _Record) -> str:
+def format_record(record: object) -> str:
     return msgspec.json.encode(record, order="deterministic").decode()

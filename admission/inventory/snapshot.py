@@ -16,7 +16,7 @@ from admission.inventory.capacity import Inventory, Memo, take_inventory
 from admission.inventory.das import ALLOCATION_CLAIMS, NODE_ACCELERATORS
 from admission.inventory.device_taints import with_taints
 from admission.inventory.flavors import StoredFlavor, read_flavor
-from admission.inventory.holdings import Allocated, Claim, Holding, allocated_slices, holdings_of
+from admission.inventory.holdings import Allocated, Claim, Holding, allocated_slices, holdings_of, holds_of
 from admission.inventory.kueue_config import KueueConfig
 from admission.inventory.pods import Pod
 from admission.inventory.queues import StoredQueue, join
@@ -172,8 +172,10 @@ class Snapshot:
 
     @cached_property
     def claims(self) -> Sequence[Claim]:
-        """The allocator's."""
-        return self.all(sources.RESOURCE_CLAIMS) if self.is_on_dra else [*self.known(ALLOCATION_CLAIMS).values()]
+        """The allocator's, less the controller's holds."""
+        if not self.is_on_dra:
+            return [*self.known(ALLOCATION_CLAIMS).values()]
+        return [claim for claim in self.all(sources.RESOURCE_CLAIMS) if not claim.hold]
 
     @cached_property
     def allocated(self) -> Allocated:
@@ -189,4 +191,5 @@ class Snapshot:
 
     @cached_property
     def holdings(self) -> list[Holding]:
-        return holdings_of(self.pods.values(), self.claims, self.allocated, self.inventory)
+        holds = holds_of(self.known(sources.RESOURCE_CLAIMS).values(), self.inventory, self.context)
+        return holdings_of(self.pods.values(), self.claims, self.allocated, self.inventory) + holds

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, TypeVar
 
+from admission.inventory.clearings import is_marked_movable
 from admission.inventory.device_taints import read_rule
 from admission.inventory.devices import read_slice
 from admission.inventory.events import read_event
@@ -17,8 +18,9 @@ from admission.inventory.holdings import read_claim
 from admission.inventory.nodes import read_node
 from admission.inventory.pods import read_pod
 from admission.inventory.queues import read_local_queue, read_queue
+from admission.inventory.scheduling import read_booking, read_budget
 from admission.inventory.workloads import read_workload
-from handlers import Context, Kind
+from handlers import Context, Kind, Settings
 from handlers.core import facts
 from handlers.core.facts import Source
 from handlers.kube.names import WHOLE_GPU
@@ -68,10 +70,19 @@ def _images(daemon_set: Json) -> list[str]:
     return [text(each, "image") for each in items(daemon_set, "spec", "template", "spec", "containers")]
 
 
+def _versions(kind: Kind) -> tuple[str, ...]:
+    return tuple(each.version for each in _JOB_KINDS if (each.group, each.name) == (kind.group, kind.name))
+
+
+_JOB_KINDS = [kind for kind in Context(Settings(unqueued="allow")).kinds if kind.stage == "template"]
 _CORE, _DRA, _ADMISSION = ("", ("v1",)), ("resource.k8s.io", ("v1",)), ("admissionregistration.k8s.io", ("v1",))
 
 NODES = Source("Node", *_CORE, "nodes", False, read_node)
 PODS = Configured("Pod", *_CORE, "pods", True, read_pod)
+UNPLACED = Configured("Pod", *_CORE, "pods", True, read_pod)
+"""For a command that lists only some Pods as PODS, and the admitted ones without a Node as these."""
+BOOKINGS = Source("Pod", *_CORE, "pods", True, read_booking)
+BUDGETS = Source("PodDisruptionBudget", "policy", ("v1",), "poddisruptionbudgets", True, read_budget)
 DAEMON_SETS = Source("DaemonSet", "apps", ("v1",), "daemonsets", True, _images)
 EVENTS = Source("Event", *_CORE, "events", True, read_event)
 RESOURCE_SLICES = Source("ResourceSlice", *_DRA, "resourceslices", False, read_slice)
@@ -79,13 +90,19 @@ DEVICE_CLASSES = Source("DeviceClass", *_DRA, "deviceclasses", False, _serves_wh
 TAINT_RULES = Source(
     "DeviceTaintRule", "resource.k8s.io", ("v1", "v1beta2", "v1alpha3"), "devicetaintrules", False, read_rule
 )
-RESOURCE_CLAIMS = Source("ResourceClaim", *_DRA, "resourceclaims", True, read_claim)
+RESOURCE_CLAIMS = Configured("ResourceClaim", *_DRA, "resourceclaims", True, read_claim)
 CLUSTER_QUEUES = facts.CLUSTER_QUEUE.keeping(read_queue)
 COHORTS = facts.COHORT_QUOTA.keeping(read_queue)
 LOCAL_QUEUES = facts.LOCAL_QUEUE.keeping(read_local_queue)
 FLAVORS = facts.RESOURCE_FLAVOR.keeping(read_flavor)
 ADMISSION_CHECKS, NAMESPACES, RUNTIME_CLASSES = facts.ADMISSION_CHECK, facts.NAMESPACE, facts.RUNTIME_CLASS
 WORKLOADS = Configured("Workload", facts.WORKLOAD.group, facts.WORKLOAD.versions, "workloads", True, read_workload)
+
+MARKS = {
+    kind.name: Source(kind.name, kind.group, _versions(kind), kind.plural, True, is_marked_movable)
+    for kind in _JOB_KINDS
+}
+"""By built-in kind, whether each job is marked movable."""
 
 POD_MANIFESTS, WORKLOAD_MANIFESTS = manifests_of(PODS), manifests_of(WORKLOADS)
 LIMIT_RANGES = manifests("LimitRange", *_CORE, "limitranges")
@@ -98,3 +115,4 @@ POLICY_BINDINGS = manifests("ValidatingAdmissionPolicyBinding", *_ADMISSION, "va
 FOR_INVENTORY: tuple[Source[Any], ...] = (NODES, RESOURCE_SLICES, TAINT_RULES, DEVICE_CLASSES, FLAVORS)
 FOR_QUEUES: tuple[Source[Any], ...] = (CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, ADMISSION_CHECKS, FLAVORS)
 FOR_LOADS: tuple[Source[Any], ...] = (WORKLOADS, PODS, RESOURCE_CLAIMS)
+FOR_ROOM: tuple[Source[Any], ...] = (*FOR_INVENTORY, *FOR_QUEUES, *FOR_LOADS, BOOKINGS, BUDGETS, *MARKS.values())

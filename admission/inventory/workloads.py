@@ -8,6 +8,7 @@ from math import ceil
 from sys import intern
 from typing import NamedTuple
 
+from admission.inventory.clearings import is_marked_movable
 from admission.inventory.queues import amount_of
 from handlers import Context
 from handlers.backends.placeholders import placeholders_in
@@ -72,6 +73,11 @@ class Workload(NamedTuple):
     is_requeued: bool
     is_active: bool
     is_evicted: bool
+    evicted_at: str
+    """When it was last evicted, or admitted again after that."""
+    created: str
+    is_marked_movable: bool
+    """On itself or on a template. A mark on its job does not show here."""
     placeholders: tuple[str, ...]
     """The claim templates that Kueue reads whenever it queues it."""
 
@@ -95,6 +101,10 @@ class Workload(NamedTuple):
     def is_stopping(self) -> bool:
         return self.is_evicted or not self.is_active
 
+    @property
+    def true_priority(self) -> int:
+        return self.priority if self.own_priority is None else min(self.priority, self.own_priority)
+
 
 _shared = lru_cache(maxsize=4096)(lambda value: value)  # most Workloads ask for the same
 
@@ -107,7 +117,7 @@ def read_workload(workload: Json, context: Context) -> Workload:
     aliases = (*(text(each, "uid") for each in owners), text(annotations, SLICE_NAME))
     shortages = SHORT_OF_QUOTA.findall(text(reserved, "message")) if waits else ()
     is_past = is_over or is_being_deleted(workload)
-    specs = () if is_past else [mapping(each, "template", "spec") for each in items(workload, "spec", "podSets")]
+    templates = [] if is_past else [mapping(each, "template") for each in items(workload, "spec", "podSets")]
     kind = None if is_over or dig(workload, "status", "admission") else context.kinds.of(workload)
     pod_sets = kind.templates_of(workload) if kind else []
     is_copy = MULTIKUEUE_ORIGIN in labels_of(workload)
@@ -125,7 +135,10 @@ def read_workload(workload: Json, context: Context) -> Workload:
         is_requeued=REQUEUED in annotations,
         is_active=is_active(workload),
         is_evicted=is_true(workload, "Evicted"),
-        placeholders=_shared(tuple(name for spec in specs for name in placeholders_in(spec))),
+        evicted_at=text(condition(workload, "Evicted"), "lastTransitionTime"),
+        created=intern(text(workload, "metadata", "creationTimestamp")),
+        is_marked_movable=any(map(is_marked_movable, (workload, *templates))),
+        placeholders=_shared(tuple(name for each in templates for name in placeholders_in(mapping(each, "spec")))),
         cluster_queue="" if is_over else intern(text(workload, "status", "admission", "clusterQueue")),
         reserved_at=text(reserved, "lastTransitionTime"),
         assignments=() if is_over else _shared(tuple(_assignments(workload))),

@@ -13,9 +13,9 @@ from admission.errors import InputError
 from admission.inventory.capacity import Memo
 from admission.inventory.das import ALLOCATION_CLAIMS, NODE_ACCELERATORS
 from admission.inventory.kueue_config import KueueConfig
-from admission.inventory.pods import PLACED_PODS
+from admission.inventory.pods import LIVE_PODS
 from admission.inventory.snapshot import Key, Snapshot, Unread
-from admission.inventory.sources import FOR_INVENTORY, PODS, RESOURCE_CLAIMS, Manifests
+from admission.inventory.sources import BOOKINGS, FOR_INVENTORY, PODS, RESOURCE_CLAIMS, Manifests
 from admission.observe.collections import Collection, collections_of
 from admission.observe.installed import installed_settings
 from admission.output.wording import printable
@@ -72,7 +72,7 @@ class Listing:
         """The cards, and who holds each slice."""
         if (snapshot := await self.add(*FOR_INVENTORY)).has_inventory:
             await self.add(*([RESOURCE_CLAIMS] if snapshot.is_on_dra else [ALLOCATION_CLAIMS, NODE_ACCELERATORS]))
-            await self.add(PODS, query=PLACED_PODS)
+            await self.add(PODS, BOOKINGS, query=LIVE_PODS)
         return self.snapshot()
 
     async def _list(

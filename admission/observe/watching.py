@@ -40,9 +40,9 @@ class Watches:
         """Until cancelled."""
         await asyncio.gather(*(reflector.run() for _, reflector in self._watches))
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self, anew: bool = False) -> Snapshot:
         """A part whose watch is not current is unread. All who ask between two changes share one, and its views."""
-        if not self._last or datetime.now(UTC) - self._last.now > _FRESH:
+        if anew or not self._last or datetime.now(UTC) - self._last.now > _FRESH:
             parts: dict[Source[Any], dict[Key, Any]] = {}
             for collection, reflector in self._watches:
                 if reflector.current:

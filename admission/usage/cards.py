@@ -28,6 +28,8 @@ class CardView(Struct, rename="camel"):
     """The largest profile that does; empty if none does, and None if that cannot be told."""
     cause: str
     """Why it gives no slices, however few are held."""
+    held_for: list[Slice]
+    """The places that the controller keeps for a waiting workload."""
 
 
 class NodeView(Struct, rename="camel"):
@@ -76,8 +78,8 @@ def _cause(card: CardUse) -> str:
 def _card(card: CardUse, fits: str | None) -> CardView:
     places = [place for device in card.gpu.devices if card.gpu.is_on_demand for place in device.places]
     count = max(places) + 1 if places else None
-    return CardView(card.gpu.name or None, count, _slices(card.held), fits, _cause(card))
+    return CardView(card.gpu.name or None, count, _slices(card.held), fits, _cause(card), _slices(card.kept))
 
 
 def _slices(held: Iterable[Held]) -> list[Slice]:
-    return [Slice(each.profile.name, each.profile.gb, each.places or None, *holder) for holder, each in held]
+    return [Slice(each.profile.name, each.profile.gb, each.places or None, *holder) for holder, each, _ in held]

@@ -68,6 +68,12 @@ def _drawn(node: NodeView, colours: dict[str, str]) -> Iterator[Text]:
         slices = ", ".join(name if number == 1 else f"{number} x {name}" for name, number in profiles.items())
         title = titles[key].ljust(max(map(len, titles.values())))
         yield Text.assemble("    ", (letters[key], colours[key[0]]), f"  {title}  {slices}")
+    for card in node.cards:
+        for each in card.held_for:
+            where = f"place {each.places[0]} of {card.name}" if each.places else card.name
+            yield Text(
+                printable(f"    held for {each.kind} {each.team}/{each.name}: {each.profile} at {where}"), "yellow"
+            )
 
 
 def _is_full_with_gaps(card: CardView) -> bool:
@@ -78,6 +84,8 @@ def _is_full_with_gaps(card: CardView) -> bool:
 def _fits(card: CardView, node: NodeView) -> str:
     if card.cause or node.state != "usable":
         return printable(card.cause) or node.state
+    if card.held_for and not card.fits:
+        return "held"
     return "fits ?" if card.fits is None else f"fits {card.fits}" if card.fits else "full"
 
 

@@ -1,7 +1,7 @@
 """Who holds what, by team. A team is a namespace.
 
-What is used and borrowed is Kueue's own count, from the queues' status. Only what waits is added up from Workloads,
-and what is outside any queue from Pods. None stands for what the account may not see.
+What is used and borrowed is Kueue's own count, from the queues' status. What waits is added up from Workloads and
+Pods, and what is outside any queue from Pods. None stands for what the account may not see.
 """
 
 from collections import Counter, defaultdict
@@ -11,7 +11,7 @@ from msgspec import Struct, field
 
 from admission.inventory.queues import Reservation, StoredQueue, terms_in_force
 from admission.inventory.snapshot import Snapshot
-from admission.inventory.sources import CLUSTER_QUEUES, LOCAL_QUEUES, PODS, RESOURCE_CLAIMS, WORKLOADS
+from admission.inventory.sources import CLUSTER_QUEUES, LOCAL_QUEUES, PODS, RESOURCE_CLAIMS, UNPLACED, WORKLOADS
 from handlers.gpu.compute import COMPUTE
 from handlers.kube.quotas import FlavorResource
 
@@ -71,6 +71,11 @@ def _waiting(snapshot: Snapshot) -> dict[str, Waiting]:
         if workload.waits_for_gb is not None:
             found[namespace].workloads += 1
             found[namespace].gb += workload.waits_for_gb
+    unplaced = [pod for pod in snapshot.known(UNPLACED).values() if pod and pod.refusal and not pod.is_terminating]
+    for holder in {pod.holder for pod in unplaced}:
+        found[holder.namespace].workloads += 1
+    for pod in unplaced:
+        found[pod.holder.namespace].gb += sum(profile.gb for profile in pod.slices)
     return found
 
 

@@ -5,9 +5,17 @@ from collections.abc import Collection
 
 from admission.cluster.client import FROM_WATCH_CACHE
 from admission.errors import InputError
-from admission.inventory.pods import UNQUEUED_PODS
+from admission.inventory.pods import UNPLACED_PODS, UNQUEUED_PODS
 from admission.inventory.room import use_of
-from admission.inventory.sources import CLUSTER_QUEUES, FOR_INVENTORY, LOCAL_QUEUES, PODS, RESOURCE_CLAIMS, WORKLOADS
+from admission.inventory.sources import (
+    CLUSTER_QUEUES,
+    FOR_INVENTORY,
+    LOCAL_QUEUES,
+    PODS,
+    RESOURCE_CLAIMS,
+    UNPLACED,
+    WORKLOADS,
+)
 from admission.observe.listing import Listing
 from admission.usage.cards import NodeView, view
 from admission.usage.report import TeamUsage, usage_by_team
@@ -20,6 +28,7 @@ async def read_usage(listing: Listing, namespace: str) -> list[TeamUsage]:
         listing.add(LOCAL_QUEUES, CLUSTER_QUEUES, namespace=namespace),
         listing.add(WORKLOADS, namespace=namespace, query=FROM_WATCH_CACHE),  # from etcd it takes three times as long
         listing.add(PODS, namespace=namespace, query=UNQUEUED_PODS),
+        listing.add(UNPLACED, namespace=namespace, query=UNPLACED_PODS),
     )
     if any(pod and pod.has_claims for pod in listing.snapshot().known(PODS).values()):
         await listing.add(*FOR_INVENTORY, RESOURCE_CLAIMS, namespace=namespace)

@@ -12,7 +12,7 @@ rules:
 # Waiting Workloads, what they are counted by, and the summary of each flavor's Nodes.
 - {apiGroups: [kueue.x-k8s.io], resources: [localqueues, clusterqueues], verbs: [list, watch]}
 - {apiGroups: [kueue.x-k8s.io], resources: [workloads, resourceflavors], verbs: [list, watch, patch]}
-# The quota of ClusterQueues that have a share, and their flavors. It can make no queue, and delete nothing.
+# The quota of ClusterQueues that have a share, and their flavors. It can make no queue, and delete none.
 - {apiGroups: [kueue.x-k8s.io], resources: [clusterqueues], verbs: [get, patch]}
 - {apiGroups: [kueue.x-k8s.io], resources: [resourceflavors], verbs: [create]}
 - {apiGroups: [kueue.x-k8s.io], resources: [cohorts], verbs: [list, watch]}
@@ -25,5 +25,18 @@ rules:
 # Our claim templates, when one is deleted that is still needed. The policy on their names asks for the second right.
 - {apiGroups: [resource.k8s.io], resources: [resourceclaimtemplates], verbs: [list, watch, create]}
 - {apiGroups: [slicetoll.io], resources: [reservednames], verbs: [use]}
-# The webhook's Deployment, to know which settings its pods run.
-- {apiGroups: [apps], resources: [deployments], resourceNames: [kueue-controller-manager], verbs: [list, watch]}
+# Making room: which jobs are movable, evicting them as Kueue does, and giving the waiting Pod's claim its devices.
+- {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
+- {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [list, watch]}  # also the webhook's own
+- {apiGroups: [jobset.x-k8s.io, leaderworkerset.x-k8s.io], resources: [jobsets, leaderworkersets], verbs: [list, watch]}
+- apiGroups: [kubeflow.org, trainer.kubeflow.org]
+  resources: [pytorchjobs, tfjobs, xgboostjobs, paddlejobs, jaxjobs, mpijobs, trainjobs]
+  verbs: [list, watch]
+- {apiGroups: [ray.io], resources: [rayclusters, rayjobs, rayservices], verbs: [list, watch]}
+- {apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications], verbs: [list, watch]}
+- {apiGroups: [workload.codeflare.dev], resources: [appwrappers], verbs: [list, watch]}
+- {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+- {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [get]}
+- {apiGroups: [kueue.x-k8s.io], resources: [workloads/status], verbs: [patch]}
+- {apiGroups: [resource.k8s.io], resources: [resourceclaims, deviceclasses], verbs: [get]}
+- {apiGroups: [resource.k8s.io], resources: [resourceclaims, resourceclaims/status, resourceclaims/binding], verbs: [patch]}

@@ -28,6 +28,7 @@ rules:
   - kubeflow.org
   - kueue.x-k8s.io
   - leaderworkerset.x-k8s.io
+  - policy
   - ray.io
   - sparkoperator.k8s.io
   - trainer.kubeflow.org

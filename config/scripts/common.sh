@@ -37,7 +37,7 @@ refuse_if_helm() {
 
 # delete_ours SELECTOR: goes by label, so that it finds what any release or component installed.
 delete_ours() {
-  local crd crds namespaced=deployments,services,configmaps,serviceaccounts
+  local crd crds namespaced=deployments,services,configmaps,serviceaccounts,rolebindings,roles
   local global=clusterrolebindings,clusterroles,validatingadmissionpolicybindings,validatingadmissionpolicies
   local ours="app.kubernetes.io/name=slicetoll,app.kubernetes.io/managed-by!=Helm${1:+,$1}"
   crds=$(kubectl get crd {certificates,issuers}.cert-manager.io \

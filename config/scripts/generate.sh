@@ -29,7 +29,7 @@ write chart/Chart.yaml chart "$("$config/scripts/version.sh")"
 write chart/files/settings.yaml "${PYTHON:-python3}" -m admission.commands.derive chart
 write chart/files/base.yaml join rbac/{role,binding}.yaml base/certificates.yaml
 write chart/files/dra.yaml join components/dra/{role,binding,policy}.yaml
-write chart/files/controller.yaml join controller/{role,account,service,deployment}.yaml
+write chart/files/controller.yaml join controller/{role,holds,account,service,deployment}.yaml
 write chart/files/registration.yaml join components/registration/{role,configuration}.yaml
 write chart/files/prometheus.yaml join components/prometheus/{monitor,alerts}.yaml
 write chart/files/dashboard.yaml cat "$config/components/prometheus/dashboard.json"

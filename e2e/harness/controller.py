@@ -11,12 +11,17 @@ from tests.support.process import Process, free_port
 
 def controller_kubeconfig(cluster):
     rules = yaml.safe_load((CONFIG / "controller/role.yaml").read_text())["rules"]
-    return cluster.kubeconfig_for("kueue-system", "controller", rules)
+    kubeconfig = cluster.kubeconfig_for("kueue-system", "controller", rules)
+    role, binding = yaml.safe_load_all((CONFIG / "controller/holds.yaml").read_text())
+    role["metadata"]["name"] = binding["metadata"]["name"] = binding["roleRef"]["name"] = "e2e-holds"
+    binding["subjects"][0]["name"] = "controller"
+    cluster.apply(role), cluster.apply(binding)
+    return kubeconfig
 
 
 def controller_flags(cluster, server):
     """With the settings of a running `Server`."""
-    return [f"--kubeconfig={controller_kubeconfig(cluster)}", f"--config={server.settings_file}"]
+    return [f"--kubeconfig={controller_kubeconfig(cluster)}", f"--config={server.settings_file}", "-nkueue-system"]
 
 
 @contextmanager

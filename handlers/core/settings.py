@@ -149,6 +149,8 @@ class Settings(_Section, frozen=True):
     gpus: Gpus = field(default_factory=Gpus)
     pack: bool = False
     """Whether Pods with slices prefer Nodes that have such Pods already."""
+    make_room: bool = True
+    """Whether the controller clears a place on a card for an admitted Pod. It does so only on DRA."""
 
 
 SettingsKey = tuple[str | int, ...]

@@ -2,17 +2,21 @@
 
 from dataclasses import replace
 
+from admission.desired.room.board import who_is_in_the_way
+from admission.desired.room.choice import choose, is_on, stops_of
+from admission.desired.room.waiters import without_a_place
 from admission.diagnosis.family import Family
 from admission.diagnosis.findings import Finding, ok, warning
 from admission.diagnosis.obstacles import obstacle, open_to, scheduler_says
 from admission.diagnosis.stages.request import missing_profile, profiles_behind, stored_uncharged
+from admission.inventory.clearings import MOVABLE
 from admission.inventory.holdings import Claim
 from admission.inventory.pods import asked_by, holder_of
-from admission.inventory.room import Held, make_room, use_of
+from admission.inventory.room import Held, use_of
 from admission.inventory.snapshot import Snapshot
-from admission.inventory.sources import RESOURCE_CLAIMS
+from admission.inventory.sources import FOR_ROOM, RESOURCE_CLAIMS, WORKLOADS
 from admission.output.wording import listed
-from handlers.kube.objects import namespace_of
+from handlers.kube.objects import name_of, namespace_of
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
 _WAIT = (
@@ -40,13 +44,47 @@ def unschedulable(family: Family, pod: Json, subject: str) -> Finding:
         details.append(f"No device is allocated to the ResourceClaim {listed(names)}.")
     if not snapshot.has_inventory:
         return warning(cause, "wait for a slice to be freed; if that lasts, have an administrator run this", details)
+    if held := _hold_for(snapshot, pod):
+        return ok(cause, "wait until what is in the way has stopped, which takes its grace period", [*details, held])
     if stopping := _stopping_in_the_way(snapshot, pod):
         details.append(f"Terminating Pods of {listed(stopping)} still hold slices that it needs.")
         return ok(cause, "wait until they have stopped, which takes their grace period at most", details)
     room, remedy = _room(snapshot, pod) if snapshot.has_all_holdings else ([], _WAIT)
     if found := obstacle(snapshot, pod):
         return replace(found, cause=cause, details=[*details, f"{found.cause[0].upper()}{found.cause[1:]}.", *room])
-    return warning(cause, remedy, [*details, *room])
+    told, advice = _what_the_controller_does(snapshot, pod)
+    return warning(cause, advice or remedy, [*details, *room, *told])
+
+
+def _hold_for(snapshot: Snapshot, pod: Json) -> str:
+    for claim in snapshot.known(RESOURCE_CLAIMS).values():
+        hold = claim.hold.record if claim.hold and claim.devices else None
+        if hold and hold.namespace == namespace_of(pod) and any(each.pod == name_of(pod) for each in hold.places):
+            stops = f" It was to {stops_of(hold.victims)}." if hold.victims else ""
+            return f"slicetoll's controller holds a place for it on {hold.card} of {hold.node}.{stops}"
+    return ""
+
+
+def _what_the_controller_does(snapshot: Snapshot, pod: Json) -> tuple[list[str], str]:
+    """By its own choice: some sentences, and the remedy if that says anything new."""
+    if (
+        not is_on(snapshot)
+        or not snapshot.has_all_holdings
+        or not snapshot.has(*FOR_ROOM)
+        or WORKLOADS in snapshot.partial
+    ):
+        return [], ""
+    key = namespace_of(pod), name_of(pod)
+    if not (waiter := next((each for each in without_a_place(snapshot) if key in each.pods), None)):
+        return [], ""
+    if not (holds := choose(snapshot, waiter)):
+        return [
+            f"slicetoll stops nobody for it. It moves only jobs that have the annotation {MOVABLE} and fit elsewhere,"
+            " and preempts only as the ClusterQueue's policy allows."
+        ], ""
+    stops = stops_of(holds[0].victims) or "hold the place"
+    told = f"To make room on {listed(sorted({hold.node for hold in holds}))}, slicetoll's controller will {stops}."
+    return [told], "wait some seconds; if this lasts, have an administrator see that the controller runs"
 
 
 def _stopping_in_the_way(snapshot: Snapshot, pod: Json) -> list[str]:
@@ -55,7 +93,7 @@ def _stopping_in_the_way(snapshot: Snapshot, pod: Json) -> list[str]:
     if not wanted or not any(each.is_terminating for each in holdings):
         return []
     now, then = (
-        make_room(wanted, use_of(open_to(pod, snapshot.cards), held), holder_of(pod))
+        who_is_in_the_way(wanted, use_of(open_to(pod, snapshot.cards), held), holder_of(pod))
         for held in (holdings, [each for each in holdings if not each.is_terminating])
     )
     if not then or then.in_the_way or (now and not now.in_the_way):
@@ -66,7 +104,7 @@ def _stopping_in_the_way(snapshot: Snapshot, pod: Json) -> list[str]:
 def _room(snapshot: Snapshot, pod: Json) -> tuple[list[str], str]:
     """For its first choices: some sentences, and the remedy."""
     wanted, nodes = asked_by(pod, snapshot.context), use_of(open_to(pod, snapshot.cards), snapshot.holdings)
-    if not wanted or not (room := make_room(wanted, nodes, holder_of(pod))):
+    if not wanted or not (room := who_is_in_the_way(wanted, nodes, holder_of(pod))):
         if any(not card.is_known for node in nodes for card in node.cards if node.held):
             return ["Who is in its way cannot be said, since the places of the slices are not known."], _WAIT
         return [], _WAIT

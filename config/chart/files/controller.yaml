@@ -20,7 +20,37 @@ rules:
 - {apiGroups: [kueue.x-k8s.io], resources: [admissionchecks], verbs: [list, watch]}
 - {apiGroups: [resource.k8s.io], resources: [resourceclaimtemplates], verbs: [list, watch, create]}
 - {apiGroups: [slicetoll.io], resources: [reservednames], verbs: [use]}
-- {apiGroups: [apps], resources: [deployments], resourceNames: [kueue-controller-manager], verbs: [list, watch]}
+- {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
+- {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [list, watch]}  # also the webhook's own
+- {apiGroups: [jobset.x-k8s.io, leaderworkerset.x-k8s.io], resources: [jobsets, leaderworkersets], verbs: [list, watch]}
+- apiGroups: [kubeflow.org, trainer.kubeflow.org]
+  resources: [pytorchjobs, tfjobs, xgboostjobs, paddlejobs, jaxjobs, mpijobs, trainjobs]
+  verbs: [list, watch]
+- {apiGroups: [ray.io], resources: [rayclusters, rayjobs, rayservices], verbs: [list, watch]}
+- {apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications], verbs: [list, watch]}
+- {apiGroups: [workload.codeflare.dev], resources: [appwrappers], verbs: [list, watch]}
+- {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+- {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [get]}
+- {apiGroups: [kueue.x-k8s.io], resources: [workloads/status], verbs: [patch]}
+- {apiGroups: [resource.k8s.io], resources: [resourceclaims, deviceclasses], verbs: [get]}
+- {apiGroups: [resource.k8s.io], resources: [resourceclaims, resourceclaims/status, resourceclaims/binding], verbs: [patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: slicetoll-holds
+  namespace: kueue-system
+rules:
+- {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [create, delete]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: slicetoll-holds
+  namespace: kueue-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: slicetoll-holds}
+subjects:
+- {kind: ServiceAccount, name: slicetoll-controller, namespace: kueue-system}
 ---
 apiVersion: v1
 kind: ServiceAccount

@@ -99,3 +99,9 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: The controller cannot bring some {{ $labels.reconciler }} in step. Its log names them.
+    - alert: SlicetollHoldLasting
+      expr: slicetoll_controller_oldest_hold_seconds > 900
+      for: 1m
+      labels: {severity: warning}
+      annotations:
+        summary: A place on a card has been held for 15 minutes, and what is in its way has not ended. See slicetoll usage --cards.

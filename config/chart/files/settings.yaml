@@ -34,6 +34,7 @@ defaults:
     models: {}
     chargeWhole: false
   pack: false
+  makeRoom: true
 usesClaims:
   das: false
   dra: true

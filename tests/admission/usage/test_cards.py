@@ -7,10 +7,11 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from admission.desired.room.board import who_is_in_the_way
 from admission.diagnosis.obstacles import open_to
 from admission.inventory.holdings import Claim, allocated_slices, holdings_of
 from admission.inventory.pods import Holder, holder_of, read_pod
-from admission.inventory.room import make_room, use_of
+from admission.inventory.room import use_of
 from admission.usage.cards import view
 from admission.usage.picture import picture
 from admission.usage.table import as_json
@@ -63,7 +64,9 @@ def test_the_readme_shows_the_picture_as_it_is_drawn():
         "vision/label h100-0 gpu-1 1g.10gb 5",
     )
     assert f"$ slicetoll usage --cards\n{drawn(nodes)}```" in (Path(__file__).parents[3] / "README.md").read_text()
-    assert [each.holder.name for each in make_room([parse_profile("3g.40gb")], nodes, NOBODY).in_the_way] == ["label"]
+    assert [each.holder.name for each in who_is_in_the_way([parse_profile("3g.40gb")], nodes, NOBODY).in_the_way] == [
+        "label"
+    ]
 
 
 def test_many_nodes_get_a_line_each_and_the_idle_share_one():
@@ -90,7 +93,7 @@ def test_where_cards_and_places_are_not_told_no_room_is_guessed():
     assert (busy["fits"], idle["fits"], off["fits"]) == (None, "7g.80gb", "")
     assert [(each["profile"], each["places"]) for each in busy["onUnknownCards"]] == [("3g.40gb", None)]
     assert "  8 cards  fits ?\n    a  Pod default/test  3g.40gb\n" in drawn(nodes)
-    assert make_room([parse_profile("7g.80gb")], nodes, NOBODY) is None
+    assert who_is_in_the_way([parse_profile("7g.80gb")], nodes, NOBODY) is None
 
     no_places = used(target(labelled_node("n", H100), cards_to_cut(2), backend="dra"), "a/b n gpu-0 3g.40gb 0")
     assert [card.fits for card in view(no_places[0]).cards] == ["3g.40gb", "7g.80gb"]
@@ -102,7 +105,7 @@ def test_a_card_has_no_room_where_the_places_are_free_and_a_counter_is_not():
         return used(cluster, *(f"t/{job} n gpu-0 {each}" for job, each in zip("abc", slices, strict=False)))
 
     def ending(wanted, nodes):
-        return sorted(each.holder.name for each in make_room([parse_profile(wanted)], nodes, NOBODY).in_the_way)
+        return sorted(each.holder.name for each in who_is_in_the_way([parse_profile(wanted)], nodes, NOBODY).in_the_way)
 
     b200 = on("b200", "3g.90gb 4")
     assert "fits 2g.45gb" in drawn(b200)
@@ -173,7 +176,7 @@ def test_no_fewer_workloads_would_make_room(tried, wanted):
         held += [(device, job)] * can_stand_together([device, *(each for each, _ in held)])
     nodes = used(TWO_CARDS, *(f"t/{job} n {card} {d.profile.name} {min(d.places)}" for (card, d), job in held))
     fewest = next((n for n in range(4) if any(map(fits_without, combinations("abc", n)))), None)
-    if room := make_room(wanted, nodes, staying=Holder("t", "Job", "d")):
+    if room := who_is_in_the_way(wanted, nodes, staying=Holder("t", "Job", "d")):
         ended = {each.holder.name for each in room.in_the_way}
         assert (len(ended), fits_without(ended), room.is_fewest) == (fewest, True, True)
     else:
