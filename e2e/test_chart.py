@@ -22,6 +22,7 @@ SELECTOR = {
 
 # Every key, with another value than its default if it can have one, by what that does to the webhooks.
 HARMLESS = {
+    "makeRoom": False,
     "allowedProfiles": ["1g.5gb"],
     "chargeDeployments": "pods",
     "pack": True,

@@ -5,6 +5,8 @@ room is a number. After each change, and again after each new job, everything co
 
 - no job that was stopped could go on running, or freed only a Node that is out of service, or was within its floor;
 - every admitted job runs, and no waiting job has room.
+
+Now and then a job asks for a whole card while the free halves are scattered, and exactly one other job must move.
 """
 
 import os
@@ -13,8 +15,9 @@ from collections import Counter
 
 import pytest
 
+from admission.inventory.clearings import MOVABLE
 from e2e.harness import eventually
-from e2e.harness.gpus import A100, H100
+from e2e.harness.gpus import A100, H100, devices_of
 from e2e.teams import Teams, app_of, is_reserved, running, workload_app
 
 pytestmark = [pytest.mark.local, pytest.mark.usefixtures("kueue")]
@@ -33,7 +36,7 @@ class FullCluster(Teams):
         super().__init__(*args)
         self.random = random.Random(SEED)
         self.models, self.out, self.jobs, self.before = {}, set(), {}, {}
-        self.stops, self.service = 0, None
+        self.stops, self.moves, self.service = 0, 0, None
 
     # The changes.
 
@@ -124,6 +127,47 @@ class FullCluster(Teams):
         pods = [pod for pod in self.placed_pods().values() if app_of(pod) in self.jobs]
         stranded = [pod for pod in pods if pod["spec"]["nodeName"] in self.out]
         self.finish(self.random.choice(sorted({app_of(pod) for pod in stranded or pods})))
+
+    def ask_for_a_whole_card(self):
+        """While the free halves are on different cards. Every batch job may move, and the service may not."""
+        for job in self.jobs.keys() - self.placed().keys():
+            self.finish(job)
+        self.rest()
+        if not self.scatter_two_halves():
+            return
+        for job in self.jobs:
+            found = self.cluster.get("Job", job, self.namespaces[job.rpartition("-")[0]])
+            self.cluster.patch(found, {"metadata": {"annotations": {MOVABLE: "true"}}})
+        before, whole = self.placed_pods(), self.submit("notebooks", "7g.80gb", tolerations=[POOL])
+        eventually(lambda: self.cluster.list("ResourceClaim", "kueue-system"), interval=0.1)
+        self.restart_controller()
+        self.wait_until_placed(whole)
+        eventually(lambda: self.placed() - Counter([whole]) == Counter(map(app_of, before.values())), interval=0.2)
+        (moved,) = {app_of(pod) for name, pod in before.items() if name not in self.placed_pods()}
+        assert moved != self.service
+        self.moves += 1
+        self.end(whole)
+        self.before = self.placed_pods()
+
+    def scatter_two_halves(self):
+        """End jobs until no H100 in service is empty, and two are half free beside a job that was never stopped."""
+        stopped = {workload_app(each) for each in self.workloads() if "Evicted" in str(each["status"])}
+        cards = {
+            (n, f"gpu-{i}"): []
+            for n in self.slices
+            if self.models[n] is H100 and n not in self.out
+            for i in range(len(self.slices[n]))
+        }
+        for pod in self.placed_pods().values():
+            cards.get((pod["spec"]["nodeName"], devices_of(self.cluster, pod)[0][:5]), []).append(app_of(pod))
+        single = {job for job, (_, pods) in self.jobs.items() if pods == 1}
+        shared = [jobs for jobs in cards.values() if len(jobs) == 2 and single & {*jobs}]
+        shared.sort(key=lambda jobs: not ({*jobs} <= single and {*jobs} - stopped))
+        if not all(cards.values()) or len(shared) < 2 or not ({*shared[0]} <= single and {*shared[0]} - stopped):
+            return False
+        self.finish(max(shared[0], key=stopped.__contains__))
+        self.finish(min(single & {*shared[1]}))
+        return True
 
     def take_out(self):
         """Two Nodes of H100s stay, so that the floor can be met."""
@@ -222,6 +266,7 @@ def test_on_a_full_cluster_only_the_cards_ever_stop_a_job(site):
 
     changes = [site.add_a_node, site.cordon, site.quarantine, site.drain, site.mend, site.restart_driver]
     changes += [site.restart_controller, site.scale_shares, site.change_a_share, site.end_a_job, site.end_a_job]
+    changes += [site.ask_for_a_whole_card]
     for number in range(ROUNDS):
         due = changes if number else [*changes, site.add_a_model]
         for change in site.random.sample(due, len(due)):
@@ -232,6 +277,7 @@ def test_on_a_full_cluster_only_the_cards_ever_stop_a_job(site):
             while len(site.jobs) < len(site.before) / 1.2 + 3:  # so that it stays full, and someone always waits
                 site.submit_batch(team=site.random.choice(BATCH))
             site.rest()
-    print(f"{site.stops} jobs were preempted")
+    print(f"{site.stops} jobs were preempted, and {site.moves} moved")
     assert site.stops >= 3, "the run has shown too little"
+    assert site.moves, "no room was ever made"
     assert '"level":"error"' not in site.controller.log

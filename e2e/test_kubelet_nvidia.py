@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 
+from admission.inventory.clearings import MOVABLE
 from e2e.commands import run
 from e2e.harness import eventually
 from e2e.harness.gpus import A100, COMPUTE, devices_of, gpu_queue
@@ -119,6 +120,32 @@ def test_a_job_that_ends_leaves_its_cards_to_be_cut_anew_for_the_next(cluster, n
     started = running_pod(cluster, namespace, labelSelector="job-name=second")
     assert eventually(lambda: cluster.get(first)["status"].get("succeeded")) == 1
     assert len(slices_of(cluster, driver, started, "main")) == len(driver.slices()) == CARDS
+
+
+def test_a_small_slice_is_moved_so_that_a_whole_card_can_be_cut(cluster, namespace, driver):
+    def start(name, slices, **metadata):
+        made = cluster.create(job(pod_spec(container("main", slices)), name, **metadata), namespace)
+        return made, running_pod(cluster, namespace, labelSelector=f"job-name={name}")
+
+    def card_of(started):
+        return devices_of(cluster, started)[0].partition("-mig")[0]
+
+    # The filler sends the small slice to the second card.
+    _, stays = start("stays", {"3g.20gb": 1})
+    filler, _ = start("filler", {"3g.20gb": 1})
+    _, moves = start("moves", {"1g.5gb": 1}, annotations={MOVABLE: "true"})
+    assert card_of(stays) != card_of(moves)
+    (small,) = slices_of(cluster, driver, moves, "main")
+    cluster.delete(filler)
+    eventually(lambda: len(driver.slices()) == 2)
+
+    _, whole = start("whole", {"7g.40gb": 1})
+    assert (allocated(cluster, driver, whole), card_of(whole)) == ({"7g.40gb": 1}, card_of(moves))
+    again = running_pod(cluster, namespace, labelSelector="job-name=moves")
+    assert (again["metadata"]["uid"] != moves["metadata"]["uid"], card_of(again)) == (True, card_of(stays))
+    assert slices_of(cluster, driver, again, "main") != [small]
+    assert len(slices_of(cluster, driver, whole, "main")) == 1
+    assert (len(driver.slices()), cluster.get(stays)["status"]["phase"]) == (3, "Running")
 
 
 def test_a_restart_of_the_plugin_keeps_the_slices_of_running_pods(cluster, namespace, driver):

@@ -44,8 +44,11 @@ async def write_flavor(cluster: Pass, flavor: Flavor, inventory: Inventory, api_
         metadata["resourceVersion"] = stored.version
         summary = "noted what its Nodes are like" if has_spec else "set its Nodes' labels and taints"
     spec = _EMPTY_SPEC | flavor_spec(flavor)
+    place = path(api_version, FLAVORS.plural, "", flavor.name)
+    if stored and stored.is_topology_aware:  # Kueue 0.19 takes even an empty list for a change of its tolerations
+        return await cluster.patch(place, {"metadata": metadata, "spec": {"nodeTaints": spec["nodeTaints"]}}, summary)
     obj = {"apiVersion": api_version, "kind": FLAVORS.kind, "metadata": metadata, "spec": spec}
-    report = await cluster.apply(path(api_version, FLAVORS.plural, "", flavor.name), obj, summary)
+    report = await cluster.apply(place, obj, summary)
     if stored and not report.failed and (undone := [*_undone(stored, flavor, inventory)]):
         note = f"{listed(undone)}; for a flavor of your own, give it another name and a queue without {SHARE}"
         await cluster.event(_reference(stored), "EditUndone", note, warning=True)

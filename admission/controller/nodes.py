@@ -5,9 +5,9 @@ from typing import Any
 
 from admission.cluster.client import path
 from admission.controller.reconciler import Pass, Report
-from admission.desired.nodes import Changes, add_labels, add_record, add_status, is_needed, wanted_labels
+from admission.desired.nodes import Changes, add_labels, add_record, add_status, for_topology, is_needed, wanted_labels
 from admission.inventory.node_capacity import NodeCapacity
-from admission.inventory.sources import FLAVORS, NODES, RESOURCE_SLICES, TAINT_RULES
+from admission.inventory.sources import CLUSTER_QUEUES, FLAVORS, NODES, RESOURCE_SLICES, TAINT_RULES
 from handlers import Context
 from handlers.core.facts import Source
 
@@ -24,9 +24,8 @@ class Nodes:
 
     @property
     def sources(self) -> list[Source[Any]]:
-        if self.status is None and self.context.backend.uses_claims:
-            return [NODES, RESOURCE_SLICES, TAINT_RULES, FLAVORS, _VOLCANO_QUEUES]
-        return [NODES, RESOURCE_SLICES, TAINT_RULES]
+        always: list[Source[Any]] = [NODES, RESOURCE_SLICES, TAINT_RULES, FLAVORS, CLUSTER_QUEUES]
+        return [*always, _VOLCANO_QUEUES] if self.status is None and self.context.backend.uses_claims else always
 
     async def reconcile(self, cluster: Pass) -> dict[str, Report]:
         nodes, context, status = cluster.items(NODES).values(), self.context, self.status
@@ -53,7 +52,9 @@ class Nodes:
         add_record(changes, node, found.record)
         if not found.unreadable:
             if status:
-                add_status(changes, node, settings.quota_resource, found.amounts)
+                add_status(
+                    changes, node, settings.quota_resource, {**found.amounts, **for_topology(found, cluster.snapshot)}
+                )
             add_labels(changes, node, wanted_labels(found, settings))
         report = Report("; ".join(changes.said))
         if patch := changes.patch(node):

@@ -26,11 +26,11 @@ from handlers import Context
 from handlers.gpu.cards import Card, merged
 from handlers.gpu.compute import COMPUTE_RESOURCES
 from handlers.gpu.profile import Profile
-from handlers.gpu.scarcity import Scarce, scarcest
+from handlers.gpu.scarcity import COUNTER, Scarce, scarcest
 from handlers.kube.names import DAS_SLICE, NVIDIA_SLICE, WHOLE_GPU
 
 SETTINGS_FIX = "install what `slicetoll queues --settings` prints"
-_NOT_FOR_QUOTA = (DAS_SLICE, NVIDIA_SLICE, "attachable-volumes-")
+_NOT_FOR_QUOTA = (DAS_SLICE, NVIDIA_SLICE, COUNTER, "attachable-volumes-")
 
 
 @dataclass(slots=True)

@@ -11,11 +11,16 @@ from dataclasses import dataclass, field
 from admission.inventory.node_capacity import NodeCapacity
 from admission.inventory.nodes import ADVERTISED, ADVERTISED_COMPUTE, CPU_ONLY, LABELLED, Node
 from admission.inventory.records import NODE_RECORD, NodeRecord, format_record
+from admission.inventory.snapshot import Snapshot
+from admission.inventory.sources import CLUSTER_QUEUES, FLAVORS
 from handlers import Settings
 from handlers.gpu.compute import COMPUTE_RESOURCES
+from handlers.gpu.scarcity import COUNTER
+from handlers.kube.names import NVIDIA_SLICE
 from handlers.kube.quantity import parse_quantity
 from handlers.kube.unstructured import Json
 
+_PLENTY = 9999
 _Values = dict[str, str | None]
 
 
@@ -61,8 +66,19 @@ def add_record(changes: Changes, node: Node, wanted: NodeRecord) -> None:
             changes.said.append("noted that it is down" if wanted.down_since else "noted that it is up")
 
 
+def for_topology(found: NodeCapacity, snapshot: Snapshot) -> dict[str, int]:
+    """Under a topology-aware flavor, Kueue admits nothing that counts a resource which the Node does not offer."""
+    flavors = [
+        each for each in snapshot.all(FLAVORS) if each.is_topology_aware and found.node.has_labels(each.node_labels)
+    ]
+    queues = (queue for queue in snapshot.all(CLUSTER_QUEUES) if any(each.name in queue.quotas for each in flavors))
+    counted = {name for queue in queues for name in queue.counts} if flavors and found.amounts else set()
+    # A request counts each of its fallbacks, so what this model lacks must never be what runs out.
+    return {name: found.most(name) or _PLENTY for name in sorted(counted - COMPUTE_RESOURCES.keys())}
+
+
 def add_status(changes: Changes, node: Node, quota_resource: str, amounts: Mapping[str, int]) -> None:
-    wanted = {name: amounts.get(name, 0) for name in (quota_resource, *COMPUTE_RESOURCES)}
+    wanted = {name: amounts.get(name, 0) for name in (quota_resource, *COMPUTE_RESOURCES, *amounts)}
     others = [name for name in wanted if not _is_ours(node, name)]
     for name in others:
         changes.said.append(
@@ -92,7 +108,8 @@ def is_needed(nodes: Iterable[Node], resource: str) -> bool:
     """Whether to keep Nodes' status: some Node relies on that, or nobody else offers the quota resource."""
     offered = False
     for node in nodes:
-        if any(_is_ours(node, name) for name in node.written(ADVERTISED) if name not in COMPUTE_RESOURCES):
+        written = (name for name in node.written(ADVERTISED) if not name.startswith((NVIDIA_SLICE, COUNTER)))
+        if any(_is_ours(node, name) for name in written if name not in COMPUTE_RESOURCES):
             return True
         offered = offered or any(_values(node, resource))
     return not offered

@@ -21,22 +21,13 @@ from admission.inventory.counters import most_on_a_card
 from handlers import Context
 from handlers.gpu.compute import COMPUTE
 from handlers.gpu.profile import Profile, parse_profile
-from handlers.gpu.scarcity import COUNTER, Scarce, Scarcity, scarcest
+from handlers.gpu.scarcity import Scarce, Scarcity, scarcest
 from handlers.kube.names import WHOLE_GPU
 
 
 def scarce_resources(flavors: Sequence[Flavor], context: Context) -> dict[str, Scarcity]:
     """Those of which some flavor has less than its four quotas would admit."""
     found = scarcest(map(_scarce_in, flavors))
-    if any(flavor.stored and flavor.stored.is_topology_aware for flavor in flavors):
-        # There, Kueue admits nothing that counts a resource which Nodes do not offer, and most slices count these.
-        plain = {
-            profile.nvidia_resource for flavor in flavors for profile in flavor.cards_with if not profile.has_suffix
-        }
-        by_counters = {
-            name for flavor in flavors for name in flavor.scarce if name in plain or name.startswith(COUNTER)
-        }
-        found = {name: each for name, each in found.items() if name not in by_counters}
     return {name: found[name] for name in sorted(found) if any(map(context.is_allowed, _profiles(found[name])))}
 
 

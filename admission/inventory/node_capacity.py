@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from admission.inventory.counters import assumed_scarce, most_on_a_card
 from admission.inventory.devices import Device, Gpu, PoolPart, Unknown, published_gpus
 from admission.inventory.labels import COUNT, MEMORY, PRODUCT, card_gb, das_profiles, has_gpus, number, read_labels
-from admission.inventory.nodes import LABELLED, Node
+from admission.inventory.nodes import ADVERTISED, LABELLED, Node
 from admission.inventory.products import CardSetting, identify, is_other_card, label_value, plain, published_sizes
 from admission.inventory.records import Cards, LikeCards, NodeRecord
 from admission.inventory.states import State
@@ -90,7 +90,8 @@ class NodeCapacity:
     def is_handed_out_twice(self) -> bool:
         """Whether a device plugin offers cards that the DRA driver publishes. Each may have some of a Node's cards."""
         node, published = self.node, sum(1 for gpu in self.gpus if gpu.devices)
-        has_slices = any(node.offers(name) for name in node.allocatable if name.startswith(NVIDIA_SLICE))
+        others = node.allocatable.keys() - node.written(ADVERTISED).keys()
+        has_slices = any(node.offers(name) for name in others if name.startswith(NVIDIA_SLICE))
         offered = node.offers(WHOLE_GPU) + (1 if has_slices else 0)
         return bool(published and offered) and published + offered > number(node, COUNT)
 

@@ -12,6 +12,7 @@ from admission.errors import InputError
 from admission.inventory.records import QUEUE_RECORD, QueueRecord, read_record
 from admission.inventory.terms import ANNOTATIONS, SHARE, Terms, parse_terms
 from handlers.gpu.compute import COMPUTE_RESOURCES
+from handlers.gpu.scarcity import COUNTER
 from handlers.kube.names import MULTIKUEUE, NVIDIA_SLICE, PROVISIONING
 from handlers.kube.objects import cohort_of, condition, is_being_deleted, last_applied, name_of, uid_of
 from handlers.kube.quantity import parse_quantity
@@ -104,7 +105,7 @@ class StoredQueue:
     @property
     def counts(self) -> set[str]:
         """What the webhook counts for it, beside GB."""
-        return {name for name in self.covered if name in COMPUTE_RESOURCES or name.startswith(NVIDIA_SLICE)}
+        return {name for name in self.covered if name in COMPUTE_RESOURCES or name.startswith((NVIDIA_SLICE, COUNTER))}
 
     def usable(self, flavor: str) -> set[str]:
         """The resources of which it has some in a flavor, or may borrow some."""

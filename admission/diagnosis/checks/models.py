@@ -5,18 +5,15 @@ from collections.abc import Iterator
 
 from admission.desired.advice import WRITE_LABELS
 from admission.diagnosis.findings import Finding, fault, ok, warning
-from admission.diagnosis.remedies import ADVERTISE, CONTROLLER_MENDS, SET, nested
+from admission.diagnosis.remedies import ADVERTISE, SET, nested
 from admission.diagnosis.views import awaiting_nodes, gpu_nodes
 from admission.inventory.flavors import StoredFlavor
 from admission.inventory.node_capacity import NodeCapacity
 from admission.inventory.products import is_other_card, plain
 from admission.inventory.queues import StoredQueue
 from admission.inventory.snapshot import Snapshot
-from admission.inventory.terms import CAPS
 from admission.output.wording import listed
 from handlers.gpu.profile import Profile
-from handlers.gpu.scarcity import COUNTER
-from handlers.kube.names import NVIDIA_SLICE
 from handlers.kube.unstructured import Json
 
 _ByModel = dict[str, list[NodeCapacity]]
@@ -139,14 +136,8 @@ def _nodes(snapshot: Snapshot, queue: StoredQueue, flavor: StoredFlavor) -> Iter
         counts = {snapshot.settings.quota_resource} | (queue.counts & queue.usable(flavor.name))
         missing = sorted(name for name in counts if not any(node.offers(name) for node in nodes))
         summary = f"flavor {flavor.name} is topology-aware, so it admits no job that counts what its Nodes do not offer"
-        if advertised := [name for name in missing if not name.startswith(NVIDIA_SLICE)]:
-            yield fault(f"{summary}: {listed(advertised)}", ADVERTISE)
-        if caps := [name for name in missing if name.startswith(NVIDIA_SLICE)]:
-            where = f"the annotation {CAPS} of " if queue.is_followed else ""
-            yield fault(f"{summary}: {listed(caps)}", f"take that cap out of {where}ClusterQueue {queue.name}")
-        if counters := sorted(name for name in queue.covered if name.startswith(COUNTER)):
-            remedy = CONTROLLER_MENDS if queue.is_followed else f"take those out of ClusterQueue {queue.name}"
-            yield fault(f"{summary}: {listed(counters)}", remedy)
+        if missing:
+            yield fault(f"{summary}: {listed(missing)}", ADVERTISE)
 
 
 def _to_get_nodes(snapshot: Snapshot, queue: StoredQueue, flavor: StoredFlavor) -> str:

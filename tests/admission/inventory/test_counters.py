@@ -6,6 +6,7 @@ from functools import cache
 
 import pytest
 
+from admission.desired.nodes import for_topology
 from admission.inventory.counters import scarce_on
 from handlers.core.node_summary import read_summary
 from handlers.gpu.compute import compute_resources
@@ -125,11 +126,13 @@ def test_a_record_from_before_counters_were_read_still_stands_in():
     assert (site.settle(minutes=1), site.gb(resource="nvidia.com/mig-1g.10gb.me")) == ([160], [2])
 
 
-def test_a_topology_aware_flavor_is_given_nothing_new_to_count_that_its_nodes_lack():
+def test_the_nodes_of_a_topology_aware_flavor_offer_all_that_its_queues_count():
     site = site_with("b200", 1)
     site.edit("resourceflavors", "nvidia-b200", {"spec": {"topologyName": "hosts"}})
     site.settle()
-    assert [name for name in site.queues()["a"].quotas["nvidia-b200"] if "counter" in name or "90gb" in name] == []
+    snapshot, quota = site.target(), site.queues()["a"].nominal("nvidia-b200")
+    scarce = {name: amount for name, amount in quota.items() if "counter" in name or "mig-" in name}
+    assert (for_topology(snapshot.inventory.nodes[0], snapshot), scarce["nvidia.com/mig-3g.90gb"]) == (scarce, 1)
 
 
 @pytest.mark.parametrize("model", ["h100", "h200", "b200"])

@@ -75,5 +75,4 @@ def test_a_topology_aware_flavor_needs_all_that_is_counted_on_its_nodes():
     assert passes(judged(das_node(), COMPUTE))
     assert only("FAULT", judged(das_node(), COMPUTE, topologyName="racks")).cause.endswith(f": {COMPUTE}")
     assert passes(judged(das_node(offers=(MEM, COMPUTE)), COMPUTE, topologyName="racks"))
-    assert "take those out" in only("FAULT", judged(das_node(), "slicetoll.io/counter-x", topologyName="racks")).remedy
-    assert "cap" in only("FAULT", judged(das_node(), "nvidia.com/mig-7g.80gb", topologyName="racks")).remedy
+    assert "--advertise" in only("FAULT", judged(das_node(), "nvidia.com/mig-7g.80gb", topologyName="racks")).remedy
