@@ -27,7 +27,7 @@ HARMLESS = {
     "chargeDeployments": "pods",
     "pack": True,
     "das": {"runtimeClassName": "", "requestDevices": True, "replaceSchedulers": ["b"]},
-    "dra": {"deviceClassName": "c", "driver": "d"},
+    "dra": {"deviceClassName": "c", "driver": "d", "maxSearchSteps": 9},
     "resize": {"onRestart": "deny"},
     "gpus": {"nodeLabel": "card", "models": {"A": "a100-40gb", "B": {"7g.80gb": "79Gi"}}},
 }
