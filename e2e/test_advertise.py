@@ -194,7 +194,7 @@ def test_nothing_is_removed_while_the_slices_cannot_be_listed(cluster, kubeconfi
 
     result = once(blind)
     assert result.exit_code == 2
-    assert 'cannot list resourceslices' in result.stderr
+    assert "cannot list resourceslices" in result.stderr
     with running(blind, tmp_path) as process:
         process.wait_until(lambda: "cannot watch resourceslices" in process.log and "v1/nodes" in process.log)
         cluster.grant("kueue-system", "blind", RULES)

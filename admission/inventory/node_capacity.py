@@ -203,8 +203,8 @@ def _add_published(found: NodeCapacity, gpus: list[Gpu], context: Context, serve
     )
     if uncut := sum(not gpu.is_on_demand for gpu in whole):
         remedy = (
-            "if they have MIG, turn on the driver's gate DynamicMIG, and on an A100 or A30 MIG mode too. That gate needs"
-            " v0.4.0, is alpha, and destroys a Node's existing slices, so drain it first"
+            "if they have MIG, turn on the driver's gate DynamicMIG, and on an A100 or A30 MIG mode too. That gate"
+            " needs v0.4.0, is alpha, and destroys a Node's existing slices, so drain it first"
         )
         found.notes.append(f"the DRA driver offers no slices of {counted(uncut, 'card')}; {remedy}")
 

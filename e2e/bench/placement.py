@@ -1,7 +1,8 @@
 """How long does a Pod wait from submitting to starting? Needs Kueue's program in SLICETOLL_E2E_KUEUE.
 
 Pods for one slice of a random profile arrive at random at H100s, on DRA, under the real Kueue and kube-scheduler. Each
-set-up gets the same Pods: slicetoll, slicetoll with `pack: true`, and Kueue alone with the same four quotas.
+set-up gets the same Pods: slicetoll, slicetoll with `pack`, the same with room made while half the jobs are movable or
+have a higher priority, and Kueue alone with the same four quotas.
 """
 
 import signal
@@ -71,7 +72,7 @@ def mean_wait(result, group, profile, seed=None):
     """NaN if no such Pod was sent."""
     found = [
         wait
-        for request, wait in result.items()
+        for request, wait in result.waits.items()
         if (request.cell.cards_per_node, request.cell.load) == group
         if request.profile == profile and seed in (None, request.cell.seed)
     ]
@@ -83,14 +84,24 @@ def _table(title, *headers):
 
 
 def waits_table(results, groups):
-    headers = "Nodes x cards", "Load", "Set-up", *H100.profiles, f"{WHOLE_CARD} by seed"
+    headers = "Nodes x cards", "Load", "Set-up", *H100.profiles, f"{WHOLE_CARD} by seed", "Stops a job", "Work lost"
     table = _table("The mean wait from submitting to starting, in mean job lengths", *headers)
     for (cards, load), (setup, result) in product(groups, results.items()):
         means = (f"{mean_wait(result, (cards, load), profile):.2f}" for profile in H100.profiles)
-        seeds = sorted({request.cell.seed for request in result})
+        seeds = sorted({request.cell.seed for request in result.waits})
         by_seed = " ".join(f"{mean_wait(result, (cards, load), WHOLE_CARD, seed):.2f}" for seed in seeds)
-        table.add_row(f"{CARDS // cards} x {cards}", f"{load}%", setup, *means, by_seed)
+        table.add_row(
+            f"{CARDS // cards} x {cards}", f"{load}%", setup, *means, by_seed, *_losses(result, (cards, load))
+        )
     return table
+
+
+def _losses(result, group):
+    """The work is in GB and ticks, as a share of all that was asked for."""
+    requests = [each for each in result.waits if (each.cell.cards_per_node, each.cell.load) == group]
+    stops = [(H100.profiles[each.profile].width, ticks) for each in requests for ticks in result.stops.get(each, ())]
+    asked = sum(H100.profiles[each.profile].width * each.lasts for each in requests)
+    return f"{len(stops) / len(requests):.2f}", f"{sum(width * ticks for width, ticks in stops) / asked:.1%}"
 
 
 def aims(results, groups):

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from handlers.backends import claims
 from handlers.backends.placeholders import placeholder_name, stands_for
-from handlers.backends.search import claim_order, most_steps
+from handlers.backends.search import claim_order, is_for_whole_cards, most_steps
 from handlers.core.facts import CLAIM_TEMPLATE, Source
 from handlers.core.refusal import Reason, Refused, settings_changed
 from handlers.core.request.intent import Intent
@@ -41,7 +41,7 @@ class Dra(Backend):
 
     def check_placeable(self, intent: Intent) -> None:
         template, most = intent.template, self.settings.dra.max_search_steps
-        if (steps := most_steps(intent.requests)) > most:
+        if (steps := most_steps(intent.requests)) > most and not is_for_whole_cards(intent.requests):
             raise Refused(
                 Reason.SLOW_TO_PLACE,
                 template.cursor.path(*template.layout.spec),

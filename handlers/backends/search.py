@@ -65,6 +65,13 @@ def most_steps(requests: SliceRequests) -> int:
     return steps
 
 
+def is_for_whole_cards(requests: SliceRequests) -> bool:
+    """Up to a Node's worth. There is no smaller way to ask, and the search is as long as for any whole GPUs."""
+    choices = [choice for request in requests.values() for choice in request.choices]
+    is_one_size = len({choice.profile for choice in choices}) == 1 and choices[0].profile.compute == _UNITS
+    return is_one_size and sum(choice.devices for choice in choices) <= _CARDS
+
+
 def _profiles(alternatives: Alternatives) -> tuple[Profile, ...]:
     return tuple(sorted(choice.profile for choice in alternatives))
 

@@ -135,6 +135,7 @@ def test_what_is_settled_quickly_is_allowed(pod):
     [
         asking({"1g.10gb": 8}),
         asking(*["1g.10gb"] * 8),
+        asking({"7g.80gb": 9}),
         asking({"1g.10gb.me": 5}),
         asking({"1g.10gb": 3, "1g.5gb": 3}),
         asking("7g.80gb", annotations={FALLBACK: "1g.10gb*8"}),
@@ -143,6 +144,10 @@ def test_what_is_settled_quickly_is_allowed(pod):
 )
 def test_what_would_stall_the_scheduler_is_refused(pod, queue):
     assert refusal(make("Pod", pod, queue=queue), **DRA).endswith("(SlowToPlace)")
+
+
+def test_all_eight_cards_of_a_node_can_be_asked_for():
+    assert admit(make("Pod", asking({"7g.80gb": 8})), **DRA)["spec"]["resourceClaims"]
 
 
 @pytest.mark.parametrize("kind", CASES)
