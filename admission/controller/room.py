@@ -40,8 +40,9 @@ class MakeRoom:
         metrics.OLDEST_HOLD.set(max((each.age.total_seconds() for each in found), default=0))
         for clearing, action, why in next_steps(found):
             reports[_subject(clearing.record)] = await self._writes.carry_out(cluster, clearing, action, why)
-            for age in (SETTLING, _BETWEEN) if action is not Action.RELEASE else ():
-                cluster.wake_at(clearing.record.since + age)
+            if action is not Action.RELEASE:
+                for time in (clearing.record.since + SETTLING, clearing.record.since + _BETWEEN, clearing.destroyed_at):
+                    cluster.wake_at(time)
         if is_on(snapshot):
             reports |= await self._begin(cluster, found)
         return reports

@@ -9,7 +9,7 @@ from admission.controller import metrics
 from admission.controller.reconciler import Pass, Report
 from admission.desired.room.choice import failure_title
 from admission.desired.room.steps import Action, Clearing
-from admission.inventory.clearings import HOLD, RESPITE, STOPPED, HoldRecord, Place, Victim
+from admission.inventory.clearings import HOLD, RESPITE, STOPPED, HoldRecord, Place, Victim, stop_key
 from admission.inventory.records import format_record
 from admission.inventory.sources import NODES, RESOURCE_CLAIMS, WORKLOADS
 from handlers.kube.objects import condition, is_true, uid_of
@@ -192,7 +192,7 @@ async def _note_stops(cluster: Pass, stopped: Sequence[tuple[str, str]]) -> list
     now, reports = cluster.snapshot.now.replace(microsecond=0), []
     for name in dict(stopped):
         if node := cluster.items(NODES).get(("", name)):
-            record = {title: now for its, title in stopped if its == name} | _recent(node.stopped, now)
+            record = {stop_key(title): now for its, title in stopped if its == name} | _recent(node.stopped, now)
             if record != node.stopped:
                 reports.append(await _write_stops(cluster, name, node.version, record))
     return reports
@@ -207,7 +207,7 @@ async def forget_old_stops(cluster: Pass) -> dict[str, Report]:
 
 
 def _recent(stopped: Mapping[str, datetime], now: datetime) -> dict[str, datetime]:
-    return {title: time for title, time in stopped.items() if now - time < RESPITE}
+    return {key: time for key, time in stopped.items() if now - time < RESPITE}
 
 
 async def _write_stops(cluster: Pass, node: str, version: str, record: Mapping[str, datetime]) -> Report:

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from admission.inventory.records import Record, Time, read_record
 from handlers.kube.objects import labels_of
-from handlers.kube.unstructured import Json, items, text
+from handlers.kube.unstructured import Json, content_hash, items, text
 
 HOLD = "slicetoll.io/hold"
 """The label of a hold, and the annotation with its record."""
 MOVABLE = "slicetoll.io/movable"
 STOPPED = "slicetoll.io/stopped"
-"""On a Node: the workloads that were lately stopped on it, each with the time."""
+"""On a Node: the workloads that were lately stopped on it, each by its `stop_key` and with the time."""
 RESPITE = timedelta(minutes=10)
 """For so long after a stop, a workload is not stopped again."""
 
@@ -33,6 +33,8 @@ class Victim(Record, frozen=True):
     """The UIDs of its Pods on the clearing's Nodes."""
     is_moved: bool
     """Whether it is stopped because it is movable. If not, it is preempted."""
+    is_abrupt: bool
+    """Whether a Pod of it has no grace period, and so is deleted without waiting for the kubelet."""
 
 
 class Place(Record, frozen=True):
@@ -81,3 +83,8 @@ def read_hold(claim: Json) -> Hold | None:
 
 def is_marked_movable(obj: Json) -> bool:
     return text(obj, "metadata", "annotations", MOVABLE) == "true"
+
+
+def stop_key(title: str) -> str:
+    """Not the title itself, since tenants may read Nodes."""
+    return content_hash(title, 12)

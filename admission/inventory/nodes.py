@@ -57,7 +57,7 @@ class Node:
     ready_since: datetime = LONG_AGO
     last_seen: NodeRecord = field(default_factory=NodeRecord)
     stopped: Mapping[str, datetime] = field(default_factory=dict)
-    """The workloads that were lately stopped on it to make room, by title."""
+    """The workloads that were lately stopped on it to make room, by `stop_key`."""
 
     def tainted(self, meaning: Meaning) -> frozenset[Taint]:
         return frozenset(taint for taint in self.taints if taint.meaning is meaning)

@@ -10,7 +10,7 @@ from admission.desired.room.cards import Card
 from admission.desired.room.search import Search
 from admission.desired.room.victims import OVERDUE, Victims, lately_stopped, title_of
 from admission.desired.room.waiters import waiting_pods
-from admission.inventory.clearings import HoldRecord, Place, Victim
+from admission.inventory.clearings import HoldRecord, Place, Victim, stop_key
 from admission.inventory.snapshot import Snapshot
 from admission.output.wording import listed
 from handlers.kube.unstructured import content_hash
@@ -35,7 +35,7 @@ def flavors_of(waiter: Admitted, gb: str) -> set[str]:
 def choose(snapshot: Snapshot, waiter: Admitted) -> list[HoldRecord]:
     """One for each card. None if no permitted choice frees a place for each waiting Pod, or nobody is in the way."""
     board, flavors = board_of(snapshot), flavors_of(waiter, snapshot.settings.quota_resource)
-    has_failed = failure_title(title_of(waiter)) in lately_stopped(snapshot)
+    has_failed = stop_key(failure_title(title_of(waiter))) in lately_stopped(snapshot)
     if has_failed or not flavors or not (pods := waiting_pods(board, waiter)):
         return []
     victims = Victims(board, waiter, flavors)
@@ -55,7 +55,8 @@ def choose(snapshot: Snapshot, waiter: Admitted) -> list[HoldRecord]:
             here = [pod for pod in each.pods.values() if pod.node in {card.node for card in places}]
             node, uids = min(pod.node for pod in here), tuple(sorted(pod.uid for pod in here))
             identity = *each.key, each.workload.uid, each.workload.reserved_at
-            stopped.append(Victim(*identity, title_of(each), node, uids, occupant in found.moved))
+            is_abrupt = any(pod.grace == 0 for pod in here)
+            stopped.append(Victim(*identity, title_of(each), node, uids, occupant in found.moved, is_abrupt))
             until = max(until, snapshot.now + timedelta(seconds=max(pod.grace for pod in each.pods.values())))
         else:
             until = max(until, victims.leaving[occupant].gone_by or until)

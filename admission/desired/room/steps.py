@@ -11,17 +11,17 @@ undo. The holds stay until the Pods are bound: the scheduler does not mind that 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from enum import Enum, auto
 from functools import cached_property
 
 from admission.desired.room.choice import is_on
 from admission.desired.room.victims import is_leaving
-from admission.inventory.clearings import HoldRecord, Place, Victim
+from admission.inventory.clearings import HoldRecord, Place, Victim, stop_key
 from admission.inventory.gauges import gauge_of
 from admission.inventory.holdings import Claim
 from admission.inventory.snapshot import Snapshot
-from admission.inventory.sources import RESOURCE_CLAIMS, WORKLOADS
+from admission.inventory.sources import NODES, RESOURCE_CLAIMS, WORKLOADS
 from admission.inventory.states import State
 
 SETTLING = timedelta(seconds=2)
@@ -30,6 +30,9 @@ _TO_WRITE = timedelta(seconds=10)
 """A clearing whose holds are not all there by now was cut short."""
 _STALE = timedelta(seconds=30)
 """A choice that nobody has acted on for so long is made again."""
+_TO_DESTROY = timedelta(seconds=10)
+"""A Pod with no grace period gives up its claim before the kubelet has had its slice destroyed. NVIDIA's driver then
+fails to cut the next slice there, and version 0.4.1 fails each later try too."""
 
 
 class Action(Enum):
@@ -111,6 +114,15 @@ class Clearing:
         return self._fits(lambda user: False)
 
     @property
+    def destroyed_at(self) -> datetime:
+        """By when the slices of the victims with no grace period are gone from their cards."""
+        times = [self.record.since]
+        for victim in self.record.victims:
+            if victim.is_abrupt and (node := self.snapshot.items(NODES).get(("", victim.node))):
+                times.append(node.stopped.get(stop_key(victim.title), self.snapshot.now) + _TO_DESTROY)
+        return max(times)
+
+    @property
     def will_be_clear(self) -> bool:
         """Once the victims, and the Pods that are on their way out, have gone."""
         going = {uid for victim in self.record.victims for uid in victim.pods}
@@ -149,6 +161,7 @@ _STEPS: tuple[tuple[Callable[[Clearing], object], Action, str], ...] = (
     (lambda c: not c.has_begun and (c.has_lost_a_pod or c.age > _STALE), Action.RELEASE, "the choice is out of date"),
     (lambda c: not c.will_be_clear, Action.RELEASE, "the place is taken, or its card is out of service"),
     (lambda c: c.age < SETTLING, Action.WAIT, "is new"),
+    (lambda c: c.is_clear and c.snapshot.now < c.destroyed_at, Action.WAIT, "waits for a slice to be destroyed"),
     (lambda c: c.is_clear and c.to_hand_over, Action.HAND_OVER, "is handed over"),
     (lambda c: c.is_clear, Action.WAIT, "waits for the scheduler to bind its Pods"),
     (lambda c: c.running, Action.STOP, "stops what is in the way"),

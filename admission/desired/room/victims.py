@@ -13,7 +13,7 @@ from functools import cache, cached_property, partial
 from admission.desired.loads import Admitted, admitted, loads_of
 from admission.desired.room.board import Board
 from admission.desired.room.cards import Ended, Occupant, Want
-from admission.inventory.clearings import RESPITE
+from admission.inventory.clearings import RESPITE, stop_key
 from admission.inventory.nodes import time_of
 from admission.inventory.pods import Pod
 from admission.inventory.queues import StoredQueue, roots_of, terms_in_force
@@ -34,9 +34,9 @@ def title_of(each: Admitted) -> str:
 
 
 def lately_stopped(snapshot: Snapshot) -> set[str]:
-    """By title."""
+    """By `stop_key`."""
     records = (each.node.stopped for each in snapshot.inventory.nodes)
-    return {title for record in records for title, time in record.items() if snapshot.now - time < RESPITE}
+    return {key for record in records for key, time in record.items() if snapshot.now - time < RESPITE}
 
 
 def is_leaving(snapshot: Snapshot, pod: Pod) -> bool:
@@ -74,7 +74,8 @@ class Victims:
     def _of_workload(self, each: Admitted) -> Occupant:
         workload, now = each.workload, self._snapshot.now
         was_evicted = workload.evicted_at and now - time_of(workload.evicted_at) < RESPITE
-        if each.key == self._waiter.key or workload.is_stopping or was_evicted or title_of(each) in self._resting:
+        is_resting = was_evicted or stop_key(title_of(each)) in self._resting
+        if each.key == self._waiter.key or workload.is_stopping or is_resting:
             return Occupant(each.key)
         gb = self._running_gb(each)
         made = Occupant(

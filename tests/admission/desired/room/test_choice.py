@@ -4,7 +4,7 @@ import pytest
 
 from admission.desired.room.choice import choose
 from admission.desired.room.waiters import without_a_place
-from admission.inventory.clearings import MOVABLE, STOPPED
+from admission.inventory.clearings import MOVABLE, STOPPED, stop_key
 from tests.support.doctor import thing
 from tests.support.scene import Scene
 
@@ -150,7 +150,7 @@ def test_nobody_is_stopped_twice_in_ten_minutes(minutes, stopped, by):
     scene = scattered(waiter={"priority": 1})
     time = scene.ago(minutes=minutes)
     if by == "us":
-        scene.edit("nodes", "n1", {"metadata": {"annotations": {STOPPED: f'{{"Job a/x": "{time}"}}'}}})
+        scene.edit("nodes", "n1", {"metadata": {"annotations": {STOPPED: f'{{"{stop_key("Job a/x")}": "{time}"}}'}}})
     else:
         evicted = {"type": "Evicted", "status": "False", "lastTransitionTime": time}
         scene.objects["workloads", "x"]["status"]["conditions"].append(evicted)

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from admission.inventory.clearings import HOLD, STOPPED
+from admission.inventory.clearings import HOLD, STOPPED, stop_key
 from tests.support.gpu_nodes import MIG_CLASS
 from tests.support.scene import Killed, Scene
 
@@ -53,9 +53,9 @@ def test_a_controller_that_is_killed_after_any_write_leaves_nothing_behind(write
     scene.writes_left = None
     nodes = sorted(scene.objects["pods", pod]["spec"]["nodeName"] for pod in ("gang-0", "gang-1"))
     assert (nodes, scene.evicted(), scene.holds()) == (["n0", "n1"], ["x", "y"], [])
-    assert ["Job a/x" in str(scene.objects["nodes", "n0"]), "Job a/y" in str(scene.objects["nodes", "n1"])] == [
-        True
-    ] * 2
+    for node, title in {"n0": "Job a/x", "n1": "Job a/y"}.items():
+        written = str(scene.objects["nodes", node])
+        assert (stop_key(title) in written, title in written) == (True, False)
     scene.reconcile(600)
     assert STOPPED not in str(scene.objects)
 
@@ -81,6 +81,16 @@ def test_a_place_is_not_handed_over_while_a_victim_is_on_it_and_then_has_the_cla
     scene.remove("y-0"), scene.reconcile(1)
     config = [{"source": "FromClass", "requests": ["mig/alt0"], "opaque": {"driver": "it"}}]
     assert scene.allocation("gang-0")["devices"]["config"] == config
+
+
+def test_the_place_of_a_pod_with_no_grace_period_is_handed_over_once_its_slice_is_surely_destroyed():
+    scene = gang_behind_two()
+    scene.edit("pods", "x-0", {"spec": {"terminationGracePeriodSeconds": 0}})
+    scene.reconcile(), scene.reconcile(2)
+    scene.remove("x-0"), scene.remove("y-0"), scene.reconcile(1), scene.reconcile(8)
+    assert (scene.evicted(), scene.allocation("gang-0")) == (["x", "y"], None)
+    scene.reconcile(2)
+    assert scene.allocation("gang-0")
 
 
 def test_a_slice_that_the_scheduler_slipped_in_ends_the_clearing_before_anyone_is_stopped():
