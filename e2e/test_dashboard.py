@@ -24,13 +24,17 @@ TEXT = (CONFIG / "components/prometheus/dashboard.json").read_text()
 DASHBOARD = json.loads(TEXT)
 TARGETS = {panel["title"]: target for panel in DASHBOARD["panels"] for target in panel.get("targets", ())}
 RULES = yaml.safe_load((CONFIG / "components/prometheus/alerts.yaml").read_text())["spec"]
-RECONCILERS = ("nodes", "quotas", "repairs", "node-summaries", "workloads", "claim-templates")
+RECONCILERS = ("nodes", "quotas", "repairs", "node-summaries", "workloads", "claim-templates", "make-room")
+OF_THE_PAST = {"GB-hours", "GB-hours borrowed", "Hours idle", "Peak memory"}
+"""test_history.py checks these."""
 
 
 def shown(prometheus, title):
     """A panel's values by their legend, with the variables at their defaults, as Grafana would ask."""
     target, defaults = TARGETS[title], {each["name"]: each["query"] for each in DASHBOARD["templating"]["list"]}
-    expression = re.sub(r"\$(\w+)", lambda name: (defaults | {"__rate_interval": "5m"})[name[1]], target["expr"])
+    expression = re.sub(
+        r"\$([a-z_]+)", lambda name: (defaults | {"__rate_interval": "5m", "__range": "7d"})[name[1]], target["expr"]
+    )
     legend = target["legendFormat"].replace("{{", "{").replace("}}", "}")
     return {legend.format_map(labels): value for labels, value in prometheus.query(expression)}
 
@@ -119,7 +123,7 @@ def test_every_panel_shows_what_happens_and_no_alert_is_raised(cluster, promethe
     expect("Failing objects", dict.fromkeys(RECONCILERS, 0))
     with cluster.temporary(*dra_node("gpu-2", A100, 2)):
         expect("Writes a minute", lambda rates: rates.get("nodes: written", 0) > 0)
-    assert checked == TARGETS.keys()
+    assert checked == TARGETS.keys() - OF_THE_PAST
 
     (group,) = prometheus.get("rules")["groups"]
     assert [rule["health"] for rule in group["rules"]] == ["ok"] * len(RULES["groups"][0]["rules"])

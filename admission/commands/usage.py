@@ -1,6 +1,7 @@
 """`slicetoll usage`"""
 
 import asyncio
+from datetime import UTC, datetime
 from pathlib import Path
 
 import click
@@ -16,7 +17,13 @@ from admission.usage.table import as_json, as_table
 @click.option("--all-namespaces", "-A", is_flag=True, help="Every team.")
 @click.option("--cards", is_flag=True, help="Draw each Node's cards: what is held, by whom, and what still fits.")
 @click.option("--node", "nodes", multiple=True, metavar="NAME", help="Draw this Node's cards. It can be repeated.")
-@click.option("--output", "-o", type=click.Choice(["table", "json"]), default="table", help="Default: table.")
+@click.option("--since", metavar="LENGTH", help="Show what was used and wasted in the last 90m, 12h, 7d or 4w.")
+@click.option("--prometheus", metavar="URL", help="For --since. It must scrape Kueue, and for waste dcgm-exporter.")
+@click.option("--token-file", type=click.Path(path_type=Path), metavar="FILE", help="A bearer token for --prometheus.")
+@click.option("--ca-file", type=click.Path(path_type=Path), metavar="FILE", help="The CA of --prometheus.")
+@click.option(
+    "--output", "-o", type=click.Choice(["table", "json", "csv"]), default="table", help="csv is only for --since."
+)
 @installed_config_option
 @kubeconfig_option
 @context_option
@@ -25,6 +32,10 @@ def command(
     all_namespaces: bool,
     cards: bool,
     nodes: tuple[str, ...],
+    since: str | None,
+    prometheus: str | None,
+    token_file: Path | None,
+    ca_file: Path | None,
     output: str,
     config: Path | None,
     kubeconfig: Path | None,
@@ -48,7 +59,18 @@ def command(
       nodes[]          name, model, state, remarks, fits, cards, onUnknownCards
         cards[]        name, places, slices, fits, cause, heldFor
           slices[]     profile, gb, places, team, kind, name
+    With --since, it has start, end and these:
+      teams[]          team, model, gbHours, borrowedGbHours, cardHours
+      gaps[]           start, end
+      waste[]          namespace, workload, profile, hours, idleHours,
+                       idleGbHours, peakMib, fits, oversizeGbHours
     """
+    if since is not None or prometheus is not None or token_file or ca_file or output == "csv":
+        if since is None or prometheus is None or cards or nodes:
+            raise click.UsageError("for the past, give --since and --prometheus, and neither --cards nor --node")
+        team = "" if all_namespaces else namespace or ""
+        asyncio.run(_history(since, (prometheus, token_file, ca_file), (config, kubeconfig, context), team, output))
+        return
     from admission.observe.listing import open_listing  # `slicetoll --help` imports every command
     from admission.usage.run import read_cards, read_usage
 
@@ -70,3 +92,25 @@ def command(
             answer(as_json(nodes=found) if output == "json" else drawn, listing.remarks)
 
     asyncio.run(draw() if cards or nodes else run())
+
+
+async def _history(
+    since: str,
+    server: tuple[str, Path | None, Path | None],
+    cluster: tuple[Path | None, Path | None, str | None],
+    namespace: str,
+    output: str,
+) -> None:
+    from admission.observe.listing import open_listing
+    from admission.usage.history import formats
+    from admission.usage.history.period import period_of
+    from admission.usage.history.prometheus import connect
+    from admission.usage.history.run import read_history
+
+    period = period_of(since, datetime.now(UTC))
+    async with connect(*server) as prometheus, open_listing(*cluster) as listing:
+        history = await read_history(listing, prometheus, period, namespace)
+        if output == "table":
+            answer(formats.as_tables(history), listing.remarks)
+        else:
+            answer(formats.as_json(history) if output == "json" else formats.as_csv(history), listing.remarks)

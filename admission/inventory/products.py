@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 
 from admission.inventory.devices import Device
+from handlers import Context
 from handlers.gpu.cards import CARDS, GIB, Card
 from handlers.gpu.profile import Profile
 
@@ -59,6 +60,11 @@ def published_sizes(devices: Iterable[Device]) -> dict[Profile, int | None]:
         if device.profile:
             sizes[device.profile] = min(filter(None, [device.mib * 2**20, sizes.get(device.profile)]), default=None)
     return dict(sorted(sizes.items()))
+
+
+def known_card(product: str, context: Context) -> Card | None:
+    """That of the cluster or the settings, or else the built-in one."""
+    return context.models.get(label_value(product)) or CARDS.get(card_name(product) or "")
 
 
 def identify(
