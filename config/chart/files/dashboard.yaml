@@ -143,6 +143,51 @@
         "refId": "A", "legendFormat": "{{reconciler}}: {{outcome}}",
         "expr": "sum by (reconciler, outcome) (rate(slicetoll_controller_writes_total[$__rate_interval])) * 60"
       }]
+    },
+    {"id": 17, "type": "row", "title": "Use and waste over the chosen time", "gridPos": {"x": 0, "y": 35, "w": 24, "h": 1}},
+    {
+      "id": 18, "type": "bargauge", "title": "GB-hours", "gridPos": {"x": 0, "y": 36, "w": 6, "h": 10},
+      "description": "What each ClusterQueue held of each flavor. A gap in the data counts as nothing here; slicetoll usage --since lists the gaps.",
+      "datasource": {"type": "prometheus", "uid": "${datasource}"},
+      "fieldConfig": {"defaults": {"unit": "none", "min": 0}, "overrides": []},
+      "options": {"orientation": "horizontal"},
+      "targets": [{
+        "refId": "A", "legendFormat": "{{cluster_queue}}: {{flavor}}", "instant": true,
+        "expr": "sum_over_time(max by (cluster_queue, flavor) (kueue_cluster_queue_resource_reservation{replica_role!=\"follower\", resource=\"$resource\"})[$__range:5m]) / 12 > 0"
+      }]
+    },
+    {
+      "id": 19, "type": "bargauge", "title": "GB-hours borrowed", "gridPos": {"x": 6, "y": 36, "w": 6, "h": 10},
+      "description": "The part of that which was above its quota.",
+      "datasource": {"type": "prometheus", "uid": "${datasource}"},
+      "fieldConfig": {"defaults": {"unit": "none", "min": 0}, "overrides": []},
+      "options": {"orientation": "horizontal"},
+      "targets": [{
+        "refId": "A", "legendFormat": "{{cluster_queue}}: {{flavor}}", "instant": true,
+        "expr": "sum_over_time(clamp_min(max by (cluster_queue, flavor) (kueue_cluster_queue_resource_reservation{replica_role!=\"follower\", resource=\"$resource\"}) - max by (cluster_queue, flavor) (kueue_cluster_queue_nominal_quota{replica_role!=\"follower\", resource=\"$resource\"}), 0)[$__range:5m]) / 12 > 0"
+      }]
+    },
+    {
+      "id": 20, "type": "bargauge", "title": "Hours idle", "gridPos": {"x": 12, "y": 36, "w": 6, "h": 10},
+      "description": "The Pods whose slices were at work for under 2% of the time. It needs NVIDIA's dcgm-exporter.",
+      "datasource": {"type": "prometheus", "uid": "${datasource}"},
+      "fieldConfig": {"defaults": {"unit": "h", "min": 0}, "overrides": []},
+      "options": {"orientation": "horizontal"},
+      "targets": [{
+        "refId": "A", "legendFormat": "{{namespace}}/{{pod}}", "instant": true,
+        "expr": "topk(20, count_over_time((max by (namespace, pod, GPU_I_PROFILE) (label_replace(label_replace(DCGM_FI_PROF_GR_ENGINE_ACTIVE{exported_pod!=\"\"}, \"pod\", \"$1\", \"exported_pod\", \"(.*)\"), \"namespace\", \"$1\", \"exported_namespace\", \"(.*)\") or DCGM_FI_PROF_GR_ENGINE_ACTIVE{exported_pod=\"\", pod!=\"\", pod!~\".*dcgm-exporter.*\"}) < 0.02)[$__range:5m]) / 12 >= 1)"
+      }]
+    },
+    {
+      "id": 21, "type": "bargauge", "title": "Peak memory", "gridPos": {"x": 18, "y": 36, "w": 6, "h": 10},
+      "description": "The Pods that used the least of their slices' memory. It needs NVIDIA's dcgm-exporter.",
+      "datasource": {"type": "prometheus", "uid": "${datasource}"},
+      "fieldConfig": {"defaults": {"unit": "percentunit", "min": 0}, "overrides": []},
+      "options": {"orientation": "horizontal"},
+      "targets": [{
+        "refId": "A", "legendFormat": "{{namespace}}/{{pod}}", "instant": true,
+        "expr": "bottomk(20, max_over_time((max by (namespace, pod, GPU_I_PROFILE) (label_replace(label_replace(DCGM_FI_DEV_FB_USED{exported_pod!=\"\"}, \"pod\", \"$1\", \"exported_pod\", \"(.*)\"), \"namespace\", \"$1\", \"exported_namespace\", \"(.*)\") or DCGM_FI_DEV_FB_USED{exported_pod=\"\", pod!=\"\", pod!~\".*dcgm-exporter.*\"}) / (max by (namespace, pod, GPU_I_PROFILE) (label_replace(label_replace(DCGM_FI_DEV_FB_USED{exported_pod!=\"\"}, \"pod\", \"$1\", \"exported_pod\", \"(.*)\"), \"namespace\", \"$1\", \"exported_namespace\", \"(.*)\") or DCGM_FI_DEV_FB_USED{exported_pod=\"\", pod!=\"\", pod!~\".*dcgm-exporter.*\"}) + max by (namespace, pod, GPU_I_PROFILE) (label_replace(label_replace(DCGM_FI_DEV_FB_FREE{exported_pod!=\"\"}, \"pod\", \"$1\", \"exported_pod\", \"(.*)\"), \"namespace\", \"$1\", \"exported_namespace\", \"(.*)\") or DCGM_FI_DEV_FB_FREE{exported_pod=\"\", pod!=\"\", pod!~\".*dcgm-exporter.*\"})))[$__range:5m]))"
+      }]
     }
   ]
 }
