@@ -15,7 +15,7 @@ rules:
 - apiGroups: [""]
   resources: [namespaces]
   verbs: [get, list, watch]
-# Single objects: the owners of a Pod or a Workload, and the Workload of a StatefulSet.
+# Single objects: the owners of a Pod or a Workload, the Workload of a StatefulSet, and a TrainJob's runtime.
 - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [get]}
 - {apiGroups: [""], resources: [pods], verbs: [get]}
 - {apiGroups: [batch], resources: [jobs], verbs: [get]}
@@ -23,7 +23,7 @@ rules:
 - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get]}
 - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [get]}
 - {apiGroups: [kubeflow.org], resources: [pytorchjobs, tfjobs, xgboostjobs, paddlejobs, jaxjobs, mpijobs], verbs: [get]}
-- {apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [get]}
+- {apiGroups: [trainer.kubeflow.org], resources: [trainjobs, trainingruntimes, clustertrainingruntimes], verbs: [get]}
 - {apiGroups: [ray.io], resources: [rayclusters, rayjobs, rayservices], verbs: [get]}
 - {apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications], verbs: [get]}
 - {apiGroups: [workload.codeflare.dev], resources: [appwrappers], verbs: [get]}

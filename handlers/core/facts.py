@@ -7,7 +7,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar, cast
 
 from handlers.core.found_cards import FOUND_CARDS, Models, read_cards
 from handlers.core.node_summary import ANY_NODE, NodeGroup, read_summary
-from handlers.kube.names import NODE_SUMMARY
+from handlers.kube.names import NODE_SUMMARY, WHOLE_GPU
 from handlers.kube.objects import is_true
 from handlers.kube.quantity import parse_quantity
 from handlers.kube.quotas import QuotaTree, read_member
@@ -118,6 +118,30 @@ def _workload(workload: Json) -> Workload:
     return Workload(items(workload, "spec", "podSets"), flavors)
 
 
+class TrainingRuntime(NamedTuple):
+    is_flux: bool
+    whole_gpus_in: frozenset[str]
+    """Which of `limits` and `requests` give its `node` container whole GPUs."""
+
+
+def _training_runtime(runtime: Json) -> TrainingRuntime:
+    sections = set()
+    for job in items(runtime, "spec", "template", "spec", "replicatedJobs"):
+        step = text(job, "template", "metadata", "labels", "trainer.kubeflow.org/trainjob-ancestor-step")
+        for container in items(job, "template", "spec", "template", "spec", "containers"):
+            if text(container, "name") == "node" and (step == "trainer" or text(job, "name") == "node"):
+                for section in ("limits", "requests"):
+                    if parse_quantity(dig(container, "resources", section, WHOLE_GPU)):
+                        sections.add(section)
+    return TrainingRuntime(dig(runtime, "spec", "mlPolicy", "flux") is not None, frozenset(sections))
+
+
+_TRAINER = ("trainer.kubeflow.org", ("v1alpha1",))
+TRAINING_RUNTIME = Source("TrainingRuntime", *_TRAINER, "trainingruntimes", True, _training_runtime)
+CLUSTER_TRAINING_RUNTIME = Source(
+    "ClusterTrainingRuntime", *_TRAINER, "clustertrainingruntimes", False, _training_runtime
+)
+
 _KUEUE = ("kueue.x-k8s.io", ("v1beta2", "v1beta1"))
 
 LOCAL_QUEUE = Source("LocalQueue", *_KUEUE, "localqueues", True, lambda o: text(o, "spec", "clusterQueue"))
@@ -157,6 +181,8 @@ SOURCES: tuple[Source[Any], ...] = (
     ADMISSION_CHECK,
     CLAIM_TEMPLATE,
     RUNTIME_CLASS,
+    TRAINING_RUNTIME,
+    CLUSTER_TRAINING_RUNTIME,
     RESOURCE_FLAVOR,
     WORKLOAD,
     NAMESPACE,

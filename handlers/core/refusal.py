@@ -29,6 +29,8 @@ class Reason(StrEnum):
     """Nothing tells which slices a container's charge stands for."""
     NOT_CHARGED = "NotCharged"
     """Slices would reach a Pod without Kueue having counted them."""
+    MISCOUNTED = "Miscounted"
+    """The job's framework would take each GB of the charge for a GPU."""
     FROZEN = "Frozen"
     """An update changes a Pod's slices, record or profile annotation."""
     QUEUE_MOVE = "QueueMove"

@@ -6,13 +6,11 @@ The trainer's environment goes exactly where its resources go, so the record tra
 
 from handlers.core.template.kind import Kind, ManagedBy, keys, number
 from handlers.core.template.template import Container, Layout, Template
-from handlers.kube.names import WHOLE_GPU
 from handlers.kube.patch import Cursor
-from handlers.kube.unstructured import Keys, mapping, text
+from handlers.kube.unstructured import Keys
 
 _TRAINER = keys("spec.trainer")
 _PROCESSES = "numProcPerNode"
-_COUNT_BY_RESOURCE = ("xgboost", "flux")
 
 _LAYOUT = Layout(
     name=lambda _: "node",
@@ -29,7 +27,7 @@ class _TrainerContainer(Container):
     resources = "resourcesPerNode"
 
 
-class _Trainer(Template):
+class Trainer(Template):
     """Trainer takes any resource with "gpu" in its name for a count of GPUs."""
 
     __slots__ = ()
@@ -39,29 +37,13 @@ class _Trainer(Template):
     def gpu_counter(self) -> tuple[str, type[int]]:
         return _PROCESSES, int
 
-    def warning(self, quota: str) -> str | None:
-        runtime = text(self.cursor.data, "spec", "runtimeRef", "name").lower()
-        if "torchtune" in runtime and WHOLE_GPU not in mapping(
-            self.cursor.data, *_TRAINER, "resourcesPerNode", "limits"
-        ):
-            return (
-                f"Trainer's torchtune runtimes ask for whole GPUs, and keep them beside the slice; "
-                f"add {WHOLE_GPU}: 0 to resourcesPerNode.limits"
-            )
-        if "gpu" in quota.lower() and any(name in runtime for name in _COUNT_BY_RESOURCE):
-            return (
-                f"Trainer's XGBoost and Flux runtimes read each GB of {quota} as one GPU; "
-                'ask your admin for a quotaResource without "gpu" in its name'
-            )
-        return None
-
 
 class _Nodes:
     metadata: Keys | None = _LAYOUT.metadata
 
     def locate(self, workload: Cursor) -> list[Template]:
         trainer = workload.at(_TRAINER)
-        return [_Trainer(workload, _LAYOUT, [_TrainerContainer(trainer, "node")], workload)] if trainer else []
+        return [Trainer(workload, _LAYOUT, [_TrainerContainer(trainer, "node")], workload)] if trainer else []
 
 
 TRAIN_JOB = Kind(

@@ -21,7 +21,7 @@ rules:
 - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get]}
 - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [get]}
 - {apiGroups: [kubeflow.org], resources: [pytorchjobs, tfjobs, xgboostjobs, paddlejobs, jaxjobs, mpijobs], verbs: [get]}
-- {apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [get]}
+- {apiGroups: [trainer.kubeflow.org], resources: [trainjobs, trainingruntimes, clustertrainingruntimes], verbs: [get]}
 - {apiGroups: [ray.io], resources: [rayclusters, rayjobs, rayservices], verbs: [get]}
 - {apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications], verbs: [get]}
 - {apiGroups: [workload.codeflare.dev], resources: [appwrappers], verbs: [get]}

@@ -13,6 +13,7 @@ from handlers.kube.names import MULTIKUEUE_ORIGIN, RECORD
 from handlers.rules.charge.offered import check_offered
 from handlers.rules.charge.prebuilt import is_in_workload
 from handlers.rules.charge.rewrite import drop_unbacked_annotation, is_unbacked, plan_charge, plan_uncharge, validate
+from handlers.rules.charge.trainer import fit_runtime
 
 
 def apply(review: Review) -> None:
@@ -46,6 +47,7 @@ def _create(review: Review, template: Template, is_child: bool) -> None:
     check_offered(review, intent)
     if not _is_workers_copy(review, intent):
         plan_charge(review, intent).commit()
+        fit_runtime(review, intent)
 
 
 def check_pods(review: Review, intent: Intent) -> None:

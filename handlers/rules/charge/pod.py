@@ -17,6 +17,7 @@ from handlers.rules.charge.rewrite import (
     plan_charge,
     warn_of_bare_charge,
 )
+from handlers.rules.charge.trainer import count_xgboost_workers
 
 
 def apply(review: Review) -> None:
@@ -43,6 +44,7 @@ def _create(review: Review, intent: Intent) -> None:
     if from_template:
         _check_paid(review, intent)
         _warn_of_overruled(review, intent)
+        count_xgboost_workers(review, intent)
         if not intent.in_resources:
             review.backend.check_stored(intent)
     check_offered(review, intent)

@@ -18,6 +18,7 @@ from handlers.rules.charge.create import check_pods
 from handlers.rules.charge.offered import check_offered
 from handlers.rules.charge.rewrite import check_quota_resource, plan_charge, plan_uncharge, validate
 from handlers.rules.charge.stale_workload import keep_workload_true
+from handlers.rules.charge.trainer import keep_runtime_fit
 
 
 def apply(review: Review) -> None:
@@ -43,6 +44,7 @@ def apply(review: Review) -> None:
             change.restore()
             if review.managed:
                 review.attempt(_report_uncharged, review, change, queue_label_toggled)
+        keep_runtime_fit(change.template, change.before)
         if change.stored.annotations and not change.is_written_whole:
             _warn_of_hidden_removal(review, change)
     if review.decision.refusals and review.settings.mode == "audit":  # it will be stored all the same

@@ -70,12 +70,6 @@ def test_trainer_is_told_how_many_processes_to_run_unless_the_user_did():
     assert admit(job)["spec"]["trainer"]["numProcPerNode"] == 7
 
 
-def test_trainer_runtimes_that_count_by_resource_name_get_a_warning():
-    job = make("TrainJob", runtimeRef={"name": "xgboost-distributed"})
-    assert "read each GB of gpu.das.openshift.io/mem as one GPU" in admit(job).warnings[0]
-    assert admit(job, quotaResource="example.com/vram").warnings == []
-
-
 def test_a_train_job_with_its_own_environment_is_unchanged_by_a_second_apply():
     manifest = make("TrainJob")
     manifest["spec"]["trainer"]["env"] = [{"name": "A", "value": "1"}]
@@ -183,15 +177,6 @@ def test_our_ray_count_follows_whichever_container_is_first(before, after):
 def test_ray_is_told_of_a_slice_beside_a_count_of_no_whole_gpus():
     cluster = admit(make("RayCluster", template({"nvidia.com/gpu": 0, "1g.10gb": 1})))
     assert ray_worker(cluster)["rayStartParams"] == {"num-gpus": "1"}
-
-
-def test_a_torchtune_job_is_warned_of_its_runtimes_whole_gpus_until_it_sets_them_to_0():
-    def warnings(slices):
-        return admit(make("TrainJob", template(slices), runtimeRef={"name": "torchtune-llama"})).warnings
-
-    (warning,) = warnings("1g.10gb")
-    assert "add nvidia.com/gpu: 0" in warning
-    assert warnings({"1g.10gb": 1, "nvidia.com/gpu": 0}) == []
 
 
 def test_a_launcher_that_the_training_operator_would_make_a_rank_gets_a_warning():
