@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from admission.cluster.client import ApiError
-from admission.desired.advice import WHOLE_GPUS_NEED
 from admission.desired.flavors import SETTINGS_FIX, Capacity, Flavor, settings_notes
 from admission.desired.loads import capacity_of
 from admission.desired.queues import KUEUE_API, Wanted, kueue_objects
@@ -14,7 +13,7 @@ from admission.desired.sharing import Annotations, Sharing, sharing
 from admission.desired.shortfalls import shortfalls
 from admission.documents.manifests import dump
 from admission.errors import InputError
-from admission.inventory.capacity import Inventory, allocator
+from admission.inventory.capacity import allocator
 from admission.inventory.sources import CLUSTER_QUEUES, FOR_INVENTORY, FOR_QUEUES, NAMESPACES, NODES, RESOURCE_SLICES
 from admission.observe.installed import installed_kueue
 from admission.observe.listing import Listing
@@ -22,6 +21,7 @@ from admission.output.wording import counted, listed, plural, printable
 from handlers import Context
 from handlers.gpu.compute import COMPUTE
 from handlers.kube.names import QUEUE, WHOLE_GPU
+from handlers.kube.unstructured import Json
 
 
 async def print_settings(listing: Listing) -> str:
@@ -64,8 +64,13 @@ def queues_yaml(shared: Sharing, wanted: Wanted, context: Context, new_namespace
 
 def settings_yaml(found: Capacity, context: Context) -> str:
     gpus = context.settings.gpus
-    charge_whole = gpus.charge_whole or any(flavor.has_both_ways for flavor in found.flavors)
-    section = {"nodeLabel": gpus.node_label, "models": found.models, "chargeWhole": charge_whole}
+    section: Json = {"nodeLabel": gpus.node_label, "models": found.models}
+    # Once its model is listed, a card with MIG off would bring GB that slices could be admitted to.
+    is_apart = (
+        not context.listed and not context.backend.uses_claims and not any(f.has_both_ways for f in found.flavors)
+    )
+    if not gpus.charge_whole or (is_apart and any(f.cards and f.allocatable[WHOLE_GPU] for f in found.flavors)):
+        section["chargeWhole"] = False
     return dump([{"backend": context.settings.backend, "pack": True, "gpus": section}])
 
 
@@ -82,13 +87,8 @@ async def _capacity(listing: Listing, follow_cluster: bool) -> Capacity:
         hint = f"no Node has ResourceSlices of {settings.dra.driver}, or the labels of NVIDIA's gpu-feature-discovery"
         lines = ["no Node has GPUs that can be cut into slices", *(found.notes or [hint]), *listing.remarks]
         raise InputError("\n  ".join(map(printable, lines)))
-    listing.notes += [*found.notes, *_unserved_whole_gpus(snapshot.inventory)]
+    listing.notes += found.notes
     return found
-
-
-def _unserved_whole_gpus(inventory: Inventory) -> Iterator[str]:
-    if any(each.counts and each.withholds_whole for each in inventory.nodes):
-        yield f"slices work, but this cluster cannot serve {WHOLE_GPU}; if you want that too, {WHOLE_GPUS_NEED}"
 
 
 def _summary(flavor: Flavor, shared: Sharing, context: Context) -> Iterator[str]:

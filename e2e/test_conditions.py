@@ -15,7 +15,14 @@ from tests.support.workloads import CASES, MEM, RECORD, child_pod, container, ma
 MODELS = {"gpus": {"models": {"A100": "a100-40gb"}}}
 OUR_CLAIM = template(None, resourceClaims=[{"name": "gpu", "resourceClaimTemplateName": "slicetoll-v1-0"}])
 BY_MEMORY = template({"slicetoll.io/gpu-memory": 2**32})
-ANY_TEMPLATE = templates() | templates(forged=True) | st.sampled_from([OUR_CLAIM, BY_MEMORY, template(None)])
+OTHER_NAMES = (
+    "nvidia.com/gpu",
+    "nvidia.com/gpu.shared",
+    "slicetoll.io/gpu-mem",
+    "deviceclass.resource.kubernetes.io/mig.nvidia.com",
+)
+OTHER_WAYS = [OUR_CLAIM, BY_MEMORY, template(None), *(template({name: 1}) for name in OTHER_NAMES)]
+ANY_TEMPLATE = templates() | templates(forged=True) | st.sampled_from(OTHER_WAYS)
 NO_PODS = {
     "Pod": {"schedulingGates": [{"name": "example.com/never"}]},
     "Job": {"suspend": True},
@@ -105,11 +112,14 @@ def test_a_pod_is_reviewed_for_each_mark_of_a_slice_alone_and_for_nothing_else(c
         pod(with_env("OTHER", "SLICETOLL_REQUEST")),
         pod(initContainers=[with_env("SLICETOLL_REQUEST")]),
         pod(resourceClaims=[{"name": "a", "resourceClaimName": "a"}, *OUR_CLAIM["spec"]["resourceClaims"]]),
+        *(pod(holding("limits", name)) for name in OTHER_NAMES),
     ]
     unmarked = [
         pod(with_env("OTHER"), initContainers=[container(resources={}, name="init")], annotations={"a/b": "c"}),
-        pod(holding("limits", "nvidia.com/gpu"), resourceClaims=[{"name": "a", "resourceClaimTemplateName": "a"}]),
+        *(pod(holding("limits", name)) for name in ("nvidia.com/hostdev", "deviceclass.resource.kubernetes.io/nic")),
     ]
+    for field in ("resourceClaimName", "resourceClaimTemplateName"):
+        (marked if context.backend.uses_claims else unmarked).append(pod(resourceClaims=[{"name": "a", field: "a"}]))
     for each in marked + unmarked:
         assert is_reviewed(server, lambda each=each: cluster.create(each, namespace, dry_run=True)) == (each in marked)
     for broken in ({"containers": None}, {"containers": [{"env": [{}], "resources": None}], "resourceClaims": [{}]}):
@@ -118,3 +128,10 @@ def test_a_pod_is_reviewed_for_each_mark_of_a_slice_alone_and_for_nothing_else(c
     for each in unmarked:
         decision = decide(cluster.create(each, namespace, dry_run=True), None, context, namespace)
         assert not decision.patch + decision.refusals + decision.warnings
+
+
+@pytest.mark.parametrize("kind", sorted(set(CASES) - {"AppWrapper"}))
+def test_work_without_a_gpu_or_a_queue_is_never_reviewed(cluster, served, kind):
+    server, _, namespace = served
+    obj = manifest(kind, template(None), None)
+    assert not is_reviewed(server, lambda: cluster.create(obj, namespace, dry_run=True))

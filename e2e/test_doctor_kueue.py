@@ -51,7 +51,7 @@ def test_the_pods_of_admitted_workloads_pass_and_an_unqueued_jobs_do_not(
     cluster, namespace, running, make_queue, backend
 ):
     settings, init = {"backend": backend}, template("1g.10gb")["spec"]["containers"][0] | {"name": "init"}
-    with running(settings=settings):
+    with running(settings=settings | {"unqueued": "allow"}):
         make_queue(200)
         for kind in ("Job", "Pod", "Deployment", "StatefulSet"):
             pod = template("1g.10gb", initContainers=[init])

@@ -21,7 +21,7 @@ def server(cluster, slicetoll):
         "spec": {"selectors": [selector]},
     }
     card = {"1g.10gb": "9.5Gi", "2g.20gb": "19.5Gi", "3g.40gb": "39.5Gi"}
-    settings = {"backend": "dra", "dra": {"priceUserTemplates": True}, "gpus": {"models": {"card": card}}}
+    settings = {"backend": "dra", "unqueued": "allow", "gpus": {"models": {"card": card}}}
     with cluster.temporary(mig), slicetoll(settings) as server:
         yield server
 

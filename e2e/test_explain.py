@@ -20,7 +20,7 @@ from tests.support.workloads import CASES, MEM, MULTIKUEUE, QUEUE, make, templat
 
 pytestmark = [pytest.mark.local, pytest.mark.usefixtures("kueue", "server")]
 
-SETTINGS = {"backend": "dra", "gpus": {"models": MODELS}}
+SETTINGS = {"backend": "dra", "unqueued": "allow", "gpus": {"models": MODELS}}
 
 
 @pytest.fixture(scope="module")

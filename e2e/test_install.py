@@ -285,7 +285,7 @@ def fail_to_upgrade(site, fault):
     def state():
         return site.pod(), site.controller(), site.registered(), site.mounted_settings()
 
-    before, settings = state(), {"unqueued": "warn"}
+    before, settings = state(), {"unqueued": "allow"}
     if fault != "no answer":
         deployment, image = {"image": (KUEUE, "missing"), "controller": (OURS, "only-serves")}[fault]
         site.cluster.patch(deployment, {"spec": {"progressDeadlineSeconds": 1}})
@@ -325,7 +325,7 @@ def test_the_defaults_then_failed_upgrades_an_emergency_and_a_good_upgrade(site,
     kept |= {"metadata": {"name": KEPT}, "webhooks": [hook | {"timeoutSeconds": 9} for hook in kept["webhooks"]]}
     cluster.kubectl("apply", "-f-", stdin=kept)
     site.outcomes.clear()
-    site.install({"unqueued": "warn", "managedNamespaceSelector": {"matchExpressions": [ABSENT, ABSENT]}})
+    site.install({"unqueued": "allow", "managedNamespaceSelector": {"matchExpressions": [ABSENT, ABSENT]}})
     assert len(json.dumps(site.webhooks())) > 2**18  # more than `kubectl apply` can note
     assert site.outcomes == {"charged"}
 
@@ -339,7 +339,7 @@ def test_webhooks_that_were_written_out_charge_jobs_until_the_controllers_do(sit
     site.outcomes.clear()
     if name == "slicetoll":
         fail_to_upgrade(site, "controller")
-    site.install({"unqueued": "warn"})
+    site.install({"unqueued": "allow"})
     assert [*site.registered()] == [f"{name}-webhooks"]
     assert site.outcome() == "charged"
     # The controller takes over the CA bundle of `slicetoll` alone. For another name it waits for cert-manager.

@@ -96,5 +96,5 @@ def test_the_result_is_the_same_before_kueues_webhook_as_after(cluster, namespac
         ]
 
     after = results()
-    with unregistered(cluster), slicetoll(name="before-kueue"):
+    with unregistered(cluster), slicetoll({"unqueued": "allow"}, name="before-kueue"):
         assert results() == after

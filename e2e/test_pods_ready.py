@@ -19,7 +19,7 @@ WHOLE_CARD = {"h100": {QUOTA: 80, COMPUTE: 7, PAIRS: 3, QUADS: 1}}
 def _one_card(cluster, slicetoll):
     with (
         gpu_nodes(cluster, [H100], cards=1),
-        slicetoll({"backend": "dra", "gpus": {"models": MODELS}}),
+        slicetoll({"backend": "dra", "unqueued": "allow", "gpus": {"models": MODELS}}),
         run_kueue(cluster, KUEUE_PROGRAM, {"waitForPodsReady": {"timeout": "10s", "requeuingStrategy": BACKOFF}}),
     ):
         yield

@@ -64,7 +64,7 @@ def team(cluster, slicetoll, namespace, tmp_path):
 def test_whole_gpus_and_slices_share_one_budget_and_cpu_jobs_stay_away(cluster, team):
     examined = labelled_node("plain", labels={"feature.node.kubernetes.io/cpu-cpuid.AVX": "true"})
     report = team.install(WHOLE_CLASS, *dra_node("gpu-node", H100, 2), examined)
-    gpus = {"nodeLabel": PRODUCT, "models": {H100.product: H100.card}, "chargeWhole": True}
+    gpus = {"nodeLabel": PRODUCT, "models": {H100.product: H100.card}}
     assert (team.settings, team.printed.stderr) == ({"backend": "dra", "pack": True, "gpus": gpus}, "")
     assert report.not_passed.keys().isdisjoint(ABOUT_QUEUES)
 
@@ -85,12 +85,12 @@ def test_whole_gpus_and_slices_share_one_budget_and_cpu_jobs_stay_away(cluster, 
     team.is_told("job/cpu", "on the flavor cpu-only", "Its 4 Pods are placed on plain.")
 
 
-def test_a_card_takes_one_slice_with_media_engines_and_whole_gpus_need_their_class(cluster, team):
-    report = team.install(*dra_node("gpu-node", H100, 1), labelled_node("plain"))
-    assert "DRAExtendedResource" in team.printed.stderr
+def test_a_card_takes_one_slice_with_media_engines_and_whole_gpus_need_the_one_budget(cluster, team):
+    gpus = {"models": {H100.product: H100.card}, "chargeWhole": False}
+    report = team.install(*dra_node("gpu-node", H100, 1), labelled_node("plain"), gpus=gpus)
     assert report["whole-gpus"].startswith("WARNING this cluster cannot serve nvidia.com/gpu")
     team.submit("whole", {WHOLE_GPU: 1})
-    team.is_told("job/whole", "cannot serve that resource through DRA", "DRAExtendedResource")
+    team.is_told("job/whole", "cannot serve that resource through DRA", "chargeWhole: false")
 
     team.submit("first", "1g.10gb.me")
     team.is_told("job/first", "The devices are gpu-0-mig-1g10gb-me-20-")
@@ -99,7 +99,7 @@ def test_a_card_takes_one_slice_with_media_engines_and_whole_gpus_need_their_cla
 
 def test_a_profile_that_cut_cards_lack_takes_no_quota_and_an_own_claim_is_counted(cluster, team):
     cut = [static_mig(0, start, "3g.40gb", "40448Mi") for start in (0, 4)]
-    team.install(labelled_node("cut", H100.product, 1), resource_slice(cut, node="cut"))
+    team.install(labelled_node("cut", H100.product, 1), resource_slice(cut, node="cut"), unqueued="allow")
     other = team.submit("other", "1g.10gb")
     team.is_told("job/other", "has 1g.10gb, so it can never run", "create it again with one of 3g.40gb.")
     team.submit("fits", "3g.40gb")

@@ -21,7 +21,7 @@ ROOMY = {A100: A100.quota(16), H100: H100.quota(16)}
 
 def spec_for(cluster, namespace, pod):
     """Kueue compares it with a job in which the API server has filled in its defaults."""
-    defaulted = cluster.create(make("Job", pod, queue=None, name="defaults"), namespace, dry_run=True)
+    defaulted = cluster.create(make("Job", pod, queue=None, name="defaults"), "kube-system", dry_run=True)
     pod_sets = [{"name": "main", "count": 1, "template": {"spec": pods_of(defaulted)[0]["spec"]}}]
     return {"queueName": "queue", "podSets": pod_sets}
 

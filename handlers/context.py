@@ -30,10 +30,6 @@ class Context(BaseContext):
         _check(settings)
         allowed = (_profile(name, ("allowedProfiles", index)) for index, name in enumerate(settings.allowed_profiles))
         models = {name: _card(card, ("gpus", "models", name)) for name, card in settings.gpus.models.items()}
-        for name, card in models.items() if settings.gpus.charge_whole else ():
-            if card.compute not in (4, 7):
-                cause = "lacks the profile that fills the card, such as 7g.80gb, which gpus.chargeWhole counts by"
-                raise SettingsError(("gpus", "models", name), cause)
         backend = BACKENDS[settings.backend](settings)
         kinds = registry(settings, backend.uses_claims)
         super().__init__(settings, backend, models, frozenset(allowed), kinds, facts)
@@ -69,8 +65,6 @@ def _check(settings: Settings) -> None:
     if not settings.das.request_devices:
         cause = "false is no longer supported, since DAS would cut no slice for queued Pods; remove this key"
         raise SettingsError(("das", "requestDevices"), cause)
-    if settings.gpus.charge_whole and not settings.gpus.models:
-        raise SettingsError(("gpus", "chargeWhole"), "needs gpus.models, which says how large a whole GPU is")
     for index, requirement in enumerate(settings.managed_namespace_selector.match_expressions):
         if bool(requirement.values) != (requirement.operator in ("In", "NotIn")):
             key = ("managedNamespaceSelector", "matchExpressions", index, "values")

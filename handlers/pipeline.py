@@ -15,8 +15,8 @@ from handlers.kube.objects import controller_of, is_being_deleted, queue_of
 from handlers.kube.patch import TooMany
 from handlers.kube.unstructured import Json, mapping
 from handlers.rules import elastic, managed_by, missing_queue, pack, pod_group, resize, unqueued
-from handlers.rules.charge import create, pod, prebuilt, update
-from handlers.rules.claims import own_templates, placeholder, validate
+from handlers.rules.charge import create, pod, prebuilt, unserved, update
+from handlers.rules.claims import own_templates, placeholder, validate, whole
 from handlers.rules.reservation import workload
 
 
@@ -61,6 +61,7 @@ def _template(current: Review) -> None:
     (create if current.old is None else update).apply(current)
     if current.decision.refusals:
         return  # the rules below compare charged templates
+    unserved.apply(current)
     if current.backend.uses_claims:
         own_templates.apply(current)
         if current.managed:
@@ -76,8 +77,10 @@ def _template(current: Review) -> None:
 def _pod(current: Review) -> None:
     misses_charge = current.old is None and pod_group.role_hash_misses_charge(current)
     pod.apply(current)
+    unserved.apply(current)
     if current.backend.uses_claims:
         own_templates.apply(current)
+        whole.apply(current)
         placeholder.require(current)
     else:
         placeholder.refuse(current)
@@ -91,10 +94,17 @@ def _pod(current: Review) -> None:
 
 def _reservation(current: Review) -> None:
     prebuilt.charge(current)
+    if current.backend.uses_claims:
+        own_templates.apply(current)
     workload.apply(current)
     elastic.let_copy_shrink(current)
     if current.backend.uses_claims:
         placeholder.require(current)
+
+
+def _unknown_to_kueue(current: Review) -> None:
+    unserved.apply(current)
+    unqueued.apply(current)
 
 
 _STAGES = {
@@ -102,7 +112,7 @@ _STAGES = {
     "pod": _pod,
     "reservation": _reservation,
     "claim": placeholder.fill,
-    "unqueued": unqueued.apply,
+    "unqueued": _unknown_to_kueue,
 }
 
 
@@ -110,7 +120,7 @@ def _is_harmless(current: Review) -> bool:
     """Whether an object that is too large to read can be let through unread."""
     if old := current.old:
         return bool(old.get("spec") == current.object.get("spec") and queue_of(old) == current.queue)
-    return current.kind.stage == "template" and not current.managed and current.settings.unqueued == "allow"
+    return current.kind.stage == "template" and not current.managed and current.settings.unqueued in ("allow", "auto")
 
 
 def _stems_from_a_charge(current: Review) -> bool:

@@ -10,7 +10,7 @@ from admission.cluster.client import Api, ApiError, connect
 from admission.cluster.lookup import Lookup
 from admission.cluster.pacing import SingleFlight
 from admission.cluster.quotas import WatchedQuotas
-from admission.cluster.reflector import paths
+from admission.cluster.reflector import Key, key_of, paths
 from admission.cluster.templates import Templates
 from admission.errors import Unavailable
 from handlers import Context, Request
@@ -20,6 +20,7 @@ from handlers.core.facts import (
     QUOTAS,
     RESOURCE_FLAVOR,
     FactMissing,
+    Listing,
     ResourceFlavor,
     Source,
 )
@@ -45,15 +46,21 @@ class Cluster:
         """It is replaced when the GPU models change, so that no review pays for following them."""
         self._lookups = {source: Lookup(api, source, selector) for source, selector in self.context.watched.items()}
         self._flavors = self._lookups[RESOURCE_FLAVOR] = Lookup(api, RESOURCE_FLAVOR, "", self._see_watched_flavors)
-        self._listing: SingleFlight[None] = SingleFlight()
+        self._listing: SingleFlight[dict[Key, Any]] = SingleFlight()
         self._reflectors = [lookup.reflector for lookup in self._lookups.values() if lookup.reflector]
         self._quotas: WatchedQuotas | None = None
         self._has_prices = asyncio.Event()
         self._templates = Templates(api, self._lookup(CLAIM_TEMPLATE))
 
     def get(self, source: Source[T], namespace: str, name: str) -> T | None:
-        if source is QUOTAS and self._quotas and (quotas := self._quotas.around(name)):
-            return cast(T, quotas)
+        if source is QUOTAS:
+            self._has_prices.set()  # whole GPUs can have several, with one model that can be cut
+            if self._quotas and (quotas := self._quotas.around(name)):
+                return cast(T, quotas)
+        elif isinstance(source, Listing):
+            if (watch := self._lookup(source.of).reflector) and watch.current and not namespace:
+                return cast(T, watch.items)
+            raise FactMissing(source, namespace, name)
         return self._lookup(source).get((namespace, name))
 
     def expect(self, request: Request) -> None:
@@ -64,8 +71,13 @@ class Cluster:
 
     async def fetch(self, missing: FactMissing, timeout: float) -> Any:  # noqa: ASYNC109
         """What `get` could not say. The caller keeps it, since `get` soon forgets. Raises Unavailable."""
-        if missing.source is ALL_FLAVORS:
-            return await _within(timeout, "list the ResourceFlavors", self._listing.run("", self._list_flavors))
+        if missing.source is ALL_FLAVORS:  # before the watch's first list, which may be a long pause away
+            flavors = await self._list(RESOURCE_FLAVOR, "", timeout)
+            if self._models is None:  # else the watch was quicker, and knows better
+                self._see_flavors(flavors.values())
+            return None
+        if isinstance(missing.source, Listing):
+            return await self._list(missing.source.of, missing.namespace, timeout)
         call = self._lookup(missing.source).fetch((missing.namespace, missing.name), timeout)
         return await _within(timeout, f"read {missing.source.kind} {quoted(missing.name)}", call)
 
@@ -100,18 +112,17 @@ class Cluster:
             raise FactMissing(ALL_FLAVORS, "", "")
         return self._models
 
-    async def _list_flavors(self) -> None:
-        """For a review that comes before the watch's first list, which may be a long pause away."""
-        flavors = []
-        for collection in paths(RESOURCE_FLAVOR):
-            try:
-                flavors = [RESOURCE_FLAVOR.digest(obj) async for obj in self._api.list(collection)]
-                break
-            except ApiError as error:
-                if not error.not_served:
-                    raise
-        if self._models is None:  # else the watch was quicker, and knows better
-            self._see_flavors(flavors)
+    async def _list(self, source: Source[T], namespace: str, seconds: float) -> dict[Key, T]:
+        async def call() -> dict[Key, T]:
+            for collection in paths(source, namespace):
+                try:
+                    return {key_of(obj): source.digest(obj) async for obj in self._api.list(collection)}
+                except ApiError as error:
+                    if not error.not_served:
+                        raise
+            return {}
+
+        return await _within(seconds, f"list {source.plural}", self._listing.run((source, namespace), call))
 
     def _see_watched_flavors(self) -> None:
         self._see_flavors(self._flavors.reflector.items.values() if self._flavors.reflector else ())

@@ -17,6 +17,7 @@ from admission.inventory.sources import PODS, WORKLOADS
 from handlers import Settings
 from handlers.backends.claims import known_templates
 from handlers.backends.placeholders import PLACEHOLDER, placeholder, stands_for
+from handlers.backends.whole_claims import named_whole_template
 from handlers.core.facts import CLAIM_TEMPLATE
 from handlers.core.request.record import parse_record
 from handlers.kube.objects import name_of
@@ -43,6 +44,10 @@ def _missing(snapshot: Snapshot) -> dict[Key, Json]:
     for namespace, name in named:
         if name.startswith(PLACEHOLDER) and lacks(namespace, name):
             found[namespace, name] = placeholder(name, namespace)
+        if lacks(namespace, whole := stands_for(name)) and (
+            made := named_whole_template(whole, snapshot.settings, namespace)
+        ):
+            found[namespace, whole] = made
     return found
 
 

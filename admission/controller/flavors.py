@@ -6,6 +6,7 @@ from admission.cluster.client import path
 from admission.controller.reconciler import Pass, Report
 from admission.desired.flavors import Flavor
 from admission.desired.found_cards import found_cards
+from admission.desired.gpu_nodes import gpu_nodes
 from admission.desired.queues import flavor_spec
 from admission.inventory.capacity import Inventory
 from admission.inventory.flavors import MAX_NODES, MOST_NODES, StoredFlavor
@@ -15,6 +16,7 @@ from admission.inventory.states import shown
 from admission.inventory.terms import SHARE
 from admission.output.wording import listed
 from handlers.core.found_cards import FOUND_CARDS, format_cards
+from handlers.core.gpu_nodes import GPU_NODES, format_gpu_nodes
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json, text
 
@@ -36,6 +38,8 @@ async def write_flavor(cluster: Pass, flavor: Flavor, inventory: Inventory, api_
     # A new flavor has its model from the start, or a job could be admitted to it that the model cannot serve.
     if (models := found_cards(inventory, flavor.node_labels, stored.models if stored else None)) is not None:
         metadata.setdefault("annotations", {})[FOUND_CARDS] = format_cards(models)
+    if groups := gpu_nodes(inventory, flavor.node_labels, stored.gpu_nodes if stored else ()):
+        metadata.setdefault("annotations", {})[GPU_NODES] = format_gpu_nodes(groups)
     summary = "created"
     if stored:
         has_spec = (stored.node_labels, stored.taints, stored.tolerations) == (flavor.node_labels, *flavor.pool)

@@ -3,9 +3,11 @@
 from admission.cluster.client import path
 from admission.controller.reconciler import Pass, Report
 from admission.desired.found_cards import found_cards
+from admission.desired.gpu_nodes import gpu_nodes
 from admission.desired.node_summaries import node_summary
 from admission.inventory.sources import FLAVORS, FOR_INVENTORY
 from handlers.core.found_cards import FOUND_CARDS, format_cards
+from handlers.core.gpu_nodes import GPU_NODES, format_gpu_nodes
 from handlers.core.node_summary import ANY_NODE
 from handlers.kube.names import NODE_SUMMARY
 
@@ -26,6 +28,9 @@ class NodeSummaries:
             if flavor.models != models:
                 annotations[FOUND_CARDS] = None if models is None else format_cards(models)
                 said.append("noted its GPU models")
+            if flavor.gpu_nodes != (groups := gpu_nodes(inventory, flavor.node_labels, flavor.gpu_nodes)):
+                annotations[GPU_NODES] = format_gpu_nodes(groups) if groups else None
+                said.append("noted where whole GPUs are")
             if annotations:
                 patch = {"metadata": {"resourceVersion": flavor.version, "annotations": annotations}}
                 place = path(flavor.api_version, FLAVORS.plural, "", flavor.name)

@@ -20,8 +20,7 @@ from admission.controller.moves import Moves
 from admission.controller.reconciler import Pass, Report
 from admission.inventory.sources import WORKLOADS
 from admission.inventory.workloads import Workload
-from handlers.core.facts import CLUSTER_QUEUE, COHORT_QUOTA, LOCAL_QUEUE, QUEUE_QUOTA, RESOURCE_FLAVOR
-from handlers.rules.reservation.prices import prices_by_model
+from handlers.core.facts import CLUSTER_QUEUE, COHORT_QUOTA, LOCAL_QUEUE, QUEUE_QUOTA, RESOURCE_FLAVOR, ResourceFlavor
 
 PER_SECOND = 45
 """Fewer than the owners that the webhook may look up in a second."""
@@ -41,6 +40,11 @@ class _Basis:
     """If not, the webhook is to hold the Workload, and at once: the queue may be on its way."""
     settles: float
     """When the webhook knows of it too."""
+
+
+def _without_node_labels(flavor: ResourceFlavor) -> object:
+    whole = [(group.model, group.whole, group.gone) for group in flavor.gpu_nodes if not group.outside]
+    return flavor.labels, flavor.taints, flavor.models, [group.room for group in flavor.nodes], whole
 
 
 class Recount:
@@ -101,8 +105,6 @@ class Recount:
 
     def _moving(self, cluster: Pass) -> dict[Key, tuple[Key, Workload, _Basis]]:
         """They go first, since a card stands idle for each, but leave half of a batch to the others."""
-        if not prices_by_model(cluster.snapshot.context):
-            return {}
         workloads = cluster.items(WORKLOADS)
         if not (pins := {key: each.pin for key, each in workloads.items() if each.pin}):
             return {}
@@ -119,9 +121,7 @@ class Recount:
         # Nodes come and go far more often than their sizes change, and only a selector reads their labels.
         facts = (
             queue,
-            flavors
-            if selects_nodes
-            else [f and (f.labels, f.taints, f.models, [group.room for group in f.nodes]) for f in flavors],
+            flavors if selects_nodes else [each and _without_node_labels(each) for each in flavors],
         )
         known = self._bases.get(of)
         if known and known.facts == facts:

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from admission.desired.advice import WRITE_LABELS
+from admission.desired.advice import WHOLE_GPUS_NEED, WRITE_LABELS
 from admission.desired.autoscaling import expected_nodes, flavor_records
 from admission.desired.nodes import wanted_labels
 from admission.inventory.capacity import Inventory, remarks_on
@@ -25,7 +25,7 @@ from admission.output.wording import listed
 from handlers import Context
 from handlers.gpu.cards import Card, merged
 from handlers.gpu.compute import COMPUTE_RESOURCES
-from handlers.gpu.profile import Profile
+from handlers.gpu.profile import Profile, is_other_gpu
 from handlers.gpu.scarcity import COUNTER, Scarce, scarcest
 from handlers.kube.names import DAS_SLICE, NVIDIA_SLICE, WHOLE_GPU
 
@@ -136,7 +136,7 @@ def _remarks(flavor: Flavor, found: NodeCapacity, context: Context) -> Iterator[
 def settings_notes(found: Capacity, context: Context) -> Iterator[str]:
     twice = [flavor.model for flavor in found.flavors if flavor.has_both_ways]
     if twice and not context.settings.gpus.charge_whole:
-        yield f"without gpus.chargeWhole, the cards of {listed(twice)} count twice, whole and in slices; {SETTINGS_FIX}"
+        yield f"the cards of {listed(twice)} count twice, whole and in slices; {WHOLE_GPUS_NEED}"
 
 
 def _count(flavor: Flavor, nodes: list[NodeCapacity], context: Context) -> None:
@@ -145,8 +145,9 @@ def _count(flavor: Flavor, nodes: list[NodeCapacity], context: Context) -> None:
         if each.card:
             _add_slices(flavor, each, each.card)
     cards = [each.on_demand if each.card else 0 for each in nodes]
-    card = context.models.get(flavor.model)
-    if context.settings.gpus.charge_whole and card and not card.is_partial and any(whole := [*map(_only_whole, nodes)]):
+    card = context.whole_card(flavor.model) if flavor.model in context.listed else None
+    card = card or (flavor.card if flavor.has_both_ways else None)
+    if context.settings.gpus.charge_whole and card and any(whole := [*map(_only_whole, nodes)]):
         # Whole GPUs are charged GB, so they need some. Each profile's own quota keeps slices to the other cards.
         cards = [sum(pair) for pair in zip(cards, whole, strict=True)]
         flavor.card, flavor.cards = flavor.card or card, sum(cards)
@@ -180,6 +181,6 @@ def _allocatable(found: NodeCapacity, context: Context) -> Counter[str]:
     amounts = {
         name: amount_of(name, amount)
         for name, amount in found.node.allocatable.items()
-        if name not in ours and not name.startswith(_NOT_FOR_QUOTA)
+        if name not in ours and (is_other_gpu(name) or not name.startswith(_NOT_FOR_QUOTA))
     }
     return Counter(amounts | {WHOLE_GPU: found.whole})

@@ -61,7 +61,7 @@ def obstacle(snapshot: Snapshot, pod: Json) -> Finding | None:
     if misfit and not lost:
         return fault(f"its flavor can never take it: {misfit}", FIT_THE_NODES)
     if held := listed((f"{holder} ({gb} GB)" for holder, gb in _outside(snapshot, nodes).most_common()), 3):
-        remedy = "have those Pods stopped or queued; the setting `unqueued: deny` keeps such Pods out"
+        remedy = "have those Pods stopped or queued; `slicetoll doctor` lists their workloads"
         return fault(f"Pods outside any queue hold slices that Kueue takes to be free: {held}", remedy)
     # Where the controller keeps every quota, that has followed the loss, and the Pod waits for the other cards.
     is_followed = snapshot.has(CLUSTER_QUEUES) and snapshot.followed and all(q.is_followed for q in snapshot.gpu_queues)

@@ -6,7 +6,7 @@ from admission.inventory.holdings import Claim
 from handlers import Context, pod_sets
 from handlers.backends.claims import PREFIX, templates_by_claim
 from handlers.backends.placeholders import PLACEHOLDER, placeholders_in
-from handlers.kube.names import DAS_SLICE, RECORD, RESERVATION
+from handlers.kube.names import DAS_SLICE, HIDDEN_CLAIMS, RECORD, RESERVATION
 from handlers.kube.objects import uid_of
 from handlers.kube.unstructured import Json, items, mapping, parse_object, text
 
@@ -18,7 +18,8 @@ def has_lost_claims(workload: Json) -> bool:
     """Whether the webhook has taken claims out of it, as it must where no placeholder stands for them."""
     noted = parse_object(text(workload, "metadata", "annotations", RESERVATION))
     pod_sets = (each for each in items(workload, "spec", "podSets") if noted.get(each["name"]))
-    return any(not placeholders_in(mapping(each, "template", "spec")) for each in pod_sets)
+    shown = (each for each in pod_sets if HIDDEN_CLAIMS not in mapping(each, "template", "metadata", "annotations"))
+    return any(not placeholders_in(mapping(each, "template", "spec")) for each in shown)
 
 
 def empty_claims(claims: Iterable[Claim]) -> set[tuple[str, str]]:

@@ -22,6 +22,7 @@ from admission.output.wording import printable
 from handlers import Context, Settings, holds_slices, pod_sets
 from handlers.core.facts import CLAIM_TEMPLATE
 from handlers.core.review.owners import REPLICA_SET
+from handlers.kinds.builtin import UNKNOWN_TO_KUEUE
 from handlers.kube.names import QUEUE
 from handlers.kube.objects import has_ended, queue_of
 from handlers.kube.quoting import quoted
@@ -83,7 +84,7 @@ async def _list_setup(api: Api, given: Settings | None) -> tuple[Listing, Findin
 
 async def _add_jobs(listing: Listing) -> Snapshot:
     context = listing.snapshot().context
-    kinds = map(sources.manifests_of, (*job_kinds(context), REPLICA_SET))
+    kinds = map(sources.manifests_of, (*job_kinds(context), *UNKNOWN_TO_KUEUE, REPLICA_SET))
     await listing.add(
         sources.PODS, sources.BOOKINGS, *sources.MARKS.values(), *kinds, trim=partial(_trimmed, context=context)
     )
@@ -97,7 +98,8 @@ async def _add_jobs(listing: Listing) -> Snapshot:
 
 def _trimmed(obj: Json, context: Context) -> Json:
     """Most of a cluster has nothing to do with slices, and is needed only to tell who owns what."""
-    is_needed = has_claims(obj) or is_unschedulable(obj)
+    templates = kind.templates_of(obj) if (kind := context.kinds.of(obj)) else []
+    is_needed = has_claims(obj) or is_unschedulable(obj) or any(each.claims or each.whole_gpus() for each in templates)
     if is_needed or any(pod_set.slices for pod_set in pod_sets(obj, context)) or holds_slices(obj, context):
         return obj
     metadata = {key: value for key, value in obj["metadata"].items() if key in _IDENTITY}

@@ -8,6 +8,7 @@ from admission.inventory.nodes import CPU_ONLY
 from admission.inventory.records import FLAVOR_RECORD, FlavorRecord, read_record
 from admission.inventory.taints import Taint
 from handlers.core.found_cards import FOUND_CARDS, Models, read_cards
+from handlers.core.gpu_nodes import GPU_NODES, GpuNodes, read_gpu_nodes
 from handlers.kube.names import NODE_SUMMARY
 from handlers.kube.objects import name_of, uid_of
 from handlers.kube.unstructured import Json, items, mapping, text
@@ -32,6 +33,7 @@ class StoredFlavor:
     last_node: FlavorRecord | None
     given_max_nodes: str | None
     models: Models | None = None
+    gpu_nodes: tuple[GpuNodes, ...] = ()
 
     @property
     def max_nodes(self) -> int | None:
@@ -70,6 +72,7 @@ def read_flavor(flavor: Json) -> StoredFlavor:
         last_node=read_record(text(annotations, FLAVOR_RECORD), FlavorRecord),
         given_max_nodes=annotations.get(MAX_NODES),
         models=read_cards(text(annotations, FOUND_CARDS)),
+        gpu_nodes=read_gpu_nodes(text(annotations, GPU_NODES)),
     )
 
 

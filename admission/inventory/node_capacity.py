@@ -18,6 +18,7 @@ from handlers.gpu.cards import Card
 from handlers.gpu.compute import compute_resources
 from handlers.gpu.profile import Profile, parse_profile
 from handlers.gpu.scarcity import COUNTER, Scarce, scarcest
+from handlers.gpu.whole import DEVICE, RESOURCE, filling
 from handlers.kube.names import NVIDIA_SLICE, WHOLE_GPU
 
 
@@ -55,6 +56,10 @@ class NodeCapacity:
     """The profiles that the driver or DAS offers here."""
     whole: int = 0
     """What Pods can have of nvidia.com/gpu."""
+    claimable: Counter[str] = field(default_factory=Counter)
+    """Those of them that a Pod gets by a claim, by the forms of `handlers.gpu.whole`."""
+    serves_resource: bool = False
+    """Whether the scheduler turns nvidia.com/gpu into a claim by itself."""
     has_both_ways: bool = False
     """Whether some card can be had whole as well as in slices."""
     notes: list[str] = field(default_factory=list)
@@ -80,6 +85,11 @@ class NodeCapacity:
             return self.whole if resource == WHOLE_GPU else self.amounts[resource]
         card = self.card if self.card and profile in self.card.profiles else None
         return self.cut[profile] + (self.on_demand * most_on_a_card(card, self.scarce, profile) if card else 0)
+
+    @property
+    def whole_forms(self) -> Counter[str]:
+        served = self.claimable[DEVICE] if self.serves_resource else 0
+        return self.claimable + Counter({RESOURCE: max(self.node.offers(WHOLE_GPU), served)})
 
     @property
     def withholds_whole(self) -> bool:
@@ -196,8 +206,19 @@ def _add_published(found: NodeCapacity, gpus: list[Gpu], context: Context, serve
             found.notes.append(f"the driver has tainted {gpu.name} with {taint}, so that is not counted")
     found.profiles = frozenset(profiles if context.backend.uses_claims else das_profiles(found.node))
     whole = [gpu for gpu in gpus if gpu.can_be_whole]
-    if serves_whole:
-        found.whole = max(found.whole, len(whole))
+    found.serves_resource = serves_whole
+    gives_claims = context.backend.uses_claims and context.settings.gpus.charge_whole
+    if serves_whole or gives_claims:
+        found.claimable[DEVICE] = len(whole)
+    for gpu in gpus if gives_claims else ():
+        if (
+            gpu.is_on_demand
+            and not gpu.can_be_whole
+            and (profile := filling(gpu.slices))
+            and context.is_allowed(profile)
+        ):
+            found.claimable[profile.name] += 1
+    found.whole = max(found.whole, found.claimable.total())
     found.has_both_ways = bool(found.on_demand and found.whole) and (
         any(gpu.is_on_demand for gpu in whole) or found.whole > len(whole)
     )

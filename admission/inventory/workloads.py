@@ -175,10 +175,9 @@ def read_pin(workload: Json) -> Pin | None:
 
 def _holds_ours(pod_set: Template, context: Context) -> bool:
     quota, spec = context.settings.quota_resource, pod_set.pod_spec
-    if pod_set.holds(quota) or mapping(spec, "overhead").keys() & {quota, *HOLDS} or placeholders_in(spec):
+    if pod_set.holds(quota) or mapping(spec, "overhead").keys() & {quota, WHOLE_GPU, *HOLDS} or placeholders_in(spec):
         return True
-    limits = (mapping(each.cursor.data, "resources", "limits") for each in pod_set.containers)
-    return bool(context.settings.gpus.charge_whole) and any(WHOLE_GPU in each for each in limits)
+    return context.settings.gpus.charge_whole and bool(pod_set.whole_gpus())
 
 
 def _selects_nodes(pod_set: Template) -> bool:

@@ -92,7 +92,8 @@ def parse(body: bytes) -> AdmissionReview:
     namespace = _optional(request, "namespace", "") or text(new, "metadata", "namespace") or "default"
     name = text(new, "metadata", "name") or text(new, "metadata", "generateName")
     manager = text(request, "options", "fieldManager")
-    return AdmissionReview(uid, operation, dry_run, Request(new, old, namespace, manager), namespace, name)
+    user = text(request, "userInfo", "username")
+    return AdmissionReview(uid, operation, dry_run, Request(new, old, namespace, manager, user), namespace, name)
 
 
 def _load(body: bytes) -> Any:

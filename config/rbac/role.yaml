@@ -17,9 +17,8 @@ rules:
   verbs: [get, list, watch]
 # Single objects: the owners of a Pod or a Workload, the Workload of a StatefulSet, and a TrainJob's runtime.
 - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [get]}
-- {apiGroups: [""], resources: [pods], verbs: [get]}
-- {apiGroups: [batch], resources: [jobs], verbs: [get]}
-- {apiGroups: [apps], resources: [deployments, replicasets, statefulsets], verbs: [get]}
+- {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get]}
+- {apiGroups: [apps], resources: [deployments, replicasets, statefulsets, daemonsets], verbs: [get]}
 - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get]}
 - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [get]}
 - {apiGroups: [kubeflow.org], resources: [pytorchjobs, tfjobs, xgboostjobs, paddlejobs, jaxjobs, mpijobs], verbs: [get]}
@@ -27,3 +26,6 @@ rules:
 - {apiGroups: [ray.io], resources: [rayclusters, rayjobs, rayservices], verbs: [get]}
 - {apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications], verbs: [get]}
 - {apiGroups: [workload.codeflare.dev], resources: [appwrappers], verbs: [get]}
+# Before a Pod without a queue is refused: the other Pods of its owner, and the GPU Operator's own namespace.
+- {apiGroups: [""], resources: [pods], verbs: [get, list]}
+- {apiGroups: [nvidia.com], resources: [clusterpolicies], verbs: [get]}

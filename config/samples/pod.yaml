@@ -1,8 +1,10 @@
-# A Pod outside any queue: its slice is handed straight to the allocator.
+# A plain Pod. Kueue gates it until there is quota.
 apiVersion: v1
 kind: Pod
 metadata:
   name: notebook
+  labels:
+    kueue.x-k8s.io/queue-name: gpu
 spec:
   containers:
   - name: jupyter

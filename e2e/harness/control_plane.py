@@ -73,7 +73,9 @@ class ControlPlane:
     def _start_api_server(self, etcd):
         port, token = free_port(), secrets.token_hex()
         cert, key = write_certificate(self.folder, addresses=self.addresses)
-        (self.folder / "tokens.csv").write_text(f"{token},admin,admin,system:masters\n")
+        users = {token: "admin", f"{token}-manager": "system:kube-controller-manager"}
+        lines = (f"{secret},{user},{user},system:masters\n" for secret, user in users.items())
+        (self.folder / "tokens.csv").write_text("".join(lines))
         self.api_server = self._run(
             "kube-apiserver",
             f"--etcd-servers={etcd}",
@@ -92,6 +94,7 @@ class ControlPlane:
         )
         entry = {"server": f"https://{self.addresses[0]}:{port}", "certificate-authority": str(cert)}
         self.kubeconfig = write_kubeconfig(self.folder / "kubeconfig", entry, {"token": token})
+        self._managers_kubeconfig = write_kubeconfig(self.folder / "manager", entry, {"token": f"{token}-manager"})
         self.cluster = Cluster(self.kubeconfig, self.folder)
         self._stack.callback(self.cluster.close)
         self._wait_for_api_server()
@@ -113,12 +116,12 @@ class ControlPlane:
 
     def _start_controllers(self):
         flags = (
-            f"--kubeconfig={self.kubeconfig}",
             "--leader-elect=false",
             "--secure-port=0",
             "--kube-api-qps=500",
             "--kube-api-burst=1000",
         )
-        self._run("kube-scheduler", *flags, GATES)
-        manager = self._run("kube-controller-manager", *flags, *self._controller_manager_flags())
+        self._run("kube-scheduler", f"--kubeconfig={self.kubeconfig}", *flags, GATES)
+        identity = f"--kubeconfig={self._managers_kubeconfig}"  # the webhook knows a job's Pods by who sends them
+        manager = self._run("kube-controller-manager", identity, *flags, *self._controller_manager_flags())
         manager.wait_until(lambda: self.cluster.get("ServiceAccount", "default", "default"))

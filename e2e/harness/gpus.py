@@ -91,5 +91,7 @@ def gpu_queue(cluster, namespace, quotas, name="queue", **spec):
 def devices_of(cluster, pod):
     """The names of the devices that a Pod's claims hold, such as `gpu-0-mig-3g40gb-9-4`."""
     names = [status["resourceClaimName"] for status in pod["status"].get("resourceClaimStatuses", [])]
+    named = (*pod["spec"].get("resourceClaims", ()), pod["status"].get("extendedResourceClaimStatus", {}))
+    names += [each["resourceClaimName"] for each in named if "resourceClaimName" in each]
     claims = [cluster.get("ResourceClaim", name, pod["metadata"]["namespace"]) for name in names]
     return [result["device"] for claim in claims for result in claim["status"]["allocation"]["devices"]["results"]]

@@ -149,7 +149,12 @@ def unregistered(cluster):
     """For the length of a `with` block, the cluster is as it was before slicetoll was installed."""
 
     def is_charging():
-        return cluster.create(_PROBE, dry_run=True)["spec"]["schedulerName"] != "default-scheduler"
+        try:
+            return cluster.create(_PROBE, dry_run=True)["spec"]["schedulerName"] != "default-scheduler"
+        except ApiError as error:
+            if "(Unqueued)" in error.message:
+                return True
+            raise
 
     with _set_aside(cluster, "slicetoll"), _set_aside(cluster, INSTALLED):
         eventually(lambda: not is_charging())

@@ -34,11 +34,11 @@ def _template(ordered: list[Alternatives], request: SliceRequest, settings: Sett
     memory = request.memory if request.checks_memory else 0
     if request.fallbacks:
         choices = enumerate(ordered[0])
-        alternatives = [{"name": f"alt{i}-{_slug(c)}", **_devices(c, memory, settings)} for i, c in choices]
+        alternatives = [{"name": f"alt{i}-{_slug(c)}", **slice_devices(c, memory, settings)} for i, c in choices]
         requests: list[Json] = [{"name": "mig", "firstAvailable": alternatives}]
     else:
         requests = [
-            {"name": f"mig{i or ''}", "exactly": _devices(choice, memory, settings)}
+            {"name": f"mig{i or ''}", "exactly": slice_devices(choice, memory, settings)}
             for i, (choice,) in enumerate(ordered)
         ]
     spec = {"devices": {"requests": requests}}
@@ -58,7 +58,7 @@ def _slug(choice: Choice) -> str:
     return re.sub("[.+]", "-", choice.profile.name)
 
 
-def _devices(choice: Choice, memory: int, settings: Settings) -> Json:
+def slice_devices(choice: Choice, memory: int, settings: Settings) -> Json:
     # The driver and the profile have both passed patterns that admit no quote.
     expressions = [f"device.attributes['{settings.dra.driver}'].profile == '{choice.profile.name}'"]
     if memory:

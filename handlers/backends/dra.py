@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from handlers.backends import claims
-from handlers.backends.placeholders import placeholder_name, stands_for
+from handlers.backends.placeholders import is_ours, placeholder_name, stands_for
 from handlers.backends.search import claim_order, is_for_whole_cards, most_steps
+from handlers.backends.whole_claims import WHOLE
 from handlers.core.facts import CLAIM_TEMPLATE, Source
 from handlers.core.refusal import Reason, Refused, settings_changed
 from handlers.core.request.intent import Intent
@@ -75,7 +76,7 @@ class Dra(Backend):
         return bool(named) and named in claims.known_templates(request, self.settings, "")
 
     def names_claims(self, template: Template) -> bool:
-        return bool(our_templates(template))
+        return any(not stands_for(name).startswith(WHOLE) for name in our_templates(template))
 
 
 def _named(pod: Template, container: str) -> str:
@@ -107,4 +108,4 @@ def _sort_claims(pod: Template, containers: list[str]) -> None:
 
 def our_templates(template: Template) -> list[str]:
     names = claims.templates_by_claim(template.pod_spec).values()
-    return [name for name in names if stands_for(name).startswith(claims.PREFIX)]
+    return [name for name in names if is_ours(stands_for(name))]

@@ -12,6 +12,9 @@ from handlers.backends.claims import PREFIX, template_object, templates_by_claim
 from handlers.kube.unstructured import Json
 
 PLACEHOLDER = f"{PREFIX}for-"
+SHARED = f"{PREFIX}claim-"
+"""Begins what a placeholder stands for, where that is a ResourceClaim. No template of a user's can have such a name."""
+CLAIM_NAME = "resourceClaimName"
 CLAIM_LABEL = "slicetoll.io/placeholder"
 """On each ResourceClaim that is made from one."""
 
@@ -23,6 +26,11 @@ def placeholder_name(template: str) -> str:
 def stands_for(name: str) -> str:
     """The template that says what a claim of this template gets. Any but a placeholder stands for itself."""
     return name.removeprefix(PLACEHOLDER)
+
+
+def is_ours(template: str) -> bool:
+    """Whether we made the template that a placeholder stands for."""
+    return template.startswith(PREFIX) and not template.startswith(SHARED)
 
 
 def placeholders_in(pod_spec: Json) -> list[str]:

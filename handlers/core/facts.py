@@ -1,11 +1,12 @@
 """What the rules may ask about the cluster, and the little of each object that they need."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar, cast
 
 from handlers.core.found_cards import FOUND_CARDS, Models, read_cards
+from handlers.core.gpu_nodes import GPU_NODES, GpuNodes, read_gpu_nodes
 from handlers.core.node_summary import ANY_NODE, NodeGroup, read_summary
 from handlers.kube.names import NODE_SUMMARY, WHOLE_GPU
 from handlers.kube.objects import is_true
@@ -35,6 +36,13 @@ class Source(Generic[T]):
         return Source(self.kind, self.group, self.versions, self.plural, self.namespaced, digest)
 
 
+@dataclass(frozen=True, eq=False)
+class Listing(Source[Any]):
+    """Stands for all the objects of a source, in one namespace or in all. Its fact is their digests, by key."""
+
+    of: Source[Any]
+
+
 class FactMissing(Exception):
     """Raised by Facts that would have to ask the API server. Fetch the object and decide again."""
 
@@ -46,6 +54,17 @@ class FactMissing(Exception):
 class Facts(Protocol):
     def get(self, source: Source[T], namespace: str, name: str) -> T | None:
         """The object's digest, or None if it does not exist. `namespace` is "" for a cluster-wide object."""
+
+
+def every(facts: Facts | None, source: Source[T], namespace: str = "") -> Mapping[tuple[str, str], T]:
+    """By namespace and name. Facts that cannot list objects have none."""
+    found = None if facts is None else facts.get(_listing(source), namespace, "")
+    return found or {}
+
+
+@cache
+def _listing(of: Source[Any]) -> Listing:
+    return Listing(of.kind, of.group, of.versions, of.plural, of.namespaced, of.digest, of)
 
 
 def _check_names(queue: Json) -> tuple[str, ...]:
@@ -96,6 +115,7 @@ class ResourceFlavor(NamedTuple):
     """The GPU models that the controller has found on its Nodes. None if it has seen no Node with GPUs."""
     takes_any_node: bool = False
     """Whether the admin says that Nodes unlike today's may come."""
+    gpu_nodes: tuple[GpuNodes, ...] = ()
 
 
 def _resource_flavor(flavor: Json) -> ResourceFlavor:
@@ -103,19 +123,23 @@ def _resource_flavor(flavor: Json) -> ResourceFlavor:
     taints = untolerated(items(flavor, "spec", "nodeTaints"), items(flavor, "spec", "tolerations"))
     models = read_cards(text(flavor, "metadata", "annotations", FOUND_CARDS))
     labels = mapping(flavor, "spec", "nodeLabels")
-    return ResourceFlavor(labels, read_summary(summary), bool(summary), taints, models, summary == ANY_NODE)
+    gpu_nodes = read_gpu_nodes(text(flavor, "metadata", "annotations", GPU_NODES))
+    return ResourceFlavor(labels, read_summary(summary), bool(summary), taints, models, summary == ANY_NODE, gpu_nodes)
 
 
 class Workload(NamedTuple):
     pod_sets: list[Json]
     flavors: dict[str, Json]
     """While it holds quota, its flavors by pod set and resource."""
+    owners: tuple[str, ...] = ()
+    """By UID."""
 
 
 def _workload(workload: Json) -> Workload:
     assignments = () if is_true(workload, "Finished") else items(workload, "status", "admission", "podSetAssignments")
     flavors = {text(each, "name"): mapping(each, "flavors") for each in assignments}
-    return Workload(items(workload, "spec", "podSets"), flavors)
+    owners = tuple(text(each, "uid") for each in items(workload, "metadata", "ownerReferences"))
+    return Workload(items(workload, "spec", "podSets"), flavors, owners)
 
 
 class TrainingRuntime(NamedTuple):
@@ -167,6 +191,22 @@ CLAIM_TEMPLATE = Source(
     True,
     lambda o: mapping(o, "spec"),
 )
+RESOURCE_CLAIM = Source(
+    "ResourceClaim", "resource.k8s.io", ("v1",), "resourceclaims", True, lambda o: {"spec": mapping(o, "spec")}
+)
+"""In the shape of a template's `spec`."""
+DEVICE_CLASS = Source(
+    "DeviceClass",
+    "resource.k8s.io",
+    ("v1",),
+    "deviceclasses",
+    False,
+    lambda o: tuple(text(each, "cel", "expression") for each in items(o, "spec", "selectors")),
+)
+CLUSTER_POLICY = Source(
+    "ClusterPolicy", "nvidia.com", ("v1",), "clusterpolicies", False, lambda o: text(o, "status", "namespace")
+)
+"""The namespace in which NVIDIA's GPU Operator is installed."""
 RUNTIME_CLASS = Source(
     "RuntimeClass",
     "node.k8s.io",
@@ -187,6 +227,9 @@ SOURCES: tuple[Source[Any], ...] = (
     WORKLOAD,
     NAMESPACE,
     COHORT_QUOTA,
+    RESOURCE_CLAIM,
+    DEVICE_CLASS,
+    CLUSTER_POLICY,
 )
 
 
@@ -207,6 +250,10 @@ class StaticFacts:
         return self._length
 
     def get(self, source: Source[T], namespace: str, name: str) -> T | None:
+        if isinstance(source, Listing):
+            kind = source.group, source.kind
+            found = (each for each in self._objects.items() if each[0][:2] == kind and namespace in ("", each[0][2]))
+            return cast(T, {key[2:]: source.digest(obj) for key, obj in found})
         obj = self._objects.get((source.group, source.kind, namespace, name))
         if obj is not None and source is QUOTAS:
             return cast(T, QuotaTree(self._all(QUEUE_QUOTA), self._all(COHORT_QUOTA)))

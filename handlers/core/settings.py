@@ -51,8 +51,8 @@ class Dra(_Section, frozen=True):
     """The DeviceClass that claims name."""
     driver: ObjectName = "gpu.nvidia.com"
     """The driver whose `profile` attribute they select on."""
-    price_user_templates: bool = False
-    """Whether to charge users' own claim templates that have alternatives."""
+    price_user_templates: bool = True
+    """Whether to charge users' own claims for GPUs. If not, they are left to Kueue."""
     max_search_steps: Annotated[int, Meta(ge=0, le=10**9)] = 4000
     """The longest [search](requesting.md#many-slices-in-one-pod) that a Pod may cost kube-scheduler on one Node."""
 
@@ -62,8 +62,8 @@ class Gpus(_Section, frozen=True):
     """The Node label that tells GPU models apart."""
     models: dict[Model, str | dict[str, Size | None]] = {}
     """The card for a value of that label, beside or in place of those that are found."""
-    charge_whole: bool = False
-    """Whether whole GPUs come out of the same budget."""
+    charge_whole: bool = True
+    """Whether whole GPUs come out of the same budget, and on DRA are given as claims."""
 
     def __hash__(self) -> int:  # Settings are hashable, and a dict is not
         return hash((self.node_label, frozenset(self.models), self.charge_whole))
@@ -142,8 +142,8 @@ class Settings(_Section, frozen=True):
     """The namespaces in which nothing is reviewed."""
     managed_namespace_selector: LabelSelector = field(default_factory=LabelSelector)
     """Where Kueue acts. Set it as Kueue's `managedJobsNamespaceSelector`."""
-    unqueued: Literal["allow", "warn", "deny"] = "allow"
-    """Whether to `allow`, `warn` of or `deny` slices outside any queue."""
+    unqueued: Literal["auto", "allow", "warn", "deny"] = "auto"
+    """Whether to `allow`, `warn` of or `deny` GPUs outside any queue. `auto` denies new workloads once queues exist."""
     charge_deployments: Literal["template", "pods"] = "template"
     """With `pods`, a Deployment is stored as written and its Pods are charged."""
     gpus: Gpus = field(default_factory=Gpus)

@@ -74,8 +74,7 @@ def can_be_given(request: SliceRequest, card: Card, is_cut_on_demand: bool) -> l
         profile = choice.profile
         if profile in card.profiles and not any(_fits_inside(earlier, profile) for earlier in sure):
             found.append(choice)
-            is_plain = choice.devices == 1 and not profile.has_suffix
-            if is_cut_on_demand and is_plain and has_memory(card, profile, request.memory):
+            if is_cut_on_demand and not profile.has_suffix and has_memory(card, profile, request.memory):
                 sure.append(profile)
     return found
 

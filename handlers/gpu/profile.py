@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from handlers.kube.names import DAS_SLICE, NVIDIA_SLICE
+from handlers.kube.names import DAS_SLICE, NVIDIA_SLICE, WHOLE_GPU
 
 MOST_SLICES = 256
 """Per Pod. Sixteen GPUs of seven slices come to 112, and DAS's scheduler spends memory on every one."""
@@ -60,6 +60,11 @@ def is_slice(resource: str) -> bool:
         and not resource.endswith(".shared")
         and resource != DAS_SLICE + "gpu"
     )
+
+
+def is_other_gpu(resource: str) -> bool:
+    """Whether it is a device plugin's name for a GPU that we do not hand out, such as a time-sliced one."""
+    return resource.startswith((WHOLE_GPU, NVIDIA_SLICE)) and resource != WHOLE_GPU and not is_slice(resource)
 
 
 def total_gb(slices: Slices) -> int:

@@ -1,7 +1,7 @@
 """What one container asks for."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from handlers.gpu.fallback import Choice
 from handlers.gpu.profile import Profile, Slices, total_gb
@@ -20,11 +20,18 @@ class SliceRequest:
     """The usable bytes that were asked for, if we chose the profiles."""
     checks_memory: bool = False
     """Whether the allocator passes over a slice with less. One name has different sizes on different cards."""
+    wanted: int = field(default=1, compare=False, repr=False)
+    """How many slices a request for memory is to get, until its profile is chosen."""
 
     @classmethod
     def of(cls, choices: Sequence[Choice], memory: int = 0, checks_memory: bool = False) -> "SliceRequest":
         first, *fallbacks = choices
         return cls({first.profile: first.devices}, tuple(fallbacks), memory, checks_memory)
+
+    @property
+    def count(self) -> int:
+        """The slices of its first choice."""
+        return sum(self.slices.values()) or self.wanted
 
     @property
     def alternatives(self) -> list[Slices]:

@@ -59,4 +59,5 @@ def app_wrapper(kinds: Registry) -> Kind:
         suspend=keys("spec.suspend"),
         managed_by=ManagedBy(keys("spec.managedBy"), "workload.codeflare.dev/appwrapper-controller"),
         frozen=True,
+        hides_claims=True,
     )

@@ -8,7 +8,7 @@ from handlers.core.template.template import Container, Layout, Resources, Templa
 from handlers.kube.names import SCHEDULER
 from handlers.kube.patch import Cursor
 from handlers.kube.quantity import parse_whole
-from handlers.kube.unstructured import Keys, dig, text
+from handlers.kube.unstructured import Json, Keys, dig, text
 
 _SIZED_BY = (
     "cores",
@@ -30,10 +30,14 @@ class _Gpu(Container):
     has_env = False
 
     def read(self, quota: str) -> Resources:
-        name = text(self.cursor.data, "gpu", "name")
-        limits = owned({name: dig(self.cursor.data, "gpu", "quantity")}, quota)
-        self.can_pay = not name or bool(limits)
+        amounts = self.amounts()
+        limits = owned(amounts, quota)
+        self.can_pay = not amounts or bool(limits)
         return limits, dict(limits)
+
+    def amounts(self) -> Json:
+        name = text(self.cursor.data, "gpu", "name")
+        return {name: dig(self.cursor.data, "gpu", "quantity")} if name else {}
 
     def write(self, wanted: Resources, found: Resources) -> None:
         if not self.can_pay or len(wanted[0]) > 1:
@@ -50,6 +54,10 @@ class _Gpu(Container):
 
 class _Role(Template):
     __slots__ = ()
+
+    @property
+    def claims_at(self) -> Keys:
+        return "template", "spec", "resourceClaims"
 
     def validate(self, quota: str) -> None:
         for template in _POD_TEMPLATE.locate(self.cursor):
@@ -93,4 +101,5 @@ SPARK_APPLICATION = Kind(
     "sparkapplications",
     (_Roles("driver", 1), _Roles("executor", 0)),
     suspend=keys("spec.suspend"),
+    hides_claims=True,
 )

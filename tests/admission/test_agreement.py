@@ -85,10 +85,11 @@ def test_the_commands_agree(cluster, serves_whole, weights):
         each for found in report.values() for each in found if each.status in (Status.FAULT, Status.UNCHECKED)
     ] == []
     assert [int(obj["status"]["allocatable"].get(MEM, 0)) for obj in objects[: len(nodes)]] == [n.gb for n in nodes]
-    sliced = {
-        flavor.name for flavor in capacity(judged.inventory, judged.context).flavors if flavor.cards_with or flavor.cut
-    }
-    assert sum(quota[MEM] for (_, flavor), quota in printed.quotas.items() if flavor in sliced) == usable
+    flavors = [each for each in capacity(judged.inventory, judged.context).flavors if each.cards_with or each.cut]
+    sliced = {flavor.name for flavor in flavors}
+    # A card that is only handed out whole brings the GB that it is charged.
+    only_whole = sum((each.cards - max(each.cards_with.values(), default=0)) * each.per_card[MEM] for each in flavors)
+    assert sum(quota[MEM] for (_, flavor), quota in printed.quotas.items() if flavor in sliced) == usable + only_whole
 
     # Nor does doctor allow any more than was printed.
     queue = next(obj for obj in printed.objects if obj["kind"] == "ClusterQueue")

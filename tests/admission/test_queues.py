@@ -82,7 +82,7 @@ def test_the_printed_settings_keep_a_table_of_ones_own_and_settle_every_note():
     nodes = [labelled_node("n", "Z900", 3), labelled_node("m", f"{H100}-SHARED", offers={GPU: "8"})]
     first = Printed(nodes, config="gpus: {models: {Z900: {1g.6gb: 5Gi, 4g.24gb: null}}}")
     assert first.four(model="Z900") == [72, 12, 6, 3]
-    assert "count twice" in first.notes
+    assert "count twice" in Printed(nodes, config="gpus: {chargeWhole: false}").notes
     assert yaml.safe_load(first.settings)["gpus"]["models"] == {
         f"{H100}-SHARED": "h100-80gb",
         "Z900": {"1g.6gb": "5Gi", "4g.24gb": None},
@@ -149,7 +149,7 @@ def test_devices_are_covered_where_kueue_counts_them(config, excluded, most):
     [
         (partitions(0) + partitions(1) + partitions(2), [240, 21, 9, 3], ""),
         ([static_mig(0, 0, "3g.40gb", "40Gi"), static_mig(0, 4, "2g.20gb", "20Gi")], [60, 5, 2, 0], ""),
-        ([*partitions(0), whole_gpu(1)], [80, 7, 3, 1], "no slices of 1 card; if they have MIG, turn on"),
+        ([*partitions(0), whole_gpu(1)], [160, 14, 6, 2], "no slices of 1 card; if they have MIG, turn on"),
     ],
 )
 def test_on_dra_the_newest_resource_slices_say_what_can_be_had(devices, four, note):
@@ -228,12 +228,13 @@ def test_cards_that_are_cut_already_have_quota_for_their_own_slices_alone():
     assert (printed.four(), slices.pop("3g.40gb"), len(slices), sum(slices.values())) == ([120, 9, 3, 0], 3, 6, 0)
 
 
-def test_on_dra_whole_gpus_have_quota_where_a_device_class_serves_them():
-    objects = [labelled_node("n"), *driver_slices("n", 2)]
-    for classes, whole in (([], 0), ([WHOLE_CLASS], 2)):
-        printed = Printed(objects + classes, config=DRA)
-        assert printed.quotas["a", H100.lower()][GPU] == whole
-        assert yaml.safe_load(printed.settings)["gpus"]["chargeWhole"] == bool(whole)
+@pytest.mark.parametrize(("classes", "without_budget"), [([], 0), ([WHOLE_CLASS], 2)])
+def test_on_dra_whole_gpus_have_quota_whether_or_not_a_device_class_serves_them(classes, without_budget):
+    objects = [labelled_node("n"), *driver_slices("n", 2), *classes]
+    assert Printed(objects, config=DRA).quotas["a", H100.lower()][GPU] == 2
+    printed = Printed(objects, config="{backend: dra, gpus: {chargeWhole: false}}")
+    assert printed.quotas["a", H100.lower()][GPU] == without_budget
+    assert yaml.safe_load(printed.settings)["gpus"]["chargeWhole"] is False
 
 
 def test_a_listed_model_with_mig_off_has_gb_for_whole_gpus_and_no_slice_can_take_it():

@@ -47,7 +47,8 @@ class Site:
         for obj in objects:
             name = obj["metadata"]["name"]
             obj["metadata"] |= {"uid": f"{obj['kind']}-{name}", "resourceVersion": "1", "namespace": namespace}
-            self.objects[f"{obj['kind'].lower()}s", name] = obj
+            plural = obj["kind"].lower() + ("es" if obj["kind"].endswith("s") else "s")
+            self.objects[plural, name] = obj
 
     def edit(self, plural, name, patch):
         self.objects[plural, name] = merged(self.objects[plural, name], patch)

@@ -1,8 +1,8 @@
 """Match conditions: CEL that keeps from us every request that we would leave alone, as far as CEL can tell.
 
 The webhook fails closed, so whatever matches is blocked while it is down. An expression that fails to evaluate
-blocks the request too, so each must hold for objects of any shape: validation runs after us. The conditions are the
-same on every back end. e2e/test_conditions.py checks that they let through all that the rules would act on.
+blocks the request too, so each must hold for objects of any shape: validation runs after us.
+e2e/test_conditions.py checks that they let through all that the rules would act on.
 
 The API server evaluates every condition of a webhook, even after one that is false. So each webhook has one, which
 starts with the terms that are cheapest for work without a GPU. `python -m e2e.bench.conditions` measures that.
@@ -12,20 +12,26 @@ from collections.abc import Callable
 
 from admission.desired.registration.cel import Pattern, all_of, any_of, differs_at, exists, has_key, literal, select
 from handlers import Kind, Settings
+from handlers.backends import BACKENDS
 from handlers.backends.claims import PREFIX
 from handlers.backends.placeholders import CLAIM_LABEL, PLACEHOLDER
 from handlers.core.template.kind import PodTemplates
 from handlers.core.template.template import OWNED_ANNOTATIONS
+from handlers.kinds.spark import SPARK_APPLICATION
+from handlers.kinds.trainjob import TRAIN_JOB
 from handlers.kube.names import (
     DAS_SLICE,
     DEFAULT_SCHEDULER,
+    DEVICE_CLASS_RESOURCE,
     ELASTIC,
     FIELD_MANAGER,
     GPU_MEMORY,
+    HIDDEN_CLAIMS,
     HOLDS,
     LAST_APPLIED,
     MULTIKUEUE_ORIGIN,
     NVIDIA_SLICE,
+    OUR_DOMAIN,
     QUEUE,
     RECORD,
     RECORD_ENV,
@@ -103,8 +109,9 @@ def _of_workloads(kind: Kind, settings: Settings) -> list[str]:
     is_no_workers_copy = any_of([f"!{select('object', (*_LABELS, MULTIKUEUE_ORIGIN))}.hasValue()", needs_placeholders])
     has_slices = [
         _any_value(kind, "object", resources),
-        _any_value(kind, "object", (*spec, "overhead", (settings.quota_resource, *HOLDS))),
-        _names_claims(kind, "object", spec, _priced_prefix(settings)),
+        _any_value(kind, "object", (*spec, "overhead", (settings.quota_resource, *names[1:], *HOLDS))),
+        _names_claims(kind, "object", spec, "" if _prices_claims(settings) else PREFIX),
+        _any_value(kind, "object", (*spec[:-1], *_ANNOTATIONS, HIDDEN_CLAIMS)),
         is_prebuilt,
     ]
     return [_is_new_or(is_waiting, any_of([_BY_CONTROLLER, *changed])), is_no_workers_copy, any_of(has_slices)]
@@ -177,10 +184,9 @@ def _restores_ours(kind: Kind) -> list[str]:
 def _has_slices(kind: Kind, settings: Settings, root: str, zeros_count: str = "") -> str:
     """With `zeros_count`, which is for typed kinds, an amount of 0 is a slice only if that holds."""
     parts = [part for part in kind.parts if isinstance(part, PodTemplates)]
-    if len(parts) < len(kind.parts):
+    if len(parts) < len(kind.parts) and kind not in (TRAIN_JOB, SPARK_APPLICATION):
         return "true"  # too irregular to look into
-    names = f"[{literal(settings.quota_resource)}, '{GPU_MEMORY}']"
-    ours = f"k.contains('/') && (k in {names} || k.contains('{NVIDIA_SLICE}') || k.contains('{DAS_SLICE}'))"
+    ours = _names_gpu(settings)
 
     def holds_ours(found: str) -> str:
         counts = f" && ({found}.value()[k] != '0' || {zeros_count})" if zeros_count else ""
@@ -193,17 +199,51 @@ def _has_slices(kind: Kind, settings: Settings, root: str, zeros_count: str = ""
         return " || ".join(marks)
 
     terms = [_any_value(kind, root, pattern) for pattern in _annotation_patterns(kind)]
+    if kind is TRAIN_JOB:
+        resources = ("spec", "trainer", "resourcesPerNode", ("limits", "requests"))
+        terms.append(_any_value(kind, root, resources, holds_ours))
+    if kind is SPARK_APPLICATION:
+        role = ("spec", ("driver", "executor"))
+        terms += [
+            _any_value(kind, root, (*role, "gpu")),
+            _any_value(kind, root, (*role, ("sidecars", "initContainers"), "*"), is_marked),
+            _any_value(kind, root, (*role, "template", "spec", _CONTAINER_LISTS, "*"), is_marked),
+            _any_value(kind, root, (*role, "template", "spec", "resourceClaims")),
+            _any_value(kind, root, (*role, "template", *_ANNOTATIONS, OWNED_ANNOTATIONS)),
+        ]
     for part in parts:
         spec = (*part.at, *part.layout.spec)
         terms += [
             _any_value(kind, root, (*spec, _CONTAINER_LISTS, "*"), is_marked),
-            _names_claims(kind, root, spec, _priced_prefix(settings)),
+            _any_value(kind, root, (*spec, "resourceClaims"))
+            if _reads_claims(settings)
+            else _names_claims(kind, root, spec, PREFIX),
         ]
     return any_of(terms)
 
 
-def _priced_prefix(settings: Settings) -> str:
-    return "" if settings.dra.price_user_templates else PREFIX
+def _names_gpu(settings: Settings) -> str:
+    """Whether the resource `k` is ours to judge. CPU and memory are told apart by the first term."""
+    classes = ", ".join(
+        literal(DEVICE_CLASS_RESOURCE + name) for name in (settings.dra.device_class_name, settings.dra.driver)
+    )
+    terms = [
+        f"k in [{literal(settings.quota_resource)}, {classes}]",
+        *(f"k.contains('{prefix}')" for prefix in (NVIDIA_SLICE, DAS_SLICE)),
+        f"k.startsWith('{OUR_DOMAIN}')",
+        f"k.startsWith('{WHOLE_GPU}')" + ("" if settings.gpus.charge_whole else f" && k != '{WHOLE_GPU}'"),
+        f"k.startsWith('{DEVICE_CLASS_RESOURCE}') && k.endsWith('nvidia.com')",
+    ]
+    return f"k.contains('/') && {any_of(terms)}"
+
+
+def _prices_claims(settings: Settings) -> bool:
+    return BACKENDS[settings.backend].uses_claims and settings.dra.price_user_templates
+
+
+def _reads_claims(settings: Settings) -> bool:
+    """Only its template tells whether a claim is for a GPU, and no condition can read that."""
+    return _prices_claims(settings) or (BACKENDS[settings.backend].uses_claims and settings.unqueued != "allow")
 
 
 def _names_claims(kind: Kind, root: str, spec: Keys, prefix: str) -> str:

@@ -27,6 +27,8 @@ DEPENDS_ON = (
     "managedNamespaceSelector.matchExpressions",
     "unqueued",
     "das.schedulerName",
+    "dra.deviceClassName",
+    "dra.driver",
     "dra.priceUserTemplates",
     "gpus.chargeWhole",
     "multiKueue.enabled",

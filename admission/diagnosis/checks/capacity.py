@@ -15,7 +15,7 @@ from admission.desired.queues import allotments
 from admission.desired.sharing import has_cards, sharing
 from admission.diagnosis.findings import Finding, fault, ok, warning
 from admission.diagnosis.obstacles import left_out
-from admission.diagnosis.remedies import CONTROLLER_MENDS, SET
+from admission.diagnosis.remedies import CONTROLLER_MENDS
 from admission.diagnosis.views import gpu_nodes
 from admission.errors import InputError
 from admission.inventory.flavors import StoredFlavor
@@ -185,6 +185,5 @@ def whole_gpus(snapshot: Snapshot) -> Iterator[Finding]:
     elif queues and any(each.has_both_ways for each in nodes) and not snapshot.settings.gpus.charge_whole:
         yield warning(
             f"cards that can be had whole and in slices count twice in the quota of {listed(queues)}",
-            SET,
-            snippet={"gpus": {"chargeWhole": True, "models": dict(capacity_of(snapshot).models)}},
+            WHOLE_GPUS_NEED,
         )

@@ -80,7 +80,9 @@ def _unqueued(snapshot: Snapshot, listed: list[str]) -> Finding:
     remedy = f"create each workload again with the label {QUEUE}"
     if snapshot.settings.unqueued == "deny" and snapshot.settings.mode == "enforce":
         return fault(summary, remedy, listed)
-    return warning(summary, f"{remedy}; to refuse new ones, set:", listed, {"unqueued": "deny"})
+    if snapshot.settings.unqueued in ("auto", "deny"):
+        return warning(summary, remedy, listed)
+    return warning(summary, f"{remedy}; to refuse new ones, set:", listed, {"unqueued": "auto"})
 
 
 def _allocated(snapshot: Snapshot) -> Allocated:

@@ -3,18 +3,19 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from admission.diagnosis.findings import Finding, fault, ok, unchecked
+from admission.diagnosis.findings import Finding, fault, ok, unchecked, warning
 from admission.diagnosis.remedies import CONTROLLER_MENDS
-from admission.diagnosis.views import fault_unless_auditing, is_exempt, jobs_of, manages, title
+from admission.diagnosis.views import fault_unless_auditing, is_exempt, is_live, jobs_of, manages, title, unreviewed
 from admission.inventory.snapshot import Snapshot
-from admission.inventory.sources import WORKLOAD_MANIFESTS
+from admission.inventory.sources import WORKLOAD_MANIFESTS, manifests_of
 from admission.inventory.workloads import is_yet_to_reserve
 from admission.output.wording import counted
 from handlers import Context, decide, is_queued, is_uncharged
-from handlers.core.refusal import Refused
+from handlers.core.refusal import Reason, Refused
 from handlers.core.request.intent import Intent
 from handlers.core.request.precedence import CHILD
 from handlers.core.request.reading import read_intent
+from handlers.kube.names import QUEUE
 from handlers.kube.objects import controller_of, namespace_of
 from handlers.kube.unstructured import Json
 
@@ -46,10 +47,28 @@ def workloads(snapshot: Snapshot) -> Iterator[Finding]:
             f"take the namespace out of exemptNamespaces, or {_AGAIN}",
             sorted(left),
         )
+    if outside := sorted({*_outside_queues(snapshot)}):
+        yield warning(
+            f"{counted(len(outside), 'stored workload')} can take GPUs outside any queue, as a new one cannot",
+            f"create each again with the label {QUEUE}, which on a CronJob goes in its jobTemplate",
+            outside,
+        )
     if unread := jobs_of(snapshot).unread:
         yield unchecked("some kinds could not be listed", "use an account that may list them everywhere", unread)
-    if not (uncharged or stranded or left or unread):
+    if not (uncharged or stranded or left or outside or unread):
         yield ok(f"none of {len(queued)} queued workloads and Pods asks for slices that it is not charged for")
+
+
+def _outside_queues(snapshot: Snapshot) -> Iterator[str]:
+    """Those that `unqueued: auto` would refuse today, whether or not they have Pods now."""
+    context = snapshot.context
+    for kind in context.kinds if snapshot.settings.unqueued == "auto" else ():
+        for obj in snapshot.known(manifests_of(kind)).values() if kind.stage in ("template", "unqueued") else ():
+            is_users = "spec" in obj and not context.kinds.of(controller_of(obj))
+            if is_users and is_live(obj) and namespace_of(obj) not in unreviewed(snapshot):
+                decision = decide(obj, None, context, namespace_of(obj))
+                if any(each.reason is Reason.UNQUEUED for each in (decision.audited or decision).refusals):
+                    yield title(obj)
 
 
 def _records(obj: Json, context: Context) -> list[Intent]:

@@ -11,7 +11,8 @@ from admission.inventory.pods import slices_of
 from admission.inventory.products import card_name, plain
 from admission.output.wording import counted, listed
 from handlers import Context, PodSet, is_uncharged, pod_sets
-from handlers.backends import BACKENDS
+from handlers.backends import BACKENDS, claim_price
+from handlers.backends.whole_claims import WHOLE
 from handlers.gpu.cards import CARDS
 from handlers.gpu.fallback import parse_fallbacks
 from handlers.gpu.models import nearest
@@ -38,7 +39,7 @@ def asked_for(family: Family) -> str:
     subject, sets = family.subject, asking(family)
     title = f"{subject['kind']} {namespace_of(subject)}/{name_of(subject)}"
     if not sets:
-        return f"{title} asks for no GPU slices."
+        return f"{title} asks for {_other_than_slices(family)}."
     counts = [1 if each.count is None else each.count for each in sets]
     gb = sum(count * max(each.gb, total_gb(slices_of(each))) for count, each in zip(counts, sets, strict=True))
     compute = sum(count * each.compute for count, each in zip(counts, sets, strict=True))
@@ -47,6 +48,17 @@ def asked_for(family: Family) -> str:
         alike[_described(each)] += count
     parts = (f"1 Pod with {slices}" if n == 1 else f"{n} Pods with {slices} each" for slices, n in alike.items())
     return f"{title} asks for {listed(parts)}: {gb} GB and {counted(compute, 'compute unit')} in all."
+
+
+def _other_than_slices(family: Family) -> str:
+    for obj in readable(family):
+        templates = kind.templates_of(obj) if (kind := family.context.kinds.of(obj)) else []
+        sources = [source for each in templates for source in map(claim_price.source_of, each.claims) if source]
+        if any(each.whole_gpus() for each in templates) or any(source.startswith(WHOLE) for source in sources):
+            return "whole GPUs"
+        if sources:
+            return f"the devices of {listed(sorted({claim_price.title(source) for source in sources}))}"
+    return "no GPU slices"
 
 
 def missing_profile(family: Family, offers: Mapping[str, Collection[Profile]], what: str) -> Finding | None:

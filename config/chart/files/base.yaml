@@ -15,9 +15,8 @@ rules:
   resources: [namespaces]
   verbs: [get, list, watch]
 - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [get]}
-- {apiGroups: [""], resources: [pods], verbs: [get]}
-- {apiGroups: [batch], resources: [jobs], verbs: [get]}
-- {apiGroups: [apps], resources: [deployments, replicasets, statefulsets], verbs: [get]}
+- {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get]}
+- {apiGroups: [apps], resources: [deployments, replicasets, statefulsets, daemonsets], verbs: [get]}
 - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get]}
 - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [get]}
 - {apiGroups: [kubeflow.org], resources: [pytorchjobs, tfjobs, xgboostjobs, paddlejobs, jaxjobs, mpijobs], verbs: [get]}
@@ -25,6 +24,8 @@ rules:
 - {apiGroups: [ray.io], resources: [rayclusters, rayjobs, rayservices], verbs: [get]}
 - {apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications], verbs: [get]}
 - {apiGroups: [workload.codeflare.dev], resources: [appwrappers], verbs: [get]}
+- {apiGroups: [""], resources: [pods], verbs: [get, list]}
+- {apiGroups: [nvidia.com], resources: [clusterpolicies], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

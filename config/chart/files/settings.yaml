@@ -15,7 +15,7 @@ defaults:
   dra:
     deviceClassName: mig.nvidia.com
     driver: gpu.nvidia.com
-    priceUserTemplates: false
+    priceUserTemplates: true
     maxSearchSteps: 4000
   multiKueue:
     enabled: true
@@ -27,12 +27,12 @@ defaults:
   managedNamespaceSelector:
     matchLabels: {}
     matchExpressions: []
-  unqueued: allow
+  unqueued: auto
   chargeDeployments: template
   gpus:
     nodeLabel: nvidia.com/gpu.product
     models: {}
-    chargeWhole: false
+    chargeWhole: true
   pack: false
   makeRoom: true
 usesClaims:

@@ -6,4 +6,3 @@ gpus:
   models:  # the value of each Node's label nvidia.com/gpu.product, and its card
     NVIDIA-A100-SXM4-40GB: a100-40gb
     NVIDIA-H100-80GB-HBM3: h100-80gb
-  chargeWhole: true  # a Pod with nvidia.com/gpu comes out of the same quota

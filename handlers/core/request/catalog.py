@@ -11,6 +11,7 @@ from handlers.core.settings import Settings
 from handlers.gpu.cards import Card
 from handlers.gpu.profile import Profile
 from handlers.gpu.scarcity import COUNTER, Scarce, scarcest
+from handlers.gpu.whole import filling
 
 
 @dataclass(eq=False)
@@ -42,6 +43,11 @@ class Catalog:
         """What several profiles of some model draw on."""
         scarce = scarcest(card.scarce for card in self.found.values())
         return {name: each for name, each in scarce.items() if name.startswith(COUNTER)}
+
+    def whole_card(self, model: str) -> Card | None:
+        """The card by which a whole GPU of this model is counted. None if it cannot be cut, or its size is unknown."""
+        cards = (self.found.get(model), self.listed.get(model))  # a table in the settings may leave profiles out
+        return next((card for card in cards if card and not card.is_partial and filling(card.profiles)), None)
 
     def is_allowed(self, profile: Profile) -> bool:
         return not self.allowed_profiles or profile in self.allowed_profiles

@@ -79,7 +79,7 @@ def choose_profiles(template: Template, requests: SliceRequests, catalog: Catalo
         raise _too_much(template, open_, sizes, catalog)
     answers.sort(key=lambda profiles: ([sum(each) for each in zip(*map(cost, profiles), strict=True)], profiles))
     for index, request in enumerate(open_.values()):
-        request.slices = {answers[0][index]: 1}
+        request.slices = {answers[0][index]: request.wanted}
         if catalog.backend.has_fallbacks and len(models) > 1:
             _list_alternatives(request, [profiles[index] for profiles in answers], models)
         if catalog.backend.has_fallbacks and catalog.found:
@@ -89,8 +89,8 @@ def choose_profiles(template: Template, requests: SliceRequests, catalog: Catalo
 def _list_alternatives(request: SliceRequest, profiles: list[Profile], models: Mapping[str, Card]) -> None:
     """The cheapest comes first, so that a card that has several of them gives its own answer."""
     listed = sorted([*dict.fromkeys(profiles)][:MOST_ALTERNATIVES], key=cost)
-    request.slices = {listed[0]: 1}
-    request.fallbacks = tuple(Choice(profile, 1) for profile in listed[1:])
+    request.slices = {listed[0]: request.wanted}
+    request.fallbacks = tuple(Choice(profile, request.wanted) for profile in listed[1:])
     request.checks_memory = any(
         profile in card.profiles and not has_memory(card, profile, request.memory)
         for card in models.values()
@@ -122,6 +122,8 @@ def _too_much(template: Template, requests: SliceRequests, sizes: dict[Profile, 
 
 def choose_again(template: Template, requests: SliceRequests, catalog: Catalog, own_models: OwnModels) -> None:
     """Drop the profiles that were chosen for requests by memory, and choose anew."""
-    if by_memory := {name: SliceRequest({}, (), each.memory) for name, each in requests.items() if each.memory}:
+    if by_memory := {
+        name: SliceRequest({}, (), each.memory, wanted=each.count) for name, each in requests.items() if each.memory
+    }:
         requests |= by_memory
         choose_profiles(template, requests, catalog, own_models)

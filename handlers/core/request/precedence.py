@@ -66,7 +66,8 @@ def settle(recorded: SliceRequest | None, written: SliceRequest, origin: Origin,
         return written
     if recorded.memory:  # the profile that was chosen for it stays, whatever the settings say now
         is_our_choice = origin.is_pod and written.slices == recorded.slices
-        return recorded if written.memory == recorded.memory or is_our_choice else written
+        is_the_same = (written.memory, written.count) == (recorded.memory, recorded.count)
+        return recorded if is_the_same or is_our_choice else written
     return SliceRequest(recorded.slices | written.slices) if merges and written.slices else written
 
 

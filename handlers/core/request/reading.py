@@ -43,7 +43,9 @@ def read_intent(
     for name, request in _wanted(intent, annotations, catalog, origin, update).items():
         if request.memory:
             fallbacks = request.fallbacks if catalog.backend.has_fallbacks else ()
-            intent.requests[name] = SliceRequest(request.slices, fallbacks, request.memory, request.checks_memory)
+            intent.requests[name] = SliceRequest(
+                request.slices, fallbacks, request.memory, request.checks_memory, request.wanted
+            )
             is_open = is_open or not request.slices
         elif any(request.slices.values()):
             intent.requests[name] = SliceRequest({profile: n for profile, n in request.slices.items() if n})
@@ -99,7 +101,7 @@ def _check(intent: Intent) -> None:
                 "is used twice" if container.name else "is missing",
                 "give each container a name of its own",
             )
-    if sum([sum(request.slices.values()) or 1 for request in intent.requests.values()]) > MOST_SLICES:
+    if sum([request.count for request in intent.requests.values()]) > MOST_SLICES:
         raise Refused(
             Reason.BAD_COUNT,
             intent.template.cursor.path(*intent.template.layout.spec),

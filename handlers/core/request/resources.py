@@ -7,7 +7,7 @@ from handlers.core.refusal import Reason, Refused
 from handlers.core.template.template import Container, Resources
 from handlers.gpu.profile import MOST_SLICES, Slices, parse_profile
 from handlers.gpu.request import SliceRequest
-from handlers.kube.names import DAS_SLICE, GPU_MEMORY, NVIDIA_SLICE
+from handlers.kube.names import DAS_SLICE, GPU_MEMORY, NVIDIA_SLICE, WHOLE_GPU
 from handlers.kube.quantity import parse_quantity, parse_whole
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json
@@ -20,12 +20,15 @@ def request_in_resources(container: Container, resources: Resources, names: list
     """What the resources of these names ask for. A profile with a count of 0 is kept, as 0."""
     nvidia: Slices = {}
     das: Slices = {}
-    memory = 0
+    memory, wanted = 0, 1
     for name in names:
         if name == GPU_MEMORY:
             memory = _amount(container, name, resources, _bytes)
             continue
         count = _amount(container, name, resources, _count)
+        if name == WHOLE_GPU:  # beside an amount of memory
+            wanted = count
+            continue
         prefix, slices = (NVIDIA_SLICE, nvidia) if name.startswith(NVIDIA_SLICE) else (DAS_SLICE, das)
         if profile := parse_profile(name.removeprefix(prefix)):
             slices[profile] = slices.get(profile, 0) + count
@@ -40,7 +43,7 @@ def request_in_resources(container: Container, resources: Resources, names: list
         cause = f"asks both for a profile and for {GPU_MEMORY}"
         raise Refused(Reason.BAD_MEMORY, container.path(), cause, f"keep one, such as {GPU_MEMORY}: 18Gi")
     # Applying a manifest to the Pod that was made from it shows its request beside the devices that we added.
-    return SliceRequest({}, (), memory) if memory else SliceRequest(das | nvidia)
+    return SliceRequest({}, (), memory, wanted=wanted) if memory else SliceRequest(das | nvidia)
 
 
 def without_zeros(resources: Json) -> Json:

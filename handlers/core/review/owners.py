@@ -36,7 +36,7 @@ def read_owner(review: Review, reference: Any) -> tuple[Kind, Json] | None:
     """The object of that name, if it is of a kind that we know. It may be a namesake: see `is_same`."""
     is_replica_set = (text(reference, "apiVersion"), text(reference, "kind")) == ("apps/v1", "ReplicaSet")
     kind = REPLICA_SET if is_replica_set else review.context.kinds.of(reference)
-    if kind is None or kind.stage not in ("template", "pod") or review.facts is None:
+    if kind is None or kind.stage not in ("template", "pod", "unqueued") or review.facts is None:
         return None
     owner = review.facts.get(owner_source(kind), review.request.namespace, text(reference, "name"))
     return None if owner is None else (kind, owner)
@@ -46,16 +46,21 @@ def is_same(owner: Json, reference: Any) -> bool:
     return text(owner, "metadata", "uid") == text(reference, "uid")
 
 
-def queued_ancestors(review: Review) -> Iterator[tuple[Kind, Json]]:
-    """The workloads above the object that Kueue manages, nearest first."""
+def ancestors(review: Review) -> Iterator[tuple[Kind, Json]]:
+    """The object's controllers, nearest first, as far as they are of kinds that we know."""
     reference = controller_of(review.object)
     for _ in range(_DEEPEST):
         if not (found := read_owner(review, reference)) or not is_same(found[1], reference):
             return
-        kind, owner = found
+        yield found
+        reference = controller_of(found[1])
+
+
+def queued_ancestors(review: Review) -> Iterator[tuple[Kind, Json]]:
+    """Those that Kueue manages."""
+    for kind, owner in ancestors(review):
         if kind.stage == "template" and kind is not REPLICA_SET and review.manages(owner):
-            yield found
-        reference = controller_of(owner)
+            yield kind, owner
 
 
 def has_own_workload(review: Review) -> bool:

@@ -74,7 +74,7 @@ class Queue:
     def gpu_flavors(self) -> dict[str, ResourceFlavor]:
         """The flavors that may have cards. Empty if an AdmissionCheck may bring Nodes, or send the job elsewhere."""
         quota, found = self._catalog.settings.quota_resource, {}
-        for each in () if self.checks and self._finds_nodes() else self._quotas:
+        for each in () if self.goes_elsewhere else self._quotas:
             if quota in each.covered:
                 flavor = self._flavor(each.flavor)
                 if flavor.has_cards or self.model_of(flavor) or quota in each.nominal:
@@ -95,9 +95,12 @@ class Queue:
         flavors = self.gpu_flavors.values()
         return not flavors or any(each.models is None or each.takes_any_node for each in flavors)
 
-    def _finds_nodes(self) -> bool:
-        facts = self._facts
-        return facts is None or any(facts.get(ADMISSION_CHECK, "", name) in _FINDS_NODES for name in self.checks)
+    @property
+    def goes_elsewhere(self) -> bool:
+        """Whether an AdmissionCheck may bring Nodes, or send the job to another cluster."""
+        if not self.checks or (facts := self._facts) is None:
+            return False
+        return any(facts.get(ADMISSION_CHECK, "", name) in _FINDS_NODES for name in self.checks)
 
     @cached_property
     def quotas(self) -> QuotaTree | None:

@@ -28,6 +28,7 @@ class Request:
     """None on CREATE. It is read only to learn what changed."""
     namespace: str = "default"
     field_manager: str = ""
+    user: str = ""
 
 
 class Subject:

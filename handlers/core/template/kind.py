@@ -90,6 +90,8 @@ class Kind:
     """Whether Kueue makes a Workload from each Pod, and none from the template."""
     keeps_workload: bool = False
     """Whether Kueue makes its Workloads once, and holds its templates' requests and runtime class immutable."""
+    hides_claims: bool = False
+    """Whether Kueue leaves its templates' claims out of its Workload."""
     workload_name: Callable[[Json], str] | None = None
     """The name of the Workload that Kueue keeps for it even while it has no replicas."""
 

@@ -2,11 +2,24 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from handlers.core.template.fallback_lists import FallbackLists, find_lists
 from handlers.gpu.profile import is_slice
-from handlers.kube.names import DAS_PROFILES, DAS_SLICE, GPU_MEMORY, NVIDIA_SLICE, POD_SET, QUEUE, RECORD, RECORD_ENV
+from handlers.kube.names import (
+    DAS_PROFILES,
+    DAS_SLICE,
+    DEVICE_CLASS_RESOURCE,
+    GPU_MEMORY,
+    NVIDIA_SLICE,
+    OUR_DOMAIN,
+    POD_SET,
+    QUEUE,
+    RECORD,
+    RECORD_ENV,
+    WHOLE_GPU,
+)
 from handlers.kube.patch import Cursor
 from handlers.kube.quantity import parse_quantity, parse_whole
 from handlers.kube.unstructured import Json, Keys, dig, follow, items, mapping, text
@@ -46,6 +59,17 @@ def _free_slice(name: str, amount: Any) -> bool:
     return (NVIDIA_SLICE in name or DAS_SLICE in name) and parse_quantity(amount) == 0
 
 
+@lru_cache(maxsize=256)
+def _is_other_way(name: str) -> bool:
+    is_near = name.startswith((OUR_DOMAIN, DEVICE_CLASS_RESOURCE, WHOLE_GPU, NVIDIA_SLICE))
+    return is_near and name != GPU_MEMORY and not is_slice(name)
+
+
+def _counts_slices(amounts: Json) -> bool:
+    """Beside an amount of memory, `nvidia.com/gpu` is the number of slices."""
+    return WHOLE_GPU in amounts and all(parse_quantity(amounts.get(name, 0)) != 0 for name in (GPU_MEMORY, WHOLE_GPU))
+
+
 class Container:
     __slots__ = ("cursor", "name", "role")
 
@@ -62,7 +86,21 @@ class Container:
         resources = self.cursor.data.get(self.resources)
         if not isinstance(resources, dict):
             return {}, {}
-        return owned(resources.get("limits"), quota), owned(resources.get("requests"), quota)
+        found = owned(resources.get("limits"), quota), owned(resources.get("requests"), quota)
+        if (GPU_MEMORY in found[0] or GPU_MEMORY in found[1]) and _counts_slices(self.amounts()):
+            for held, section in zip(found, ("limits", "requests"), strict=True):
+                if WHOLE_GPU in (written := mapping(resources, section)):
+                    held[WHOLE_GPU] = written[WHOLE_GPU]
+        return found
+
+    def amounts(self) -> Json:
+        """Every resource that it asks for, ours or not."""
+        resources = self.cursor.data.get(self.resources)
+        if not isinstance(resources, dict):
+            return {}
+        limits, requests = resources.get("limits"), resources.get("requests")
+        found = limits if isinstance(limits, dict) else {}
+        return found | requests if isinstance(requests, dict) else found
 
     def write(self, wanted: Resources, found: Resources) -> None:
         self.cursor.update((self.resources, "limits"), wanted[0], found[0])
@@ -101,7 +139,17 @@ class Layout:
 class Template:
     """A Pod, a pod template, or the fields from which an operator builds one."""
 
-    __slots__ = ("annotations", "containers", "cursor", "inherited", "layout", "prefix", "workload")
+    __slots__ = (
+        "_other_ways",
+        "annotations",
+        "containers",
+        "cursor",
+        "inherited",
+        "layout",
+        "pod_spec",
+        "prefix",
+        "workload",
+    )
 
     always_carries = False
     """Whether annotations never reach its Pods, so that the record travels in the environment."""
@@ -109,10 +157,12 @@ class Template:
     def __init__(self, cursor: Cursor, layout: Layout, containers: list[Container], workload: Cursor) -> None:
         self.cursor, self.layout, self.containers = cursor, layout, containers
         self.annotations = mapping(cursor.data, *layout.metadata, "annotations")
+        self.pod_spec = mapping(cursor.data, *layout.spec)
         self.workload = workload
         self.inherited: FallbackLists | None = None
         """The lists of the nearest workload around the template that has any."""
         self.prefix = ""
+        self._other_ways: list[tuple[Container, str]] | None = None
 
     @property
     def name(self) -> str:
@@ -123,8 +173,32 @@ class Template:
         return self.layout.count(self.cursor.data)
 
     @property
-    def pod_spec(self) -> Json:
-        return mapping(self.cursor.data, *self.layout.spec)
+    def claims_at(self) -> Keys:
+        return (*self.layout.spec, "resourceClaims")
+
+    @property
+    def claims(self) -> list[Json]:
+        found = follow(self.cursor.data, self.claims_at)
+        return [each for each in found if isinstance(each, dict)] if isinstance(found, list) else []
+
+    def other_ways(self) -> list[tuple[Container, str]]:
+        """The resources by which it may mean GPUs, other than slices and memory. Most templates have none."""
+        if self._other_ways is None:
+            self._other_ways = []
+            for container in self.containers:
+                for name in container.amounts():
+                    if "/" in name and _is_other_way(name):
+                        self._other_ways.append((container, name))
+        return self._other_ways
+
+    def whole_gpus(self) -> dict[str, int]:
+        """By container."""
+        found = {}
+        for container, _ in self.other_ways():
+            amounts = container.amounts()
+            if WHOLE_GPU in amounts and not _counts_slices(amounts) and (count := parse_whole(amounts[WHOLE_GPU])):
+                found[container.name] = count
+        return found
 
     @property
     def queue(self) -> str:

@@ -7,7 +7,7 @@ from handlers.core.review.review import Review
 from handlers.core.template.template import OwnedFields, Template
 from handlers.gpu.profile import is_slice
 from handlers.gpu.request import SliceRequests
-from handlers.kube.names import DAS_PROFILES, GPU_MEMORY
+from handlers.kube.names import DAS_PROFILES, GPU_MEMORY, WHOLE_GPU
 from handlers.kube.quantity import parse_whole
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import mapping
@@ -71,6 +71,8 @@ def plan_uncharge(review: Review, intent: Intent) -> Plan:
     for index, container in enumerate(intent.template.containers):
         if (request := intent.requests.get(container.name)) and request.memory:
             plan.put(index, GPU_MEMORY, request.memory, in_requests=False)
+            if request.count > 1 or WHOLE_GPU in intent.found.resources[index][0]:
+                plan.put(index, WHOLE_GPU, request.count, in_requests=False)
         elif request:
             for profile, count in request.slices.items():
                 plan.put(index, profile.nvidia_resource, count, in_requests=False)

@@ -1,52 +1,174 @@
-"""`dra.priceUserTemplates`: put a placeholder in the place of each template of a user's that we price."""
+"""A user's own claims for GPUs: put a placeholder in the place of each, so that its Workload pays for it.
 
-from handlers.backends.claim_reader import is_ours_to_price, read_requests
-from handlers.backends.claims import PREFIX, TEMPLATE_NAME, templates_by_claim
-from handlers.backends.placeholders import placeholder_name, stands_for
-from handlers.core.facts import CLAIM_TEMPLATE
+Kueue admits nothing that names a ResourceClaim. So a job names a placeholder for that too, and its Pods get the claim
+back. A Pod that Kueue reads itself must keep the placeholder, and so gets a claim of its own with the same content.
+"""
+
+from handlers.backends.claim_price import (
+    Asked,
+    by_profile,
+    claimed_by,
+    is_ours_to_price,
+    may_count_devices,
+    names_own_claims,
+    open_models,
+    price,
+    source_of,
+    title,
+)
+from handlers.backends.claim_reader import Claimed
+from handlers.backends.claims import TEMPLATE_NAME
+from handlers.backends.placeholders import CLAIM_NAME, PLACEHOLDER, SHARED, is_ours, placeholder_name, stands_for
 from handlers.core.refusal import Reason, Refused
+from handlers.core.request.models import check_served
+from handlers.core.review import whole_gpus
 from handlers.core.review.review import Review
+from handlers.core.template.template import Template
+from handlers.kinds.trainjob import TRAIN_JOB
+from handlers.kube.names import HIDDEN_CLAIMS, MULTIKUEUE_ORIGIN, NVIDIA_SLICE, QUEUE, WHOLE_GPU
+from handlers.kube.objects import controller_of
 from handlers.kube.patch import Cursor
-from handlers.kube.quoting import quoted
-from handlers.kube.unstructured import text
+from handlers.kube.unstructured import Json, items, text
 
 _LONGEST_NAME = 253
 
 
 def apply(review: Review) -> None:
-    if not any("resourceClaims" in template.pod_spec for template in review.templates):
+    if review.kind is TRAIN_JOB and review.managed and not review.old:
+        _warn_of_runtimes_claims(review)
+    if not names_own_claims(review.templates) and not names_own_claims(review.old_templates):
         return
     for template, before in review.pairs:
-        stored = templates_by_claim(before.pod_spec) if before else {}
-        for claim in template.cursor.find((*template.layout.spec, "resourceClaims", "*")):
-            name, was = text(claim.data, TEMPLATE_NAME), stored.get(text(claim.data, "name"), "")
-            if name and name == stands_for(was):  # the manifest again: most kinds hold their claims immutable
-                claim.set((TEMPLATE_NAME,), was)
-            elif name and not name.startswith(PREFIX) and _is_read_by_kueue(review):
-                _replace(review, claim, name)
+        stored = {text(each, "name"): each for each in before.claims} if before else {}
+        for claim in template.cursor.find((*template.claims_at, "*")):
+            review.attempt(_settle, review, template, claim, stored.get(text(claim.data, "name")))
+        if before and review.managed and review.was_managed and _is_counted_from_templates(review):
+            _check_unchanged(review, template, before)
+        if review.kind.hides_claims and review.managed:
+            named = {HIDDEN_CLAIMS: ",".join(names)} if (names := _placeholders(template)) else {}
+            template.cursor.update((*template.layout.metadata, "annotations"), named, [HIDDEN_CLAIMS])
 
 
-def _is_read_by_kueue(review: Review) -> bool:
-    if not review.settings.dra.price_user_templates:
-        return False
-    if review.kind.stage == "pod":
-        return review.old is None and review.is_counted_from_pod
-    return review.managed and review.is_top_level and not review.kind.workload_per_pod
-
-
-def _replace(review: Review, claim: Cursor, name: str) -> None:
-    if review.facts is None:
-        return
-    if (template := review.facts.get(CLAIM_TEMPLATE, review.request.namespace, name)) is None:
-        # Not refused: Helm creates a chart's templates after its jobs, and most are no business of ours.
+def _warn_of_runtimes_claims(review: Review) -> None:
+    """A TrainJob cannot override its runtime's claims, so no placeholder can stand in for them."""
+    if review.settings.dra.price_user_templates and items(
+        review.object, "spec", "trainer", "resourcesPerNode", "claims"
+    ):
         review.warn(
-            f"ResourceClaimTemplate {quoted(name)} does not exist; if it is to list slices under firstAvailable, "
-            f"create it first and then this {review.kind.name}, or Kueue 0.19.3 and later will never start it"
+            "Kueue 0.19.3 and later will never start a TrainJob whose runtime has a claim for GPUs; if this is one, "
+            f"write {NVIDIA_SLICE}1g.10gb: 1 or {WHOLE_GPU}: 1 in resourcesPerNode.limits instead"
         )
-    elif is_ours_to_price(template, review.settings):
-        for request in read_requests(template, review.settings):
-            review.context.check_allowed(request.profiles, claim.path)
-        if (excess := len(placeholder_name(name)) - _LONGEST_NAME) > 0:
-            cause = "names a template whose name leaves no room for slicetoll's prefix"
+
+
+def _settle(review: Review, template: Template, claim: Cursor, stored: Json | None) -> None:
+    if not (source := source_of(claim.data)) or is_ours(source):
+        return
+    has_placeholder = text(claim.data, TEMPLATE_NAME).startswith(PLACEHOLDER)
+    if stored and source == source_of(stored):  # the manifest again: most kinds hold their claims immutable
+        claim.update((), stored, (TEMPLATE_NAME, CLAIM_NAME))
+        if text(stored, TEMPLATE_NAME).startswith(PLACEHOLDER) or review.was_managed:
+            return
+    if review.kind.stage == "pod" and not review.is_counted_from_pod:
+        if has_placeholder and source.startswith(SHARED) and review.old is None:
+            claim.update((), {CLAIM_NAME: source.removeprefix(SHARED)}, [TEMPLATE_NAME])
+    elif not has_placeholder and _is_ours_to_judge(review) and _is_charged(review, template, source, claim.path()):
+        if stored and review.kind.frozen:
+            cause = f"Kueue would not count the GPUs of {title(source)}, and its claims cannot change"
+            remedy = f"create the {review.kind.name} again with the label"
+            raise Refused(Reason.NOT_CHARGED, review.root.path("metadata", "labels", QUEUE), cause, remedy)
+        if (excess := len(placeholder_name(source)) - _LONGEST_NAME) > 0:
+            cause = "has a name that leaves no room for slicetoll's prefix"
             raise Refused(Reason.CLAIM_TEMPLATE, claim.path(), cause, f"shorten it by {excess} characters")
-        claim.set((TEMPLATE_NAME,), placeholder_name(name))
+        if not review.kind.workload_per_pod:
+            claim.update((), {TEMPLATE_NAME: placeholder_name(source)}, [CLAIM_NAME])
+
+
+def _is_counted_from_templates(review: Review) -> bool:
+    return review.kind.stage == "template" and review.is_top_level and not review.kind.workload_per_pod
+
+
+def _is_ours_to_judge(review: Review) -> bool:
+    """A MultiKueue worker's copy must stay as the manager has it."""
+    if review.facts is None or not review.settings.dra.price_user_templates:
+        return False
+    if review.kind.stage == "reservation":  # a prebuilt one: each of Kueue's own has an owner from the start
+        is_users = review.old is None and not items(review.object, "metadata", "ownerReferences")
+        return is_users and review.in_scope and MULTIKUEUE_ORIGIN not in review.labels
+    if MULTIKUEUE_ORIGIN in review.labels and review.prebuilt_workload and not review.kind.hides_claims:
+        return False
+    return review.old is None if review.kind.stage == "pod" else review.managed and review.is_top_level
+
+
+def _is_charged(review: Review, template: Template, source: str, path: str) -> bool:
+    """Whether we charge the claim, and not Kueue. Raises Refused if it could not run."""
+    if (claimed := claimed_by(review, source)) is None:
+        # Not refused: Helm creates a chart's templates after its jobs.
+        if review.kind.hides_claims or not may_count_devices(review):
+            review.warn(f"{title(source)} does not exist, so this {review.kind.name} will wait until it does")
+            return True
+        if not review.kind.workload_per_pod:
+            review.warn(
+                f"{title(source)} does not exist; if it is to ask for GPUs, create it first and then this "
+                f"{review.kind.name}, or Kueue 0.19.3 and later will never start it"
+            )
+        return False
+    if not is_ours_to_price(review, source, claimed):
+        return False
+    asked = price(review, template, source, claimed, lambda: path)
+    if not (review.kind.stage == "pod" and controller_of(review.object)):  # its workload has been judged
+        _check_served(review, template, asked)
+        _check_unread(review, template, source, claimed, path)
+        if source.startswith(SHARED) and (review.kind.stage == "pod" or review.kind.workload_per_pod):
+            review.warn(
+                f"Kueue admits no Pod that names a ResourceClaim, so each gets its own copy of {title(source)}, "
+                "and shares no GPU with another; to share one, use a Job or a StatefulSet"
+            )
+    return True
+
+
+def _check_served(review: Review, template: Template, asked: Asked) -> None:
+    context = review.context
+    is_known = context.listed or (context.models and not review.its_queue().may_have_other_models)
+    for request in asked.slices if is_known and template.containers else ():
+        check_served(template, {template.containers[0].name: request}, context)
+    if asked.whole:
+        whole_gpus.check_served(review, template, asked.whole)
+
+
+def _check_unread(review: Review, template: Template, source: str, claimed: Claimed, path: str) -> None:
+    """Kueue chooses the flavor, and a selector that we cannot read may match no device there."""
+    for devices in (each for request in claimed.requests for each in request if each.number):
+        is_open = devices.selection.profiles is None and not devices.may_be_whole
+        if is_open:
+            review.warn(
+                f"{title(source)} names no profile, so it is charged for the largest slice that it could get; "
+                f"to pay less, give it a selector like {by_profile(review)}"
+            )
+        if devices.selection.is_read:
+            continue
+        if devices.may_be_whole:
+            models = {each.model for each in whole_gpus.reachable(review, template)}
+        else:
+            named = devices.selection.profiles
+            cards = open_models(review, template).items()
+            models = {name for name, card in cards if named is None or any(p.name in named for p in card.profiles)}
+        if len(models) > 1:
+            cause = f"{title(source)} has a selector that slicetoll cannot read, and may match only some GPU models"
+            label = review.settings.gpus.node_label
+            remedy = f"add a nodeSelector with {label}: {' or '.join(sorted(models))}"
+            if is_open or devices.may_be_whole:
+                raise Refused(Reason.BAD_CLAIM, path, cause, remedy)
+            review.warn(f"{cause}; if it does, {remedy}")
+
+
+def _placeholders(template: Template) -> list[str]:
+    names = (text(each, TEMPLATE_NAME) for each in template.claims)
+    return sorted(name for name in names if name.startswith(PLACEHOLDER) and not is_ours(stands_for(name)))
+
+
+def _check_unchanged(review: Review, template: Template, before: Template) -> None:
+    """Kueue may keep the Workload, which pays for the claims as they were."""
+    if not review.decision.refusals and _placeholders(template) not in ([], _placeholders(before)):
+        cause = "changes the claims for GPUs, and Kueue may not count them again"
+        remedy = f"delete the {review.kind.name} and create it again"
+        raise Refused(Reason.NOT_CHARGED, template.cursor.path(*template.claims_at), cause, remedy)

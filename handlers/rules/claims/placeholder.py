@@ -1,13 +1,12 @@
 """Have the placeholders made that an object names, and fill the ResourceClaims that come of them."""
 
+from handlers.backends.claim_price import spec_of, title
 from handlers.backends.claims import templates_by_claim
 from handlers.backends.placeholders import CLAIM_LABEL, PLACEHOLDER, placeholder, placeholders_in, stands_for
-from handlers.core.facts import CLAIM_TEMPLATE
 from handlers.core.refusal import Reason, Refused, settings_changed
 from handlers.core.review.owners import is_same, read_owner
 from handlers.core.review.review import Review
 from handlers.kube.objects import controller_of
-from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json, items, mapping, text
 
 _POD_CLAIM = "resource.kubernetes.io/pod-claim-name"
@@ -53,7 +52,7 @@ def _template(review: Review) -> Json:
         path = review.root.path("metadata", "labels", CLAIM_LABEL)
         cause = "marks a claim that slicetoll fills, but no Pod that names a placeholder is known to own it"
         raise Refused(Reason.CLAIM_TEMPLATE, path, cause, "leave that label out of your own claims and templates")
-    if (template := review.facts.get(CLAIM_TEMPLATE, review.request.namespace, stands_for(name))) is None:
-        cause = f"ResourceClaimTemplate {quoted(stands_for(name))} does not exist"
+    if (template := spec_of(review, stands_for(name))) is None:
+        cause = f"{title(stands_for(name))} does not exist"
         raise Refused(Reason.CLAIM_TEMPLATE, "spec", cause, "create it, or create the Pod again")
     return template

@@ -1,29 +1,53 @@
 """What the claims in a pod set ask for, where we price them and Kueue does not."""
 
-from handlers.backends.claim_reader import is_ours_to_price, read_requests
-from handlers.backends.claims import PREFIX, TEMPLATE_NAME, claim_template
-from handlers.backends.placeholders import PLACEHOLDER, placeholders_in, stands_for
-from handlers.core.facts import CLAIM_TEMPLATE
+from handlers.backends.claim_price import Asked, claimed_by, is_ours_to_price, may_count_devices, price, spec_of, title
+from handlers.backends.claim_reader import Claimed
+from handlers.backends.claims import TEMPLATE_NAME, claim_template
+from handlers.backends.placeholders import PLACEHOLDER, is_ours, placeholders_in, stands_for
 from handlers.core.refusal import Reason, Refused
 from handlers.core.request.precedence import FROM_TEMPLATE
 from handlers.core.request.reading import read_intent
 from handlers.core.review.review import Review
 from handlers.core.template.template import Template
 from handlers.gpu.request import SliceRequest
+from handlers.kube.names import HIDDEN_CLAIMS
 from handlers.kube.objects import name_of
-from handlers.kube.quoting import quoted
-from handlers.kube.unstructured import Json, items, text
+from handlers.kube.unstructured import items, text
 from handlers.rules.reservation.owner import owner_of
 
+_MOST_KNOWN = 256
 
-def behind_placeholders(review: Review, pod_set: Template) -> list[SliceRequest]:
-    found = []
-    for name in map(stands_for, placeholders_in(pod_set.pod_spec)) if review.facts is not None else ():
-        if not (requests := _requests(review, pod_set, name, _template(review, pod_set, name))):
-            cause = f"ResourceClaimTemplate {quoted(name)} is not a plain count of slices, so it cannot be priced"
-            raise Refused(Reason.CLAIM_TEMPLATE, _path(pod_set), cause, f"name it without {PLACEHOLDER}")
-        found += requests
+
+def placeholders_of(pod_set: Template) -> list[str]:
+    hidden = text(pod_set.annotations, HIDDEN_CLAIMS).split(",") if HIDDEN_CLAIMS in pod_set.annotations else []
+    return placeholders_in(pod_set.pod_spec) or hidden
+
+
+def behind_placeholders(review: Review, pod_set: Template) -> Asked:
+    found = Asked()
+    for source in map(stands_for, placeholders_of(pod_set)) if review.facts is not None else ():
+        if is_ours(source):
+            found.add(_price_of_ours(review, pod_set, source))
+            continue
+        claimed = _claimed(review, pod_set, source)
+        if not claimed.requests and pod_set.claims and may_count_devices(review):
+            cause = f"{title(source)} asks for no GPU, and a placeholder would keep Kueue from counting its devices"
+            remedy = f"name it without {PLACEHOLDER}, and create the workload again"
+            raise Refused(Reason.CLAIM_TEMPLATE, _path(pod_set), cause, remedy)
+        found.add(price(review, pod_set, source, claimed, lambda: _path(pod_set)))
     return found
+
+
+def _price_of_ours(review: Review, pod_set: Template, name: str) -> Asked:
+    """Every plain Pod's Workload comes this way, and a few templates serve them all."""
+    known = review.context.priced_templates
+    if name not in known or known[name][0] != spec_of(review, name):
+        claimed = _claimed(review, pod_set, name)
+        if len(known) >= _MOST_KNOWN:
+            known.clear()
+        known[name] = claimed.spec, price(review, pod_set, name, claimed, lambda: _path(pod_set))
+    asked: Asked = known[name][1]
+    return asked
 
 
 def with_memory(review: Review, pod_set: Template, claims: list[SliceRequest]) -> list[SliceRequest]:
@@ -48,43 +72,41 @@ def with_memory(review: Review, pod_set: Template, claims: list[SliceRequest]) -
 
 def _may_be_by_memory(claim: SliceRequest) -> bool:
     """Whether we may have chosen these alternatives. Users' own lists mostly step down, and need no look-up."""
-    if claim.memory or not claim.fallbacks or any(choice.devices > 1 for choice in claim.choices):
+    if claim.memory or not claim.fallbacks or len({choice.devices for choice in claim.choices}) > 1:
         return False
     return claim.gb > claim.profiles[0].gb or len({profile.gb for profile in claim.profiles}) == 1
 
 
-def take_out(review: Review, pod_set: Template) -> list[SliceRequest]:
-    """For a Pod or job that was stored without placeholders. Only a Kueue that compares no claims will run it."""
-    kept, found = [], []
+def take_out(review: Review, pod_set: Template) -> Asked:
+    """For claims that have no placeholder, as a TrainJob's have not. Only a Kueue that compares none will run it."""
+    kept, found = [], Asked()
     for claim in items(pod_set.pod_spec, "resourceClaims") if review.facts is not None else ():
-        if requests := _priced(review, pod_set, text(claim, TEMPLATE_NAME)):
-            found += requests
+        if asked := _priced(review, pod_set, text(claim, TEMPLATE_NAME)):
+            found.add(asked)
         else:
             kept.append(claim)
     if found:
-        pod_set.cursor.set((*pod_set.layout.spec, "resourceClaims"), kept or None)
+        pod_set.cursor.set(pod_set.claims_at, kept or None)
     return found
 
 
-def _priced(review: Review, pod_set: Template, name: str) -> list[SliceRequest]:
-    is_ours = name.startswith(PREFIX)
-    if not name or name.startswith(PLACEHOLDER) or not (is_ours or review.settings.dra.price_user_templates):
-        return []
-    template = _template(review, pod_set, name)
-    return _requests(review, pod_set, name, template) if is_ours or is_ours_to_price(template, review.settings) else []
+def _priced(review: Review, pod_set: Template, name: str) -> Asked | None:
+    if not name or name.startswith(PLACEHOLDER) or not (is_ours(name) or review.settings.dra.price_user_templates):
+        return None
+    if review.old and not is_ours(name) and claimed_by(review, name) is None:
+        return None
+    claimed = _claimed(review, pod_set, name)
+    # Kueue may have counted a stored Workload's claim, under a name that we cannot know.
+    is_uncounted = review.old is None or claimed.has_alternatives
+    if is_ours(name) or (is_uncounted and is_ours_to_price(review, name, claimed)):
+        return price(review, pod_set, name, claimed, lambda: _path(pod_set))
+    return None
 
 
-def _requests(review: Review, pod_set: Template, name: str, template: Json) -> list[SliceRequest]:
-    requests = read_requests(template, review.settings)
-    for request in () if name.startswith(PREFIX) else requests:
-        review.context.check_allowed(request.profiles, lambda: _path(pod_set))
-    return requests
-
-
-def _template(review: Review, pod_set: Template, name: str) -> Json:
-    if review.facts is None or (found := review.facts.get(CLAIM_TEMPLATE, review.request.namespace, name)) is None:
+def _claimed(review: Review, pod_set: Template, source: str) -> Claimed:
+    if (found := claimed_by(review, source)) is None:
         # Kueue tries again. A Workload that got through unpriced would never recover.
-        cause = f"ResourceClaimTemplate {quoted(name)} does not exist"
+        cause = f"{title(source)} does not exist"
         raise Refused(Reason.CLAIM_TEMPLATE, _path(pod_set), cause, "create it, or create the Pod again")
     return found
 

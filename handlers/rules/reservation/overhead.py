@@ -1,12 +1,13 @@
 """What a pod set's overhead counts. A resource that the ClusterQueue does not cover would keep the Workload out."""
 
+from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from handlers.core.facts import RUNTIME_CLASS, Workload
-from handlers.core.request.models import reachable_models
 from handlers.core.review.queue import Queue
 from handlers.core.review.review import Review
-from handlers.core.template.arithmetic import held_gb, peak
+from handlers.core.template.arithmetic import held_gb
 from handlers.core.template.template import Template
 from handlers.gpu.cards import Card
 from handlers.gpu.compute import COMPUTE_MEASURES, compute_resources
@@ -21,12 +22,24 @@ from handlers.kube.unstructured import Json, mapping, text
 _OURS = (NVIDIA_SLICE, COUNTER)
 
 
+class WholeGpus(NamedTuple):
+    """Those of one Pod."""
+
+    number: int = 0
+    claimed: int = 0
+    """How many of them Kueue does not see, since they are claims."""
+    cards: Sequence[Card] = ()
+    """Each is counted as the largest of these."""
+
+
 def counts_slices(queue: Queue) -> bool:
     """Whether the queue counts anything of a slice besides its GB."""
     return bool(_measures(queue.covered))
 
 
-def amounts(review: Review, pod_set: Template, requests: SliceRequests, claims: list[SliceRequest]) -> dict[str, int]:
+def amounts(
+    review: Review, pod_set: Template, requests: SliceRequests, claims: list[SliceRequest], whole: WholeGpus
+) -> dict[str, int]:
     """For one Pod, beyond what its containers say. `requests` have a charge in GB there, and `claims` have none."""
     quota, covered = review.settings.quota_resource, _countable(review, pod_set)
     found = {quota: sum(claim.gb for claim in claims)}
@@ -37,18 +50,22 @@ def amounts(review: Review, pod_set: Template, requests: SliceRequests, claims: 
     for name, measure in measures.items():
         found[name] = review.backend.pod_total(requests, measure)
         found[name] += sum(claim.worst(measure) for claim in claims)
-    if review.settings.gpus.charge_whole and (count := _whole_gpus(pod_set)):
-        cards = [card for card in _cards(review, pod_set) if can_serve(card, [*requests.values(), *claims])]
+    if count := whole.number:
+        cards = [card for card in whole.cards if can_serve(card, [*requests.values(), *claims])]
         offers = [{quota: card.gb} | compute_resources(card.compute) for card in cards]
         offers += [{name: each.most for name, each in card.scarce.items() if name in counters} for card in cards]
         for name in covered.intersection(name for offer in offers for name in offer):
             found[name] = found.get(name, 0) + count * max(offer.get(name, 0) for offer in offers)
+        if WHOLE_GPU in covered or not found[quota]:
+            found[WHOLE_GPU] = whole.claimed
     return {name: amount for name, amount in sorted(found.items()) if amount}
 
 
-def topped_up(review: Review, pod_set: Template, requests: SliceRequests, claims: list[SliceRequest]) -> dict[str, int]:
+def topped_up(
+    review: Review, pod_set: Template, requests: SliceRequests, claims: list[SliceRequest], whole: WholeGpus
+) -> dict[str, int]:
     """`amounts`, for a pod set whose charge may be that of a cheaper model than `requests` are for."""
-    quota, found = review.settings.quota_resource, amounts(review, pod_set, requests, claims)
+    quota, found = review.settings.quota_resource, amounts(review, pod_set, requests, claims, whole)
     charge = held_gb(pod_set, quota)
     if (owed := review.backend.pod_gb(requests) - charge) > 0:
         found[quota] = found.get(quota, 0) + owed
@@ -73,20 +90,11 @@ def replaced_by(review: Review) -> Workload | None:
     return review.workload(name) if name else None
 
 
-def _cards(review: Review, pod_set: Template) -> list[Card]:
-    """The GPU models that the pod set could land on, by its own affinity and the queue's flavors."""
-    queue = review.its_queue()
-    named = set(map(queue.model_of, queue.flavors(WHOLE_GPU).values()))
-    is_any = not named or "" in named  # Kueue may be told to ignore whole GPUs
-    models = reachable_models(pod_set, review.context)
-    return [card for name, card in models.items() if (is_any or name in named) and not card.is_partial]
-
-
 def write(review: Review, pod_set: Template, counts: dict[str, int]) -> None:
     """Replace what we counted before, and keep the rest."""
     quota, spec = review.settings.quota_resource, pod_set.pod_spec
     found = mapping(spec, "overhead")
-    ours = [name for name in found if name in (quota, *HOLDS, *COMPUTE_MEASURES) or name.startswith(_OURS)]
+    ours = [name for name in found if name in (quota, WHOLE_GPU, *HOLDS, *COMPUTE_MEASURES) or name.startswith(_OURS)]
     wanted: Json = {name: str(amount) for name, amount in counts.items()}
     wanted |= {name: found[name] for name in ours if name in counts and parse_whole(found[name]) == counts[name]}
     runtime = text(spec, "runtimeClassName")
@@ -109,11 +117,3 @@ def _measures(covered: frozenset[str]) -> dict[str, Measure]:
 
 def _is(wanted: Profile) -> Measure:
     return lambda profile: profile == wanted
-
-
-def _whole_gpus(pod_set: Template) -> int:
-    counts = {}
-    for container in pod_set.containers:
-        limits, requests = (mapping(container.cursor.data, "resources", key) for key in ("limits", "requests"))
-        counts[container.name] = parse_whole((limits | requests).get(WHOLE_GPU)) or 0
-    return peak(pod_set.containers, counts)

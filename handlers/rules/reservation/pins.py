@@ -8,7 +8,9 @@ from functools import lru_cache
 
 import msgspec
 
+from handlers.core.facts import ResourceFlavor
 from handlers.core.review.review import Review
+from handlers.core.review.whole_gpus import nodes_of
 from handlers.core.template.arithmetic import peak
 from handlers.core.template.template import Template
 from handlers.kube.objects import condition
@@ -97,8 +99,13 @@ class Pins:
         for name in self._review.its_queue().resources_of(next(iter(priced.flavors))):
             if amount := _requested(pod_set, name) + priced.overhead.get(name, 0) * UNIT:
                 needs[name] = amount
-        without_nodes = tuple(name for name, flavor in priced.flavors.items() if not flavor.nodes)
+        without_nodes = tuple(name for name, flavor in priced.flavors.items() if not _has_nodes(flavor))
         return Offer(tuple(priced.models), tuple(priced.flavors), needs, without_nodes)
+
+
+def _has_nodes(flavor: ResourceFlavor) -> bool:
+    """One whose GPUs cannot be cut has no summary of its Nodes."""
+    return bool(flavor.nodes) or any(each.whole and not each.cuttable and not each.gone for each in nodes_of(flavor))
 
 
 def _requested(pod_set: Template, resource: str) -> int:

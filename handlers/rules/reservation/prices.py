@@ -1,4 +1,4 @@
-"""What a pod set with a request by memory costs on each GPU model of its queue."""
+"""What a pod set with a request by memory, or with whole GPUs, costs on each GPU model of its queue."""
 
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
@@ -7,12 +7,14 @@ from handlers.core.facts import ResourceFlavor
 from handlers.core.node_summary import NodeGroup
 from handlers.core.request.catalog import Catalog
 from handlers.core.review.review import Review
+from handlers.core.review.whole_gpus import charged_card
 from handlers.core.template.template import Template
 from handlers.gpu.cards import Card
 from handlers.gpu.compute import COMPUTE
 from handlers.gpu.fallback import Choice
 from handlers.gpu.models import can_be_given, can_serve, cost
 from handlers.gpu.request import SliceRequest, SliceRequests
+from handlers.kube.names import WHOLE_GPU
 from handlers.kube.selectors import could_select
 from handlers.kube.taints import untolerated
 from handlers.kube.unstructured import dig, items, text
@@ -33,15 +35,23 @@ def prices_by_model(catalog: Catalog) -> bool:
 
 
 def price_classes(
-    review: Review, pod_set: Template, requests: SliceRequests, claims: list[SliceRequest], ruled_out: Collection[str]
+    review: Review,
+    pod_set: Template,
+    requests: SliceRequests,
+    claims: list[SliceRequest],
+    whole: overhead.WholeGpus,
+    ruled_out: Collection[str],
 ) -> list[PriceClass]:
     """Cheapest first. There are none where the pod set cannot be held to a model, and so must pay for the dearest."""
     queue, cards = review.its_queue(), review.context.models
     flavors = _open_flavors(review, pod_set, ruled_out)
+    asked = [*requests.values(), *claims]
+    if whole.number and WHOLE_GPU in queue.covered and not flavors.keys() <= queue.flavors(WHOLE_GPU).keys():
+        return []  # its whole GPUs come from another resource group
     by_model: dict[str, list[ResourceFlavor]] = {}
     for flavor in flavors.values():
         model = queue.model_of(flavor)
-        if model in cards and can_serve(cards[model], [*requests.values(), *claims]):
+        if not asked or (model in cards and can_serve(cards[model], asked)):
             by_model.setdefault(model, []).append(flavor)
 
     priced = []
@@ -49,8 +59,11 @@ def price_classes(
         its_requests = {name: _narrowed(request, cards[model], its_flavors) for name, request in requests.items()}
         its_claims = [_narrowed(claim, cards[model], its_flavors) for claim in claims]
         given = [*its_requests.values(), *its_claims]
-        price = sum(each.gb for each in given), sum(each.worst(lambda profile: profile.compute) for each in given)
-        priced.append((price, model, overhead.topped_up(review, pod_set, its_requests, its_claims)))
+        card = charged_card(review, model) if whole.number else None
+        its_whole = whole._replace(cards=[card] if card else [])
+        gb = sum(each.gb for each in given) + (whole.number * card.gb if card else 0)
+        price = gb, sum(each.worst(lambda profile: profile.compute) for each in given)
+        priced.append((price, model, overhead.topped_up(review, pod_set, its_requests, its_claims, its_whole)))
 
     classes: list[PriceClass] = []
     for amounts in (amounts for _, _, amounts in sorted(priced)):

@@ -1,18 +1,22 @@
 """Write the affinity and the overhead of each pod set of a Workload."""
 
+from handlers.backends.claim_price import Asked
 from handlers.core.facts import ResourceFlavor
 from handlers.core.request.models import serving_models
+from handlers.core.review import whole_gpus
 from handlers.core.review.review import Review
 from handlers.core.template.template import Template, by_name
-from handlers.kube.names import AWAITS_QUEUE, FIELD_MANAGER, FITS_NO_NODE, MULTIKUEUE_ORIGIN
+from handlers.kube.names import AWAITS_QUEUE, FIELD_MANAGER, FITS_NO_NODE, HIDDEN_CLAIMS, MULTIKUEUE_ORIGIN, WHOLE_GPU
 from handlers.kube.unstructured import Json, dig, items, mapping, text
-from handlers.rules.reservation import affinity, overhead
+from handlers.rules.reservation import affinity, overhead, whole
 from handlers.rules.reservation.charged import charged_requests, may_owe_gb
 from handlers.rules.reservation.claim_note import ClaimNote
-from handlers.rules.reservation.claims import behind_placeholders, take_out, with_memory
+from handlers.rules.reservation.claims import behind_placeholders, placeholders_of, take_out, with_memory
 from handlers.rules.reservation.pins import Pins
 from handlers.rules.reservation.prices import price_classes
 from handlers.rules.reservation.promised import as_promised
+
+_NO_WHOLE_GPUS = overhead.WholeGpus()
 
 
 def apply(review: Review) -> None:
@@ -40,17 +44,27 @@ def _request_charge(pod_set: Template, quota: str) -> None:
             container.cursor.update(("resources", "requests"), {quota: limits[quota]})
 
 
+def _claims(review: Review, pod_set: Template, note: ClaimNote) -> Asked | None:
+    """None for a pod set that was priced by 0.1.0, which kept no note of the claims."""
+    counted = mapping(pod_set.pod_spec, "overhead")
+    is_priced = review.settings.quota_resource in counted or WHOLE_GPU in counted  # we have been here before
+    noted = note.of(pod_set) if is_priced else None
+    claims = Asked() if noted is None else noted
+    if review.backend.uses_claims and _names_claims(pod_set):
+        if noted is None:
+            claims = behind_placeholders(review, pod_set)
+        claims.add(take_out(review, pod_set))
+    return None if is_priced and noted is None and not claims and _was_priced(review, pod_set) else claims
+
+
+def _names_claims(pod_set: Template) -> bool:
+    return "resourceClaims" in pod_set.pod_spec or HIDDEN_CLAIMS in pod_set.annotations
+
+
 def _reserve(review: Review, pod_set: Template, note: ClaimNote, pins: Pins) -> None:
-    quota = review.settings.quota_resource
-    is_priced = quota in mapping(pod_set.pod_spec, "overhead")  # we have been here before
-    claims = note.of(pod_set) if is_priced else None
-    is_noted = claims is not None
-    if claims is None:
-        claims = behind_placeholders(review, pod_set) if review.backend.uses_claims else []
-    claims += take_out(review, pod_set) if review.backend.uses_claims else []
-    if is_priced and not is_noted and not claims and _was_priced(review, pod_set):
-        return  # priced by 0.1.0, which kept no note of the claims
-    claims = with_memory(review, pod_set, claims)
+    if (claimed := _claims(review, pod_set, note)) is None:
+        return
+    claims = with_memory(review, pod_set, claimed.slices)
     queue = review.its_queue()
     flavors = queue.gpu_flavors
     knows_nodes = any(each.nodes for each in flavors.values())
@@ -64,18 +78,35 @@ def _reserve(review: Review, pod_set: Template, note: ClaimNote, pins: Pins) -> 
     asked = [*requests.values(), *claims]
     is_open = queue.may_have_other_models and not any(request.memory for request in asked)
     serving = serving_models(review.context.models, asked)
-    if not any(request.is_priced_by_model for request in asked):
-        amounts = overhead.amounts(review, as_written, requests, claims)
-    elif pinned := pins.choose(as_written, price_classes(review, as_written, requests, claims, causes)):
+    gpus = _NO_WHOLE_GPUS
+    if wanted := whole.in_limits(review, as_written) + claimed.whole:
+        gpus = overhead.WholeGpus(sum(each.count for each in wanted), sum(each.count for each in claimed.whole))
+        causes |= {
+            name: why for name, why in whole_gpus.ruled_out(review, as_written, wanted).items() if name in flavors
+        }
+        gpus = gpus._replace(cards=whole.dearest_cards(review, as_written, {*causes}))
+
+    is_by_memory = any(request.is_priced_by_model for request in asked)
+    classes = price_classes(review, as_written, requests, claims, gpus, causes) if is_by_memory or wanted else []
+    expressions = []
+    if pinned := pins.choose(as_written, classes) if classes else None:
         serving, amounts = pinned.models, pinned.overhead
+        if not asked and len(classes) > 1:
+            expressions.append(affinity.expression(review.settings.gpus.node_label, "In", serving))
     else:
-        amounts = overhead.topped_up(review, as_written, requests, claims)
-    affinity.write(pod_set, users, _expressions(review, flavors, {*causes}, serving, is_open) if asked else [])
+        amounts = (overhead.topped_up if is_by_memory else overhead.amounts)(review, as_written, requests, claims, gpus)
+    if asked:
+        expressions = _expressions(review, flavors, {*causes}, serving, is_open and not pinned)
+    elif causes and not expressions:
+        expressions = affinity.excluding(flavors, {*causes}, review.settings.gpus.node_label)
+    affinity.write(pod_set, users, expressions)
     # The affinity may not be enough: Kueue passes over an expression on a label that a flavor lacks.
-    fits_none = knows_nodes and len(causes) == len(flavors)
+    fits_none = bool(causes) and len(causes) == len(flavors)
     holds = {FITS_NO_NODE: fits_none, AWAITS_QUEUE: _awaits_queue(review, pod_set)}
     overhead.write(review, pod_set, amounts | {name: 1 for name, applies in holds.items() if applies})
-    note.add(pod_set, claims if quota in amounts else None)
+    has_placeholders = _names_claims(pod_set) and review.facts is not None and placeholders_of(pod_set)
+    if has_placeholders or claimed or review.settings.quota_resource in amounts:
+        note.add(pod_set, Asked(claims, claimed.whole))
 
 
 def _was_priced(review: Review, pod_set: Template) -> bool:

@@ -104,7 +104,7 @@ def test_the_samples_are_charged_what_their_comments_say_without_a_warning(previ
         ["Deployment", "embeddings", "main", "3", "1 x 1g.10gb", "30"],
         ["Job", "finetune", "main", "2", "1 x 2g.20gb", "40"],
         ["Job", "evaluate", "main", "1", "1 x 3g.40gb", "40"],
-        ["Pod", "notebook", "main", "1", "1 x 1g.10gb", "no queue"],
+        ["Pod", "notebook", "main", "1", "1 x 1g.10gb", "10"],
         ["PyTorchJob", "pretrain", "master", "1", "1 x 3g.40gb", "40"],
         ["worker", "2", "1 x 2g.20gb", "40"],
         ["RayCluster", "tuning", "workers", "4", "1 x 1g.10gb", "40"],
@@ -216,7 +216,8 @@ def owned_by(api_version, kind):
     ],
 )
 def test_the_default_local_queue_takes_what_kueue_would_give_it(preview, queues, metadata, queue):
-    job = printed(preview([*queues, sample("job", **{"labels": {}} | metadata)], "-o", "yaml"))[-1]
+    objects = [*queues, sample("job", **{"labels": {}} | metadata)]
+    job = printed(preview(objects, "-o", "yaml", settings={"unqueued": "allow"}))[-1]
     assert job["metadata"]["labels"].get(QUEUE) == queue
     assert (MEM in json.dumps(job)) == bool(queue)
 
@@ -239,9 +240,9 @@ def test_dra_shows_the_claims_of_a_workloads_pods_and_their_template(preview, wo
 
 
 def test_a_template_with_a_reserved_name_is_not_handed_to_kubectl(preview):
-    result = preview([sample("pod")], "-o", "yaml", *DRA)
+    result = preview([sample("pod", labels={})], "-o", "yaml", *DRA)
     (pod,) = printed(result)
-    (entry,) = json.loads(preview([sample("pod")], "-o", "patch", *DRA).stdout)
+    (entry,) = json.loads(preview([sample("pod", labels={})], "-o", "patch", *DRA).stdout)
     name = entry["prerequisites"][0]["metadata"]["name"]
     assert pod["spec"]["resourceClaims"][0]["resourceClaimTemplateName"] == name
     assert name in result.stderr
@@ -359,7 +360,9 @@ def test_output_that_cannot_be_written_is_an_error():
 
 def test_totals_are_by_queue_and_leave_out_what_has_none(preview):
     other = sample("job", name="b", labels={QUEUE: "other"})
-    lines = preview([sample("job"), sample("pytorchjob"), other, sample("pod")], "-o", "table").stdout.splitlines()
+    lines = preview(
+        [sample("job"), sample("pytorchjob"), other, sample("pod", labels={})], "-o", "table"
+    ).stdout.splitlines()
     assert lines[-4:-1] == [
         "Queue gpu: 120 GB and 11 compute units",
         "Queue other: 40 GB and 4 compute units",
@@ -417,6 +420,6 @@ def test_namespaces_are_exempt_or_unmanaged_as_in_the_server(preview):
 
 
 def test_the_pods_of_a_queued_workload_pass_when_unqueued_slices_are_denied(preview):
-    result = preview([*samples("queues.yaml"), sample("job"), sample("pod")], settings={"unqueued": "deny"})
+    result = preview([*samples("queues.yaml"), sample("job"), sample("pod", labels={})], settings={"unqueued": "deny"})
     assert [row[-1] for row in rows(result)] == ["40", "refused"]
     assert "will be refused" not in result.stdout

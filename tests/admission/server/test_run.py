@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.process import eventually
 from tests.support.serving import ENVIRONMENT, SERVE, Authority, Secret, Server, job, review_of, silent_api_server
+from tests.support.workloads import make, template
 
 
 @pytest.fixture
@@ -102,7 +103,7 @@ def test_keep_running_waits_for_credentials(silent_cluster, tmp_path):
 def test_a_silent_api_server_fails_only_the_reviews_that_need_it(silent_cluster):
     with Server("--kubeconfig", silent_cluster) as server:
         assert server.probe("/readyz").status == 200
-        assert server.post(review_of(job(queue=None))).response["allowed"]
+        assert server.post(review_of(make("Job", template(None), None))).response["allowed"]
         for _ in ("while the client loads", "and after"):
             reply = server.post(review_of(job()), "/mutate-job?timeout=1s")
             assert (reply.status, reply.headers["Retry-After"]) == (503, "1")

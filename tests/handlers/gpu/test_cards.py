@@ -4,7 +4,8 @@ import pytest
 
 from admission.documents.kubectl_yaml import Fault
 from admission.settings import parse_settings
-from handlers import Context
+from handlers import Context, Settings
+from handlers.core.settings import Gpus
 from handlers.gpu.cards import CARDS, GIB
 from tests.support.admit import admit, refusal
 from tests.support.workloads import kueue_charge, make, template
@@ -61,7 +62,7 @@ def test_a_bad_table_is_named_with_its_line(table, cause):
     assert cause in str(raised.value)
 
 
-def test_whole_gpus_cannot_be_charged_by_a_table_of_small_slices():
-    assert models("{1g.10gb: 9.5Gi}")
-    with pytest.raises(Fault, match=r"gpus\.models\.Mine: lacks the profile that fills the card"):
-        models("{1g.10gb: 9.5Gi}", "  chargeWhole: true")
+def test_whole_gpus_are_not_charged_by_a_table_of_small_slices():
+    table = {"Small": {"1g.10gb": "9.5Gi"}, "Full": {"1g.10gb": "9.5Gi", "7g.80gb": None}}
+    context = Context(Settings(gpus=Gpus(models=table)))
+    assert (context.whole_card("Small"), context.whole_card("Full").gb) == (None, 80)

@@ -35,7 +35,7 @@ def charged(pod, kind="Job", **how):
 
 
 def test_every_kind_in_the_registry_has_a_test_case():
-    served = {(kind.api_version, kind.name) for kind in Context().kinds if kind.stage != "reservation"}
+    served = {(kind.api_version, kind.name) for kind in Context().kinds if kind.stage in ("template", "pod")}
     assert served == {(case.api_version, case.kind) for case in CASES.values()}
 
 

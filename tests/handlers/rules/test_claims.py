@@ -25,7 +25,12 @@ def named(pod):
 MARK = {"slicetoll.io/placeholder": "true"}
 NIC = {"name": "nic", "resourceClaimTemplateName": "nic"}
 POD = admit(make("Pod", template(annotations=LIST, resourceClaims=[NIC], overhead={"cpu": "1"})), **DRA)
-TEMPLATES = POD.decision.prerequisites
+NIC_REQUEST = {"name": "nic", "exactly": {"deviceClassName": "nic.example.com"}}
+NIC_TEMPLATE = POD.decision.prerequisites[0] | {
+    "metadata": {"name": "nic"},
+    "spec": {"spec": {"devices": {"requests": [NIC_REQUEST]}}},
+}
+TEMPLATES = [*POD.decision.prerequisites, NIC_TEMPLATE]
 
 
 def test_a_workload_built_from_a_pod_pays_through_its_overhead():
@@ -35,7 +40,7 @@ def test_a_workload_built_from_a_pod_pays_through_its_overhead():
 
 
 def test_what_kueue_reads_of_a_queued_pods_claim_asks_for_nothing():
-    real, placeholder = TEMPLATES
+    real, placeholder, _ = TEMPLATES
     assert named(POD) == ["nic", placeholder["metadata"]["name"]]
     assert placeholder["metadata"]["name"] == "slicetoll-for-" + real["metadata"]["name"]
     assert placeholder["spec"] == {"metadata": {"labels": MARK}, "spec": {"devices": {}}}
@@ -69,7 +74,7 @@ def test_a_priced_workload_can_be_updated_after_its_template_is_deleted():
 def test_a_workers_copy_is_unchanged_and_gets_its_placeholder():
     copy = workload(POD["spec"], metadata={"labels": {"kueue.x-k8s.io/multikueue-origin": "manager"}})
     decision = judge(copy, facts=[], **DRA)
-    assert (decision.patch, decision.prerequisites) == ([], TEMPLATES[1:])
+    assert (decision.patch, decision.prerequisites) == ([], TEMPLATES[1:2])
 
 
 def test_a_workload_with_quota_reserved_is_left_alone():
@@ -91,34 +96,15 @@ def users(change=lambda request: None):
 MINE = workload(
     {"containers": [], "runtimeClassName": "kata", "resourceClaims": [NIC | {"resourceClaimTemplateName": "mine"}]}
 )
-OPT_IN = DRA | {"dra": {"priceUserTemplates": True}}
+OPT_OUT = DRA | {"dra": {"priceUserTemplates": False}}
 
 
-def test_a_users_own_template_is_priced_only_on_request_and_keeps_the_runtimes_overhead():
+def test_a_users_own_template_is_priced_unless_that_is_off_and_keeps_the_runtimes_overhead():
     kata = {"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": "kata"}}
     facts = [users(), kata | {"overhead": {"podFixed": {"memory": "1Gi"}}}]
-    assert judge(MINE, facts=facts, **DRA).patch == []
-    assert reserved(admit(MINE, facts=facts, **OPT_IN))["overhead"] == {"memory": "1Gi", MEM: "40"}
-    assert "ProfileNotAllowed" in refusal(MINE, facts=facts, allowedProfiles=["1g.5gb"], **OPT_IN)
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        lambda request: request["firstAvailable"][1].update(allocationMode="All"),
-        lambda request: request["firstAvailable"][1].update(deviceClassName="gpu.nvidia.com"),
-        lambda request: request["firstAvailable"][1].pop("selectors"),
-        lambda request: request["firstAvailable"][1]["selectors"][0]["cel"].update(
-            expression="device.attributes['gpu.nvidia.com'].profile == '1g.5gb' || true"
-        ),
-        lambda request: request["firstAvailable"][1]["selectors"][0]["cel"].update(
-            expression="device.attributes['x'].a || device.attributes['gpu.nvidia.com'].profile == '1g.5gb'"
-        ),
-        lambda request: request.update(exactly=request.pop("firstAvailable")[0]),
-    ],
-)
-def test_a_template_that_we_cannot_or_need_not_price_is_left_to_kueue(change):
-    assert judge(MINE, facts=[users(change)], **OPT_IN).patch == []
+    assert judge(MINE, facts=facts, **OPT_OUT).patch == []
+    assert reserved(admit(MINE, facts=facts, **DRA))["overhead"] == {"memory": "1Gi", MEM: "40"}
+    assert "ProfileNotAllowed" in refusal(MINE, facts=facts, allowedProfiles=["1g.5gb"], **DRA)
 
 
 def asking(name="mine"):
@@ -127,7 +113,7 @@ def asking(name="mine"):
 
 @pytest.mark.parametrize("kind", ["Pod", "Job", "RayCluster", "StatefulSet"])
 def test_a_users_own_template_is_named_through_a_placeholder_and_the_manifest_can_be_applied_again(kind):
-    manifest, how = make(kind, asking()), OPT_IN | {"facts": [users()]}
+    manifest, how = make(kind, asking()), DRA | {"facts": [users()]}
     stored = admit(applied(manifest), **how)
     assert {name for pod in pods_of(stored) for name in named(pod)} == {"slicetoll-for-mine"}
     assert admit(applied(manifest, stored), stored, facts=[], **DRA) == stored
@@ -138,35 +124,34 @@ def test_a_users_own_template_is_named_through_a_placeholder_and_the_manifest_ca
 @pytest.mark.parametrize(
     ("manifest", "how"),
     [
-        (make("Job", asking()), DRA),
-        (make("Job", asking(), queue=None), OPT_IN),
-        (make("Deployment", asking()), OPT_IN),
-        (make("Job", asking("nic")), OPT_IN),
+        (make("Job", asking()), OPT_OUT),
+        (make("Job", asking(), queue=None), DRA),
+        (make("Deployment", asking()), DRA),
+        (make("Job", asking("nic")), DRA),
     ],
 )
 def test_other_templates_stay_as_they_are_named(manifest, how):
-    nic = users(lambda request: request.update(exactly=request.pop("firstAvailable")[0]))
-    assert admit(manifest, facts=[users(), nic | {"metadata": {"name": "nic"}}], **how) == manifest
+    assert admit(manifest, facts=[users(), NIC_TEMPLATE], **how) == manifest
 
 
 def test_a_job_that_was_stored_with_its_own_template_keeps_it():
     stored = make("Job", asking())
-    assert admit(stored, stored, facts=[users()], **OPT_IN) == stored
+    assert admit(stored, stored, facts=[users()], **DRA) == stored
 
 
 def test_a_job_that_comes_before_its_template_is_told_what_that_means():
-    job = admit(make("Job", asking()), facts=[], **OPT_IN)
+    job = admit(make("Job", asking()), facts=[], **DRA)
     assert any("'mine' does not exist" in each and "create it first" in each for each in job.warnings)
 
 
 def test_a_template_whose_name_is_too_long_for_a_placeholder_is_refused():
     facts = [users() | {"metadata": {"name": "a" * 241}}]
-    assert "shorten it by 2 characters" in refusal(make("Job", asking("a" * 241)), facts=facts, **OPT_IN)
+    assert "shorten it by 2 characters" in refusal(make("Job", asking("a" * 241)), facts=facts, **DRA)
 
 
 def test_a_placeholder_hides_nothing_that_we_cannot_price():
     facts = [users(lambda request: request["firstAvailable"][1].update(allocationMode="All"))]
-    assert "cannot be priced" in refusal(workload(asking("slicetoll-for-mine")["spec"]), facts=facts, **DRA)
+    assert "which no quota can count" in refusal(workload(asking("slicetoll-for-mine")["spec"]), facts=facts, **DRA)
 
 
 def claim_of(pod, name="gpu"):

@@ -97,7 +97,7 @@ def test_only_a_workload_that_needs_facts_asks_for_them():
     context = Context(facts=Cold())
     with pytest.raises(FactMissing, match="LocalQueue 'remote'"):
         decide(cpu(), context=context)
-    for obj, old in [(make("Pod", queue=None), None), (cpu(), cpu()), (cpu(queue=None), None)]:
+    for obj, old in [(make("Pod", template(None), None), None), (cpu(), cpu()), (cpu(queue=None), None)]:
         assert decide(obj, old, context).allowed
 
 

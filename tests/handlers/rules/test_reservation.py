@@ -205,12 +205,10 @@ def test_a_record_copied_into_the_environment_does_not_lower_the_counts(backend,
 @pytest.mark.parametrize(
     ("queue", "spec", "counts"),
     [
-        ("whole", {}, {MEM: 160, COMPUTE: 14, PAIRS: 6, QUADS: 2}),
         ("whole", {"nodeSelector": {PRODUCT: "A100"}}, {MEM: 80, COMPUTE: 14, PAIRS: 6, QUADS: 2}),
         ("whole", {"affinity": requiring([product("NotIn", "H100")])}, {MEM: 80, COMPUTE: 14, PAIRS: 6, QUADS: 2}),
         ("whole", {"nodeSelector": {PRODUCT: "T4"}}, {}),
         ("small", {}, {MEM: 80, COMPUTE: 14}),
-        ("unlabelled", {}, {MEM: 160}),
         ("plain", {}, {MEM: 160}),
         ("no-slices", {}, {}),
     ],
@@ -223,7 +221,7 @@ def test_whole_gpus_count_as_the_largest_card_that_they_could_get(backend, queue
     assert counted(workload) == counts
     assert spec_of(workload).get("affinity") == spec.get("affinity")
     assert counted(queued.move(workload, "no-slices")) == {}
-    assert queued.reserve(gpus=GPUS) == queued.sent
+    assert queued.reserve(gpus=GPUS | {"chargeWhole": False}) == queued.sent
 
 
 @both_back_ends

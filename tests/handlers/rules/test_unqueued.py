@@ -69,7 +69,7 @@ def test_only_slices_are_warned_of_or_denied_and_the_user_hears_on_submitting(ki
     )
     warned = admit(unqueued, backend=backend, unqueued="warn")
     assert warned == admit(unqueued, backend=backend)
-    assert "asks for GPU slices outside any queue" in warned.warnings[0]
+    assert "asks for GPUs outside any queue" in warned.warnings[0]
 
 
 @pytest.mark.parametrize(

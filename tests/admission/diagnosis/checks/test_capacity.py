@@ -6,7 +6,7 @@ from admission.desired.node_summaries import node_summary
 from admission.diagnosis.checks import capacity, models, nodes, quota
 from admission.diagnosis.checks.waiting import waiting
 from tests.support.admit import admit
-from tests.support.doctor import A100, H100, MODELS, das_node, flavor, only, passes, queues, stored, target, thing
+from tests.support.doctor import A100, H100, das_node, flavor, only, passes, queues, stored, target, thing
 from tests.support.gpu_nodes import WHOLE_CLASS, driver_slices, gpu_labels, labelled_node
 from tests.support.workloads import MEM, make, template
 
@@ -70,15 +70,15 @@ def test_the_flavors_of_other_groups_must_fit_the_same_nodes():
     assert only("FAULT", grouped("cpu", A100)).details == ["h with other"]
 
 
-def test_whole_gpus_need_a_device_class_that_serves_them_and_one_budget():
+def test_whole_gpus_are_a_finding_only_where_the_one_budget_is_turned_off():
     def judged(*objects, **gpus):
         return capacity.whole_gpus(target(*DRA_NODE, *objects, backend="dra", gpus=gpus))
 
     whole = queues(covered=[MEM, GPU])
-    assert "DRAExtendedResource" in only("WARNING", judged(*queues())).remedy
-    assert "stay Pending" in only("FAULT", judged(*whole)).cause
-    assert "count twice" in only("WARNING", judged(*whole, WHOLE_CLASS)).cause
-    assert not [*judged(*whole, WHOLE_CLASS, chargeWhole=True, models=MODELS)]
+    assert "chargeWhole: false" in only("WARNING", judged(*queues(), chargeWhole=False)).remedy
+    assert "stay Pending" in only("FAULT", judged(*whole, chargeWhole=False)).cause
+    assert "count twice" in only("WARNING", judged(*whole, WHOLE_CLASS, chargeWhole=False)).cause
+    assert not [*judged(*whole), *judged(*whole, WHOLE_CLASS)]
 
 
 def test_a_display_card_is_named_and_nobody_is_told_to_list_it():

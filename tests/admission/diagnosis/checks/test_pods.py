@@ -42,7 +42,8 @@ def test_an_unqueued_pod_is_a_warning_until_such_pods_are_denied(backend):
     pod = stored(admit(make("Pod", template("7g.80gb"), queue=None), backend=backend))
     finding = only("WARNING", pods(target(pod, backend=backend)))
     assert finding.details == ["Pod default/test holds 80 GB"]
-    assert only("FAULT", pods(target(pod, backend=backend, **finding.snippet)))
+    assert only("WARNING", pods(target(pod, backend=backend, unqueued="allow"))).snippet == {"unqueued": "auto"}
+    assert only("FAULT", pods(target(pod, backend=backend, unqueued="deny")))
 
 
 @BACKENDS

@@ -2,7 +2,7 @@ from admission.desired.registration.webhooks import configuration
 from admission.diagnosis.checks import registration
 from admission.diagnosis.findings import Status
 from handlers import Context, Settings
-from tests.support.doctor import target, thing
+from tests.support.doctor import only, target, thing
 
 
 def kueues(name="kueue-mutating-webhook-configuration", namespace="kueue-system"):
@@ -39,6 +39,6 @@ def test_the_rules_are_judged_for_the_namespaces_that_are_in_use():
 def test_webhooks_left_from_other_settings_or_sent_astray_are_named():
     ours = configuration(Context(Settings(unqueued="deny")), url="https://example.com")
     ours["webhooks"][0]["clientConfig"]["url"] = "https://example.com/mutate"
-    details = judged(registration.rules, ours).details
+    details = only("FAULT", registration.rules(target(ours, unqueued="allow"))).details
     assert details[0].startswith("not in the settings: cronjobs.")
-    assert details[1] == f"other path: {ours['webhooks'][0]['name']}"
+    assert f"other path: {ours['webhooks'][0]['name']}" in details
