@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from admission.cluster.client import ApiError
-from admission.desired.flavors import SETTINGS_FIX, Capacity, Flavor, settings_notes
+from admission.desired.flavors import Capacity, Flavor, settings_notes
 from admission.desired.loads import capacity_of
 from admission.desired.queues import KUEUE_API, Wanted, kueue_objects
 from admission.desired.quotas import team_quotas
@@ -19,19 +19,20 @@ from admission.observe.installed import installed_kueue
 from admission.observe.listing import Listing
 from admission.output.wording import counted, listed, plural, printable
 from handlers import Context
+from handlers.core.settings import AUTO
 from handlers.gpu.compute import COMPUTE
 from handlers.kube.names import QUEUE, WHOLE_GPU
-from handlers.kube.unstructured import Json
+from handlers.kube.unstructured import Json, mapping
 
 
 async def print_settings(listing: Listing) -> str:
-    return settings_yaml(await _capacity(listing, follow_cluster=True), listing.snapshot().context)
+    return settings_yaml(await _capacity(listing), listing.snapshot().context, listing.given)
 
 
 async def print_queues(
     listing: Listing, teams: Mapping[str, Annotations], queue: str, cohort: str, follow: bool
 ) -> str:
-    found = await _capacity(listing, follow_cluster=listing.are_settings_assumed)
+    found = await _capacity(listing)
     snapshot = await listing.add(*FOR_QUEUES, NAMESPACES)
     shared, context, notes = sharing(snapshot, teams), snapshot.context, listing.notes
     notes += settings_notes(found, context)
@@ -62,26 +63,34 @@ def queues_yaml(shared: Sharing, wanted: Wanted, context: Context, new_namespace
     return "".join(f"# {line}\n" for line in lines) + dump(objects)
 
 
-def settings_yaml(found: Capacity, context: Context) -> str:
-    gpus = context.settings.gpus
-    section: Json = {"nodeLabel": gpus.node_label, "models": found.models}
+def settings_yaml(found: Capacity, context: Context, given: Json) -> str:
+    """What is given, with what was found written out, for where there is no cluster to ask."""
+    settings = context.settings
+    spelt_out: Json = {"backend": settings.backend}
+    if settings.manage_jobs_without_queue_name:
+        spelt_out["manageJobsWithoutQueueName"] = True
+    if requirements := settings.managed_namespace_selector.requirements:
+        spelt_out["managedNamespaceSelector"] = {"matchExpressions": requirements}
+    gpus = mapping(given, "gpus") | {"models": {**found.models, **mapping(given, "gpus", "models")}}
     # Once its model is listed, a card with MIG off would bring GB that slices could be admitted to.
     is_apart = (
         not context.listed and not context.backend.uses_claims and not any(f.has_both_ways for f in found.flavors)
     )
-    if not gpus.charge_whole or (is_apart and any(f.cards and f.allocatable[WHOLE_GPU] for f in found.flavors)):
-        section["chargeWhole"] = False
-    return dump([{"backend": context.settings.backend, "pack": True, "gpus": section}])
+    if is_apart and any(f.cards and f.allocatable[WHOLE_GPU] for f in found.flavors):
+        gpus.setdefault("chargeWhole", False)
+    kept = {key: value for key, value in given.items() if value is not None and key != "backend"}
+    return dump([spelt_out | kept | {"gpus": gpus}])
 
 
-async def _capacity(listing: Listing, follow_cluster: bool) -> Capacity:
+async def _capacity(listing: Listing) -> Capacity:
     snapshot, settings = await listing.add(*FOR_INVENTORY), listing.settings
     backend = allocator(snapshot.all(NODES), snapshot.known(RESOURCE_SLICES).values(), settings)
-    if backend not in ("", settings.backend) and follow_cluster:
+    if backend and settings.backend == AUTO:  # nothing is installed yet
         listing.settings = replace(settings, backend=backend)
         snapshot = listing.snapshot()
     elif backend not in ("", settings.backend):
-        listing.notes.append(f"backend is {settings.backend}, but this cluster has only {backend}; {SETTINGS_FIX}")
+        remedy = f"install again with backend: {backend}"
+        listing.notes.append(f"backend is {settings.backend}, but this cluster has only {backend}; {remedy}")
     found = capacity_of(snapshot)
     if not found.has_slices:
         hint = f"no Node has ResourceSlices of {settings.dra.driver}, or the labels of NVIDIA's gpu-feature-discovery"

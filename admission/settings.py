@@ -33,6 +33,9 @@ class SettingsFile(NamedTuple):
     """As the file has them, with no defaults filled in."""
 
 
+NO_FILE = SettingsFile(Settings(), {})
+
+
 def load_settings(path: Path | None) -> Settings:
     """The settings in the file, fully checked; the defaults without one."""
     return load_settings_file(path).settings
@@ -40,22 +43,22 @@ def load_settings(path: Path | None) -> Settings:
 
 def load_settings_file(path: Path | None) -> SettingsFile:
     if path is None:
-        return SettingsFile(Settings(), {})
+        return NO_FILE
     try:
-        return _parse(decode(read_bytes(path)))
+        return parse_settings_file(decode(read_bytes(path)))
     except Fault as fault:
         raise InputError(f"{printable(str(path))}:{fault}") from None
 
 
 def parse_settings(text: str) -> Settings:
-    return _parse(text).settings
+    return parse_settings_file(text).settings
 
 
-def _parse(text: str) -> SettingsFile:
+def parse_settings_file(text: str) -> SettingsFile:
     documents = [(node, kubectl_yaml.construct(node, _refuse)) for node in kubectl_yaml.compose(text)]
     documents = [(node, value) for node, value in documents if value is not None]
     if not documents:
-        return SettingsFile(Settings(), {})
+        return NO_FILE
     if len(documents) > 1:
         raise Fault.at(documents[1][0].start_mark, "a second document; the settings are one")
     node, value = documents[0]

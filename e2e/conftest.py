@@ -49,6 +49,7 @@ MARKERS = {
     "kueue": ({"kueue"}, "Kueue: name its program in SLICETOLL_E2E_KUEUE, or give a cluster that has it"),
     "local": ({"control_plane", "slicetoll"}, "a control plane or a server of their own"),
     "kubelet": (set(), "a cluster whose Pods run, as `make e2e-node` and `make e2e-kind` give"),
+    "earlier": (set(), "the last release's image, which `make e2e-node` builds where git's history has it"),
     "nvidia": (set(), "NVIDIA's kubelet plugin: name it in SLICETOLL_E2E_NVIDIA_PLUGIN, and run `make e2e-node`"),
 }
 LEFT_OUT = pytest.StashKey[dict]()
@@ -70,6 +71,8 @@ def can_run(marker):
         return is_given(marker)
     if marker == "kueue":
         return installed(MUTATING) or (KUEUE_PROGRAM and not GIVEN_CLUSTER)
+    if marker == "earlier":
+        return "earlier-image" in os.environ.get("IMAGE_ARCHIVES", "")
     if marker == "nvidia":
         return real_driver.can_run()
     if marker == "kubelet":

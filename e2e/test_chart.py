@@ -25,7 +25,7 @@ HARMLESS = {
     "makeRoom": False,
     "allowedProfiles": ["1g.5gb"],
     "chargeDeployments": "pods",
-    "pack": True,
+    "pack": False,
     "das": {"runtimeClassName": "", "requestDevices": True, "replaceSchedulers": ["b"]},
     "dra": {"maxSearchSteps": 9},
     "resize": {"onRestart": "deny"},
@@ -98,7 +98,7 @@ def test_any_settings_render_and_the_webhooks_are_left_to_the_controller(setting
     assert flags <= {*container(objects, "slicetoll-controller")["args"]}
     stored = yaml.safe_load(the("ConfigMap", objects, "slicetoll-settings")["data"]["settings.yaml"])
     assert settings.items() >= stored.items() >= {key: value for key, value in settings.items() if value}.items()
-    assert any(obj["kind"] == "ValidatingAdmissionPolicy" for obj in objects) == (settings.get("backend") == "dra")
+    assert any(obj["kind"] == "ValidatingAdmissionPolicy" for obj in objects)
     rule = {"apiGroups": ["example.com"], "resources": ["trainers"], "verbs": ["get"]}
     assert (rule in the("ClusterRole", objects)["rules"]) == bool(settings.get("kinds"))
 
@@ -111,7 +111,10 @@ def test_any_settings_render_and_the_webhooks_are_left_to_the_controller(setting
 def test_webhooks_that_are_given_are_registered_and_the_controller_may_touch_none(settings, printed):
     objects = chart(settings=settings, webhooks=json.dumps(printed))
     assert registered(objects) == [printed]
-    assert "mutatingwebhookconfigurations" not in json.dumps(objects)
+    rules = (rule for obj in objects if obj["kind"] == "ClusterRole" for rule in obj["rules"])
+    assert {
+        verb for rule in rules if "mutatingwebhookconfigurations" in rule["resources"] for verb in rule["verbs"]
+    } == {"list"}
 
 
 @pytest.mark.parametrize(
@@ -134,7 +137,7 @@ def test_the_chart_refuses_webhooks_that_were_printed_for_other_values(values, p
     [
         ({"settings": {"resize": {"autoElastik": True}}}, "settings.resize.autoElastik is unknown"),
         ({"settings": {"exemptNamespaces": "static"}}, 'settings.exemptNamespaces must be a list, not "static"'),
-        ({"settings": {"backend": "mps"}}, "settings.backend is das or dra"),
+        ({"settings": {"backend": "mps"}}, "settings.backend is auto or das or dra"),
         ({"settings": {"managedNamespaceSelector": {"matchLabels": {"a": True}}}}, "matchLabels.a must be text"),
         ({"settings": "resize: {autoElastik: true}"}, "settings.resize.autoElastik is unknown"),
         ({"settings": "settings.yaml"}, "neither a map nor the text of a settings file"),
@@ -156,34 +159,22 @@ def test_a_settings_file_is_taken_as_it_is(settings):
     assert but_deployments(chart(settings=yaml.safe_dump(settings))) == but_deployments(chart(settings=settings))
 
 
+def test_das_needs_no_policies():
+    assert not [obj for obj in chart(settings={"backend": "das"}) if obj["kind"] == "ValidatingAdmissionPolicy"]
+
+
 @pytest.mark.parametrize(("value", "flags"), [("auto", []), (True, ["--advertise"]), (False, ["--no-advertise"])])
 def test_advertise_is_passed_to_the_controller(value, flags):
     assert [arg for arg in container(chart(advertise=value), "slicetoll-controller")["args"] if "adv" in arg] == flags
 
 
 @pytest.mark.local
-def test_a_cluster_with_dra_and_no_das_needs_its_back_end_named(cluster):
-    driver = {"apiVersion": "resource.k8s.io/v1", "kind": "DeviceClass", "metadata": {"name": "chart"}, "spec": {}}
-    das = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": "chart-das"}}
-    settings = {"dra": {"deviceClassName": "chart"}}
-    assert chart(cluster=cluster, settings=settings)
-    with cluster.temporary(driver):
-        with pytest.raises(AssertionError, match=r"add --set settings\.backend=dra"):
-            chart(cluster=cluster, settings=settings)
-        assert chart(cluster=cluster, settings=settings | {"backend": "das"})
-        with cluster.temporary(das | {"status": {"capacity": {"mig.das.com/1g.5gb": "7"}}}):
-            assert chart(cluster=cluster, settings=settings)
-
-
-@pytest.mark.local
-def test_an_upgrade_does_not_lose_the_back_end_by_leaving_it_out(cluster, namespace):
-    stored = the("ConfigMap", chart(namespace, settings="backend: dra"), "slicetoll-settings")
+def test_webhooks_that_are_written_out_must_be_for_the_back_end_that_was_found(cluster, namespace):
+    stored = the("ConfigMap", chart(namespace), "slicetoll-found") | {"data": {"found.json": '{"backend": "dra"}'}}
     stored["metadata"]["labels"] = {"app.kubernetes.io/managed-by": "Helm"}
     release = {"name": "slicetoll", "namespace": namespace}
     stored["metadata"]["annotations"] = {f"meta.helm.sh/release-{key}": value for key, value in release.items()}
     cluster.create(stored, namespace)
-    with pytest.raises(AssertionError, match="the installed settings have backend: dra"):
-        chart(namespace, cluster, settings={"unqueued": "deny"})
-    assert chart(namespace, cluster, settings={"backend": "das"})
-    cluster.patch(stored, {"data": {"settings.yaml": "{}"}})
-    assert chart(namespace, cluster, settings={"unqueued": "deny"})
+    with pytest.raises(AssertionError, match="webhooks is for another backend;"):
+        chart(namespace, cluster, webhooks=json.dumps(printed_for({}, namespace)))
+    assert chart(namespace, cluster, webhooks=json.dumps(printed_for({"backend": "dra"}, namespace)))

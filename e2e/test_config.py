@@ -43,7 +43,7 @@ def test_every_manifest_passes_a_strict_dry_run_in_a_restricted_namespace(cluste
         objects = chart(namespace, settings={"backend": "dra"}, advertise=True, prometheus=True)
     else:
         base = os.path.relpath(CONFIG, tmp_path.resolve())
-        components = [f"{base}/components/{name}" for name in ("dra", "prometheus")]
+        components = [f"{base}/components/prometheus"]
         overlay = {"namespace": namespace, "resources": [f"{base}/default"], "components": components}
         (tmp_path / "kustomization.yaml").write_text(yaml.safe_dump(overlay))
         objects = load(run(tool("kustomize"), "build", tmp_path))

@@ -6,6 +6,7 @@ Two steps need a kubelet: running the chart's Pods, and reading a container's lo
 """
 
 import doctest
+import json
 import os
 import re
 import subprocess
@@ -60,9 +61,14 @@ def install(cluster, folder, command, shell, stack):
     for obj in load(shell(f"{command.replace('upgrade --install', 'template')} {flags}")):
         if obj["kind"].startswith(("ConfigMap", "ValidatingAdmissionPolicy")):
             cluster.create(obj)
-    settings = cluster.get("ConfigMap", "slicetoll-settings", NAMESPACE)["data"]["settings.yaml"]
-    assert yaml.safe_load(settings) == yaml.safe_load((folder / "settings.yaml").read_text())
-    server = stack.enter_context(run_slicetoll(cluster, yaml.safe_load(settings)))
+    # The harness registers a server from a file, so that is given what the controller finds.
+    (folder / "none.yaml").write_text(
+        cluster.get("ConfigMap", "slicetoll-settings", NAMESPACE)["data"]["settings.yaml"]
+    )
+    shell(f"slicetoll controller --once --config none.yaml --registration none -n {NAMESPACE} || true")
+    server = stack.enter_context(run_slicetoll(cluster, yaml.safe_load(shell("slicetoll queues --settings"))))
+    found = json.loads(cluster.get("ConfigMap", "slicetoll-found", NAMESPACE)["data"]["found.json"])
+    assert found["backend"] == "dra"
     stack.enter_context(run_controller(cluster, server))
 
 

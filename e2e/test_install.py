@@ -261,16 +261,17 @@ def test_settings_decide_what_is_installed_and_uninstall_gives_kueue_back(site, 
     (advertise,) = load((ROOT / "config/controller/deployment.yaml").read_text())
     advertise["spec"]["replicas"] = 0
     cluster.create(advertise | {"metadata": {"name": "slicetoll-advertise", "labels": earlier}}, NAMESPACE)
+    audit = {"mode": "audit", "backend": "das", "exemptNamespaces": ["default"]}
     with cluster.temporary(DAS_WEBHOOK):
-        site.install({"mode": "audit", "exemptNamespaces": ["default"]})
+        site.install(audit)
     assert revision != site.controller()["containers"][0]["env"] == site.pod()["containers"][1]["env"]
     assert "--advertise" not in site.controller()["containers"][0]["args"]
     assert not may_get_trainers(cluster)
-    assert site.mounted_settings() == {"mode": "audit", "exemptNamespaces": ["default"]}
+    assert site.mounted_settings() == audit
     assert "/mutate-trainer" not in paths(site.webhooks())
     assert {webhook["failurePolicy"] for webhook in site.webhooks()} == {"Ignore"}
     assert not [name for name in site.ours() if name.endswith(("dra", "names", "advertise"))]
-    assert len([name for name in site.ours() if name.startswith("ConfigMap/")]) == 1
+    assert len([name for name in site.ours() if name.startswith("ConfigMap/slicetoll-settings")]) == 1
 
     cluster.kubectl("set", "env", "deploy/kueue-controller-manager", "-n", NAMESPACE, "-cslicetoll", "A=b")
     done = site.make("uninstall")
@@ -386,14 +387,6 @@ def test_bad_input_changes_nothing(site, cluster, arguments, cause):
 def test_install_does_not_join_the_das_webhook(site, cluster):
     with cluster.temporary(DAS_WEBHOOK):
         assert "the DAS webhook is still registered" in site.make("install").stderr
-    assert site.ours() == []
-
-
-def test_a_cluster_with_dra_and_no_das_needs_its_back_end_named(site, cluster):
-    driver = {"apiVersion": "resource.k8s.io/v1", "kind": "DeviceClass", "metadata": {"name": "mig.nvidia.com"}}
-    with cluster.temporary(driver | {"spec": {}}):
-        for settings in (None, {"mode": "audit"}):
-            assert "Install with settings that say backend: dra" in site.make("install", settings).stderr
     assert site.ours() == []
 
 

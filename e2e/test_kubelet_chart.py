@@ -1,35 +1,23 @@
 """The chart's Pods on a kubelet, in the sidecar's place. Run by `make e2e-node` and `make e2e-kind`."""
 
-import subprocess
-
 import pytest
 
-from e2e.harness import ApiError, eventually, tool
-from e2e.harness.kueue import PROBE, QUOTA
+from e2e.harness import ApiError, eventually
+from e2e.harness.kueue import QUOTA
 from e2e.node.das import scheduler
-from e2e.node.names import ROOT, SLICETOLL_IMAGE
+from e2e.node.helm import RELEASE, in_the_sidecars_place
+from e2e.node.names import SLICETOLL_IMAGE
 from e2e.node.pods import container, devices_of, job, pod, pod_spec, running_pod, wait_for_usage
-from e2e.node.suite import make
 
 pytestmark = [pytest.mark.kubelet, pytest.mark.usefixtures("kueue")]
 
-RELEASE = "slicetoll-system"
 SPEC = pod_spec(container("main", {"2g.10gb": 1}))
 
 
 @pytest.fixture
 def helm(cluster):
-    def helm(verb, *flags):
-        command = [tool("helm"), verb, "slicetoll", *flags, "--wait", f"--namespace={RELEASE}"]
-        subprocess.run([*command, f"--kubeconfig={cluster.kubeconfig}"], cwd=ROOT, check=True, timeout=400)
-
-    try:
-        assert make(cluster, "uninstall") == 0
-        eventually(lambda: cluster.create(PROBE, dry_run=True), timeout=180)  # Kueue is back
+    with in_the_sidecars_place(cluster) as helm:
         yield helm
-    finally:
-        installed_again = make(cluster, "install") == 0  # for the tests that follow
-    assert installed_again
 
 
 def test_the_chart_installs_changes_rolls_back_and_goes(cluster, namespace, make_queue, helm, tmp_path):
@@ -52,10 +40,11 @@ def test_the_chart_installs_changes_rolls_back_and_goes(cluster, namespace, make
         statuses = [status for each in cluster.list("Pod", RELEASE) for status in each["status"]["containerStatuses"]]
         assert [(status["ready"], status["restartCount"]) for status in statuses] == [(True, 0)] * 2
 
-        helm("upgrade", "config/chart", "--reuse-values", "--set=settings.unqueued=deny")
-        eventually(lambda: "denied the request" in unqueued(), interval=0.5)
-        helm("rollback")
+        assert "denied the request" in unqueued()  # now that a queue shares out the cards
+        helm("upgrade", "config/chart", "--reuse-values", "--set=settings.unqueued=allow")
         eventually(lambda: unqueued() == "10", interval=0.5)
+        helm("rollback")
+        eventually(lambda: "denied the request" in unqueued(), interval=0.5)
     finally:
         helm("uninstall")
     assert cluster.list("MutatingWebhookConfiguration", labelSelector="app.kubernetes.io/name=slicetoll") == []

@@ -3,7 +3,7 @@
 A stand-in takes the place of NVIDIA's kubelet plugin, so that these tests need no program of NVIDIA's.
 """
 
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 
 import pytest
 import yaml
@@ -12,8 +12,8 @@ from e2e.commands import run
 from e2e.harness import eventually
 from e2e.harness.gpus import A100, COMPUTE, dra_node, gpu_queue
 from e2e.harness.kueue import API, QUOTA
-from e2e.node.dra import free_the_cards, installed_for_dra
-from e2e.node.pods import container, deployment, job, plugin, pod, pod_spec, running_pod, seen
+from e2e.node.dra import blocked, free_the_cards, installed_for_dra, stand_in_driver
+from e2e.node.pods import container, deployment, job, pod, pod_spec, running_pod, seen
 from e2e.quota import reserved, why_waiting
 from tests.support.workloads import FALLBACK
 
@@ -23,12 +23,7 @@ every_kind = pytest.mark.parametrize("workload", [job, pod, deployment])
 
 @pytest.fixture(scope="module")
 def dra(cluster):
-    (node,) = cluster.list("Node")
-    _, *slices = dra_node(node["metadata"]["name"], A100, 1)
-    read_claims = {"apiGroups": ["resource.k8s.io"], "resources": ["resourceclaims"], "verbs": ["get"]}
-    cluster.grant("kube-system", "default", [read_claims])
-    driver = plugin("stand-in-dra-plugin", ["/dra_plugin.py"], ["/var/lib/kubelet/plugins_registry", "/var/run/cdi"])
-    with installed_for_dra(cluster, cluster.temporary(driver, *slices)):
+    with installed_for_dra(cluster, stand_in_driver(cluster)) as slices:
         yield slices
 
 
@@ -66,13 +61,10 @@ def test_by_memory(start, workload):
 @every_kind
 @pytest.mark.parametrize(("is_free", "slices"), [(True, {"4g.20gb": 1}), (False, {"1g.5gb": 2})], ids=["free", "taken"])
 def test_with_a_fallback(cluster, namespace, start, workload, is_free, slices):
-    if not is_free:
-        blocker = pod(pod_spec(container("main", {"4g.20gb": 1})), labels={})
-        cluster.create(blocker | {"metadata": {"name": "blocker"}}, namespace)
-        running_pod(cluster, namespace)
     manifest = workload(asking({"nvidia.com/mig-4g.20gb": 1}))
     manifest["metadata"]["annotations"] = {FALLBACK: "1g.5gb*2"}
-    assert start(manifest) == (slices, 20, 4)
+    with nullcontext() if is_free else blocked(cluster, namespace, pod_spec(container("main", {"4g.20gb": 1}))):
+        assert start(manifest) == (slices, 20, 4)
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from e2e.harness import eventually
 from e2e.harness.gpus import A100, COMPUTE, devices_of, gpu_queue
 from e2e.harness.kueue import QUOTA
 from e2e.node import pods
-from e2e.node.dra import free_the_cards, installed_for_dra
+from e2e.node.dra import blocked, free_the_cards, installed_for_dra
 from e2e.node.pods import deployment, job, pod, pod_spec, running_pod
 from e2e.node.real_driver import CARDS, Driver
 from e2e.quota import reserved
@@ -105,11 +105,10 @@ def test_the_plugin_prepares_what_was_asked_for(cluster, namespace, driver, limi
 
 
 def test_the_plugin_prepares_a_fallback(cluster, namespace, driver):
-    blocker = pod(pod_spec(container("main", {"4g.20gb": CARDS})), labels={})
-    cluster.create(blocker | {"metadata": {"name": "blocker"}}, namespace)
-    running_pod(cluster, namespace)
-    cluster.create(job(pod_spec(container("main", {"4g.20gb": 1})), annotations={FALLBACK: "1g.5gb*2"}), namespace)
-    started = running_pod(cluster, namespace, labelSelector="job-name=train")
+    wanting = job(pod_spec(container("main", {"4g.20gb": 1})), annotations={FALLBACK: "1g.5gb*2"})
+    with blocked(cluster, namespace, pod_spec(container("main", {"4g.20gb": CARDS}))):
+        cluster.create(wanting, namespace)
+        started = running_pod(cluster, namespace, labelSelector="job-name=train")
     assert allocated(cluster, driver, started) == {"1g.5gb": 2}
     assert len(slices_of(cluster, driver, started, "main")) == 2
 

@@ -9,7 +9,7 @@ import yaml
 from e2e.commands import applied_queues, run
 from e2e.harness import eventually
 from e2e.harness.doctor import doctor
-from e2e.harness.gpus import H100, MODELS, PRODUCT, WHOLE_GPU, devices_of, dra_node, flavor, gpu_queue
+from e2e.harness.gpus import H100, MODELS, WHOLE_GPU, devices_of, dra_node, flavor, gpu_queue
 from e2e.harness.kueue import API
 from e2e.quota import condition, is_admitted, why_waiting, workload_of
 from tests.support.gpu_nodes import MIG_CLASS, WHOLE_CLASS, labelled_node, resource_slice, static_mig
@@ -64,8 +64,8 @@ def team(cluster, slicetoll, namespace, tmp_path):
 def test_whole_gpus_and_slices_share_one_budget_and_cpu_jobs_stay_away(cluster, team):
     examined = labelled_node("plain", labels={"feature.node.kubernetes.io/cpu-cpuid.AVX": "true"})
     report = team.install(WHOLE_CLASS, *dra_node("gpu-node", H100, 2), examined)
-    gpus = {"nodeLabel": PRODUCT, "models": {H100.product: H100.card}}
-    assert (team.settings, team.printed.stderr) == ({"backend": "dra", "pack": True, "gpus": gpus}, "")
+    gpus = {"models": {H100.product: H100.card}}
+    assert (team.settings, team.printed.stderr) == ({"backend": "dra", "gpus": gpus}, "")
     assert report.not_passed.keys().isdisjoint(ABOUT_QUEUES)
 
     whole = team.submit("whole", {WHOLE_GPU: 1})

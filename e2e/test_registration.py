@@ -12,10 +12,13 @@ from contextlib import ExitStack, suppress
 import pytest
 import yaml
 
+from admission.desired.registration.multikueue import without_multikueue
+from admission.settings import parse_settings
 from e2e.harness import ApiError, eventually, tool
 from e2e.harness.controller import controller_of, is_ready
 from e2e.harness.pki import write_certificate
 from e2e.rendering import ROOT, chart, printed_for, webhooks_for
+from handlers import Context
 
 pytestmark = [pytest.mark.local, pytest.mark.slow]
 
@@ -35,7 +38,7 @@ class Site:
     def __init__(self, cluster, namespace, folder):
         self.cluster, self.namespace, self.folder = cluster, namespace, folder
         self.bundle = b64encode(write_certificate(folder)[0].read_bytes()).decode()
-        self.servers_start = True
+        self.servers_start, self.backend = True, "dra"
         self.controllers = {}
         """By Pod: the process, and its port. One whose Pod has gone runs on, as on a Node that is cut off."""
         self.lapses = 0
@@ -63,8 +66,12 @@ class Site:
     def wanted(self, settings, name=KEPT):
         """The webhooks for these settings as they are stored and trusted, and no others."""
         webhooks = webhooks_for(settings, self.namespace)["webhooks"]
+        if name == KEPT:  # with no allocator here, an install is for DRA unless an earlier one was for DAS
+            context = Context(parse_settings(yaml.safe_dump({"backend": self.backend} | settings)))
+            webhooks = without_multikueue(context, KEPT, self.namespace, "kueue-system")["webhooks"]
         for webhook in webhooks:
             webhook.setdefault("objectSelector", {})
+            webhook.setdefault("namespaceSelector", {})
             webhook["clientConfig"]["caBundle"] = self.bundle
         return {name: webhooks}
 
@@ -167,7 +174,7 @@ def test_a_release_from_install_to_uninstall(site, cluster):
     cluster.delete(kept)
     eventually(lambda: site.has_said("only an install makes it"))
     account = f"--as=system:serviceaccount:{site.namespace}:slicetoll-controller"
-    for verb, name in [("create", ""), ("patch", "/slicetoll"), ("patch", "/other"), ("list", "")]:
+    for verb, name in [("create", ""), ("patch", "/slicetoll"), ("patch", "/other")]:
         answer = cluster.kubectl("auth", "can-i", verb, f"mutatingwebhookconfigurations{name}", account, check=False)
         assert answer.stdout == "no\n"
     site.upgrade("--set=settings.mode=audit")
@@ -188,7 +195,7 @@ def test_webhooks_that_were_written_out_stay_until_the_controller_has_its_own_an
     (site.folder / "printed.yaml").write_text(yaml.safe_dump(printed_for({}, site.namespace)))
     site.upgrade(f"--set-file=webhooks={site.folder}/printed.yaml")
     site.comes_to_have({}, "slicetoll")
-    site.lapses = 0
+    site.lapses, site.backend = 0, "das"
     site.upgrade(*SET_CHANGED)
     site.comes_to_have(CHANGED)
     assert site.helm("rollback").returncode == 0

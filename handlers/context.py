@@ -4,12 +4,14 @@ from collections.abc import Callable, Mapping
 from math import ceil
 from typing import Any
 
-from handlers.backends import BACKENDS
+from msgspec.structs import replace
+
+from handlers.backends import ASSUMED, BACKENDS
 from handlers.core import facts as sources
 from handlers.core.facts import Facts, Source
 from handlers.core.found_cards import Models
 from handlers.core.review.context import BaseContext
-from handlers.core.settings import Settings, SettingsError, SettingsKey
+from handlers.core.settings import AUTO, Settings, SettingsError, SettingsKey
 from handlers.gpu.cards import CARDS, GIB, Card
 from handlers.gpu.compute import COMPUTE_RESOURCES
 from handlers.gpu.profile import Profile, is_slice, parse_profile
@@ -27,6 +29,8 @@ class Context(BaseContext):
 
     def __init__(self, settings: Settings | None = None, facts: Facts | None = None) -> None:
         settings = settings or Settings()
+        if settings.backend == AUTO:
+            settings = replace(settings, backend=ASSUMED)
         _check(settings)
         allowed = (_profile(name, ("allowedProfiles", index)) for index, name in enumerate(settings.allowed_profiles))
         models = {name: _card(card, ("gpus", "models", name)) for name, card in settings.gpus.models.items()}
@@ -57,7 +61,7 @@ class Context(BaseContext):
 
 def _check(settings: Settings) -> None:
     if settings.backend not in BACKENDS:
-        raise SettingsError(("backend",), f"expected {' or '.join(BACKENDS)}, not {quoted(settings.backend)}")
+        raise SettingsError(("backend",), f"expected {AUTO}, {' or '.join(BACKENDS)}, not {quoted(settings.backend)}")
     if is_slice(settings.quota_resource):
         raise SettingsError(("quotaResource",), "names a slice; it must be a resource of its own")
     if settings.quota_resource in (GPU_MEMORY, WHOLE_GPU, *COMPUTE_RESOURCES):

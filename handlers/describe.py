@@ -87,7 +87,7 @@ def is_uncharged(obj: Json, context: Context | None = None) -> bool:
         return False
     if text(obj, "metadata", "namespace") in settings.exempt_namespaces:
         return False
-    if charged_on(kind, settings, context.kinds.has_parent(obj)) is ChargedOn.PODS:
+    if charged_on(kind, obj, context) is ChargedOn.PODS:
         return False
     intents = [_intent(obj, template, context) for template in _templates(obj, context)]
     return not all(i and (is_left_to_pods(kind, i.found) or is_charged(i, context.backend)) for i in intents)

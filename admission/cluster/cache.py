@@ -17,6 +17,7 @@ from handlers import Context, Request
 from handlers.core.facts import (
     ALL_FLAVORS,
     CLAIM_TEMPLATE,
+    PACKED_PODS,
     QUOTAS,
     RESOURCE_FLAVOR,
     FactMissing,
@@ -27,6 +28,7 @@ from handlers.core.facts import (
 from handlers.core.found_cards import Models, all_models
 from handlers.core.refusal import Refusal
 from handlers.core.settings import Settings
+from handlers.kube.names import PACKED
 from handlers.kube.objects import name_of
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json
@@ -57,6 +59,8 @@ class Cluster:
             self._has_prices.set()  # whole GPUs can have several, with one model that can be cut
             if self._quotas and (quotas := self._quotas.around(name)):
                 return cast(T, quotas)
+        elif source is PACKED_PODS:
+            raise FactMissing(source, namespace, name)
         elif isinstance(source, Listing):
             if (watch := self._lookup(source.of).reflector) and watch.current and not namespace:
                 return cast(T, watch.items)
@@ -78,6 +82,8 @@ class Cluster:
             return None
         if isinstance(missing.source, Listing):
             return await self._list(missing.source.of, missing.namespace, timeout)
+        if missing.source is PACKED_PODS:
+            return await _within(timeout, "list pods", self._count_packed(missing.namespace, missing.name))
         call = self._lookup(missing.source).fetch((missing.namespace, missing.name), timeout)
         return await _within(timeout, f"read {missing.source.kind} {quoted(missing.name)}", call)
 
@@ -106,6 +112,10 @@ class Cluster:
         await self._has_prices.wait()
         self._quotas = WatchedQuotas(self._api)
         await asyncio.gather(*(reflector.run() for reflector in self._quotas.reflectors))
+
+    async def _count_packed(self, namespace: str, value: str) -> int:
+        pods = self._api.list(paths(PACKED_PODS, namespace)[0], labelSelector=f"{PACKED}={value}")
+        return sum([PACKED_PODS.digest(pod) async for pod in pods])
 
     def _found_models(self) -> Models:
         if self._models is None:

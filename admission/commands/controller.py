@@ -14,7 +14,7 @@ from admission.commands.manifests import dns_name
 from admission.commands.options import context_option, installed_config_option, kubeconfig_option, namespace_option
 from admission.errors import InputError
 from admission.output.wording import printable
-from handlers import Context
+from admission.settings import SettingsFile, load_settings_file
 
 if TYPE_CHECKING:
     from admission.controller.run import Controller
@@ -69,13 +69,22 @@ def command(once: bool, **flags: Any) -> None:
 async def _connected(
     config: Path | None, kubeconfig: Path | None, context: str | None, **flags: Any
 ) -> AsyncIterator["Controller"]:
-    from admission.controller.run import Controller, Options  # `slicetoll --help` imports every command
+    from admission.cluster.client import ApiError, connect  # `slicetoll --help` imports every command
+    from admission.controller.run import Controller, Options
     from admission.observe.listing import open_listing
 
+    if config and flags["registration"]:  # an install's own, which finds out what the file leaves open
+        file = load_settings_file(config)
+        async with connect(kubeconfig, context) as api:
+            try:
+                yield Controller(api, file, Options(**flags), finds=True)
+            except ApiError as error:
+                raise InputError(printable(f"cannot read the cluster: {error}")) from None
+        return
     async with open_listing(config, kubeconfig, context) as listing:
         if listing.notes:  # a command that only reads may go by the defaults then
             raise InputError("the installed settings cannot be read, or are not valid; name a file with --config")
-        yield Controller(listing.reader.api, Context(listing.settings), Options(**flags))
+        yield Controller(listing.reader.api, SettingsFile(listing.settings, {}), Options(**flags), finds=False)
 
 
 async def _once(**flags: Any) -> int:

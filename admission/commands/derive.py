@@ -5,15 +5,15 @@ import shlex
 import click
 import msgspec
 
-from admission.commands.options import config_file_option, config_option
+from admission.commands.options import config_option
 from admission.desired.registration.webhooks import spared_namespaces
 from admission.documents.manifests import dump
-from admission.settings import SettingsFile
-from handlers import Context, Settings
-from handlers.backends import BACKENDS
-from handlers.kube.unstructured import text
+from handlers import Settings
+from handlers.backends import ASSUMED, BACKENDS
+from handlers.core.settings import AUTO
 
 _ALWAYS_THERE = ("default", "kube-public", "kube-node-lease")
+_MAY_USE_CLAIMS = {AUTO: True} | {name: backend.uses_claims for name, backend in BACKENDS.items()}
 
 
 @click.group()
@@ -22,18 +22,15 @@ def main() -> None:
 
 
 @main.command()
-@config_file_option
+@config_option
 @click.option("--namespace", required=True)
-def facts(file: SettingsFile, namespace: str) -> None:
+def facts(settings: Settings, namespace: str) -> None:
     """Print the shell variables by which the install follows these settings."""
-    settings = file.settings
     spared = spared_namespaces(settings, namespace, namespace)
     variables = {
         "mode": settings.mode,
-        "named_backend": text(file.given, "backend"),
-        "device_class": settings.dra.device_class_name,
         "quota_resource": settings.quota_resource,
-        "dra": "dra" if Context(settings).backend.uses_claims else "",
+        "dra": "dra" if _MAY_USE_CLAIMS[settings.backend] else "",
         "probe_namespace": next((name for name in _ALWAYS_THERE if name not in spared), _ALWAYS_THERE[0]),
     }
     click.echo("\n".join(f"{name}={shlex.quote(value)}" for name, value in variables.items()))
@@ -65,9 +62,8 @@ def kinds_role(settings: Settings, name: str, account: str, namespace: str) -> N
 @main.command()
 def chart() -> None:
     """Print what the chart cannot ask the code."""
-    uses_claims = {name: backend.uses_claims for name, backend in BACKENDS.items()}
     defaults = msgspec.json.decode(msgspec.json.encode(Settings()))
-    click.echo(dump([{"defaults": defaults, "usesClaims": uses_claims}]), nl=False)
+    click.echo(dump([{"defaults": defaults, "usesClaims": _MAY_USE_CLAIMS, "assumedBackend": ASSUMED}]), nl=False)
 
 
 if __name__ == "__main__":

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from admission.commands.options import context_option, installed_config_option, kubeconfig_option
-from admission.settings import load_settings
-from handlers import Settings
+from admission.settings import SettingsFile, load_settings_file
 
 if TYPE_CHECKING:
     from admission.diagnosis.findings import Findings
@@ -42,14 +41,18 @@ def command(
     """
     from admission.doctor.report import is_healthy, lines  # `slicetoll --help` imports every command
 
-    settings = load_settings(config) if config else None
+    settings = load_settings_file(config) if config else None
     report = asyncio.run(_run(settings, kubeconfig, context, namespace or "default", workers))
     click.echo("\n".join(lines(report)))
     raise SystemExit(0 if is_healthy(report) else 1)
 
 
 async def _run(
-    settings: Settings | None, kubeconfig: Path | None, context: str | None, namespace: str, workers: tuple[Path, ...]
+    settings: SettingsFile | None,
+    kubeconfig: Path | None,
+    context: str | None,
+    namespace: str,
+    workers: tuple[Path, ...],
 ) -> "Findings":
     from admission.cluster.client import connect  # `slicetoll --help` imports every command
     from admission.doctor.run import run_checks

@@ -39,11 +39,15 @@ def dns_name(_: click.Context, option: click.Parameter, value: str | None) -> st
 def command(
     file: SettingsFile, name: str, namespace: str, kueue_namespace: str, url: str | None, ca_file: Path | None
 ) -> None:
-    """Print the MutatingWebhookConfiguration for these settings."""
+    """Print the MutatingWebhookConfiguration for these settings.
+
+    It asks no cluster. So give it a backend, and Kueue's manageJobsWithoutQueueName and namespace selector.
+    """
     if url is not None:
         _check_url(url)
+    context = Context(file.settings)
     document = configuration(
-        Context(file.settings),
+        context,
         name=name,
         namespace=namespace,
         kueue_namespace=kueue_namespace,
@@ -53,6 +57,7 @@ def command(
     inputs = {"namespace": namespace, "kueueNamespace": kueue_namespace} | {
         key: _value(file, key) for key in DEPENDS_ON
     }
+    inputs["backend"] = context.settings.backend
     document["metadata"]["annotations"][PRINTED_FOR] = msgspec.json.encode(inputs).decode()
     click.echo(dump([document]), nl=False)
 

@@ -71,7 +71,7 @@ def _annotations(shares: dict[str, str], *in_gb: dict[str, str]) -> dict[str, di
 @click.option(
     "--follow", is_flag=True, help="Leave the flavors and quotas to the controller, which keeps them current."
 )
-@click.option("--settings", "print_settings", is_flag=True, help="Print the settings for this cluster instead.")
+@click.option("--settings", "print_settings", is_flag=True, help="Print the settings, with what was found, instead.")
 @click.option("--queue", default="gpu", show_default=True, callback=_name, metavar="NAME", help="Of each LocalQueue.")
 @click.option("--cohort", default="slicetoll", show_default=True, callback=_name, metavar="NAME", help="Of the cohort.")
 @installed_config_option

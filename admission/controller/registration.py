@@ -12,8 +12,12 @@ from admission.cluster.client import path
 from admission.cluster.reflector import Named
 from admission.controller.reconciler import Pass, Report
 from admission.controller.rollout import Phase, Rollout
+from admission.desired.registration import multikueue
 from admission.desired.registration.stored import ca_bundle, is_in_step, replacement
-from admission.desired.registration.webhooks import API_VERSION, NAME
+from admission.desired.registration.webhooks import API_VERSION, NAME, configuration
+from admission.inventory.sources import ADMISSION_CHECKS
+from admission.observe.found import found_in
+from handlers import Context
 from handlers.core.facts import Source
 from handlers.kube.unstructured import Json, items, text
 
@@ -44,10 +48,12 @@ def may_write(phase: Phase, *, is_registered: bool) -> bool:
 class Registration:
     name = "registration"
 
-    def __init__(self, wanted: Json, rollout: Rollout) -> None:
-        self._wanted, self._rollout = wanted, rollout
-        self._kept, self._static = _named(wanted["metadata"]["name"]), _named(NAME)
-        self.sources: list[Source[Any]] = [*rollout.sources, self._kept, self._static]
+    def __init__(self, context: Context, rollout: Rollout, name: str, namespace: str, kueue_namespace: str) -> None:
+        self._full = configuration(context, name=name, namespace=namespace, kueue_namespace=kueue_namespace)
+        self._local = multikueue.without_multikueue(context, name, namespace, kueue_namespace)
+        self._rollout = rollout
+        self._kept, self._static, self._found = _named(name), _named(NAME), found_in(namespace)
+        self.sources: list[Source[Any]] = [*rollout.sources, self._kept, self._static, self._found, ADMISSION_CHECKS]
         self.has_been_in_force = False
 
     async def reconcile(self, cluster: Pass) -> Mapping[str, Report]:
@@ -59,8 +65,10 @@ class Registration:
         phase = self._rollout.phase(cluster)
         if not may_write(phase, is_registered=any(items(each, "webhooks") for each in (stored, static))):
             return self._rollout.waiting(self.name, phase)
-        if not is_in_step(stored, self._wanted):
-            patch = replacement(self._wanted, ca_bundle(stored) or ca_bundle(static))
+        controllers, found = cluster.snapshot.all(ADMISSION_CHECKS), cluster.items(self._found).get(self._found.key)
+        wanted = self._full if multikueue.is_needed(controllers, found, cluster.snapshot.now) else self._local
+        if not is_in_step(stored, wanted):
+            patch = replacement(wanted, ca_bundle(stored) or ca_bundle(static))
             patch["metadata"]["resourceVersion"] = stored["metadata"]["resourceVersion"]
             summary = f"set {len(patch['webhooks'])} webhooks"
             return {subject: await cluster.patch(path(API_VERSION, _PLURAL, name=name), patch, summary)}

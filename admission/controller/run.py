@@ -1,5 +1,6 @@
 """Put the controller together: which reconcilers run, and in which phases of the webhook's rollout."""
 
+import asyncio
 import logging
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from dataclasses import dataclass
 from admission.cluster.client import Api
 from admission.controller import runner
 from admission.controller.claim_templates import ClaimTemplates
+from admission.controller.finder import Finder
 from admission.controller.node_summaries import NodeSummaries
 from admission.controller.nodes import Nodes
 from admission.controller.probes import serve_probes
@@ -17,8 +19,10 @@ from admission.controller.registration import Registration
 from admission.controller.repairs import Repairs
 from admission.controller.rollout import UNLESS_SUPERSEDED, During, Phase, Rollout
 from admission.controller.room import MakeRoom
-from admission.desired.registration.webhooks import configuration
-from handlers import Context
+from admission.desired.registration.webhooks import spared_namespaces
+from admission.inventory.found import Found, effective
+from admission.settings import SettingsFile
+from handlers import Context, Settings
 
 log = logging.getLogger(__name__)
 
@@ -39,35 +43,59 @@ class Options:
 
 
 class Controller:
-    def __init__(self, api: Api, context: Context, options: Options) -> None:
-        self._api, self._context, self._options = api, context, options
-        self._namespace = namespace = options.namespace or api.namespace
-        self._rollout = rollout = Rollout(namespace, options.server, options.revision)
-        self._registration = None
-        if name := options.registration:
-            kueue_namespace = options.kueue_namespace or namespace
-            wanted = configuration(context, name=name, namespace=namespace, kueue_namespace=kueue_namespace)
-            self._registration = Registration(wanted, rollout)
+    """Unless it `finds`, the file's settings are the effective ones already."""
+
+    def __init__(self, api: Api, file: SettingsFile, options: Options, *, finds: bool) -> None:
+        self._api, self._file, self._options = api, file, options
+        self._namespace = options.namespace or api.namespace
+        self._kueue_namespace = options.kueue_namespace or self._namespace
+        self._rollout = Rollout(self._namespace, options.server, options.revision)
+        self._registration: Registration | None = None
         self._have_passed: set[str] = set()
+        spared = spared_namespaces(file.settings, self._namespace, self._kueue_namespace)
+        self._finders = [Finder(file.settings, self._namespace, spared, self._rollout, self._see)] if finds else []
+        self._settings = None if finds else file.settings
+        self._changed = asyncio.Event()
 
     async def once(self) -> dict[str, Report]:
-        return await runner.once(
-            self._api, self._context.settings, self._reconcilers(is_once=True), self._options.dry_run
-        )
+        reports = await runner.once(self._api, self._file.settings, self._finders, self._options.dry_run)
+        if self._settings:
+            reconcilers = self._reconcilers(Context(self._settings), is_once=True)
+            reports |= await runner.once(self._api, self._settings, reconcilers, self._options.dry_run)
+        return reports
 
     async def forever(self) -> None:
-        """Until cancelled."""
-        options, reconcilers = self._options, self._reconcilers(is_once=False)
+        """Until cancelled. The other reconcilers wait for the finder, and start anew when the settings change."""
+        options = self._options
         async with AsyncExitStack() as stack:
             if options.probe_port:
                 await stack.enter_async_context(serve_probes(options.listen, options.probe_port, self._is_ready))
-            log.info("started", extra={"reconcilers": [each.name for each in reconcilers]})
             stack.callback(log.info, "stopped")
-            await runner.forever(self._api, self._context.settings, reconcilers, options.dry_run, self._have_passed.add)
+            tasks = await stack.enter_async_context(asyncio.TaskGroup())
+            tasks.create_task(runner.forever(self._api, self._file.settings, self._finders, options.dry_run))
+            while True:
+                self._changed.clear()
+                running = tasks.create_task(self._run(self._settings)) if self._settings else None
+                await self._changed.wait()
+                if running:
+                    running.cancel()
+                    await asyncio.wait([running])
 
-    def _reconcilers(self, is_once: bool) -> list[Reconciler]:
+    def _see(self, found: Found) -> None:
+        if (settings := effective(self._file, found)) != self._settings:
+            self._settings = settings
+            self._changed.set()
+
+    async def _run(self, settings: Settings) -> None:
+        reconcilers = self._reconcilers(Context(settings), is_once=False)
+        log.info("started", extra={"reconcilers": [each.name for each in (*self._finders, *reconcilers)]})
+        await runner.forever(self._api, settings, reconcilers, self._options.dry_run, self._have_passed.add)
+
+    def _reconcilers(self, context: Context, is_once: bool) -> list[Reconciler]:
         """In the order that a single pass needs."""
-        context, rollout = self._context, self._rollout
+        rollout = self._rollout
+        if name := self._options.registration:
+            self._registration = Registration(context, rollout, name, self._namespace, self._kueue_namespace)
         # A single pass begins no clearing, since nobody might be there to finish it.
         for_claims: tuple[Reconciler, ...] = (ClaimTemplates(), MakeRoom(self._namespace, begins=not is_once))
         return [

@@ -29,7 +29,6 @@ from handlers.gpu.profile import Profile, is_other_gpu
 from handlers.gpu.scarcity import COUNTER, Scarce, scarcest
 from handlers.kube.names import DAS_SLICE, NVIDIA_SLICE, WHOLE_GPU
 
-SETTINGS_FIX = "install what `slicetoll queues --settings` prints"
 _NOT_FOR_QUOTA = (DAS_SLICE, NVIDIA_SLICE, COUNTER, "attachable-volumes-")
 
 

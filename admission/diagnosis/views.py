@@ -34,7 +34,7 @@ def is_live(obj: Json) -> bool:
 
 def setting(snapshot: Snapshot, path: str) -> Any:
     """By its path in the settings file, such as "das.schedulerName"."""
-    return dig(msgspec.to_builtins(snapshot.settings), *path.split("."))
+    return dig(msgspec.to_builtins(snapshot.context.settings), *path.split("."))
 
 
 def fault_unless_auditing(snapshot: Snapshot) -> Callable[..., Finding]:

@@ -1,13 +1,15 @@
 """What is installed: the settings and Kueue's Configuration, which the other checks go by, and the controller."""
 
 from collections.abc import AsyncIterator
+from contextlib import suppress
 
 from admission.cluster.client import ApiError
 from admission.cluster.reader import Reader
 from admission.diagnosis.findings import Finding, fault, ok, unchecked, warning
 from admission.inventory.kueue_config import KueueConfig
 from admission.inventory.snapshot import Snapshot
-from admission.observe.installed import DEPLOYMENTS, installed_kueue, installed_settings
+from admission.observe.installed import DEPLOYMENTS, effective_settings, installed_kueue, installed_settings
+from admission.settings import NO_FILE, SettingsFile
 from handlers import Settings
 from handlers.kube.objects import name_of
 from handlers.kube.unstructured import dig
@@ -16,13 +18,20 @@ _CONTROLLER = "slicetoll-controller"
 _WITHOUT_IT = "what Kueue manages and counts is not checked"
 
 
-async def settings(reader: Reader) -> tuple[Settings, Finding]:
+async def settings(reader: Reader, given: SettingsFile | None) -> tuple[Settings, Finding]:
+    file, origin = (given, ok("from --config")) if given else await _file(reader)
+    with suppress(ApiError):  # the check `registration` needs the same rights, and says what is lacking
+        return await effective_settings(reader, file), origin
+    return file.settings, origin
+
+
+async def _file(reader: Reader) -> tuple[SettingsFile, Finding]:
     try:
         found = await installed_settings(reader)
     except ApiError as error:
-        return Settings(), unchecked(f"going by the defaults: {error}", "name the settings with --config")
+        return NO_FILE, unchecked(f"going by the defaults: {error}", "name the settings with --config")
     remedy = "mend the settings, try them with `slicetoll serve --check --config FILE`, and install again"
-    return found.settings or Settings(), fault(found.source, remedy) if found.is_broken else ok(found.source)
+    return found.file or NO_FILE, fault(found.source, remedy) if found.is_broken else ok(found.source)
 
 
 async def kueue(reader: Reader) -> tuple[KueueConfig | None, Finding]:

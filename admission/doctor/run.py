@@ -8,7 +8,7 @@ from admission.cluster.client import Api, ApiError, path
 from admission.cluster.reader import Reader
 from admission.diagnosis.checks.table import REGISTRATION, SETUP, USAGE, judge
 from admission.diagnosis.checks.workers import Worker, judge_workers
-from admission.diagnosis.findings import Finding, Findings, Status, not_read, ok, unchecked
+from admission.diagnosis.findings import Finding, Findings, Status, not_read, unchecked
 from admission.diagnosis.views import job_kinds
 from admission.doctor import dry_runs, installed
 from admission.doctor.certificate import certificate
@@ -19,7 +19,8 @@ from admission.inventory.pods import has_claims, is_unschedulable
 from admission.inventory.snapshot import Snapshot, Unread
 from admission.observe.listing import Listing, unread
 from admission.output.wording import printable
-from handlers import Context, Settings, holds_slices, pod_sets
+from admission.settings import SettingsFile
+from handlers import Context, holds_slices, pod_sets
 from handlers.core.facts import CLAIM_TEMPLATE
 from handlers.core.review.owners import REPLICA_SET
 from handlers.kinds.builtin import UNKNOWN_TO_KUEUE
@@ -52,7 +53,7 @@ _SETUP = (
 _IDENTITY = ("name", "namespace", "uid", "ownerReferences", "deletionTimestamp")
 
 
-async def run_checks(api: Api, given: Settings | None, namespace: str, worker_apis: Mapping[str, Api]) -> Findings:
+async def run_checks(api: Api, given: SettingsFile | None, namespace: str, worker_apis: Mapping[str, Api]) -> Findings:
     """Raises InputError if the cluster cannot be reached, or has no such namespace."""
     await _reach(api, namespace)
     listing, origins = await _list_setup(api, given)
@@ -68,10 +69,10 @@ async def run_checks(api: Api, given: Settings | None, namespace: str, worker_ap
     }
 
 
-async def _list_setup(api: Api, given: Settings | None) -> tuple[Listing, Findings]:
+async def _list_setup(api: Api, given: SettingsFile | None) -> tuple[Listing, Findings]:
     """With the findings that say where the settings and Kueue's configuration came from."""
     reader = Reader(api)
-    settings, origin = (given, ok("from --config")) if given else await installed.settings(reader)
+    settings, origin = await installed.settings(reader, given)
     listing = Listing(reader, settings, tolerated=(ApiError,))
     listing.kueue, kueues_origin = await installed.kueue(reader)
     backend = (await listing.add(*_SETUP)).context.backend

@@ -1,14 +1,16 @@
 """Where slicetoll and Kueue are installed in a cluster, and the configuration that each one mounts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from admission.cluster.reader import Reader, Resource
 from admission.documents.kubectl_yaml import Fault
+from admission.inventory.found import effective
 from admission.inventory.kueue_config import KueueConfig, parse_configuration
-from admission.inventory.sources import WEBHOOK_CONFIGURATIONS
+from admission.inventory.sources import PODS, WEBHOOK_CONFIGURATIONS
 from admission.inventory.webhooks import Webhooks
-from admission.settings import parse_settings
+from admission.observe.found import read_found
+from admission.settings import SettingsFile, parse_settings_file
 from handlers import Settings
 from handlers.kube.objects import name_of
 from handlers.kube.unstructured import Json, dig, items, mapping, text
@@ -23,7 +25,7 @@ _OPENSHIFT_NAMESPACE = "openshift-kueue-operator"
 
 @dataclass(frozen=True, slots=True)
 class InstalledSettings:
-    settings: Settings | None
+    file: SettingsFile | None
     """None if there are none, or they cannot be used."""
     source: str
     """Where they come from, or why the defaults stand in."""
@@ -39,6 +41,9 @@ class InstalledKueue:
     is_absent: bool = False
     hosts_slicetoll: bool = False
     """Whether slicetoll runs in Kueue's Deployment, or is not installed yet."""
+    edited: str = ""
+    """When the ConfigMap was last written."""
+    pod_labels: Json = field(default_factory=dict)
 
 
 async def mounted(reader: Reader, found: Webhooks, source: str) -> str:
@@ -61,10 +66,16 @@ async def installed_settings(reader: Reader) -> InstalledSettings:
     if (content := dig(config_map, "data", _SETTINGS_KEY)) is None:
         return InstalledSettings(None, f"the defaults: there is no {where} with a {_SETTINGS_KEY}")
     try:
-        return InstalledSettings(parse_settings(content), f"from {where}")
+        return InstalledSettings(parse_settings_file(content), f"from {where}")
     except Fault as error:
         cause = f"going by the defaults, since {where} cannot be used: {_SETTINGS_KEY}:{error}"
         return InstalledSettings(None, cause, is_broken=True)
+
+
+async def effective_settings(reader: Reader, file: SettingsFile) -> Settings:
+    """As the installed server would have them. Raises ApiError."""
+    namespace = Webhooks(await reader.list(WEBHOOK_CONFIGURATIONS)).namespace
+    return effective(file, await read_found(reader, namespace))
 
 
 async def installed_kueue(reader: Reader) -> InstalledKueue:
@@ -74,7 +85,8 @@ async def installed_kueue(reader: Reader) -> InstalledKueue:
     deployment = await _behind(reader, found.kueue_service) or next(named, {})
     name, arguments, image = _kueues_config_map(_pod_spec(deployment))
     where = f"ConfigMap {namespace}/{name}"
-    files = mapping(await reader.get(CONFIG_MAPS, name, namespace), "data")
+    config_map = await reader.get(CONFIG_MAPS, name, namespace)
+    files = mapping(config_map, "data")
     try:
         data = next(filter(None, map(parse_configuration, files.values())), None)
     except Fault as error:
@@ -85,7 +97,21 @@ async def installed_kueue(reader: Reader) -> InstalledKueue:
     by_operator = namespace == _OPENSHIFT_NAMESPACE or any(".openshift.io/" in owner for owner in owners)
     config = KueueConfig(data, namespace, name, arguments, image, by_operator)
     hosts_slicetoll = not found.ours or await _behind(reader, found.service) == deployment
-    return InstalledKueue(where, config, hosts_slicetoll=hosts_slicetoll)
+    edited = max((text(each, "time") for each in items(config_map, "metadata", "managedFields")), default="")
+    pod_labels = mapping(deployment, "spec", "selector", "matchLabels")
+    return InstalledKueue(where, config, hosts_slicetoll=hosts_slicetoll, edited=edited, pod_labels=pod_labels)
+
+
+async def awaits_restart(reader: Reader, kueue: InstalledKueue) -> bool:
+    """Whether every Pod of Kueue is older than its Configuration, which it reads only when it starts."""
+    if not kueue.config or not kueue.pod_labels:
+        return False
+    selector = ",".join(f"{key}={value}" for key, value in kueue.pod_labels.items())
+    pods = await reader.list(PODS, kueue.config.namespace, labelSelector=selector)
+    containers = [each for pod in pods for each in items(pod, "status", "containerStatuses")]
+    starts = [text(pod, "metadata", "creationTimestamp") for pod in pods]
+    starts += [text(each, "state", "running", "startedAt") for each in containers if each["name"] != "slicetoll"]
+    return bool(starts) and max(starts) < kueue.edited  # all are in UTC, to the second
 
 
 async def _behind(reader: Reader, service: Json) -> Json | None:

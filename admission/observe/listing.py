@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +17,9 @@ from admission.inventory.pods import LIVE_PODS
 from admission.inventory.snapshot import Key, Snapshot, Unread
 from admission.inventory.sources import BOOKINGS, FOR_INVENTORY, PODS, RESOURCE_CLAIMS, Manifests
 from admission.observe.collections import Collection, collections_of
-from admission.observe.installed import installed_settings
+from admission.observe.installed import effective_settings, installed_settings
 from admission.output.wording import printable
-from admission.settings import load_settings
+from admission.settings import NO_FILE, SettingsFile, load_settings_file
 from handlers import Context, Settings
 from handlers.core.facts import Source
 from handlers.kube.unstructured import Json
@@ -29,10 +29,12 @@ class Listing:
     """A part that fails with a `tolerated` error is marked as unread. Any other error is raised."""
 
     def __init__(
-        self, reader: Reader, settings: Settings | None, tolerated: tuple[type[ApiError], ...] = (Forbidden,)
+        self, reader: Reader, settings: Settings, tolerated: tuple[type[ApiError], ...] = (Forbidden,)
     ) -> None:
         self.reader, self._tolerated = reader, tolerated
-        self.settings, self.are_settings_assumed = settings or Settings(), settings is None
+        self.settings = settings
+        self.given: Json = {}
+        """The settings as their file has them."""
         self.kueue: KueueConfig | None = None
         self.notes: list[str] = []
         """For the user, beside the answer."""
@@ -110,12 +112,15 @@ def unread(error: ApiError) -> Unread:
 @asynccontextmanager
 async def open_listing(config: Path | None, kubeconfig: Path | None, context: str | None) -> AsyncIterator[Listing]:
     """With the given settings, or else the installed ones. Turns a call that fails into an InputError."""
-    given = load_settings(config) if config else None
+    given = load_settings_file(config) if config else None
     async with connect(kubeconfig, context) as api:
         reader = Reader(api)
         try:
-            settings, note = (given, "") if given else await _installed(reader)
-            listing = Listing(reader, settings)
+            file, note = (given, "") if given else await _installed(reader)
+            listing = Listing(reader, file.settings)
+            listing.given = file.given
+            with suppress(Forbidden):  # --config is the way for an account that cannot read the install
+                listing.settings = await effective_settings(reader, file)
             if note:
                 listing.notes.append(note)
             yield listing
@@ -125,9 +130,9 @@ async def open_listing(config: Path | None, kubeconfig: Path | None, context: st
             raise InputError(printable(f"cannot read the cluster: {error}")) from None
 
 
-async def _installed(reader: Reader) -> tuple[Settings | None, str]:
+async def _installed(reader: Reader) -> tuple[SettingsFile, str]:
     try:
         found = await installed_settings(reader)
     except Forbidden:
-        return None, "this account cannot read slicetoll's settings, so the defaults are assumed; see --config"
-    return found.settings, found.source if found.is_broken else ""
+        return NO_FILE, "this account cannot read slicetoll's settings, so the defaults are assumed; see --config"
+    return found.file or NO_FILE, found.source if found.is_broken else ""

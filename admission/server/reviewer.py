@@ -5,33 +5,32 @@ can be 40 times the size of its body, so a review that waits keeps only the body
 """
 
 import asyncio
+import logging
 from contextlib import AsyncExitStack
 from importlib import import_module
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from msgspec.structs import replace
+
+from admission.desired.registration.multikueue import HOLD_ROUTE
 from admission.errors import Unavailable
 from admission.server import wire
-from handlers import Context, Decision, FactMissing, Settings, review
-from handlers.core.facts import ALL_FLAVORS, Facts, Source
+from admission.settings import SettingsFile
+from handlers import Context, Decision, FactMissing, review
+from handlers.backends import BACKENDS
+from handlers.core.facts import ADMISSION_CHECK, Facts, Source
+from handlers.core.settings import AUTO
 from handlers.kube.unstructured import Json
 
 if TYPE_CHECKING:
     from admission.cluster.cache import Cluster
+    from admission.server.connection import Connection
 
 T = TypeVar("T")
 
-
-class _NotConnected:
-    """The facts of a cluster whose client is still loading."""
-
-    def get(self, source: Source[Any], namespace: str, name: str) -> NoReturn:
-        raise FactMissing(source, namespace, name)
-
-
-def _no_models_yet() -> NoReturn:
-    raise FactMissing(ALL_FLAVORS, "", "")
+log = logging.getLogger(__name__)
 
 
 class ReviewFacts:
@@ -51,9 +50,14 @@ class ReviewFacts:
 
 
 class Reviewer:
-    def __init__(self, settings: Settings, *, has_cluster: bool) -> None:
-        self._context = Context(settings, _NotConnected()).finding(_no_models_yet) if has_cluster else Context(settings)
-        self.routes = {kind.route: kind.name for kind in self._context.kinds}
+    def __init__(self, file: SettingsFile, *, has_cluster: bool) -> None:
+        self._file, self.has_cluster, self._context = file, has_cluster, Context(file.settings)
+        backends = [*BACKENDS] if has_cluster and file.settings.backend == AUTO else [file.settings.backend]
+        contexts = (Context(replace(file.settings, backend=backend)) for backend in backends)
+        self.routes = {kind.route: kind.name for context in contexts for kind in context.kinds}
+        if has_cluster:
+            self.routes[HOLD_ROUTE] = ADMISSION_CHECK.kind
+        self._connection: Connection | None = None
         self._cluster: Cluster | None = None
         self._connected = asyncio.Event()
 
@@ -61,17 +65,36 @@ class Reviewer:
     def context(self) -> Context:
         return self._cluster.context if self._cluster else self._context
 
-    async def connect(self, kubeconfig: Path | None, stack: AsyncExitStack) -> "Cluster":
-        """Reviews that need no facts are answered meanwhile. Raises InputError for unusable credentials."""
-        cache = await asyncio.to_thread(import_module, "admission.cluster.cache")
-        cluster: Cluster = await stack.enter_async_context(cache.open_cluster(kubeconfig, self.context.settings))
+    async def connect(self, kubeconfig: Path | None, stack: AsyncExitStack) -> "Connection":
+        """Reviews wait until it is being followed. Raises InputError for unusable credentials."""
+        module = await asyncio.to_thread(import_module, "admission.server.connection")
+        connection: Connection = await module.open_connection(kubeconfig, self._file, self._use, stack)
+        self._connection = connection
+        return connection
+
+    def ages(self) -> dict[str, float]:
+        return self._cluster.ages() if self._cluster else {}
+
+    def log_settings(self) -> None:
+        settings = self.context.settings
+        log.info("configured", extra={"mode": settings.mode, "backend": settings.backend})
+
+    def _use(self, cluster: "Cluster") -> None:
         self._cluster = cluster
         self._connected.set()
-        return cluster
+        self.log_settings()
+
+    async def hold(self, parsed: wire.AdmissionReview, deadline: float) -> Decision:
+        """For a MultiKueue AdmissionCheck. Raises Unavailable."""
+        await self._wait_for_cluster(deadline)
+        assert self._connection
+        return Decision() if parsed.dry_run else await self._connection.await_routing(_time_left(deadline))
 
     async def decide(self, parsed: wire.AdmissionReview, body: bytes, deadline: float) -> Decision:
         """Uses up the request in `parsed`, which came from `body`. Raises Unavailable if the cluster is too slow."""
         facts = None
+        if self.has_cluster and not self._cluster:  # the settings that hold are not known before
+            await self._wait_for_cluster(deadline)
         while isinstance(result := self._attempt(parsed, facts), FactMissing):
             cluster = await self._wait_for_cluster(deadline)
             facts = facts or ReviewFacts(cluster)

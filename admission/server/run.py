@@ -5,7 +5,7 @@ import gc
 import logging
 import os
 import sys
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from admission.http.probes import probe_app, probe_routes
 from admission.server import certificates, metrics, wire
 from admission.server.reviewer import Reviewer
 from admission.server.webhook import Webhook
-from admission.settings import load_settings
+from admission.settings import load_settings_file
 from tls.policy import Policy
 from tls.store import Store
 
@@ -94,27 +94,29 @@ async def _serve(options: Options) -> None:
             ports = {name: listener.socket.getsockname()[1] for name, listener in listeners.items()}
             log.info("listening", extra={"address": options.listen, "tls": options.tls, **ports})
             await server.serve()
-        if not setting_up.cancel():
-            setting_up.result()
+        setting_up.cancel()
+        with suppress(asyncio.CancelledError):
+            await setting_up  # its watches end before the client does
     log.info("stopped")
 
 
 def _reviewer(options: Options) -> Reviewer:
     in_cluster = "KUBERNETES_SERVICE_HOST" in os.environ and _TOKEN.exists()
-    return Reviewer(load_settings(options.config), has_cluster=bool(options.kubeconfig) or in_cluster)
+    return Reviewer(load_settings_file(options.config), has_cluster=bool(options.kubeconfig) or in_cluster)
 
 
 async def _set_up(webhook: Webhook, options: Options, stack: AsyncExitStack) -> None:
-    """Load the settings, then the credentials; with --keep-running, until they can be used."""
+    """Load the settings, then the credentials; with --keep-running, until they can be used. Then follow them."""
+    connection = None
     while True:
         try:
             if webhook.reviewer is None:
                 webhook.reviewer, webhook.fault = _reviewer(options), ""
-            if webhook.reviewer.context.facts is None:
+            if not webhook.reviewer.has_cluster:
                 log.warning("running without cluster facts: no --kubeconfig and no in-cluster credentials")
             else:
-                cluster = await webhook.reviewer.connect(options.kubeconfig, stack)
-                metrics.REGISTRY.register(metrics.CacheAges(cluster.ages))
+                connection = await webhook.reviewer.connect(options.kubeconfig, stack)
+                metrics.REGISTRY.register(metrics.CacheAges(webhook.reviewer.ages))
             break
         except Exception as error:
             if not options.keep_running:
@@ -127,5 +129,7 @@ async def _set_up(webhook: Webhook, options: Options, stack: AsyncExitStack) -> 
         await asyncio.sleep(RETRY)
     webhook.fault = ""
     gc.freeze()  # what start-up made stays for good, so no collection need look at it again
-    settings = webhook.reviewer.context.settings
-    log.info("configured", extra={"mode": settings.mode, "backend": settings.backend})
+    if connection:
+        await connection.follow()
+    else:
+        webhook.reviewer.log_settings()

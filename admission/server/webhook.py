@@ -11,6 +11,7 @@ from starlette.requests import ClientDisconnect
 from starlette.routing import BaseRoute, Match
 from starlette.types import Receive, Scope, Send
 
+from admission.desired.registration.multikueue import HOLD_ROUTE
 from admission.errors import Unavailable
 from admission.server import metrics, wire
 from admission.server.exchange import Exchange
@@ -92,7 +93,10 @@ class Webhook(BaseRoute):
         # Waiting is pointless while the credentials are unusable.
         deadline = exchange.started + (0 if self.fault else _wait_limit(scope["query_string"]))
         try:
-            decision = await reviewer.decide(review, body, deadline)
+            if scope["path"] == HOLD_ROUTE:
+                decision = await reviewer.hold(review, deadline)
+            else:
+                decision = await reviewer.decide(review, body, deadline)
         except Unavailable as error:
             if reviewer.context.settings.mode != "audit":
                 raise _NotConfigured(self.fault) if self.fault else error from None

@@ -40,3 +40,8 @@ rules:
 - {apiGroups: [kueue.x-k8s.io], resources: [workloads/status], verbs: [patch]}
 - {apiGroups: [resource.k8s.io], resources: [resourceclaims, deviceclasses], verbs: [get]}
 - {apiGroups: [resource.k8s.io], resources: [resourceclaims, resourceclaims/status, resourceclaims/binding], verbs: [patch]}
+# What it finds out in place of settings, and the way from Kueue's webhooks to Kueue's Configuration.
+- {apiGroups: [""], resources: [configmaps], resourceNames: [slicetoll-found], verbs: [get, list, watch, patch]}
+- {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], verbs: [list]}
+- {apiGroups: [""], resources: [services], verbs: [get]}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [kueue-manager-config], verbs: [get]}

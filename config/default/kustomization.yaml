@@ -2,7 +2,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [../base, ../controller]
-components: [../components/registration]
+components: [../components/registration, ../components/dra]
 configMapGenerator:
 - name: slicetoll-settings
   namespace: kueue-system

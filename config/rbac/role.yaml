@@ -1,4 +1,4 @@
-# All that the webhook reads. It writes nothing.
+# All that the webhook reads. It writes only the note that a MultiKueue AdmissionCheck is expected.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -7,6 +7,9 @@ rules:
 - apiGroups: [kueue.x-k8s.io]
   resources: [localqueues, clusterqueues, admissionchecks, resourceflavors]
   verbs: [get, list, watch]
+# What the controller has found out, and until then the back end that the webhooks are for.
+- {apiGroups: [""], resources: [configmaps], resourceNames: [slicetoll-found], verbs: [get, list, watch, patch]}
+- {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], verbs: [list]}
 # The room in a cohort, and the Workloads that other replicas have just given some of it.
 - {apiGroups: [kueue.x-k8s.io], resources: [cohorts, workloads], verbs: [list, watch]}
 - apiGroups: [node.k8s.io]
@@ -27,5 +30,6 @@ rules:
 - {apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications], verbs: [get]}
 - {apiGroups: [workload.codeflare.dev], resources: [appwrappers], verbs: [get]}
 # Before a Pod without a queue is refused: the other Pods of its owner, and the GPU Operator's own namespace.
+# Before a replica is packed: the others of its owner.
 - {apiGroups: [""], resources: [pods], verbs: [get, list]}
 - {apiGroups: [nvidia.com], resources: [clusterpolicies], verbs: [get]}

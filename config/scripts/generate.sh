@@ -27,7 +27,7 @@ END
 }
 write chart/Chart.yaml chart "$("$config/scripts/version.sh")"
 write chart/files/settings.yaml "${PYTHON:-python3}" -m admission.commands.derive chart
-write chart/files/base.yaml join rbac/{role,binding}.yaml base/certificates.yaml
+write chart/files/base.yaml join rbac/{role,binding}.yaml base/{certificates,found}.yaml
 write chart/files/dra.yaml join components/dra/{role,binding,policy}.yaml
 write chart/files/controller.yaml join controller/{role,holds,account,service,deployment}.yaml
 write chart/files/registration.yaml join components/registration/{role,configuration}.yaml

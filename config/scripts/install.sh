@@ -10,7 +10,7 @@ COMPONENTS=${COMPONENTS//,/ }
 stamp=$(date +%s)-$$
 controller=deployment/slicetoll-controller
 pod=.spec.template.spec
-mode='' named_backend='' device_class='' quota_resource='' dra='' probe_namespace='' # check_input sets these
+mode='' quota_resource='' dra='' probe_namespace='' # check_input sets these
 
 apply() { kubectl apply --server-side --field-manager=slicetoll --force-conflicts "$@"; }
 
@@ -58,20 +58,6 @@ check_cluster() {
   das=$(field mutatingwebhookconfiguration/das-mutating-webhook-configuration .metadata.name)
   [[ -z $das || $mode == audit ]] ||
     refuse "the DAS webhook is still registered ($das), so only mode: audit will do; see docs/migrating-from-das.md"
-}
-
-# On the default back end, such a cluster would admit jobs that never start. The chart checks the same.
-refuse_if_dra_alone() {
-  local offered
-  [[ -z $named_backend && -z $old_container ]] || return 0
-  kubectl get "deviceclasses.resource.k8s.io/$device_class" >/dev/null 2>&1 || return 0
-  offered=$(field nodes '.items[*].status.capacity')
-  [[ $offered == *mig.das.com/* ]] ||
-    refuse "this cluster has NVIDIA's DRA driver (the DeviceClass $device_class) and no Node with DAS, which is the \
-default back end. Install with settings that say backend: dra, as these do:
-  slicetoll queues --settings > settings.yaml
-  make install IMAGE=$IMAGE CONFIG=settings.yaml
-If DAS is to come, say backend: das."
 }
 
 # The controller's configuration must run no earlier than any that it replaces, since one may have been renamed to follow
@@ -208,7 +194,6 @@ trap finish EXIT
 check_input
 check_cluster
 remember
-refuse_if_dra_alone
 render
 
 unfinished=yes

@@ -19,12 +19,16 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from admission.desired.registration.multikueue import without_multikueue
+from admission.desired.registration.webhooks import NAME
+from admission.inventory.webhooks import KUEUE_NAMESPACE
 from e2e.bench.bodies import QUEUE_LABEL, pod_template
 from e2e.bench.contenders import Running
 from e2e.harness import ControlPlane, eventually, install_crds, run_slicetoll
 from e2e.harness.crds import standard_crds
 from e2e.harness.kueue import queue, run_kueue
 from e2e.harness.server import CONFIG
+from handlers import Context, Settings
 from handlers.kube.names import NAMESPACE_NAME
 
 AIM = 0.05
@@ -33,7 +37,7 @@ TURN = 5
 REST = 0.001
 """Seconds. The kernel adds a running thread's time to its process's clock only now and then."""
 WITHOUT, FLOOR, OTHER = "without", "floor", "other"
-SETTINGS = {"das": {}, "dra": {"backend": "dra"}, "no-multikueue": {"multiKueue": {"enabled": False}}}
+SETTINGS = {"das": {"backend": "das"}, "dra": {"backend": "dra"}, "multikueue": {"backend": "dra"}}
 _TEMPLATE = pod_template("main", None, 9)
 _JOB = {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "bench"}, "spec": {"template": _TEMPLATE}}
 OBJECTS = {
@@ -85,6 +89,9 @@ def _register(stack, cluster, setup, conditions):
     """Gives a server that is called for the namespace `setup` alone. `conditions` replace its webhooks', by name."""
     settings, own = SETTINGS.get(setup, {}), {"matchLabels": {NAMESPACE_NAME: setup}}
     server = stack.enter_context(run_slicetoll(cluster, settings, f"slicetoll-{setup}"))
+    if setup in ("das", "dra"):  # as the controller registers them while there is no MultiKueue AdmissionCheck
+        kept = without_multikueue(Context(Settings(**settings)), NAME, KUEUE_NAMESPACE, KUEUE_NAMESPACE)
+        conditions = {each["name"]: each["matchConditions"] for each in kept["webhooks"]}
     for webhook in (webhooks := server.configuration["webhooks"]):
         webhook["namespaceSelector"] |= own
         if conditions is not None:
@@ -101,6 +108,9 @@ def _register(stack, cluster, setup, conditions):
         for obj in yaml.safe_load_all((CONFIG / "components/dra/policy.yaml").read_text()):
             if constraints := obj["spec"].get("matchConstraints"):
                 constraints["namespaceSelector"] = own
+            obj["metadata"]["name"] += f"-{setup}"
+            if "policyName" in obj["spec"]:
+                obj["spec"]["policyName"] += f"-{setup}"
             cluster.create(obj)
     return server
 

@@ -10,9 +10,9 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from e2e.node import debian
+from e2e.node import debian, earlier
 from e2e.node.cache import cached
-from e2e.node.names import KUEUE_IMAGE, ROOT, SLICETOLL_IMAGE, STAND_IN_IMAGE
+from e2e.node.names import EARLIER_IMAGE, KUEUE_IMAGE, ROOT, SLICETOLL_IMAGE, STAND_IN_IMAGE
 
 BASE_PACKAGES = ["python3-venv", "dash", "coreutils", "base-files", "libstdc++6"]
 PATH = "/usr/local/bin:/usr/bin:/bin"
@@ -30,10 +30,14 @@ def build_all(kueue_program):
         "stand-in-image": (_files(stand_ins), partial(_build, stand_ins, STAND_IN_IMAGE)),
         "kueue-image": ([program], partial(_wrap_kueue, program)),
     }
-    return [
+    archives = [
         cached(name, [_version(file) for file in (base, *files)], partial(make, base)) / "image.tar"
         for name, (files, make) in recipes.items()
     ]
+    if earlier.is_in_history():
+        inputs = [_version(base), earlier.COMMIT]
+        archives.append(cached("earlier-image", inputs, partial(_build_earlier, base)) / "image.tar")
+    return archives
 
 
 def _version(file):
@@ -81,6 +85,11 @@ def _build(context, image, base, folder):
             f"--tag=docker-archive:{folder}/image.tar:{image}",
             context,
         )
+
+
+def _build_earlier(base, folder):
+    with TemporaryDirectory() as parent:
+        _build(earlier.export(Path(parent, "source")), EARLIER_IMAGE, base, folder)
 
 
 def _wrap_kueue(program, base, folder):

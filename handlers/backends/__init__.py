@@ -8,3 +8,5 @@ from handlers.core.review.backend import Backend
 
 BACKENDS: Mapping[str, type[Backend]] = {"das": Das, "dra": Dra}
 """By the value of the setting `backend`."""
+ASSUMED = "das"
+"""What `auto` means where there is no cluster to ask."""

@@ -9,7 +9,7 @@ from handlers.core.found_cards import FOUND_CARDS, Models, read_cards
 from handlers.core.gpu_nodes import GPU_NODES, GpuNodes, read_gpu_nodes
 from handlers.core.node_summary import ANY_NODE, NodeGroup, read_summary
 from handlers.kube.names import NODE_SUMMARY, WHOLE_GPU
-from handlers.kube.objects import is_true
+from handlers.kube.objects import has_ended, is_being_deleted, is_true
 from handlers.kube.quantity import parse_quantity
 from handlers.kube.quotas import QuotaTree, read_member
 from handlers.kube.taints import untolerated
@@ -215,6 +215,8 @@ RUNTIME_CLASS = Source(
     False,
     lambda o: mapping(o, "overhead", "podFixed"),
 )
+PACKED_PODS = Source("Pod", "", ("v1",), "pods", True, lambda o: 0 if is_being_deleted(o) or has_ended(o) else 1)
+"""How many live Pods have the name that is asked for as their label `slicetoll.io/packed`. It is never remembered."""
 SOURCES: tuple[Source[Any], ...] = (
     LOCAL_QUEUE,
     CLUSTER_QUEUE,

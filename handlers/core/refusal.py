@@ -35,6 +35,8 @@ class Reason(StrEnum):
     """An update changes a Pod's slices, record or profile annotation."""
     QUEUE_MOVE = "QueueMove"
     """The job would move between a MultiKueue queue and a local one."""
+    NOT_ROUTED = "NotRouted"
+    """The first MultiKueue AdmissionCheck is created while the controller is down."""
     RESTART = "Restart"
     """The update would restart a running job, and `resize.onRestart` is `deny`."""
     FREE_GROWTH = "FreeGrowth"

@@ -6,6 +6,8 @@ from msgspec import Meta, Struct, field
 
 from handlers.kube.names import NAMESPACE_NAME
 
+AUTO = "auto"
+
 _LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _DOMAIN = rf"{_LABEL}(\.{_LABEL})*"
 _NAME = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
@@ -124,14 +126,14 @@ class Settings(_Section, frozen=True):
     kind: Literal["Configuration"] = "Configuration"
     mode: Literal["enforce", "audit"] = "enforce"
     """With `audit`, slicetoll only warns of what it would do."""
-    backend: str = "das"
-    """The cluster's allocator: `dra` or `das`."""
+    backend: str = AUTO
+    """The cluster's allocator: `dra` or `das`. `auto` [finds it](install.md#what-an-install-finds-out)."""
     quota_resource: ResourceName = "gpu.das.openshift.io/mem"
     """The resource that counts GB of GPU memory."""
     allowed_profiles: tuple[str, ...] = ()
     """The profiles that users may ask for. An empty list allows any."""
     manage_jobs_without_queue_name: bool = False
-    """Whether to charge workloads that have no queue label. Set it as in Kueue."""
+    """Whether to charge workloads that have no queue label. Left out, it is as in Kueue."""
     das: Das = field(default_factory=Das)
     dra: Dra = field(default_factory=Dra)
     multi_kueue: MultiKueue = field(default_factory=MultiKueue)
@@ -141,13 +143,13 @@ class Settings(_Section, frozen=True):
     exempt_namespaces: tuple[NamespaceName, ...] = ()
     """The namespaces in which nothing is reviewed."""
     managed_namespace_selector: LabelSelector = field(default_factory=LabelSelector)
-    """Where Kueue acts. Set it as Kueue's `managedJobsNamespaceSelector`."""
+    """Where Kueue acts. Left out, it is Kueue's `managedJobsNamespaceSelector`."""
     unqueued: Literal["auto", "allow", "warn", "deny"] = "auto"
     """Whether to `allow`, `warn` of or `deny` GPUs outside any queue. `auto` denies new workloads once queues exist."""
-    charge_deployments: Literal["template", "pods"] = "template"
-    """With `pods`, a Deployment is stored as written and its Pods are charged."""
+    charge_deployments: Literal["auto", "template", "pods"] = "auto"
+    """With `pods`, a Deployment is stored as written and its Pods are charged. `auto` does that on DRA."""
     gpus: Gpus = field(default_factory=Gpus)
-    pack: bool = False
+    pack: bool = True
     """Whether Pods with slices prefer Nodes that have such Pods already."""
     make_room: bool = True
     """Whether the controller clears a place on a card for an admitted Pod. It does so only on DRA."""

@@ -63,7 +63,8 @@ def test_pods_of_what_the_das_webhook_wrote_get_the_new_scheduler_too():
 @pytest.mark.parametrize("backend", ["das", "dra"])
 @pytest.mark.parametrize("kind", WORKLOADS)
 def test_under_another_quota_resource_new_pods_are_refused_and_updates_are_not(kind, backend):
-    stored, how = admit(make(kind), backend=backend), {"backend": backend, "quotaResource": "example.com/vram"}
+    stored = admit(make(kind), backend=backend, chargeDeployments="template")
+    how = {"backend": backend, "quotaResource": "example.com/vram"}
     message = refusal(first_pod(stored), **how)
     assert "was charged in 'gpu.das.openshift.io/mem', but the setting quotaResource is now example.com/vram" in message
     assert judge(stored, stored, **how).allowed

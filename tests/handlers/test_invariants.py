@@ -25,6 +25,7 @@ from tests.support.workloads import (
 OURS = {
     *(MEM, PROFILES, "slicetoll.io/request", "schedulerName", "runtimeClassName"),
     *("resourceClaims", "claims", "num-gpus", "numProcPerNode", "gpu"),
+    *("slicetoll.io/packed", "podAffinity"),
 }
 
 RESTORED = ("PyTorchJob", "MPIJob", "RayCluster", "RayJob", "RayService", "SparkApplication")

@@ -26,7 +26,7 @@ class Printed:
         found = capacity(cluster.inventory, context)
         self.has_slices = found.has_slices
         self.notes = "\n".join([*found.notes, *settings_notes(found, context)])
-        self.settings = settings_yaml(found, context)
+        self.settings = settings_yaml(found, context, yaml.safe_load(config) or {})
         shares = shares or {"a": 1}
         teams = {name: each if isinstance(each, dict) else {SHARE: str(each)} for name, each in shares.items()}
         self.shared = sharing(cluster, teams)

@@ -47,7 +47,7 @@ class Queued:
     """A job as it is stored, and the Workload that Kueue would send for it."""
 
     def __init__(self, pod, queue="full", kind="Job", **settings):
-        self.owner = stored(make(kind, pod), **settings)
+        self.owner = stored(make(kind, pod), **{"pack": False} | settings)  # so that any affinity is the models'
         pod = pods_of(self.owner)[0]
         self.sent = workload_for({"main": pod if kind == "Job" else {"spec": pod["spec"]}}, queue, self.owner)
         # No other kind's owner may be needed.

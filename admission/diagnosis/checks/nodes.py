@@ -40,7 +40,7 @@ def nodes(snapshot: Snapshot) -> Iterator[Finding]:
     if not gpu_nodes(snapshot) and (pools := awaiting_nodes(snapshot)):
         yield ok(f"no Node has GPUs now, and {listed(pools)} keeps quota so that a job can wake an autoscaler")
         return
-    backend = snapshot.settings.backend
+    backend = snapshot.context.settings.backend
     if not gpu_nodes(snapshot) and snapshot.has(RESOURCE_SLICES):
         found = allocator(snapshot.all(NODES), snapshot.all(RESOURCE_SLICES), snapshot.settings)
         if found not in ("", backend):

@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from admission.desired.registration.stored import DIGEST, ESSENTIAL
+from admission.desired.registration.multikueue import holds_back, without_multikueue
+from admission.desired.registration.stored import DIGEST, ESSENTIAL, is_in_step
 from admission.desired.registration.webhooks import NAME, configuration
 from admission.diagnosis.findings import Finding, fault, ok, warning
 from admission.diagnosis.views import fault_unless_auditing
 from admission.inventory.snapshot import Snapshot
-from admission.inventory.sources import WEBHOOK_CONFIGURATIONS
+from admission.inventory.sources import ADMISSION_CHECKS, WEBHOOK_CONFIGURATIONS
 from admission.inventory.webhooks import Webhooks
 from admission.output.wording import listed
+from handlers.kube.names import MULTIKUEUE
 from handlers.kube.objects import name_of
 from handlers.kube.unstructured import Json, dig, text
 
@@ -67,6 +69,10 @@ def rules(snapshot: Snapshot) -> Iterator[Finding]:
     if not found.ours:
         return
     expected = configuration(snapshot.context, namespace=found.namespace, kueue_namespace=found.kueue_namespace)
+    if _is_kept(found.ours[-1]) and MULTIKUEUE not in snapshot.known(ADMISSION_CHECKS).values():
+        local = without_multikueue(snapshot.context, NAME, found.namespace, found.kueue_namespace)
+        if holds_back(found.ours[-1]) or is_in_step(found.ours[-1], local):  # the others stay while one is expected
+            expected = local
     wanted = {webhook["name"]: webhook for webhook in expected["webhooks"]}
     stored = {webhook["name"]: webhook for webhook in found.webhooks}
     both = [name for name in wanted if name in stored]

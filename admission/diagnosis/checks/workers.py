@@ -15,6 +15,7 @@ from admission.diagnosis.views import accepted_profiles, manages, setting
 from admission.inventory.queues import StoredQueue
 from admission.inventory.snapshot import Snapshot
 from admission.output.wording import listed
+from handlers.core.review.charging import deployments_charged_on
 from handlers.gpu.profile import Profile
 from handlers.kube.names import NVIDIA_SLICE
 from handlers.kube.unstructured import Json
@@ -65,7 +66,7 @@ def _within(name: str, finding: Finding) -> Finding:
 
 def settings(manager: Snapshot, worker: Snapshot) -> Iterator[Finding]:
     paths = (*_SHARED, *manager.context.backend.pod_settings)
-    if not (differing := [path for path in paths if _value(manager, path) != _value(worker, path)]):
+    if not (differing := [path for path in paths if not _agree(manager, worker, path)]):
         yield ok("the settings that must agree with the manager's do")
         return
     snippet: Json = {}
@@ -78,6 +79,13 @@ def settings(manager: Snapshot, worker: Snapshot) -> Iterator[Finding]:
         [f"{path}: {_value(worker, path)} here, {_value(manager, path)} on the manager" for path in differing],
         snippet,
     )
+
+
+def _agree(manager: Snapshot, worker: Snapshot, path: str) -> bool:
+    charge_alike = deployments_charged_on(manager.context) is deployments_charged_on(worker.context)
+    if path == "chargeDeployments" and charge_alike:
+        return True  # one may spell out what `auto` comes to
+    return _value(manager, path) == _value(worker, path)
 
 
 def _value(snapshot: Snapshot, path: str) -> str:

@@ -7,6 +7,8 @@ rules:
 - apiGroups: [kueue.x-k8s.io]
   resources: [localqueues, clusterqueues, admissionchecks, resourceflavors]
   verbs: [get, list, watch]
+- {apiGroups: [""], resources: [configmaps], resourceNames: [slicetoll-found], verbs: [get, list, watch, patch]}
+- {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], verbs: [list]}
 - {apiGroups: [kueue.x-k8s.io], resources: [cohorts, workloads], verbs: [list, watch]}
 - apiGroups: [node.k8s.io]
   resources: [runtimeclasses]
@@ -75,3 +77,9 @@ spec:
   secretName: slicetoll-tls
   privateKey: {algorithm: ECDSA, rotationPolicy: Always}
   issuerRef: {name: slicetoll-ca}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: slicetoll-found
+  namespace: kueue-system

@@ -3,7 +3,7 @@ defaults:
   apiVersion: slicetoll.io/v1alpha1
   kind: Configuration
   mode: enforce
-  backend: das
+  backend: auto
   quotaResource: gpu.das.openshift.io/mem
   allowedProfiles: []
   manageJobsWithoutQueueName: false
@@ -28,13 +28,15 @@ defaults:
     matchLabels: {}
     matchExpressions: []
   unqueued: auto
-  chargeDeployments: template
+  chargeDeployments: auto
   gpus:
     nodeLabel: nvidia.com/gpu.product
     models: {}
     chargeWhole: true
-  pack: false
+  pack: true
   makeRoom: true
 usesClaims:
+  auto: true
   das: false
   dra: true
+assumedBackend: das

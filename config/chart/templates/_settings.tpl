@@ -50,7 +50,7 @@ A mistyped key stops the chart here, before it starts pods that could not run.
   {{- end }}
 {{- end }}
 
-{{- /* "true" if the back end gives Pods resource claims. */}}
+{{- /* "true" if the back end may give Pods resource claims. */}}
 {{- define "slicetoll.usesClaims" }}
   {{- $backend := (include "slicetoll.settings" . | fromJson).backend }}
   {{- if get (.Files.Get "files/settings.yaml" | fromYaml).usesClaims $backend }}true{{ end }}

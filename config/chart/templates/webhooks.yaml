@@ -7,6 +7,11 @@
   {{- end }}
   {{- /* That command notes each value that the webhooks depend on. */}}
   {{- $values := include "slicetoll.settings" . | fromJson | merge (dict "namespace" .Release.Namespace "kueueNamespace" .Values.kueueNamespace) }}
+  {{- /* The command asks no cluster, so it must be told of a back end that an earlier revision has found. */}}
+  {{- if eq $values.backend "auto" }}
+    {{- $found := lookup "v1" "ConfigMap" .Release.Namespace "slicetoll-found" | dig "data" "found.json" "{}" | fromJson }}
+    {{- $_ := set $values "backend" ($found.backend | default (.Files.Get "files/settings.yaml" | fromYaml).assumedBackend) }}
+  {{- end }}
   {{- $others := list }}
   {{- range $key, $printedFor := dig "metadata" "annotations" "slicetoll.io/printed-for" "{}" $configuration | fromJson }}
     {{- $value := $values }}

@@ -4,9 +4,13 @@ from enum import Enum, auto
 
 from handlers.core.request.intent import Intent
 from handlers.core.review.backend import Backend
-from handlers.core.settings import Settings
+from handlers.core.review.context import BaseContext
+from handlers.core.settings import AUTO
+from handlers.core.template.fallback_lists import find_lists
 from handlers.core.template.kind import Kind
 from handlers.core.template.template import OwnedFields
+from handlers.kube.patch import Cursor
+from handlers.kube.unstructured import Json
 
 
 class ChargedOn(Enum):
@@ -15,8 +19,17 @@ class ChargedOn(Enum):
     """The template stays as it is written, and each Pod is charged when it is created."""
 
 
-def charged_on(kind: Kind, settings: Settings, is_child: bool) -> ChargedOn:
-    on_pods = kind.workload_per_pod and settings.charge_deployments == "pods" and not is_child
+def charged_on(kind: Kind, obj: Json, context: BaseContext) -> ChargedOn:
+    if not kind.workload_per_pod or context.kinds.has_parent(obj):
+        return ChargedOn.TEMPLATE
+    if context.settings.charge_deployments == AUTO and find_lists(Cursor(obj, "", []), ("metadata",)):
+        return ChargedOn.TEMPLATE  # fallbacks on the workload itself reach its Pods only by the record
+    return deployments_charged_on(context)
+
+
+def deployments_charged_on(context: BaseContext) -> ChargedOn:
+    setting = context.settings.charge_deployments
+    on_pods = context.backend.uses_claims if setting == AUTO else setting == "pods"
     return ChargedOn.PODS if on_pods else ChargedOn.TEMPLATE
 
 

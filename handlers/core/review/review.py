@@ -24,7 +24,7 @@ class Review(Subject):
         self.is_top_level = not context.kinds.has_parent(request.old or request.object)
         """Whether a user's own choices apply here, rather than a parent's. It goes by the stored object, so that an
         update cannot exempt itself. A MultiKueue worker's copy is top-level too, since anyone can write its label."""
-        self.charged_on = charged_on(kind, context.settings, self.is_child)
+        self.charged_on = charged_on(kind, request.object, context)
 
     def read_templates(self) -> None:
         """Raises TooMany."""

@@ -64,7 +64,7 @@ def _is_parents_request(review: Review, intent: Intent) -> bool:
         return review.is_child and bool(intent.record) and not intent.in_resources
     wanted = _profiles(intent)
     for kind, owner in queued_ancestors(review):
-        on_pods = charged_on(kind, review.settings, review.context.kinds.has_parent(owner)) is ChargedOn.PODS
+        on_pods = charged_on(kind, owner, review.context) is ChargedOn.PODS
         for template in kind.templates_of(owner):
             with suppress(Refused):
                 parent = read_intent(template, review.context, CHILD)

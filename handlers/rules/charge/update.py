@@ -8,6 +8,7 @@ from handlers.core.request.intent import Intent
 from handlers.core.review.charging import ChargedOn, is_charged, is_left_to_pods
 from handlers.core.review.plan import Plan
 from handlers.core.review.review import Review
+from handlers.core.settings import AUTO
 from handlers.core.template.template import Container
 from handlers.kube.names import GPU_MEMORY, QUEUE, RUNTIME_CLASS, WHOLE_GPU
 from handlers.kube.objects import queue_of
@@ -70,14 +71,18 @@ def _give_back(review: Review, change: Change) -> None:
 
 
 def _leave_to_pods(review: Review, change: Change, must_rewrite: bool) -> None:
-    """A template that is charged already stays so until it is written whole, or its Pods roll anyway."""
+    """A template that is charged already stays so until its Pods roll anyway.
+
+    One that is written whole is stored as it was sent, which restarts them, only if the settings ask for `pods`.
+    """
     if must_rewrite and review.managed:
         check_pods(review, change.intent)
-    if change.stored.annotations and not change.is_written_whole:
-        if must_rewrite:
-            _give_back(review, change)
-        else:
-            change.restore()
+    if not change.stored.annotations:
+        return
+    if must_rewrite and not change.is_written_whole:
+        _give_back(review, change)
+    elif not must_rewrite and (not change.is_written_whole or review.settings.charge_deployments == AUTO):
+        change.restore()
 
 
 def _recharge(review: Review, change: Change, newly_queued: bool) -> None:

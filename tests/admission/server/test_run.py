@@ -9,7 +9,6 @@ import pytest
 
 from tests.support.process import eventually
 from tests.support.serving import ENVIRONMENT, SERVE, Authority, Secret, Server, job, review_of, silent_api_server
-from tests.support.workloads import make, template
 
 
 @pytest.fixture
@@ -100,14 +99,12 @@ def test_keep_running_waits_for_credentials(silent_cluster, tmp_path):
         eventually(lambda: server.metric("slicetoll_settings_valid") == 1)
 
 
-def test_a_silent_api_server_fails_only_the_reviews_that_need_it(silent_cluster):
+def test_a_silent_api_server_fails_reviews_in_time_since_it_has_the_settings_that_hold(silent_cluster):
     with Server("--kubeconfig", silent_cluster) as server:
         assert server.probe("/readyz").status == 200
-        assert server.post(review_of(make("Job", template(None), None))).response["allowed"]
-        for _ in ("while the client loads", "and after"):
+        for _ in range(2):
             reply = server.post(review_of(job()), "/mutate-job?timeout=1s")
             assert (reply.status, reply.headers["Retry-After"]) == (503, "1")
-            server.wait_for("configured")
         assert server.metric("slicetoll_admission_requests_total", outcome="unavailable") == 2
         assert server.stop() == 0
 

@@ -151,7 +151,7 @@ def test_the_charge_follows_an_edited_or_removed_list():
     for annotations, gb in (({FALLBACK: "7g.80gb"}, 80), ({}, 5)):
         edited = clone(stored)
         edited["metadata"]["annotations"] = annotations
-        assert kueue_charge(pods_of(admit(edited, stored, **DRA))[0]) == gb
+        assert kueue_charge(pods_of(admit(edited, stored, chargeDeployments="template", **DRA))[0]) == gb
 
 
 @pytest.mark.parametrize("stored", [pods_of(admit(make("Job"), **DRA))[0], template()])
@@ -199,7 +199,8 @@ def test_init_containers_charged_for_das_do_not_each_get_a_claim_for_free():
 
 @pytest.mark.parametrize("holder", [lambda obj: obj, lambda obj: pods_of(obj)[0]], ids=["workload", "template"])
 def test_an_edit_that_adds_a_list_for_an_unknown_container_is_refused(holder):
-    stored = admit(make("Deployment", annotations={"a": "b"}), **DRA)
+    stored = make("Deployment", annotations={"a": "b"})
+    pods_of(stored)[0]["metadata"]["annotations"] = {"a": "b"}
     annotations_of(holder(stored)).update(LIST)
     stored = admit(stored, **DRA)
     edited = clone(stored)

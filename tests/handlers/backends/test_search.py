@@ -160,7 +160,7 @@ def test_the_setting_that_a_refusal_names_allows_it_and_das_has_no_limit(kind):
 
 def test_a_workload_that_was_stored_before_the_limit_keeps_its_pods_but_cannot_grow():
     manifest = make("Deployment", template({"1g.10gb": 10}))
-    stored = admit(applied(manifest), dra=ANY_SEARCH, **DRA)
+    stored = admit(applied(manifest), dra=ANY_SEARCH, chargeDeployments="template", **DRA)
     assert admit(applied(manifest, stored), stored, **DRA) == stored
     assert alternatives(admit(child_pod(pods_of(stored)[0]), **DRA)) == [[("1g.10gb", 10)]]
     assert "SlowToPlace" in refusal(applied(make("Deployment", template({"1g.10gb": 11})), stored), stored, **DRA)

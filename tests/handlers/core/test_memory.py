@@ -43,8 +43,9 @@ def chosen(memory, how, **spec):
 @pytest.mark.parametrize("kind", CASES)
 def test_every_kind_gets_the_slice_and_keeps_it_when_applied_again_under_other_settings(kind, backend):
     manifest = make(kind, template({MEMORY: 18 * 2**30}))
-    stored = admit(applied(manifest), **on(*BOTH, backend=backend))
-    assert judge(stored, **on(*BOTH, backend=backend)).patch == []
+    first = on(*BOTH, backend=backend) | {"chargeDeployments": "template"}
+    stored = admit(applied(manifest), **first)
+    assert judge(stored, **first).patch == []
     for how in (on(*BOTH, backend=backend), on("h200-141gb", backend=backend), {"backend": backend}):
         again = admit(applied(manifest, stored), stored, **how)
         assert (again, again.warnings) == (stored, [])

@@ -81,7 +81,7 @@ def test_where_kueue_cannot_be_shown_such_a_change_it_must_fit_the_old_workload(
 @pytest.mark.parametrize("slices", [{"1g.10gb": 2}, {"3g.40gb": 1}])
 @pytest.mark.parametrize("kind", ["Job", "Deployment", "TrainJob"])
 def test_a_limit_ranges_default_does_not_replace_what_a_template_asked_for(how, kind, slices, default):
-    pod = pod_of(kind, template(slices), how, admitted=kind != "Deployment")
+    pod = pod_of(kind, template(slices), how | {"chargeDeployments": "template"}, admitted=kind != "Deployment")
     assert [*delivered(through_limit_range(pod, {SMALL: default}, **how)).values()] == [slices]
 
 

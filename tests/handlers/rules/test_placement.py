@@ -4,6 +4,7 @@ import pytest
 
 from handlers import Context, Settings, StaticFacts, ruled_out
 from handlers.core.node_summary import read_summary, summarize
+from handlers.kube.selectors import matches
 from tests.support.admit import ANY_SEARCH, admit, judge
 from tests.support.queues import covering, kueue, strategy
 from tests.support.reservation import GPUS, PRODUCT, THREE, Queued, counted, ours, product, requiring, reserve, spec_of
@@ -202,11 +203,11 @@ PACK = {"pack": True}
 def test_with_pack_a_pod_prefers_nodes_that_hold_its_like_and_its_job_stays_as_it_is(backend):
     manifest = make("Job", template(affinity=requiring([product("In", "A100")])))
     job = admit(manifest, backend=backend, **PACK)
-    assert job == admit(manifest, backend=backend)
+    assert job == admit(manifest, backend=backend, pack=False)
     pod = admit(child_pod(pods_of(job)[0]), backend=backend, **PACK)
     (preferred,) = pod["spec"]["affinity"].pop("podAffinity")["preferredDuringSchedulingIgnoredDuringExecution"]
-    assert preferred["podAffinityTerm"]["labelSelector"]["matchLabels"].items() <= pod["metadata"]["labels"].items()
-    assert pod["spec"] == admit(child_pod(pods_of(job)[0]), backend=backend)["spec"]
+    assert matches(pod["metadata"]["labels"], preferred["podAffinityTerm"]["labelSelector"]["matchExpressions"])
+    assert pod["spec"] == admit(child_pod(pods_of(job)[0]), backend=backend, pack=False)["spec"]
 
 
 @pytest.mark.parametrize(

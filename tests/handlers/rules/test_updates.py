@@ -51,7 +51,8 @@ def test_applying_or_replacing_with_the_same_manifest_changes_nothing(kind, pod,
     stored = admit(applied(manifest))
     again = admit(applied(manifest, stored), stored)
     assert (again, again.warnings) == (stored, [])
-    assert admit(applied(manifest), stored) == stored
+    unpacked = admit(applied(manifest), pack=False) if kind == "Pod" else stored  # no bound Pod can be replaced
+    assert admit(applied(manifest), unpacked) == unpacked
 
 
 @pytest.mark.parametrize("kind", WORKLOADS)

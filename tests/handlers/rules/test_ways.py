@@ -257,7 +257,7 @@ def test_a_pods_claims_hold_just_the_gpus_that_kubernetes_counts_for_it(asks):
 @pytest.mark.parametrize("kind", ["Job", "Deployment", "RayCluster", "TrainJob"])
 @pytest.mark.parametrize("count", [1, 2])
 def test_beside_an_amount_of_memory_the_gpus_are_the_number_of_slices(backend, kind, count):
-    how = {"backend": backend, "gpus": {"models": {"H": "h100-80gb"}}}
+    how = {"backend": backend, "chargeDeployments": "template", "gpus": {"models": {"H": "h100-80gb"}}}
     manifest = make(kind, template({WHOLE: count, MEMORY: "8Gi"}))
     stored = admit(applied(manifest), **how)
     assert pods_of(stored)[0]["spec"]["containers"][0]["resources"]["limits"] == {"cpu": "1", MEM: str(10 * count)}
