@@ -129,9 +129,11 @@ def test_a_small_slice_is_moved_so_that_a_whole_card_can_be_cut(cluster, namespa
     def card_of(started):
         return devices_of(cluster, started)[0].partition("-mig")[0]
 
-    # The filler sends the small slice to the second card.
-    _, stays = start("stays", {"3g.20gb": 1})
-    filler, _ = start("filler", {"3g.20gb": 1})
+    # The fillers leave the small slice no place but on the other card.
+    _, stays = start("stays", {"4g.20gb": 1})
+    (first, _), (filler, _) = start("first", {"4g.20gb": 1}), start("filler", {"3g.20gb": 2})
+    cluster.delete(first)
+    eventually(lambda: len(driver.slices()) == 3)
     _, moves = start("moves", {"1g.5gb": 1}, annotations={MOVABLE: "true"})
     assert card_of(stays) != card_of(moves)
     (small,) = slices_of(cluster, driver, moves, "main")
