@@ -14,7 +14,7 @@ from handlers.kube.names import HOLDS, RECORD
 from handlers.kube.objects import controller_of, is_being_deleted, queue_of
 from handlers.kube.patch import TooMany
 from handlers.kube.unstructured import Json, mapping
-from handlers.rules import elastic, managed_by, missing_queue, pack, pod_group, resize, unqueued
+from handlers.rules import elastic, managed_by, missing_queue, pack, pod_group, resize, rollout, unqueued
 from handlers.rules.charge import create, pod, prebuilt, unserved, update
 from handlers.rules.claims import own_templates, placeholder, validate, whole
 from handlers.rules.reservation import workload
@@ -72,6 +72,7 @@ def _template(current: Review) -> None:
     managed_by.apply(current)
     elastic.apply(current)
     resize.apply(current)
+    rollout.apply(current)
 
 
 def _pod(current: Review) -> None:

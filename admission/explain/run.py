@@ -7,7 +7,6 @@ from admission.cluster.discovery import Served, find_kinds, kinds_in
 from admission.desired.room.choice import is_on
 from admission.diagnosis.family import Family, family_of, references
 from admission.diagnosis.stages.pods import refused
-from admission.diagnosis.stages.shortage import waits_for_others
 from admission.errors import InputError
 from admission.inventory import sources
 from admission.inventory.events import WARNINGS
@@ -66,9 +65,9 @@ async def _add_surroundings(listing: Listing, family: Family, namespace: str) ->
     workloads, pods = family.workloads or (), family.pods or ()
     waiting = [*filter(is_waiting, workloads)]
     if waiting and (await listing.add(sources.CLUSTER_QUEUES, sources.WORKLOADS)).has(sources.CLUSTER_QUEUES):
-        await listing.add(*sources.FOR_QUEUES)
-        if not all(map(waits_for_others, waiting)):
-            await listing.add(*sources.FOR_INVENTORY)  # which a large cluster is spared in the common case
+        await asyncio.gather(listing.add(*sources.FOR_QUEUES), listing.add_holdings())
+    elif waiting:
+        await asyncio.gather(listing.add_own_queues(), listing.add(sources.FLAVORS))
     if any(items(each, "status", "admissionChecks") and not is_true(each, "Admitted") for each in workloads):
         await listing.add(sources.ADMISSION_CHECKS)
     if any(map(has_claims, pods)):

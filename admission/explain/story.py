@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from admission.diagnosis.checks.table import BEARING_ON_WORKLOADS, judge
 from admission.diagnosis.family import Family
 from admission.diagnosis.findings import Finding, Status
+from admission.diagnosis.outlook.sentences import outlook
 from admission.diagnosis.stages.request import asked_for
 from admission.diagnosis.stages.workload import of_workload
 from admission.documents.kubectl_yaml import emit
@@ -18,6 +19,7 @@ def explain(family: Family) -> Iterator[str]:
     for finding in findings:
         yield from (finding.cause, *finding.details)
         yield from _remedy("What to do", finding)
+    yield from outlook(family)
     if not any(finding.remedy for finding in findings):
         yield "Nothing is stuck."
     for finding in _of_its_surroundings(family) if any(each.status is not Status.OK for each in findings) else ():

@@ -16,7 +16,7 @@ from handlers.gpu.scarcity import COUNTER
 from handlers.kube.names import MULTIKUEUE, NVIDIA_SLICE, PROVISIONING
 from handlers.kube.objects import cohort_of, condition, is_being_deleted, last_applied, name_of, uid_of
 from handlers.kube.quantity import parse_quantity
-from handlers.kube.quotas import FlavorResource, Quota
+from handlers.kube.quotas import FlavorResource, Member, Quota, QuotaTree
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
 OWN_QUOTA_FIRST = {"whenCanBorrow": "TryNextFlavor"}
@@ -73,6 +73,8 @@ class StoredQueue:
     preempts_within: str
     reclaims: str
     """These two are its policies `withinClusterQueue` and `reclaimWithinCohort`."""
+    is_strict: bool
+    """Whether no Workload passes one that is ahead of it."""
 
     # `join` fills these in from other objects.
     controllers: Mapping[str, str] = field(default_factory=dict)
@@ -90,6 +92,10 @@ class StoredQueue:
     def quotas(self) -> dict[str, dict[str, Quota]]:
         """By flavor and resource."""
         return dict(flavor for group in self.groups for flavor in group)
+
+    @cached_property
+    def by_key(self) -> dict[FlavorResource, Quota]:
+        return {(flavor, name): quota for flavor, quotas in self.quotas.items() for name, quota in quotas.items()}
 
     def nominal(self, flavor: str) -> Counter[str]:
         return Counter({name: quota.nominal for name, quota in self.quotas.get(flavor, {}).items()})
@@ -117,6 +123,11 @@ class StoredQueue:
 
     def flavors_with(self, resources: set[str]) -> list[str]:
         return [flavor for flavor in self.quotas if resources & self.usable(flavor)]
+
+    @property
+    def is_sure_of_its_own(self) -> bool:
+        """Whether it can have its unused quota at once, whoever has borrowed that."""
+        return not self.cohort or self.reclaims == "Any"
 
     @property
     def dispatches(self) -> bool:
@@ -182,6 +193,7 @@ def read_queue(queue: Json) -> StoredQueue:
         reserved=reserved,
         preempts_within=text(spec, "preemption", "withinClusterQueue"),
         reclaims=text(spec, "preemption", "reclaimWithinCohort"),
+        is_strict=text(spec, "queueingStrategy") == "StrictFIFO",
     )
 
 
@@ -220,6 +232,15 @@ def roots_of(queues: Sequence[StoredQueue]) -> dict[str, str]:
             path.append(parents[path[-1]])
         roots[queue.subject] = path[-1]
     return roots
+
+
+def quota_tree(queues: Iterable[StoredQueue], usage: Mapping[str, Mapping[FlavorResource, int]]) -> QuotaTree:
+    """`queues` includes the Cohorts. `usage` is by ClusterQueue."""
+    members: dict[str, dict[str, Member]] = {"ClusterQueue": {}, "Cohort": {}}
+    for each in queues:
+        used = usage.get(each.name, {}) if each.kind == "ClusterQueue" else {}
+        members[each.kind][each.name] = Member("" if each.inactive else each.cohort, each.by_key, used)
+    return QuotaTree(members["ClusterQueue"], members["Cohort"])
 
 
 def terms_in_force(queue: StoredQueue) -> Terms | None:

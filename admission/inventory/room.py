@@ -38,12 +38,17 @@ class CardUse:
         return max(self.fitting, key=size, default=None)
 
     @property
+    def used(self) -> int:
+        """On its gauge."""
+        takes = gauge_of(self.gpu).takes
+        return sum(takes[each.slice.device.name] for each in (*self.held, *self.kept) if each.slice.device)
+
+    @property
     def fitting(self) -> set[Profile]:
         """The profiles of which one more slice fits."""
         if not self.is_known:
             return set()
-        gauge = gauge_of(self.gpu)
-        used = sum(gauge.takes[each.slice.device.name] for each in (*self.held, *self.kept) if each.slice.device)
+        gauge, used = gauge_of(self.gpu), self.used
         return {d.profile for d in self.gpu.usable if d.profile and gauge.has_room(used, d.name)}
 
 

@@ -19,11 +19,12 @@ from admission.inventory.flavors import StoredFlavor, read_flavor
 from admission.inventory.holdings import Allocated, Claim, Holding, allocated_slices, holdings_of, holds_of
 from admission.inventory.kueue_config import KueueConfig
 from admission.inventory.pods import Pod
-from admission.inventory.queues import StoredQueue, join
+from admission.inventory.queues import StoredQueue, join, quota_tree
 from admission.inventory.webhooks import Webhooks
 from handlers import Context, Settings, StaticFacts
 from handlers.core.facts import RESOURCE_FLAVOR, Source
 from handlers.core.found_cards import all_models
+from handlers.kube.quotas import QuotaTree
 from handlers.kube.unstructured import Json
 
 T = TypeVar("T")
@@ -144,6 +145,17 @@ class Snapshot:
     def queues(self) -> dict[str, StoredQueue]:
         """The ClusterQueues, by name."""
         return {queue.name: queue for queue in self.queues_and_cohorts if queue.kind == "ClusterQueue"}
+
+    @cached_property
+    def visible_queues(self) -> dict[str, StoredQueue]:
+        """All of them, or for a tenant their own."""
+        own = {queue.name: queue for queue in self.known(sources.OWN_QUEUES).values()}
+        return self.queues if self.has(sources.CLUSTER_QUEUES) else own
+
+    @cached_property
+    def quota_tree(self) -> QuotaTree:
+        usage = {name: {key: held.total for key, held in each.reserved.items()} for name, each in self.queues.items()}
+        return quota_tree(self.queues_and_cohorts, usage)
 
     @cached_property
     def followed(self) -> dict[str, StoredQueue]:

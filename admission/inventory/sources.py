@@ -92,6 +92,8 @@ TAINT_RULES = Source(
 )
 RESOURCE_CLAIMS = Configured("ResourceClaim", *_DRA, "resourceclaims", True, read_claim)
 CLUSTER_QUEUES = facts.CLUSTER_QUEUE.keeping(read_queue)
+OWN_QUEUES = facts.CLUSTER_QUEUE.keeping(read_queue)
+"""For a tenant, who may get the ClusterQueues of their own LocalQueues and list none."""
 COHORTS = facts.COHORT_QUOTA.keeping(read_queue)
 LOCAL_QUEUES = facts.LOCAL_QUEUE.keeping(read_local_queue)
 FLAVORS = facts.RESOURCE_FLAVOR.keeping(read_flavor)

@@ -81,14 +81,19 @@ class Workload(NamedTuple):
     placeholders: tuple[str, ...]
     """The claim templates that Kueue reads whenever it queues it."""
 
+    time_limit: int | None
+    """The seconds that Kueue still lets it run, from its admission."""
+
     # While it has quota reserved.
     cluster_queue: str
     reserved_at: str
+    admitted_at: str
     assignments: tuple[Assignment, ...]
 
     # While it has none.
     waits_for_gb: int | None
     """None unless it would take quota if there were any."""
+    was_tried: bool
     needs: Amounts
     short_in: frozenset[str]
     """The flavors that would take it, but for quota that is in use."""
@@ -120,6 +125,7 @@ def read_workload(workload: Json, context: Context) -> Workload:
     templates = [] if is_past else [mapping(each, "template") for each in items(workload, "spec", "podSets")]
     kind = None if is_over or dig(workload, "status", "admission") else context.kinds.of(workload)
     pod_sets = kind.templates_of(workload) if kind else []
+    limit, is_admitted = dig(workload, "spec", "maximumExecutionTimeSeconds"), is_true(workload, "Admitted")
     is_copy = MULTIKUEUE_ORIGIN in labels_of(workload)
     is_counted = not is_past and not is_copy and any(_holds_ours(each, context) for each in pod_sets)
     return Workload(
@@ -140,9 +146,12 @@ def read_workload(workload: Json, context: Context) -> Workload:
         is_marked_movable=any(map(is_marked_movable, (workload, *templates))),
         placeholders=_shared(tuple(name for each in templates for name in placeholders_in(mapping(each, "spec")))),
         cluster_queue="" if is_over else intern(text(workload, "status", "admission", "clusterQueue")),
+        time_limit=limit and limit - (dig(workload, "status", "accumulatedPastExecutionTimeSeconds") or 0),
         reserved_at=text(reserved, "lastTransitionTime"),
+        admitted_at=text(condition(workload, "Admitted"), "lastTransitionTime") if is_admitted else "",
         assignments=() if is_over else _shared(tuple(_assignments(workload))),
         waits_for_gb=_requested(workload, pod_sets, context.settings.quota_resource) if waits else None,
+        was_tried=bool(items(workload, "status", "resourceRequests")),
         needs=_shared(_needs(workload)) if shortages else (),
         short_in=_shared(frozenset(flavor for _, flavor, _ in shortages)),
         is_counted_by_us=is_counted,

@@ -15,7 +15,16 @@ from admission.inventory.das import ALLOCATION_CLAIMS, NODE_ACCELERATORS
 from admission.inventory.kueue_config import KueueConfig
 from admission.inventory.pods import LIVE_PODS
 from admission.inventory.snapshot import Key, Snapshot, Unread
-from admission.inventory.sources import BOOKINGS, FOR_INVENTORY, PODS, RESOURCE_CLAIMS, Manifests
+from admission.inventory.sources import (
+    BOOKINGS,
+    CLUSTER_QUEUES,
+    FOR_INVENTORY,
+    LOCAL_QUEUES,
+    OWN_QUEUES,
+    PODS,
+    RESOURCE_CLAIMS,
+    Manifests,
+)
 from admission.observe.collections import Collection, collections_of
 from admission.observe.installed import effective_settings, installed_settings
 from admission.output.wording import printable
@@ -56,7 +65,7 @@ class Listing:
         trim: Callable[[Json], Json] | None = None,
     ) -> Snapshot:
         """Lists them side by side, but for those that it has already. `trim` says what to keep of each manifest."""
-        wanted = (part for part in parts if part not in self._parts or (part in self._partial and not namespace))
+        wanted = (part for part in parts if self._lacks(part, namespace))
         collections = collections_of(wanted, Context(self.settings))
         await asyncio.gather(*(self._list(each, namespace, query or {}, trim) for each in collections))
         return self.snapshot()
@@ -70,12 +79,31 @@ class Listing:
         else:
             self._parts[part] = {key_of(found): part.digest(found)} if found else {}
 
-    async def add_holdings(self) -> Snapshot:
-        """The cards, and who holds each slice."""
+    async def add_own_queues(self) -> None:
+        """For an account that cannot list ClusterQueues, those of its LocalQueues that it may get."""
+        if (snapshot := self.snapshot()).has(CLUSTER_QUEUES):
+            return
+        found = {}
+        for name in {each.cluster_queue for each in snapshot.known(LOCAL_QUEUES).values()}:
+            with suppress(Forbidden):
+                if queue := await self.reader.get(OWN_QUEUES, name):
+                    found[key_of(queue)] = OWN_QUEUES.digest(queue)
+        self._parts[OWN_QUEUES] = found
+
+    async def add_holdings(self, namespace: str = "") -> Snapshot:
+        """The cards, and who holds each slice. An account that may not see everyone's gets those of `namespace`."""
         if (snapshot := await self.add(*FOR_INVENTORY)).has_inventory:
-            await self.add(*([RESOURCE_CLAIMS] if snapshot.is_on_dra else [ALLOCATION_CLAIMS, NODE_ACCELERATORS]))
-            await self.add(PODS, BOOKINGS, query=LIVE_PODS)
+            claims = (RESOURCE_CLAIMS,) if snapshot.is_on_dra else (ALLOCATION_CLAIMS, NODE_ACCELERATORS)
+            await self.add(*claims)
+            if not (await self.add(PODS, BOOKINGS, query=LIVE_PODS)).has(PODS) and namespace:
+                await self.add(*claims, namespace=namespace)
+                await self.add(PODS, namespace=namespace, query=LIVE_PODS)
         return self.snapshot()
+
+    def _lacks(self, part: Source[Any], namespace: str) -> bool:
+        if namespace and part.namespaced:
+            return not isinstance(self._parts.get(part), dict)
+        return part not in self._parts or part in self._partial
 
     async def _list(
         self, collection: Collection, namespace: str, query: dict[str, str], trim: Callable[[Json], Json] | None

@@ -30,7 +30,7 @@ def picture(nodes: Sequence[NodeView], in_full: bool) -> Iterator[Text]:
         yield from (*_in_lines(nodes), Text())
     yield Text(_totals(nodes))
     if any(card.fits is None and (card.slices or node.on_unknown_cards) for node in nodes for card in node.cards):
-        yield Text("?: the allocator does not tell the card or the place of some slices, so what fits is not known.")
+        yield Text("?: what fits is not known, since this account cannot see where every slice is.")
 
 
 def _drawn(node: NodeView, colours: dict[str, str]) -> Iterator[Text]:

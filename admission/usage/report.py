@@ -11,7 +11,7 @@ from msgspec import Struct, field
 
 from admission.inventory.queues import Reservation, StoredQueue, terms_in_force
 from admission.inventory.snapshot import Snapshot
-from admission.inventory.sources import CLUSTER_QUEUES, LOCAL_QUEUES, PODS, RESOURCE_CLAIMS, UNPLACED, WORKLOADS
+from admission.inventory.sources import LOCAL_QUEUES, PODS, RESOURCE_CLAIMS, UNPLACED, WORKLOADS
 from handlers.gpu.compute import COMPUTE
 from handlers.kube.quotas import FlavorResource
 
@@ -97,7 +97,7 @@ def _rows_by_team(snapshot: Snapshot) -> dict[str, list[Row]]:
         used[namespace, local.cluster_queue].update({key: each.total for key, each in local.reserved.items()})
     users, rows = Counter(target for _, target in used), defaultdict[str, list[Row]](list)
     for (namespace, target), amounts in sorted(used.items()):
-        queue = snapshot.known(CLUSTER_QUEUES).get(("", target))
+        queue = snapshot.visible_queues.get(target)
         rows[namespace] += _rows(target, queue, amounts, users[target] > 1, snapshot.settings.quota_resource)
     return rows
 

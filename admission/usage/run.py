@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Collection
+from dataclasses import replace
 
 from admission.cluster.client import FROM_WATCH_CACHE
 from admission.errors import InputError
@@ -30,6 +31,7 @@ async def read_usage(listing: Listing, namespace: str) -> list[TeamUsage]:
         listing.add(PODS, namespace=namespace, query=UNQUEUED_PODS),
         listing.add(UNPLACED, namespace=namespace, query=UNPLACED_PODS),
     )
+    await listing.add_own_queues()
     if any(pod and pod.has_claims for pod in listing.snapshot().known(PODS).values()):
         await listing.add(*FOR_INVENTORY, RESOURCE_CLAIMS, namespace=namespace)
     return usage_by_team(listing.snapshot())
@@ -37,9 +39,13 @@ async def read_usage(listing: Listing, namespace: str) -> list[TeamUsage]:
 
 async def read_cards(listing: Listing, namespace: str, names: Collection[str]) -> list[NodeView]:
     """The Nodes with GPUs; if they are given, only those of `names`, and those on which `namespace` holds a slice."""
-    snapshot = await listing.add_holdings()
+    snapshot = await listing.add_holdings(namespace or listing.reader.api.namespace)
     if absent := {*names} - {each.node.name for each in snapshot.cards.nodes if each.has_gpus}:
         raise InputError(f"there is no Node {quoted(min(absent))} with GPUs")
     nodes = (each for each in snapshot.cards.nodes if not names or each.node.name in names)
-    found = map(view, use_of(nodes, snapshot.holdings))
+    uses = use_of(nodes, snapshot.holdings)
+    if not snapshot.has_all_holdings:  # so a place that looks free may be another team's
+        uses = [use._replace(cards=[replace(card, is_known=False) for card in use.cards]) for use in uses]
+        uses = [use for use in uses if use.held]
+    found = map(view, uses)
     return [node for node in found if not namespace or any(each.team == namespace for each in node.slices)]

@@ -9,6 +9,7 @@ from admission.diagnosis.findings import Finding, Status
 from admission.diagnosis.stages import admission, pods
 from admission.diagnosis.stages.request import asking
 from admission.diagnosis.stages.shortage import waits_for_others
+from admission.diagnosis.stages.tried import held_alike
 from admission.diagnosis.views import is_live, title
 from admission.inventory.nodes import changed_at, time_of
 from admission.inventory.pods import asked_by, has_claims, is_admitted, is_unschedulable
@@ -49,7 +50,7 @@ def _pods(snapshot: Snapshot) -> Iterator[Finding]:
 def _workloads(snapshot: Snapshot) -> Iterator[Finding]:
     """A job that its user got wrong is no fault of the cluster."""
     stuck = [each for each in snapshot.all(WORKLOAD_MANIFESTS) if is_waiting(each) and not waits_for_others(each)]
-    for alike in admission.held_alike([each for each in stuck if _is_old(snapshot, each, "QuotaReserved")]):
+    for alike in held_alike([each for each in stuck if _is_old(snapshot, each, "QuotaReserved")]):
         jobs = [next(iter(owners_in(snapshot).parents(each)), each) for each in alike]
         if asking(family := family_of(snapshot, jobs[0])):
             yield from _for_all(admission.not_admitted(family, alike[0])[-1], "workload", jobs)

@@ -1,33 +1,20 @@
 """A Workload that Kueue has not admitted."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
-
-import orjson
 
 from admission.diagnosis.family import Family
 from admission.diagnosis.findings import Finding, ok, warning
 from admission.diagnosis.stages import holds, queue, shortage
 from admission.diagnosis.stages.request import missing_profile, profiles_behind, stored_uncharged
+from admission.diagnosis.stages.tried import tried_in_its_place
 from admission.diagnosis.undelivered import COMPARES_CLAIMS, has_lost_claims
-from admission.inventory.snapshot import Snapshot
-from admission.inventory.sources import ADMISSION_CHECKS, WORKLOAD_MANIFESTS
-from admission.inventory.workloads import is_active, is_waiting
+from admission.inventory.sources import ADMISSION_CHECKS
+from admission.inventory.workloads import is_active
 from admission.output.wording import counted, listed, plural
 from handlers.kube.names import MULTIKUEUE
 from handlers.kube.objects import condition, is_true, name_of, namespace_of
 from handlers.kube.unstructured import Json, dig, items, mapping, text
-
-
-def held_alike(workloads: Iterable[Json]) -> list[list[Json]]:
-    """Workloads that ask for the same and are in the same state, so that one can speak for the rest."""
-    found: dict[object, list[Json]] = defaultdict(list)
-    for each in workloads:
-        state = is_active(each), is_true(each, "Evicted"), bool(dig(each, "status", "admission"))
-        found[_shape(each), state].append(each)
-    return [*found.values()]
 
 
 def not_admitted(family: Family, workload: Json) -> list[Finding]:
@@ -80,7 +67,7 @@ def _without_quota(family: Family, workload: Json) -> Finding:
         or holds.held(family, workload)
     ):
         return finding
-    if not (tried := _tried_in_its_place(family.snapshot, workload)):
+    if not (tried := tried_in_its_place(family.snapshot, workload)):
         if has_lost_claims(workload):
             return warning(
                 f"Its Workload lacks its claims, and {COMPARES_CLAIMS}.",
@@ -110,33 +97,6 @@ def _no_card(family: Family, local_queue: str) -> Finding | None:
         profiles = profiles_behind(family, family.snapshot.flavor(flavor).node_labels)
         offers[flavor] = {profile for profile in profiles if profile.nvidia_resource not in barred}
     return missing_profile(family, offers, f"flavor of ClusterQueue {found.name}") if all(offers.values()) else None
-
-
-def _tried_in_its_place(snapshot: Snapshot, workload: Json) -> Json | None:
-    """Of equal Workloads in a queue, Kueue tries only the first, and writes its reasons on that one alone."""
-    state = condition(workload, "QuotaReserved")
-    own = workload if because(state) and state.get("reason") != "PendingEvaluation" else None
-    return _oldest_tried(snapshot).get(_shape(workload), own)
-
-
-@lru_cache(maxsize=1)
-def _oldest_tried(snapshot: Snapshot) -> dict[bytes, Json]:
-    """By shape."""
-    waiting = filter(is_waiting, snapshot.known(WORKLOAD_MANIFESTS).values())
-    tried = [each for each in waiting if "couldn't assign flavors" in because(condition(each, "QuotaReserved"))]
-    tried.sort(key=lambda each: text(each, "metadata", "creationTimestamp"), reverse=True)
-    return {_shape(each): each for each in tried}
-
-
-def _shape(workload: Json) -> bytes:
-    shape = [namespace_of(workload), dig(workload, "spec", "queueName"), dig(workload, "spec", "priority")]
-    for pod_set in items(workload, "spec", "podSets"):
-        spec = mapping(pod_set, "template", "spec")
-        containers = (*items(spec, "initContainers"), *items(spec, "containers"))
-        shape += [pod_set.get("count"), *(dig(each, "resources", "requests") for each in containers)]
-        shape += [dig(each, "resources", "limits") for each in containers]
-        shape += [spec.get(key) for key in ("nodeSelector", "affinity", "tolerations", "overhead", "resourceClaims")]
-    return orjson.dumps(shape, option=orjson.OPT_SORT_KEYS)
 
 
 def _checks(family: Family, workload: Json) -> Finding:

@@ -62,7 +62,7 @@ def _causes(family: Family, workload: Json) -> list[dict[str, str]]:
         return []
     names = queue.flavors_with({family.context.settings.quota_resource})
     flavors = {name: _as_it_is_now(family, name) for name in names if not queue.runs_elsewhere(name)}
-    for obj in map(_without_our_affinity, (workload, *readable(family))):
+    for obj in map(without_our_affinity, (workload, *readable(family))):
         by_flavor = (misfits(obj, flavor, family.context) for flavor in flavors.values())
         if found := [dict(zip(flavors, causes, strict=True)) for causes in zip(*by_flavor, strict=True)]:
             return found
@@ -77,7 +77,7 @@ def _as_it_is_now(family: Family, name: str) -> ResourceFlavor:
     return ResourceFlavor(dict(flavor.node_labels), nodes)
 
 
-def _without_our_affinity(obj: Json) -> Json:
+def without_our_affinity(obj: Json) -> Json:
     obj = deepcopy(obj)
     for pod_set in items(obj, "spec", "podSets"):
         for term in items(pod_set, "template", "spec", *NODE_SELECTOR_TERMS):

@@ -1,7 +1,7 @@
 """A Workload for which no flavor has room: by how much, and who holds the quota.
 
-The amounts come from Kueue's message on the Workload. Its scheduler alone knows every limit in a cohort, and a
-tenant can read the message but no ClusterQueue.
+Kueue's message on the Workload says which case it is. A tenant, who cannot read the cohort, has the amounts from
+there too.
 """
 
 import re
@@ -20,7 +20,7 @@ from admission.diagnosis.stages.holds import recount
 from admission.diagnosis.stages.request import asking
 from admission.inventory.flavors import CPU_FLAVOR
 from admission.inventory.pods import Holder
-from admission.inventory.queues import StoredQueue
+from admission.inventory.queues import StoredQueue, amount_of
 from admission.inventory.sources import CLUSTER_QUEUES, WORKLOADS
 from admission.inventory.workloads import SHORT_OF_QUOTA
 from admission.output.wording import counted, listed
@@ -47,6 +47,10 @@ def waits_for_others(workload: Json) -> bool:
     return bool(SHORT_OF_QUOTA.search(_message(workload)))
 
 
+def lacks_quota(workload: Json) -> bool:
+    return waits_for_others(workload) or bool(_TOO_LARGE.search(_message(workload)))
+
+
 def of(family: Family, workload: Json) -> Finding | None:
     message, name = _message(workload), text(workload, "spec", "queueName")
     local, queue = (family.local_queues or {}).get(name), family.queue_behind(name)
@@ -66,6 +70,7 @@ def of(family: Family, workload: Json) -> Finding | None:
     too_large = _shortages(_TOO_LARGE, message)
     hopeless = {each.flavor for each in too_large}
     if in_use := [each for each in _shortages(SHORT_OF_QUOTA, message) if each.flavor not in hopeless]:
+        in_use = _short_now(family, workload, target, {each.flavor for each in in_use}) or in_use
         remedy = f"wait for one of those to end, ask for less, or {raise_quota(queue)}"
         if "Pending the preemption" in message:
             remedy = "wait; Kueue is preempting other workloads to make room"
@@ -78,6 +83,22 @@ def of(family: Family, workload: Json) -> Finding | None:
         told = f"It does not tolerate the taint {tainted[1]} of the flavor {tainted[2]}, and no other flavor fits."
         return warning(told, "add the toleration, if those Nodes are meant for you")
     return _none_at_all(family, too_large, _OTHER_MODEL.findall(message), where)
+
+
+def _short_now(family: Family, workload: Json, target: str, flavors: set[str]) -> list[Shortage]:
+    """Kueue's message is from its last try, and can stop at the first resource that is short."""
+    if not family.snapshot.has(CLUSTER_QUEUES) or not (queue := family.snapshot.queues.get(target)):
+        return []
+    asked = [mapping(each, "resources") for each in items(workload, "status", "resourceRequests")]
+    needs: Counter[str] = Counter()
+    for each in [each for each in asked if family.context.settings.quota_resource in each] or asked:
+        needs.update({name: amount_of(name, amount) for name, amount in each.items()})
+    found = []
+    for flavor, name in queue.by_key:
+        short = needs[name] - family.snapshot.quota_tree.room(target, (flavor, name)).free
+        if flavor in flavors and needs[name] and short > 0:
+            found.append(Shortage(name, flavor, Fraction(short, amount_of(name, 1))))
+    return found if {each.flavor for each in found} == flavors else []
 
 
 def _is_runtimes(family: Family, workload: Json, resource: str) -> bool:
@@ -176,7 +197,7 @@ def _holders(family: Family, shortage: Shortage, target: str) -> Iterator[str]:
         for each in workload.assignments if not target or workload.cluster_queue in queues else ():
             if each.flavor == shortage.flavor:
                 held[Holder(namespace, *workload.owner)] += each.of(each.pods)[shortage.resource]
-    unit = 1000 if shortage.resource == "cpu" else 1
+    unit = amount_of(shortage.resource, 1)
     for holder, amount in (+held).most_common():
         yield f"{holder} ({_amount(family, shortage.resource, Fraction(amount, unit))})"
 

@@ -1,10 +1,12 @@
 """All that holds one workload back: a finding for each way in which its Workloads, and its Pods, are stuck."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from admission.diagnosis.family import Family
-from admission.diagnosis.findings import Finding, ok, warning
-from admission.diagnosis.stages import admission, pods, queue
+from admission.diagnosis.findings import Finding, Status, ok, warning
+from admission.diagnosis.stages import admission, pods, queue, rollout
+from admission.diagnosis.stages.tried import held_alike
 from admission.output.wording import counted
 from handlers.kube.names import MULTIKUEUE_ORIGIN
 from handlers.kube.objects import condition, has_ended, is_being_deleted, is_true, labels_of
@@ -25,8 +27,10 @@ def of_workload(family: Family) -> list[Finding]:
     findings = _admitted(family, admitted, has_waiting=bool(waiting)) if admitted else []
     if waiting and len(live) > 1:
         findings.append(ok(f"Of its {counted(len(live), 'Workload')}, Kueue has admitted {len(admitted)}."))
-    for alike in admission.held_alike(waiting):
+    for alike in held_alike(waiting):
         findings += [each for each in admission.not_admitted(family, alike[0]) if each not in findings]
+    if stalled := rollout.stalled(family):  # so it is no use to wait
+        return [*(replace(each, remedy="") if each.status is Status.OK else each for each in findings), stalled]
     return findings
 
 
