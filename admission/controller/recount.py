@@ -1,8 +1,9 @@
 """Have waiting Workloads counted again when what they were counted by has changed.
 
 The webhook alone knows how to count. So a Workload is sent a patch that changes nothing, the webhook adds what differs,
-and the API server stores it only if something does. Each Workload's *basis* is remembered: its queue and that queue's
-flavors, as the webhook reads them. Nothing is remembered at first, so new settings are covered by the restart.
+and the API server stores it only if something does. Each Workload's *basis* is remembered: its queue, that queue's
+flavors and its namespace's LimitRanges, as the webhook reads them. Nothing is remembered at first, so new settings are
+covered by the restart.
 
 A Workload that is pinned to a class of GPU models is also counted again when another class would serve it better:
 see `Moves`.
@@ -20,7 +21,15 @@ from admission.controller.moves import Moves
 from admission.controller.reconciler import Pass, Report
 from admission.inventory.sources import WORKLOADS
 from admission.inventory.workloads import Workload
-from handlers.core.facts import CLUSTER_QUEUE, COHORT_QUOTA, LOCAL_QUEUE, QUEUE_QUOTA, RESOURCE_FLAVOR, ResourceFlavor
+from handlers.core.facts import (
+    CLUSTER_QUEUE,
+    COHORT_QUOTA,
+    LIMIT_RANGE,
+    LOCAL_QUEUE,
+    QUEUE_QUOTA,
+    RESOURCE_FLAVOR,
+    ResourceFlavor,
+)
 
 PER_SECOND = 45
 """Fewer than the owners that the webhook may look up in a second."""
@@ -47,9 +56,18 @@ def _without_node_labels(flavor: ResourceFlavor) -> object:
     return flavor.labels, flavor.taints, flavor.models, [group.room for group in flavor.nodes], whole
 
 
+def _default_gb(cluster: Pass) -> dict[str, set[str]]:
+    """By namespace, what its LimitRanges give a container that requests no GB."""
+    quota, found = cluster.snapshot.settings.quota_resource, dict[str, set[str]]()
+    for (namespace, _), defaults in cluster.items(LIMIT_RANGE).items():
+        if quota in defaults:
+            found.setdefault(namespace, set()).add(defaults[quota])
+    return found
+
+
 class Recount:
     name = "workloads"
-    sources = (LOCAL_QUEUE, CLUSTER_QUEUE, QUEUE_QUOTA, COHORT_QUOTA, RESOURCE_FLAVOR, WORKLOADS)
+    sources = (LOCAL_QUEUE, CLUSTER_QUEUE, QUEUE_QUOTA, COHORT_QUOTA, RESOURCE_FLAVOR, LIMIT_RANGE, WORKLOADS)
 
     def __init__(self, in_batches: bool = True) -> None:
         self._moves = Moves()
@@ -57,6 +75,7 @@ class Recount:
         self._bases: dict[tuple[str, str, bool], _Basis] = {}
         self._counted: dict[str, _Basis | None] = {}
         """By UID, for every Workload of the last pass."""
+        self._default_gb: dict[str, set[str]] = {}
         self._last_pass = float("-inf")
 
     async def reconcile(self, cluster: Pass) -> dict[str, Report]:
@@ -88,6 +107,7 @@ class Recount:
         )
 
     def _due(self, cluster: Pass) -> list[tuple[Key, Workload, _Basis]]:
+        self._default_gb = _default_gb(cluster)
         now, counted, due = monotonic(), dict[str, _Basis | None](), []
         bases = {of: self._basis(cluster, of, now) for of in self._bases if of[:2] in cluster.items(LOCAL_QUEUE)}
         for key, workload in cluster.items(WORKLOADS).items():
@@ -121,6 +141,7 @@ class Recount:
         # Nodes come and go far more often than their sizes change, and only a selector reads their labels.
         facts = (
             queue,
+            self._default_gb.get(namespace),
             flavors if selects_nodes else [each and _without_node_labels(each) for each in flavors],
         )
         known = self._bases.get(of)

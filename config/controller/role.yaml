@@ -12,6 +12,7 @@ rules:
 # Waiting Workloads, what they are counted by, and the summary of each flavor's Nodes.
 - {apiGroups: [kueue.x-k8s.io], resources: [localqueues, clusterqueues], verbs: [list, watch]}
 - {apiGroups: [kueue.x-k8s.io], resources: [workloads, resourceflavors], verbs: [list, watch, patch]}
+- {apiGroups: [""], resources: [limitranges], verbs: [list, watch]}
 # The quota of ClusterQueues that have a share, and their flavors. It can make no queue, and delete none.
 - {apiGroups: [kueue.x-k8s.io], resources: [clusterqueues], verbs: [get, patch]}
 - {apiGroups: [kueue.x-k8s.io], resources: [resourceflavors], verbs: [create]}

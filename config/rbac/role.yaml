@@ -18,6 +18,8 @@ rules:
 - apiGroups: [""]
   resources: [namespaces]
   verbs: [get, list, watch]
+# Kueue counts a default request in place of a charge that is only a limit, as Spark's is.
+- {apiGroups: [""], resources: [limitranges], verbs: [list]}
 # Single objects: the owners of a Pod or a Workload, the Workload of a StatefulSet, and a TrainJob's runtime.
 - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [get]}
 - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get]}

@@ -160,6 +160,12 @@ def _training_runtime(runtime: Json) -> TrainingRuntime:
     return TrainingRuntime(dig(runtime, "spec", "mlPolicy", "flux") is not None, frozenset(sections))
 
 
+def _default_requests(limit_range: Json) -> Json:
+    limits = items(limit_range, "spec", "limits")
+    return next((mapping(each, "defaultRequest") for each in limits if text(each, "type") == "Container"), {})
+
+
+LIMIT_RANGE = Source("LimitRange", "", ("v1",), "limitranges", True, _default_requests)
 _TRAINER = ("trainer.kubeflow.org", ("v1alpha1",))
 TRAINING_RUNTIME = Source("TrainingRuntime", *_TRAINER, "trainingruntimes", True, _training_runtime)
 CLUSTER_TRAINING_RUNTIME = Source(
@@ -223,6 +229,7 @@ SOURCES: tuple[Source[Any], ...] = (
     ADMISSION_CHECK,
     CLAIM_TEMPLATE,
     RUNTIME_CLASS,
+    LIMIT_RANGE,
     TRAINING_RUNTIME,
     CLUSTER_TRAINING_RUNTIME,
     RESOURCE_FLAVOR,

@@ -5,13 +5,11 @@ from collections.abc import Iterator
 from admission.diagnosis.findings import Finding, fault, ok, warning
 from admission.diagnosis.remedies import cap
 from admission.diagnosis.views import title, unreviewed
-from admission.inventory.kueue_config import framework_of
 from admission.inventory.snapshot import Snapshot
 from admission.inventory.sources import LIMIT_RANGES, RESOURCE_QUOTAS
 from admission.output.wording import listed
 from handlers.gpu.cards import GIB
 from handlers.gpu.profile import Profile, is_slice, parse_profile
-from handlers.kinds.spark import SPARK_APPLICATION
 from handlers.kube.names import GPU_MEMORY, NVIDIA_SLICE
 from handlers.kube.objects import namespace_of
 from handlers.kube.quantity import parse_quantity
@@ -87,12 +85,6 @@ def _on_the_charge(snapshot: Snapshot, name: str, limit: Json) -> Iterator[Findi
         yield warning(
             f"{name} caps {quota} only where Kueue admits a template: Pods and Deployments hold claims instead",
             f"take {quota} out of it, and leave the profiles that are too large out of the setting allowedProfiles",
-        )
-    has_default = any(quota in mapping(limit, section) for section in ("default", "defaultRequest"))
-    if has_default and framework_of(SPARK_APPLICATION) in snapshot.kueue_or_defaults.frameworks:
-        yield warning(
-            f"Kueue counts the default of {name} in place of the charge for a SparkApplication's gpu",
-            f"if Spark runs in that namespace, take {quota} out of the LimitRange",
         )
 
 

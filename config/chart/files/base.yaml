@@ -16,6 +16,7 @@ rules:
 - apiGroups: [""]
   resources: [namespaces]
   verbs: [get, list, watch]
+- {apiGroups: [""], resources: [limitranges], verbs: [list]}
 - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [get]}
 - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get]}
 - {apiGroups: [apps], resources: [deployments, replicasets, statefulsets, daemonsets], verbs: [get]}

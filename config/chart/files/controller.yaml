@@ -10,6 +10,7 @@ rules:
 - {apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [list, watch]}  # Volcano needs those resources
 - {apiGroups: [kueue.x-k8s.io], resources: [localqueues, clusterqueues], verbs: [list, watch]}
 - {apiGroups: [kueue.x-k8s.io], resources: [workloads, resourceflavors], verbs: [list, watch, patch]}
+- {apiGroups: [""], resources: [limitranges], verbs: [list, watch]}
 - {apiGroups: [kueue.x-k8s.io], resources: [clusterqueues], verbs: [get, patch]}
 - {apiGroups: [kueue.x-k8s.io], resources: [resourceflavors], verbs: [create]}
 - {apiGroups: [kueue.x-k8s.io], resources: [cohorts], verbs: [list, watch]}

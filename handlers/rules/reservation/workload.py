@@ -12,6 +12,7 @@ from handlers.rules.reservation import affinity, overhead, whole
 from handlers.rules.reservation.charged import charged_requests, may_owe_gb
 from handlers.rules.reservation.claim_note import ClaimNote
 from handlers.rules.reservation.claims import behind_placeholders, placeholders_of, take_out, with_memory
+from handlers.rules.reservation.limit_ranges import with_hidden_gb
 from handlers.rules.reservation.pins import Pins
 from handlers.rules.reservation.prices import price_classes
 from handlers.rules.reservation.promised import as_promised
@@ -23,14 +24,14 @@ def apply(review: Review) -> None:
     # Pod sets are immutable once quota is reserved. MultiKueue deletes a worker's copy that differs from the manager's.
     if dig(review.old, "status", "admission") or MULTIKUEUE_ORIGIN in review.labels:
         return
+    owner = review.context.kinds.of(next(iter(items(review.object, "metadata", "ownerReferences")), None))
+    for pod_set in review.templates if owner and owner.keeps_workload else ():
+        _request_charge(pod_set, review.settings.quota_resource)
     note, pins = ClaimNote(review), Pins(review)
     for pod_set in review.templates:
         review.attempt(_reserve, review, pod_set, note, pins)
     note.write()
     pins.write()
-    owner = review.context.kinds.of(next(iter(items(review.object, "metadata", "ownerReferences")), None))
-    for pod_set in review.templates if owner and owner.keeps_workload else ():
-        _request_charge(pod_set, review.settings.quota_resource)
 
 
 def _request_charge(pod_set: Template, quota: str) -> None:
@@ -100,6 +101,7 @@ def _reserve(review: Review, pod_set: Template, note: ClaimNote, pins: Pins) -> 
     elif causes and not expressions:
         expressions = affinity.excluding(flavors, {*causes}, review.settings.gpus.node_label)
     affinity.write(pod_set, users, expressions)
+    amounts = with_hidden_gb(review, pod_set, amounts)
     # The affinity may not be enough: Kueue passes over an expression on a label that a flavor lacks.
     fits_none = bool(causes) and len(causes) == len(flavors)
     holds = {FITS_NO_NODE: fits_none, AWAITS_QUEUE: _awaits_queue(review, pod_set)}

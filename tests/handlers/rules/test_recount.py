@@ -95,3 +95,35 @@ def test_a_hold_ends_in_audit_mode_too(kind):
     queued = Queued(template("3g.40gb"), kind=kind)
     waiting = admit(queued.sent, queued.sent, manager="slicetoll", facts=[queued.owner])
     assert admit(waiting, waiting, mode="audit", **queued.how)["spec"] == queued.reserve()["spec"] != waiting["spec"]
+
+
+def limit_range(namespace="default", **limit):
+    metadata = {"name": "gpu", "namespace": namespace}
+    return {"apiVersion": "v1", "kind": "LimitRange", "metadata": metadata, "spec": {"limits": [limit]}}
+
+
+@pytest.mark.parametrize("backend", ["das", "dra"])
+@pytest.mark.parametrize(
+    ("limits", "added"),
+    [
+        (limit_range(type="Container", defaultRequest={MEM: "0"}), "40"),
+        (limit_range(type="Container", defaultRequest={MEM: "10"}), "30"),
+        (limit_range(type="Container", defaultRequest={"cpu": "1"}), None),
+        (limit_range("elsewhere", type="Container", defaultRequest={MEM: "0"}), None),
+    ],
+)
+def test_spark_pays_in_overhead_what_a_limit_ranges_default_hides_while_that_is_there(backend, limits, added):
+    queued = Queued(template("3g.40gb"), kind="SparkApplication", backend=backend)
+    pod = pods_of(queued.owner)[0]
+    pod["spec"]["containers"][0]["resources"] = {"limits": {MEM: "40"}}
+    queued.sent = workload_for({"driver": pod}, "full", queued.owner)
+    waiting = queued.reserve(facts=[*CLUSTER, limits])
+    assert (spec_of(waiting)["overhead"].get(MEM), counted(waiting)[COMPUTE]) == (added, 3)
+    assert reserve(waiting, waiting, **queued.how)["spec"] == queued.reserve()["spec"]
+
+
+@pytest.mark.parametrize("kind", ["Job", "StatefulSet"])
+def test_a_charge_that_is_requested_is_not_counted_twice_under_a_limit_range(kind):
+    queued = Queued(template("3g.40gb"), kind=kind)
+    zero = limit_range(type="Container", defaultRequest={MEM: "0"})
+    assert counted(queued.reserve(facts=[*queued.how["facts"], zero]))[MEM] == 40

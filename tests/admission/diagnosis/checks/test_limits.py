@@ -33,12 +33,6 @@ def test_the_replacement_holds_on_das_and_in_part_on_dra():
     assert "Pods and Deployments" in only("WARNING", ranged(IN_GB, backend="dra")).cause
 
 
-def test_the_replacement_is_warned_of_where_kueue_queues_spark():
-    spark = {"integrations": {"frameworks": ["sparkoperator.k8s.io/sparkapplication"]}}
-    assert "SparkApplication's gpu" in only("WARNING", ranged(IN_GB, kueue=spark)).cause
-    assert passes(ranged({"type": "Pod", "max": {MEM: 80}}, kueue=spark))
-
-
 @pytest.mark.parametrize("backend", ["das", "dra"])
 @pytest.mark.parametrize(
     ("limit", "effect"),
