@@ -118,7 +118,8 @@ class Recount:
                 bases[of] = self._basis(cluster, of, now)
             is_fresh = bases[of].has_queue and bases[of].settles < self._last_pass  # for one that was made since
             counted[workload.uid] = self._counted.get(workload.uid, bases[of] if is_fresh else None)
-            if counted[workload.uid] is not bases[of]:
+            is_held_in_vain = workload.awaits_queue and bases[of].has_queue  # the webhook learnt of the queue late
+            if counted[workload.uid] is not bases[of] or is_held_in_vain:
                 due.append((key, workload, bases[of]))
         self._bases, self._counted, self._last_pass = bases, counted, now
         return due
@@ -147,7 +148,8 @@ class Recount:
         known = self._bases.get(of)
         if known and known.facts == facts:
             return known
-        return _Basis(facts, bool(queue), now + WEBHOOK_LAG if queue else now)
+        has_queue = bool(queue and queue.covered)
+        return _Basis(facts, has_queue, now + WEBHOOK_LAG if has_queue else now)
 
     async def _count(self, cluster: Pass, key: Key, workload: Workload) -> Report | None:
         """Raises an ApiError that may pass."""

@@ -14,7 +14,7 @@ from handlers import Context
 from handlers.backends.placeholders import placeholders_in
 from handlers.core.template.arithmetic import peak
 from handlers.core.template.template import Template
-from handlers.kube.names import HOLDS, KUEUE, MULTIKUEUE_ORIGIN, WHOLE_GPU
+from handlers.kube.names import AWAITS_QUEUE, HOLDS, KUEUE, MULTIKUEUE_ORIGIN, WHOLE_GPU
 from handlers.kube.objects import condition, controller_of, is_being_deleted, is_true, labels_of, name_of, uid_of
 from handlers.kube.quantity import parse_whole
 from handlers.kube.selectors import NODE_SELECTOR_TERMS
@@ -99,6 +99,7 @@ class Workload(NamedTuple):
     """The flavors that would take it, but for quota that is in use."""
     is_counted_by_us: bool
     """Whether it may hold something that the webhook wrote, and can still change."""
+    awaits_queue: bool
     selects_nodes: bool
     pin: Pin | None
 
@@ -155,6 +156,7 @@ def read_workload(workload: Json, context: Context) -> Workload:
         needs=_shared(_needs(workload)) if shortages else (),
         short_in=_shared(frozenset(flavor for _, flavor, _ in shortages)),
         is_counted_by_us=is_counted,
+        awaits_queue=any(AWAITS_QUEUE in mapping(each.pod_spec, "overhead") for each in pod_sets),
         selects_nodes=is_counted and any(map(_selects_nodes, pod_sets)),
         pin=read_pin(workload) if is_counted else None,
     )

@@ -30,7 +30,8 @@ def held(family: Family, workload: Json) -> Finding | None:
     if _with(workload, AWAITS_QUEUE):
         if family.local_queues is None:
             return warning(f"It is held until its queue {queue} exists.", f"if it does, {recount(workload)}")
-        return warning(f"It came before its queue {queue}, and is held until it is counted for it.", recount(workload))
+        told = f"It came before its queue {queue} had quota, and is held until it is counted for that."
+        return warning(told, recount(workload))
     if not _with(workload, FITS_NO_NODE):
         return None
     told = f"No Node of its queue {queue} could take one of its Pods, so it takes no quota."

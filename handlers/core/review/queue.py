@@ -50,6 +50,11 @@ class Queue:
                 self.cluster_queue = target
         self.checks, self.covered, self._quotas = found or _UNKNOWN
 
+    @property
+    def is_yet_to_come(self) -> bool:
+        """Whether nothing tells what it will cover. A queue with a share is empty until the controller fills it in."""
+        return bool(self.missing or (self.cluster_queue and not self.covered))
+
     def flavors(self, resource: str, *, own: bool = False) -> dict[str, ResourceFlavor]:
         """The flavors in which it covers a resource or, with `own`, has some without borrowing."""
         names = (each.flavor for each in self._quotas if resource in (each.nominal if own else each.covered))

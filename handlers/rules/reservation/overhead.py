@@ -9,7 +9,7 @@ from handlers.core.review.queue import Queue
 from handlers.core.review.review import Review
 from handlers.core.template.arithmetic import held_gb
 from handlers.core.template.template import Template
-from handlers.gpu.cards import Card
+from handlers.gpu.cards import CARDS, Card
 from handlers.gpu.compute import COMPUTE_MEASURES, compute_resources
 from handlers.gpu.models import can_serve
 from handlers.gpu.profile import Profile, parse_profile
@@ -33,8 +33,8 @@ class WholeGpus(NamedTuple):
 
 
 def counts_slices(queue: Queue) -> bool:
-    """Whether the queue counts anything of a slice besides its GB."""
-    return bool(_measures(queue.covered))
+    """Whether the queue counts anything of a slice besides its GB. One that is yet to come may."""
+    return queue.is_yet_to_come or bool(_measures(queue.covered))
 
 
 def amounts(
@@ -74,8 +74,19 @@ def topped_up(
 
 def _countable(review: Review, pod_set: Template) -> frozenset[str]:
     """Kueue lets an elastic job grow only in the resources with which it was admitted."""
+    if review.its_queue().is_yet_to_come:
+        return _all_that_a_queue_may_cover(review)
     covered, replaced = review.its_queue().covered, replaced_by(review)
     return covered.intersection(replaced.flavors.get(pod_set.name, covered)) if replaced else covered
+
+
+def _all_that_a_queue_may_cover(review: Review) -> frozenset[str]:
+    """Under `quotaCheckStrategy: IgnoreUndeclared`, Kueue passes over the hold, and over what the queue lacks."""
+    context = review.context
+    caps = (
+        profile.nvidia_resource for card in (*CARDS.values(), *context.models.values()) for profile in card.profiles
+    )
+    return frozenset((review.settings.quota_resource, WHOLE_GPU, *COMPUTE_MEASURES, *context.counters, *caps))
 
 
 def _counters(review: Review, covered: frozenset[str]) -> Scarce:

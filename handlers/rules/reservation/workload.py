@@ -6,7 +6,7 @@ from handlers.core.request.models import serving_models
 from handlers.core.review import whole_gpus
 from handlers.core.review.review import Review
 from handlers.core.template.template import Template, by_name
-from handlers.kube.names import AWAITS_QUEUE, FIELD_MANAGER, FITS_NO_NODE, HIDDEN_CLAIMS, MULTIKUEUE_ORIGIN, WHOLE_GPU
+from handlers.kube.names import AWAITS_QUEUE, FITS_NO_NODE, HIDDEN_CLAIMS, MULTIKUEUE_ORIGIN, WHOLE_GPU
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 from handlers.rules.reservation import affinity, overhead, whole
 from handlers.rules.reservation.charged import charged_requests, may_owe_gb
@@ -104,7 +104,8 @@ def _reserve(review: Review, pod_set: Template, note: ClaimNote, pins: Pins) -> 
     amounts = with_hidden_gb(review, pod_set, amounts)
     # The affinity may not be enough: Kueue passes over an expression on a label that a flavor lacks.
     fits_none = bool(causes) and len(causes) == len(flavors)
-    holds = {FITS_NO_NODE: fits_none, AWAITS_QUEUE: _awaits_queue(review, pod_set)}
+    # Kueue admits a Workload the moment that its queue has quota, before it can be counted for that queue.
+    holds = {FITS_NO_NODE: fits_none, AWAITS_QUEUE: queue.is_yet_to_come and bool(asked or wanted)}
     overhead.write(review, pod_set, amounts | {name: 1 for name, applies in holds.items() if applies})
     has_placeholders = _names_claims(pod_set) and review.facts is not None and placeholders_of(pod_set)
     if has_placeholders or claimed or review.settings.quota_resource in amounts:
@@ -115,15 +116,6 @@ def _was_priced(review: Review, pod_set: Template) -> bool:
     """Whether we wrote the stored overhead. If not, Kueue copied it from the job, where a user can write any."""
     stored = by_name(review.old_templates).get(pod_set.name)
     return stored is not None and review.settings.quota_resource in mapping(stored.pod_spec, "overhead")
-
-
-def _awaits_queue(review: Review, pod_set: Template) -> bool:
-    """Kueue admits a Workload the moment that its queue appears, before it can be counted for that queue.
-
-    Only the controller starts this hold, since it takes the controller to end it.
-    """
-    is_held = review.request.field_manager == FIELD_MANAGER or AWAITS_QUEUE in mapping(pod_set.pod_spec, "overhead")
-    return is_held and bool(review.its_queue().missing)
 
 
 def _expressions(

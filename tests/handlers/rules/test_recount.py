@@ -5,9 +5,12 @@ import pytest
 from tests.support.admit import admit, clone
 from tests.support.queues import kueue
 from tests.support.reservation import (
+    CAP,
     CLUSTER,
     COMPUTE,
     GPUS,
+    PAIRS,
+    QUADS,
     Queued,
     counted,
     ours,
@@ -81,13 +84,23 @@ def test_an_elastic_job_grows_in_the_resources_with_which_it_was_admitted(is_run
     assert len(counted(queued.reserve())) == 3
 
 
-def test_the_controller_alone_holds_a_workload_for_its_missing_queue_and_any_write_ends_that_once_it_exists():
-    queued, held = Queued(template("3g.40gb")), "slicetoll.io/awaits-queue"
-    early = queued.reserve(facts=[])
-    assert held not in counted(early)
-    waiting = admit(early, early, manager="slicetoll", facts=[])
-    assert held in counted(reserve(waiting, waiting, facts=[]))
-    assert reserve(waiting, waiting, **queued.how) == queued.reserve()
+@pytest.mark.parametrize(
+    "facts",
+    [[], [kueue("LocalQueue", "full", clusterQueue="new"), kueue("ClusterQueue", "new")]],
+    ids=["none", "empty"],
+)
+def test_a_workload_is_held_from_the_start_until_its_queue_has_quota_and_any_write_then_ends_that(facts):
+    queued = Queued(template("3g.40gb"))
+    early = queued.reserve(facts=facts)
+    assert counted(early)["slicetoll.io/awaits-queue"] == 1
+    assert reserve(early, early, **queued.how) == queued.reserve()
+
+
+def test_one_that_comes_before_its_queue_is_counted_in_full_for_a_kueue_that_ignores_the_hold():
+    queued = Queued(template("4g.40gb"))
+    in_full = {MEM: 40, COMPUTE: 4, PAIRS: 2, QUADS: 1, CAP: 1}
+    assert counted(queued.reserve()) == in_full
+    assert counted(queued.reserve(facts=[])) == in_full | {"slicetoll.io/awaits-queue": 1}
 
 
 @pytest.mark.parametrize("kind", ["Pod", "StatefulSet"])

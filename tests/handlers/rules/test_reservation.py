@@ -78,7 +78,7 @@ def test_a_cap_names_a_profile_with_a_suffix_as_a_pod_does():
 
 
 @both_back_ends
-@pytest.mark.parametrize("queue", ["plain", "missing", ""])
+@pytest.mark.parametrize("queue", ["plain", ""])
 def test_a_queue_that_covers_only_gb_gets_nothing_new(backend, queue):
     queued = Queued(template("3g.40gb"), queue, backend=backend)
     assert queued.reserve() == queued.sent
