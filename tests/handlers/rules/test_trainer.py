@@ -64,6 +64,20 @@ def test_flux_is_refused_a_charge_that_it_would_take_for_gpus(kind):
     assert judge(job, facts=facts, quotaResource="example.com/vram").allowed
 
 
+@pytest.mark.parametrize("backend", ["das", "dra"])
+def test_flux_takes_the_whole_gpus_that_its_refusal_advises(backend):
+    job = make("TrainJob", template({WHOLE: 2}))
+    assert admit(job, facts=[runtime("flux")], backend=backend)["spec"] == job["spec"]
+
+
+def test_a_count_of_slices_beside_memory_is_not_kept_as_whole_gpus():
+    manifest = make("TrainJob", template({"slicetoll.io/gpu-memory": "9Gi", WHOLE: 2}))
+    how = {"facts": [runtime(limits=TWO)], "backend": "dra", "gpus": {"models": {"H100": "h100-80gb"}}}
+    stored = admit(applied(manifest), **how)
+    assert (whole_gpus(stored), stored["spec"]["trainer"]["numProcPerNode"]) == ({"limits": "0"}, 2)
+    assert admit(applied(manifest, stored), stored, **how)["spec"] == stored["spec"]
+
+
 def test_a_runtime_is_known_by_its_policy_and_not_by_its_name():
     assert judge(make("TrainJob", runtimeRef={"name": "flux-lora"}), facts=[runtime(name="flux-lora")]).allowed
 
