@@ -8,7 +8,8 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar, cast
 from handlers.core.found_cards import FOUND_CARDS, Models, read_cards
 from handlers.core.gpu_nodes import GPU_NODES, GpuNodes, read_gpu_nodes
 from handlers.core.node_summary import ANY_NODE, NodeGroup, read_summary
-from handlers.kube.names import NODE_SUMMARY, WHOLE_GPU
+from handlers.gpu.profile import is_slice
+from handlers.kube.names import GPU_MEMORY, NODE_SUMMARY, WHOLE_GPU
 from handlers.kube.objects import has_ended, is_being_deleted, is_true
 from handlers.kube.quantity import parse_quantity
 from handlers.kube.quotas import QuotaTree, read_member
@@ -146,18 +147,22 @@ class TrainingRuntime(NamedTuple):
     is_flux: bool
     whole_gpus_in: frozenset[str]
     """Which of `limits` and `requests` give its `node` container whole GPUs."""
+    has_slices: bool
 
 
 def _training_runtime(runtime: Json) -> TrainingRuntime:
-    sections = set()
+    sections, names = set(), set[str]()
     for job in items(runtime, "spec", "template", "spec", "replicatedJobs"):
         step = text(job, "template", "metadata", "labels", "trainer.kubeflow.org/trainjob-ancestor-step")
         for container in items(job, "template", "spec", "template", "spec", "containers"):
             if text(container, "name") == "node" and (step == "trainer" or text(job, "name") == "node"):
                 for section in ("limits", "requests"):
-                    if parse_quantity(dig(container, "resources", section, WHOLE_GPU)):
+                    amounts = mapping(container, "resources", section)
+                    names |= {name for name, amount in amounts.items() if parse_quantity(amount)}
+                    if parse_quantity(amounts.get(WHOLE_GPU)):
                         sections.add(section)
-    return TrainingRuntime(dig(runtime, "spec", "mlPolicy", "flux") is not None, frozenset(sections))
+    has_slices = GPU_MEMORY in names or any(map(is_slice, names))
+    return TrainingRuntime(dig(runtime, "spec", "mlPolicy", "flux") is not None, frozenset(sections), has_slices)
 
 
 def _default_requests(limit_range: Json) -> Json:

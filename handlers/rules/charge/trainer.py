@@ -33,6 +33,13 @@ def fit_runtime(review: Review, intent: Intent) -> None:
             f"its runtime uses Flux, which would take each GB of {quota} for a GPU",
             f'ask for whole GPUs with {WHOLE_GPU}, or ask your admin for a quotaResource without "gpu" in its name',
         )
+    if runtime.has_slices:
+        raise Refused(
+            Reason.NOT_CHARGED,
+            template.cursor.path("spec", "runtimeRef"),
+            "its runtime asks for slices too, which Trainer would add to the job's without a charge",
+            "take them out of the runtime, and ask only in spec.trainer.resourcesPerNode",
+        )
     if runtime.whole_gpus_in and not any(parse_whole(_section(template, each).get(WHOLE_GPU)) for each in _SECTIONS):
         for section in sorted({"limits", *runtime.whole_gpus_in}):
             _ask_for_none(template, section)

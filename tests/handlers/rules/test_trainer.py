@@ -78,6 +78,12 @@ def test_a_count_of_slices_beside_memory_is_not_kept_as_whole_gpus():
     assert admit(applied(manifest, stored), stored, **how)["spec"] == stored["spec"]
 
 
+@pytest.mark.parametrize("resource", ["nvidia.com/mig-1g.5gb", "slicetoll.io/gpu-memory"])
+def test_slices_in_the_runtime_too_are_refused_before_the_job_takes_quota(resource):
+    assert "take them out of the runtime" in refusal(make("TrainJob"), facts=[runtime(limits={resource: "1"})])
+    assert judge(make("TrainJob"), facts=[runtime(limits={resource: "0"})]).allowed
+
+
 def test_a_runtime_is_known_by_its_policy_and_not_by_its_name():
     assert judge(make("TrainJob", runtimeRef={"name": "flux-lora"}), facts=[runtime(name="flux-lora")]).allowed
 
