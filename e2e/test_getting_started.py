@@ -1,8 +1,8 @@
 """Runs the commands of docs/getting-started.md as it prints them, and expects the output that it shows. With Kueue,
-it goes on to the example of borrowing and priorities in docs/queues.md.
+it goes on to the example of borrowing and priorities in docs/queues.md, and to docs/services.md.
 
 Two steps need a kubelet: running the chart's Pods, and reading a container's log (e2e/test_kubelet_dra.py). Here
-`install` stands in for the first, and Pods are bound but never start.
+`install` stands in for the first, and Pods only seem to start.
 """
 
 import doctest
@@ -11,7 +11,9 @@ import os
 import re
 import subprocess
 import sysconfig
-from contextlib import ExitStack
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
@@ -22,6 +24,7 @@ from e2e.harness import ControlPlane, eventually, run_slicetoll, tool
 from e2e.harness.controller import run_controller
 from e2e.harness.gpus import A100, DEVICE_CLASS, dra_node
 from e2e.harness.kueue import NAMESPACE, run_kueue
+from e2e.harness.pods import live_pods
 from e2e.harness.server import CONFIG
 from e2e.rendering import load
 
@@ -37,6 +40,7 @@ def steps_of(page):
 
 
 PAGE = (DOCS / "getting-started.md").read_text()
+SERVICES = (DOCS / "services.md").read_text()
 STEPS = steps_of(PAGE)
 NEEDS_KUEUE = ("slicetoll doctor", "slicetoll explain", "slicetoll usage")
 """These only read, so they are also tried again until the controllers have caught up."""
@@ -48,7 +52,8 @@ def site(request, monkeypatch):
     if not request.node.get_closest_marker("kueue"):  # upstream's CRDs are slow, and only Kueue needs them
         monkeypatch.delenv("SLICETOLL_E2E_CRDS", raising=False)
     with ControlPlane() as plane:
-        for obj in (DEVICE_CLASS, *dra_node("gpu-1", A100, 2)):
+        nodes = (dra_node(name, A100, cards) for name, cards in getattr(request, "param", {"gpu-1": 2}).items())
+        for obj in (DEVICE_CLASS, *(obj for node in nodes for obj in node)):
             plane.cluster.create(obj)
         yield plane.cluster
 
@@ -72,6 +77,22 @@ def install(cluster, folder, command, shell, stack):
     stack.enter_context(run_controller(cluster, server))
 
 
+@contextmanager
+def kubelets(cluster):
+    def play():
+        while not is_over.wait(0.3):
+            for namespace in ("vision", "speech"):
+                live_pods(cluster, namespace)
+
+    is_over = threading.Event()
+    with ThreadPoolExecutor() as pool:
+        playing = pool.submit(play)
+        try:
+            yield
+        finally:
+            is_over.set(), playing.result()
+
+
 def follow(cluster, folder, steps):
     path = [
         str(folder / "venv/bin"),  # where the page installs a release
@@ -88,16 +109,13 @@ def follow(cluster, folder, steps):
         return done.stdout
 
     def expect(command, shown):
-        for pod in cluster.list("Pod"):
-            if "deletionTimestamp" in pod["metadata"]:
-                cluster.delete(pod, gracePeriodSeconds=0)  # as a kubelet would
         printed, flags = shell(command), doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
         assert doctest.OutputChecker().check_output(shown, printed, flags), f"{command}\n{printed}"
         return True
 
-    name, manifest = re.search(r"Save this as `(.*?)`.*?```yaml\n(.*?)```", PAGE, re.S).groups()
-    (folder / name).write_text(manifest)
-    with ExitStack() as stack:
+    for name, manifest in re.findall(r"Save this as `(.*?)`.*?```yaml\n(.*?)```", PAGE + SERVICES, re.S):
+        (folder / name).write_text(manifest)
+    with kubelets(cluster), ExitStack() as stack:
         for command, shown in steps:
             if command.startswith("helm upgrade"):
                 install(cluster, folder, command, shell, stack)
@@ -120,3 +138,14 @@ def test_every_step_with_kueue(site, tmp_path):
         follow(site, tmp_path, STEPS + steps_of((DOCS / "queues.md").read_text()))
         suspended = {job["metadata"]["name"]: job["spec"]["suspend"] for job in site.list("Job")}
     assert suspended == {"sweep": True, "tune": False, "hello": True, "urgent": False}
+
+
+@pytest.mark.kueue
+@pytest.mark.parametrize("site", [{"gpu-1": 1, "gpu-2": 1}], indirect=True)
+def test_the_page_on_services(site, tmp_path):
+    setting_up = [(command, "...") for command, _ in STEPS if command.startswith(("helm", "slicetoll queues"))]
+    with run_kueue(site, KUEUE_PROGRAM, {"resources": {}}):
+        follow(site, tmp_path, setting_up + steps_of(SERVICES))
+        images = [pod["spec"]["containers"][0]["image"] for pod in site.list("Pod", "speech")]
+        nodes = [pod["spec"].get("nodeName") for pod in site.list("Pod", "vision")]
+    assert (images, nodes) == (["example.com/chat:2"] * 2, [None])
