@@ -105,6 +105,9 @@ def tell(cluster, has_kueue):
         say("Kueue is not running, so no quota was enforced. To see the next Job wait, name Kueue's program in")
         show("SLICETOLL_E2E_KUEUE, and the folder of its and the workloads' CRDs in SLICETOLL_E2E_CRDS.")
 
+    say("One command draws the cards: who holds each place, and what still fits.")
+    show(f"$ slicetoll usage --cards\n{slicetoll('usage', '--cards', access)}")
+
 
 @click.command(help=__doc__)
 @click.option("--kueue", envvar="SLICETOLL_E2E_KUEUE", type=click.Path(exists=True, dir_okay=False, resolve_path=True))

@@ -36,7 +36,7 @@ def command(
     the cluster cannot be reached.
 
     It cannot see whether the allocator really cuts a slice, whether Kueue was restarted after its Configuration was
-    edited, or whether the scheduler has DRAPrioritizedList on. It reads no DeviceTaintRules, and does not compare a
+    edited, or whether the scheduler has DRAPrioritizedList on. It does not compare a
     job's number of Pods with its Workload's. Of a --worker it checks only the registration and the set-up.
     """
     from admission.doctor.report import is_healthy, lines  # `slicetoll --help` imports every command

@@ -2,6 +2,6 @@
 apiVersion: v2
 name: slicetoll
 description: slicetoll as a Deployment of its own, for clusters where Kueue's pod cannot be changed
-version: 0.3.0
-appVersion: 0.3.0
+version: 0.4.0
+appVersion: 0.4.0
 kubeVersion: ">=1.34.0-0"
