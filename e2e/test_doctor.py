@@ -123,7 +123,7 @@ class TestWithAServer:
         monkeypatch.setattr(client.Api, "pages", lambda api, path, **query: listed.append(path) or pages(api, path))
         doctor(own, {"backend": "dra"})
         assert "/api/v1/pods" in listed
-        assert sorted(listed) == sorted(set(listed))
+        assert [path for path in set(listed) if listed.count(path) > 1] == []
 
     def test_the_dry_runs_take_a_profile_that_a_listed_model_has(self, own):
         assert "one 1g.10gb slice is charged" in doctor(own, {"gpus": {"models": {"H100": "h100-80gb"}}})["dry-run"]
@@ -136,8 +136,9 @@ class TestWithAServer:
         def outcome(profile):
             pod = job("")["spec"]["template"]["spec"]
             pod["containers"][0]["resources"] = {"limits": {f"nvidia.com/mig-{profile}": "1"} if profile else {}}
+            queued = thing("v1", "Pod", "pod", "capped", spec=pod, labels=job("")["metadata"]["labels"])
             try:
-                return own.create(thing("v1", "Pod", "pod", "capped", spec=pod), dry_run=True) and "created"
+                return own.create(queued, dry_run=True) and "created"
             except ApiError as error:
                 return error.message
 
@@ -288,7 +289,7 @@ def test_uncharged_workloads_are_listed_across_pages_unless_finished_or_unqueued
     with own.temporary(done, job("unqueued", queue=None), *(job(f"early-{i}") for i in range(3))):
         assert "- Pod default/done" in doctor(own)["workloads"]
         own.patch(done, {"status": {"phase": "Succeeded"}}, "status")
-        said = doctor(own)["workloads"]
+        said = doctor(own, {"unqueued": "allow"})["workloads"]
         assert said.startswith("FAULT 3 of 3 ")
         assert re.findall(r"- (\w+ \S+)", said) == [f"Job default/early-{i}" for i in range(3)]
         assert "- Job default/unqueued" in doctor(own, {"manageJobsWithoutQueueName": True})["workloads"]
@@ -322,7 +323,8 @@ def test_the_dra_back_end_passes_once_the_server_may_make_templates(cluster, nam
     account = cluster.kubeconfig_for(namespace, "server", shipped("rbac/role.yaml")[0]["rules"])
     with cluster.temporary(device_class, *policy), slicetoll(settings, kubeconfig=account):
         assert "FAULT a Pod with one 1g.5gb slice is refused: " in dry_run()
-        cluster.grant(namespace, "server", shipped("components/dra/role.yaml")[0]["rules"])
+        rules = [rule for file in ("components/dra/role.yaml", "rbac/role.yaml") for rule in shipped(file)[0]["rules"]]
+        cluster.grant(namespace, "server", rules)
         eventually(lambda: dry_run().endswith("OK a Pod with one 1g.5gb slice is charged 5 GB"))
         eventually(policy_refuses_the_user)
         report = doctor(cluster, settings, f"--namespace={namespace}")

@@ -64,7 +64,7 @@ def test_the_pods_of_admitted_workloads_pass_and_an_unqueued_jobs_do_not(
         report = doctor(cluster, settings)
     listed = re.findall(rf"{namespace}/([a-z]+)\S* holds (\d+) GB", report["pods"])
     assert listed == [("unqueued", "80")]
-    assert namespace not in report["workloads"] + report["integrations"]
+    assert re.findall(rf"{namespace}/\w+", report["workloads"] + report["integrations"]) == [f"{namespace}/unqueued"]
     assert report.not_passed.keys().isdisjoint({"kueue", "scope", "devices"})
 
 

@@ -75,9 +75,11 @@ async def _list_setup(api: Api, given: SettingsFile | None) -> tuple[Listing, Fi
     settings, origin = await installed.settings(reader, given)
     listing = Listing(reader, settings, tolerated=(ApiError,))
     listing.kueue, kueues_origin = await installed.kueue(reader)
-    backend = (await listing.add(*_SETUP)).context.backend
+    backend = (
+        await listing.add(*_SETUP, sources.DAEMON_SETS, *map(sources.manifests_of, UNKNOWN_TO_KUEUE))
+    ).context.backend
     if backend.uses_claims:
-        await listing.add(sources.POLICIES, sources.POLICY_BINDINGS, sources.DAEMON_SETS)
+        await listing.add(sources.POLICIES, sources.POLICY_BINDINGS)
     if (required := backend.required_class) and required.kind == sources.RUNTIME_CLASSES.kind:
         await listing.add_named(sources.manifests_of(sources.RUNTIME_CLASSES), required.name)
     return listing, {"settings": [origin], "kueue": [kueues_origin]}
@@ -85,7 +87,7 @@ async def _list_setup(api: Api, given: SettingsFile | None) -> tuple[Listing, Fi
 
 async def _add_jobs(listing: Listing) -> Snapshot:
     context = listing.snapshot().context
-    kinds = map(sources.manifests_of, (*job_kinds(context), *UNKNOWN_TO_KUEUE, REPLICA_SET))
+    kinds = map(sources.manifests_of, (*job_kinds(context), REPLICA_SET))
     await listing.add(
         sources.PODS, sources.BOOKINGS, *sources.MARKS.values(), *kinds, trim=partial(_trimmed, context=context)
     )
