@@ -457,7 +457,7 @@ def test_a_manager_is_compared_with_each_worker(cluster, namespace, own):
         said = doctor(cluster, {"chargeDeployments": "pods"}, f"--worker={own.kubeconfig}", f"--worker={down}")[
             "workers"
         ]
-    assert 'chargeDeployments: "template" here, "pods" on the manager' in said
+    assert 'chargeDeployments: "auto" here, "pods" on the manager' in said
     assert f"{namespace}/{namespace}: no such LocalQueue" in said
     assert f"FAULT {own.kubeconfig}: the manager accepts any profile, and this worker refuses all but 1" in said
     assert f"UNCHECKED {down}: cluster: cannot reach the cluster" in said

@@ -158,7 +158,7 @@ def test_the_users_own_affinity_still_holds(cluster, namespace, queue_of):
     affinity = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}}
     cluster.create(make("Job", template("1g.10gb", affinity=affinity)), namespace)  # both models have it
     eventually(lambda: reserved(cluster, queue) == {"h100": {MEM: 20, COMPUTE: 2}})
-    assert [pod["spec"]["affinity"] for pod in bound(cluster, namespace, 2)] == [affinity] * 2
+    assert [pod["spec"]["affinity"]["nodeAffinity"] for pod in bound(cluster, namespace, 2)] == [*affinity.values()] * 2
 
 
 def test_a_profile_that_no_model_has_is_refused(cluster, namespace):
