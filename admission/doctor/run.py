@@ -88,9 +88,7 @@ async def _list_setup(api: Api, given: SettingsFile | None) -> tuple[Listing, Fi
 async def _add_jobs(listing: Listing) -> Snapshot:
     context = listing.snapshot().context
     kinds = map(sources.manifests_of, (*job_kinds(context), REPLICA_SET))
-    await listing.add(
-        sources.PODS, sources.BOOKINGS, *sources.MARKS.values(), *kinds, trim=partial(_trimmed, context=context)
-    )
+    await listing.add(sources.PODS, sources.BOOKINGS, *sources.MARKS, *kinds, trim=partial(_trimmed, context=context))
     # After the Pods, so that one which has just been admitted has its Workload.
     await listing.add(sources.WORKLOADS, sources.WORKLOAD_MANIFESTS, sources.RESOURCE_CLAIMS)
     if context.backend.uses_claims:

@@ -70,10 +70,6 @@ def _images(daemon_set: Json) -> list[str]:
     return [text(each, "image") for each in items(daemon_set, "spec", "template", "spec", "containers")]
 
 
-def _versions(kind: Kind) -> tuple[str, ...]:
-    return tuple(each.version for each in _JOB_KINDS if (each.group, each.name) == (kind.group, kind.name))
-
-
 _JOB_KINDS = [kind for kind in Context(Settings(unqueued="allow")).kinds if kind.stage == "template"]
 _CORE, _DRA, _ADMISSION = ("", ("v1",)), ("resource.k8s.io", ("v1",)), ("admissionregistration.k8s.io", ("v1",))
 
@@ -100,11 +96,8 @@ FLAVORS = facts.RESOURCE_FLAVOR.keeping(read_flavor)
 ADMISSION_CHECKS, NAMESPACES, RUNTIME_CLASSES = facts.ADMISSION_CHECK, facts.NAMESPACE, facts.RUNTIME_CLASS
 WORKLOADS = Configured("Workload", facts.WORKLOAD.group, facts.WORKLOAD.versions, "workloads", True, read_workload)
 
-MARKS = {
-    kind.name: Source(kind.name, kind.group, _versions(kind), kind.plural, True, is_marked_movable)
-    for kind in _JOB_KINDS
-}
-"""By built-in kind, whether each job is marked movable."""
+MARKS = [Source(kind.name, kind.group, (kind.version,), kind.plural, True, is_marked_movable) for kind in _JOB_KINDS]
+"""For each built-in kind, whether each job is marked movable."""
 
 POD_MANIFESTS, WORKLOAD_MANIFESTS = manifests_of(PODS), manifests_of(WORKLOADS)
 LIMIT_RANGES = manifests("LimitRange", *_CORE, "limitranges")
@@ -117,4 +110,4 @@ POLICY_BINDINGS = manifests("ValidatingAdmissionPolicyBinding", *_ADMISSION, "va
 FOR_INVENTORY: tuple[Source[Any], ...] = (NODES, RESOURCE_SLICES, TAINT_RULES, DEVICE_CLASSES, FLAVORS)
 FOR_QUEUES: tuple[Source[Any], ...] = (CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, ADMISSION_CHECKS, FLAVORS)
 FOR_LOADS: tuple[Source[Any], ...] = (WORKLOADS, PODS, RESOURCE_CLAIMS)
-FOR_ROOM: tuple[Source[Any], ...] = (*FOR_INVENTORY, *FOR_QUEUES, *FOR_LOADS, BOOKINGS, BUDGETS, *MARKS.values())
+FOR_ROOM: tuple[Source[Any], ...] = (*FOR_INVENTORY, *FOR_QUEUES, *FOR_LOADS, BOOKINGS, BUDGETS, *MARKS)

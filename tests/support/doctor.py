@@ -27,7 +27,7 @@ CONFIGURATION = {
     "resources": {"excludeResourcePrefixes": ["mig.das.com/"]},
 }
 _PARTS = [each for module in (sources, das) for each in vars(module).values() if isinstance(each, facts.Source)]
-_PARTS += sources.MARKS.values()
+_PARTS += sources.MARKS
 
 
 def thing(api_version, kind, name, namespace=None, labels=None, **fields):

@@ -53,7 +53,6 @@ class Victims:
         self._pods = {pod.uid: (key, pod) for key, pod in self._snapshot.pods.items()}
         self._running = {pod.uid: each for each in admitted(self._snapshot) for pod in each.pods.values()}
         self._resting = lately_stopped(self._snapshot)
-        self._marks = {kind: self._snapshot.known(part) for kind, part in MARKS.items()}
         self._occupants: dict[object, Occupant] = {}
         self.workloads: dict[Occupant, Admitted] = {}
         self.leaving: dict[Occupant, Pod] = {}
@@ -111,7 +110,12 @@ class Victims:
     def _is_movable(self, each: Admitted) -> bool:
         namespace, pods = each.key[0], each.pods.items()
         jobs = {each.workload.owner, *((pod.holder.kind, pod.holder.name) for _, pod in pods)}
-        marks = (self._marks[kind].get((namespace, name)) for kind, name in jobs if kind in MARKS)
+        marks = (
+            self._snapshot.known(part).get((namespace, job))
+            for kind, job in jobs
+            for part in MARKS
+            if part.kind == kind
+        )
         is_marked = each.workload.is_marked_movable or any(marks) or any(pod.is_marked_movable for _, pod in pods)
         # Kueue deletes the Pods of a Workload that it evicts, which would be the end of a plain Pod.
         return is_marked and all(
