@@ -155,3 +155,23 @@ def test_a_hold_goes_when_its_job_does(site):
     site.comes_to_rest()
     for job in small:
         site.wait_until_placed(job)
+
+
+def test_a_pod_that_is_preempted_behind_its_gate_starts_later(site):
+    """A check keeps it there. In a busy cluster, it is enough that an urgent job comes a moment after it."""
+    check = {"apiVersion": API, "kind": "AdmissionCheck", "metadata": {"name": "slow"}}
+    site.add_teams(vision=1)
+    with site.cluster.temporary(check | {"spec": {"controllerName": "example.com/slow"}}):
+        active = {"type": "Active", "status": "True", "reason": "Active", "message": ""}
+        status = {"conditions": [active | {"lastTransitionTime": "2026-01-01T00:00:00Z"}]}
+        site.cluster.patch(site.cluster.get(check), {"status": status}, "status")
+        rule = {"admissionChecksStrategy": {"admissionChecks": [{"name": "slow"}]}}
+        site.cluster.patch(site.queue("vision"), {"spec": rule})
+        service = site.submit("vision", WHOLE, kind="Deployment")
+        eventually(lambda: any(map(is_reserved, site.workloads(service))))
+        urgent = site.submit("vision", WHOLE, pods=2, labels=URGENT)
+        eventually(lambda: any(map(is_reserved, site.workloads(urgent))))
+        eventually(lambda: "its Pod outlived a preemption" in site.controller.log)
+        site.cluster.patch(site.queue("vision"), {"spec": {"admissionChecksStrategy": None}})
+    site.end(urgent)
+    site.wait_until_placed(service)

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from admission.cluster.client import path
 from admission.controller.reconciler import Pass, Report
 from admission.desired.loads import Admitted, admitted, loads_of
-from admission.desired.repairs import priorities, to_requeue
+from admission.desired.repairs import dropped, priorities, to_requeue
 from admission.inventory.snapshot import Key
 from admission.inventory.sources import FOR_INVENTORY, FOR_LOADS, FOR_QUEUES, WORKLOADS
 from admission.inventory.workloads import OWN_PRIORITY, REQUEUED
-from handlers.kube.unstructured import Json
+from handlers.kube.unstructured import Json, items
 
 _BATCH = 100
 """In one pass, so that a requeue never waits behind the priorities of thousands."""
@@ -40,6 +40,9 @@ class Repairs:
             reports["workload/{}/{}".format(*key)] = await _write(cluster, key, repair)
         if len(due) > len(reports) and not all(report.failed for report in reports.values()):
             reports["workload/*"] = Report(f"{len(due) - len(reports)} are still to be written", outdated=True)
+        if cluster.snapshot.settings.mode == "enforce":
+            for key in dropped(cluster.items(WORKLOADS), cluster.snapshot.pods):
+                reports["workload/{}/{}".format(*key)] = await _take_up(cluster, key)
         return reports
 
     def _due(self, cluster: Pass) -> dict[Key, _Repair]:
@@ -74,3 +77,13 @@ async def _write(cluster: Pass, key: Key, repair: _Repair) -> Report:
         regarding = {"apiVersion": workload.api_version, "kind": WORKLOADS.kind, "uid": workload.uid}
         await cluster.event(regarding | {"namespace": key[0], "name": key[1]}, repair.reason, repair.summary)
     return report
+
+
+async def _take_up(cluster: Pass, key: Key) -> Report:
+    """With the condition that Kueue gives any other Workload after a preemption."""
+    known = cluster.items(WORKLOADS)[key]
+    place = path(known.api_version, WORKLOADS.plural, *key)
+    conditions = items(await cluster.api.get(place), "status", "conditions")
+    status = {"conditions": [each | {"status": "True"} if each["type"] == "Requeued" else each for each in conditions]}
+    patch = {"metadata": {"resourceVersion": known.version}, "status": status}
+    return await cluster.patch(f"{place}/status", patch, "is back in the queue, since its Pod outlived a preemption")

@@ -5,6 +5,9 @@ such a Workload has the highest priority for as long as it is stranded.
 
 Kueue also sees quota come free before we can take it away, as when a stranded Pod ends or a Node goes. What it admits
 on that quota cannot start, and makes its team a borrower. So it goes back to the queue, unless that loses work.
+
+From 0.19, Kueue does not queue the Workload of a single Pod again after a preemption, since it deletes that Pod. But it
+spares one that is still behind its gate, which would then wait for ever.
 """
 
 from collections import Counter, defaultdict
@@ -13,6 +16,7 @@ from datetime import datetime, timedelta
 
 from admission.desired.loads import Admitted, Loads
 from admission.inventory.nodes import time_of
+from admission.inventory.pods import Pod
 from admission.inventory.queues import StoredQueue, roots_of
 from admission.inventory.snapshot import Key
 from admission.inventory.workloads import Workload
@@ -39,6 +43,16 @@ def priorities(
         elif key not in stranded and workload.own_priority is not None:
             changes[key] = workload.own_priority if is_raised else workload.priority, None
     return changes
+
+
+def dropped(workloads: Mapping[Key, Workload], pods: Mapping[Key, Pod]) -> list[Key]:
+    """Those with slices whose Pod still waits."""
+    found = []
+    for key, each in workloads.items():
+        pod = pods.get((key[0], each.owner[1])) if each.is_dropped and each.waits_for_gb else None
+        if pod and pod.uid in each.aliases and not pod.node and not pod.is_terminating:
+            found.append(key)
+    return found
 
 
 def to_requeue(

@@ -93,6 +93,8 @@ class Workload(NamedTuple):
     # While it has none.
     waits_for_gb: int | None
     """None unless it would take quota if there were any."""
+    is_dropped: bool
+    """Whether Kueue has preempted it and will not queue it again, as it does where it expects the Pod to end."""
     was_tried: bool
     needs: Amounts
     short_in: frozenset[str]
@@ -127,6 +129,7 @@ def read_workload(workload: Json, context: Context) -> Workload:
     kind = None if is_over or dig(workload, "status", "admission") else context.kinds.of(workload)
     pod_sets = kind.templates_of(workload) if kind else []
     limit, is_admitted = dig(workload, "spec", "maximumExecutionTimeSeconds"), is_true(workload, "Admitted")
+    requeued = condition(workload, "Requeued")
     is_copy = MULTIKUEUE_ORIGIN in labels_of(workload)
     is_counted = not is_past and not is_copy and any(_holds_ours(each, context) for each in pod_sets)
     return Workload(
@@ -152,6 +155,7 @@ def read_workload(workload: Json, context: Context) -> Workload:
         admitted_at=text(condition(workload, "Admitted"), "lastTransitionTime") if is_admitted else "",
         assignments=() if is_over else _shared(tuple(_assignments(workload))),
         waits_for_gb=_requested(workload, pod_sets, context.settings.quota_resource) if waits else None,
+        is_dropped=waits and (requeued.get("status"), requeued.get("reason")) == ("False", "Preempted"),
         was_tried=bool(items(workload, "status", "resourceRequests")),
         needs=_shared(_needs(workload)) if shortages else (),
         short_in=_shared(frozenset(flavor for _, flavor, _ in shortages)),

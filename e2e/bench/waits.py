@@ -228,7 +228,8 @@ def _play(plane, pool, requests, setup, progress):
         if len(waits) == len(requests) or not (started or arrivals):
             break
     if len(waits) < len(requests):
-        raise RuntimeError(f"the cards are empty, and these never started: {pods.keys() - waits.keys()}")
+        left = [(each["metadata"], each["status"]) for kind in ("Pod", "Workload") for each in cluster.list(kind)]
+        raise RuntimeError(f"the cards are empty, and these never started: {left}")
     return Result(waits, dict(stops))
 
 

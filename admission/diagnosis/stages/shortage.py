@@ -180,8 +180,9 @@ def _by_flavor(family: Family, shortages: list[Shortage]) -> dict[str, list[Shor
 
 def _in_use(family: Family, shortages: list[Shortage], target: str) -> Iterator[str]:
     for flavor, found in _by_flavor(family, shortages).items():
-        # Pairs and quads are news only where there are GB and compute units enough.
-        plain = [each for each in found if COMPUTE_RESOURCES.get(each.resource, 1) == 1] or found
+        # Pairs, quads and counters are news only where there are GB and compute units enough.
+        plain = [e for e in found if COMPUTE_RESOURCES.get(e.resource, 1) == 1 and not e.resource.startswith(COUNTER)]
+        plain = plain or found
         told = f"The flavor {flavor} is short of {listed(_amount(family, e.resource, e.amount) for e in plain)}."
         holders = listed(_holders(family, found[0], target), 3)
         yield f"{told} It is held by {holders or 'workloads that this account cannot see'}."
