@@ -116,7 +116,7 @@ def test_every_kind_lands_on_the_flavor_that_has_its_profile(cluster, namespace,
     queue = queue_of(ROOMY)
     at_once = {"podManagementPolicy": "Parallel"} if kind == "StatefulSet" else {}
     stored = cluster.create(make(kind, template("3g.40gb"), **at_once), namespace)
-    count = 1 if kind == "Pod" else sum(each.count for each in pod_sets(stored) if each.gb)
+    count = 1 if kind == "Pod" else sum(each.count for each in pod_sets(stored) if each.slices)
     eventually(lambda: reserved(cluster, queue) == halves(count))
 
     for pod in bound(cluster, namespace, count) if kind in WITH_PODS else ():
