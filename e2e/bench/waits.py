@@ -28,6 +28,7 @@ import msgspec
 from admission.cluster.client import connect
 from admission.cluster.reader import Reader
 from admission.controller.reconciler import Pass
+from admission.controller.repairs import Repairs
 from admission.controller.room import MakeRoom
 from admission.inventory.clearings import MOVABLE
 from admission.observe.listing import Listing
@@ -155,7 +156,7 @@ def _add_cell(cluster, cell, quota):
 
 
 class Controller:
-    """The reconciler that makes room, some time ahead of the real clock."""
+    """The reconcilers that repair Workloads and make room, some time ahead of the real clock."""
 
     def __init__(self, cluster, settings):
         self._kubeconfig, self._settings, self.ahead = (
@@ -173,7 +174,8 @@ class Controller:
         async with connect(self._kubeconfig) as api:
             snapshot = await Listing(Reader(api), self._settings).add(*MakeRoom.sources)
             snapshot = replace(snapshot, now=snapshot.now + self.ahead)
-            reports = await MakeRoom("kueue-system").reconcile(Pass("bench", api, snapshot))
+            reports = await Repairs().reconcile(Pass("bench", api, snapshot))
+            reports |= await MakeRoom("kueue-system").reconcile(Pass("bench", api, snapshot))
         return any(subject.startswith("workload/") for subject in reports)
 
 
