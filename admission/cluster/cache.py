@@ -1,4 +1,8 @@
-"""The cluster as a review sees it. docs/operations.md says how fresh its answers are."""
+"""The cluster as a review sees it.
+
+It is watched, so a review normally calls nobody, and what it knows is milliseconds old. That grows to 2 s while a watch
+is known to be broken, and at worst to 35 s, if a connection dies silently. A name that it lacks is fetched.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Iterable

@@ -1,4 +1,4 @@
-"""What the controller stores while it makes room. These are stored formats: docs/reference.md.
+"""What the controller stores while it makes room. These are stored formats.
 
 A *clearing* is one decision: which places a waiting Workload's Pods are to get, and who is stopped for them. It has a
 *hold* on each of those cards, which is a ResourceClaim with no Pod that has the wanted devices allocated.

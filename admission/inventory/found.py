@@ -1,7 +1,7 @@
 """What the controller has found out in place of the settings that are left out, and the settings that result.
 
 The install makes the ConfigMap `slicetoll-found` with no data, and the controller fills it. The server, the controller
-and the commands all go by `effective`. It is a stored format: docs/reference.md.
+and the commands all go by `effective`. It is a stored format.
 """
 
 from collections.abc import Iterable

@@ -1,6 +1,6 @@
 """What the controller remembers. It is kept in annotations, so that a restart or a second copy goes by the same.
 
-These are stored formats: docs/reference.md. One that cannot be read counts as absent, and is written anew.
+These are stored formats. One that cannot be read counts as absent, and is written anew.
 """
 
 from datetime import datetime

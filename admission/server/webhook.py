@@ -1,4 +1,9 @@
-"""The route for reviews. It is bare ASGI: request objects and middleware would cost more than a rule."""
+"""The route for reviews. It is bare ASGI: request objects and middleware would cost more than a rule.
+
+A decision is a 200, with the outcome `allowed`, `patched` or `refused`. What is no review of a known kind, or is too
+large, is a 4xx (`invalid`), and a bug is a 500 (`error`). A 503 (`unavailable`) has `Retry-After` unless the settings
+are unusable, so the API server tries again. After any reply but 200, it applies the webhook's `failurePolicy`.
+"""
 
 import asyncio
 import logging

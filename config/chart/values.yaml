@@ -6,7 +6,8 @@ imagePullSecrets: []
 settings: {}
 
 # The controller keeps the webhooks in step with the settings. To have them written out instead, give the output of
-# `slicetoll manifests` through --set-file.
+# `slicetoll manifests --config FILE --namespace NAMESPACE` by `--server-side=false --set-file webhooks=FILE`, anew for
+# each change of settings or release. Nothing is found out then, so the settings must name the backend.
 webhooks: ""
 
 kueueNamespace: kueue-system

@@ -1,4 +1,9 @@
-"""The four quotas with no webhook: a DeviceClass and a resource transformation for each profile."""
+"""The four quotas with no webhook: a DeviceClass and a resource transformation for each profile.
+
+Each profile's DeviceClass has the `extendedResourceName` `nvidia.com/mig-<profile>`, which needs Kubernetes' gate
+`DRAExtendedResource`. Its transformation retains that, and puts out its GB and compute. Each flavor has a quota of 0
+for the profiles that it lacks. An A100 and an H100 have 11 profiles between them.
+"""
 
 from e2e.harness.gpus import COMPUTE, PAIRS, QUADS
 from e2e.harness.kueue import QUOTA

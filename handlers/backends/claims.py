@@ -1,4 +1,8 @@
-"""The ResourceClaimTemplates that slicetoll makes. Their content and names are a stored format: docs/reference.md."""
+"""The ResourceClaimTemplates that slicetoll makes. Their content and names are a stored format.
+
+The name `slicetoll-v1-<hash>` has the first 20 hex digits of the SHA-256 of `spec.spec`, as compact JSON with sorted
+keys.
+"""
 
 import re
 

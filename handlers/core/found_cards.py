@@ -1,7 +1,7 @@
 """The GPU models that the controller has found on a ResourceFlavor's Nodes.
 
 It keeps them in the flavor's annotation `slicetoll.io/cards`, which no tenant can write, and which outlasts both the
-controller and the Nodes. It is a stored format: docs/reference.md.
+controller and the Nodes. It is a stored format.
 """
 
 from collections import defaultdict

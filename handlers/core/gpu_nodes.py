@@ -1,7 +1,7 @@
 """What the cluster's Nodes with GPUs offer besides slices: whole GPUs, and the device plugins' other resources.
 
 The controller keeps it in each GPU flavor's annotation `slicetoll.io/gpu-nodes`. That tells of the Nodes outside the
-flavor too, since a Pod without a queue can go to Nodes that no flavor has. It is a stored format: docs/reference.md.
+flavor too, since a Pod without a queue can go to Nodes that no flavor has. It is a stored format.
 """
 
 from collections.abc import Iterable

@@ -1,7 +1,7 @@
 """What the Nodes of one ResourceFlavor are like: enough to tell that a Pod fits none of them, never that it fits.
 
 The controller keeps it in the flavor's annotation `slicetoll.io/nodes`, so that the webhook holds no Nodes. It is a
-stored format: docs/reference.md. Nodes with the same cards form one group, in which each label has a list of values.
+stored format. Nodes with the same cards form one group, in which each label has a list of values.
 """
 
 from collections import Counter, defaultdict

@@ -11,7 +11,7 @@ COUNTER = "slicetoll.io/counter-"
 
 
 class Scarcity(msgspec.Struct, frozen=True):
-    """A stored format: docs/reference.md."""
+    """A stored format."""
 
     most: int
     """What one card has."""

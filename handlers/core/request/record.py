@@ -1,4 +1,8 @@
-"""The record of a template's original request. It is a stored format: docs/reference.md."""
+"""The record of a template's original request. It is a stored format, which `_Version1` spells.
+
+A TrainJob, or a template whose slices changed at the same charge, has it in the variable `SLICETOLL_REQUEST` too. So
+does a StatefulSet, LeaderWorkerSet or in-house kind whose request by memory costs more GB on some model.
+"""
 
 from dataclasses import dataclass, field
 from math import ceil
