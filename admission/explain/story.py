@@ -18,8 +18,9 @@ def explain(family: Family) -> Iterator[str]:
     findings = of_workload(family)
     for finding in findings:
         yield from (finding.cause, *finding.details)
+        if finding is findings[-1]:
+            yield from outlook(family)
         yield from _remedy("What to do", finding)
-    yield from outlook(family)
     if not any(finding.remedy for finding in findings):
         yield "Nothing is stuck."
     for finding in _of_its_surroundings(family) if any(each.status is not Status.OK for each in findings) else ():
