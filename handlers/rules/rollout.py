@@ -16,6 +16,8 @@ from handlers.kube.rollouts import most_unavailable
 def apply(review: Review) -> None:
     if review.kind.name != "Deployment" or review.facts is None or not review.managed or not review.is_top_level:
         return
+    if not review.templates:  # the API server refuses it after us
+        return
     (template,) = review.templates
     if not (replicas := template.count) or most_unavailable(review.object) != 0:
         return
