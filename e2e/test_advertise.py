@@ -190,7 +190,9 @@ def test_nothing_is_removed_while_the_slices_cannot_be_listed(cluster, kubeconfi
     node = make(new_node())
     gpus = make(cards_to_cut(1, node=name_of(node)))
     once(kubeconfig)
-    blind = cluster.kubeconfig_for("kueue-system", "blind", [r for r in RULES if r["apiGroups"] == [""]])
+    blind = cluster.kubeconfig_for(
+        "kueue-system", "blind", [r for r in RULES if "resource.k8s.io" not in r["apiGroups"]]
+    )
 
     result = once(blind)
     assert result.exit_code == 2

@@ -282,7 +282,8 @@ def test_without_facts_a_queued_job_waits_and_the_rest_goes_on(cluster, namespac
         "spec": {"template": {"spec": spec}},
     }
     no_rights = cluster.kubeconfig_for(namespace, "late")
-    with cluster.temporary(check), slicetoll(kubeconfig=no_rights) as server, ThreadPoolExecutor() as pool:
+    without_queues = slicetoll({"unqueued": "allow"}, kubeconfig=no_rights)  # or a Pod would depend on them too
+    with cluster.temporary(check), without_queues as server, ThreadPoolExecutor() as pool:
         assert cluster.create(pod, namespace)["spec"]["schedulerName"] == "das-scheduler"
         created = pool.submit(eventually, lambda: cluster.create(job, namespace))
         eventually(lambda: server.metric("slicetoll_admission_requests_total", outcome="unavailable"))

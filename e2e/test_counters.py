@@ -35,7 +35,7 @@ def test_random_mixes_on_each_card(cluster, slicetoll, namespace):
     inventory = take_inventory(map(read_node, nodes), map(read_slice, slices), context, datetime.now(UTC))
 
     def in_use():
-        claims = map(read_claim, cluster.list("ResourceClaim", namespace))
+        claims = [read_claim(each, context) for each in cluster.list("ResourceClaim", namespace)]
         held = allocated_slices(claims, inventory, context).items()
         return use_of(inventory.nodes, [Holding(Holder("", "Pod", uid), each[0].node, each) for uid, each in held])
 

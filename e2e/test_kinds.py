@@ -137,15 +137,16 @@ def stored(cluster, slicetoll):
 
 
 class TestWhileTheWebhookIsDown:
-    def test_gpu_pods_and_queued_gpu_workloads_are_held_back(self, cluster, namespace, stored):
-        for kind in CASES:
+    def test_gpu_pods_and_workloads_are_held_back_with_a_queue_or_without(self, cluster, namespace, stored):
+        whole = make("Pod", template({"nvidia.com/gpu": 1}))
+        for manifest in (whole, *(make(kind) for kind in CASES), make("Job", queue=None)):
             with pytest.raises(ApiError, match="failed calling webhook"):
-                cluster.create(make(kind), namespace, dry_run=True)
+                cluster.create(manifest, namespace, dry_run=True)
 
-    def test_cpu_pods_and_unqueued_workloads_are_created(self, cluster, namespace, stored):
+    def test_pods_and_workloads_without_gpus_are_created(self, cluster, namespace, stored):
         bare = template(container(resources={}))
-        manifests = [make("Pod", bare), make("Pod", template({"nvidia.com/gpu": 1})), make("Deployment", bare)]
-        for manifest in manifests + [make(kind, queue=None) for kind in WORKLOADS]:
+        # Webhooks that are written out, as here, take a queued Job whether or not there is a MultiKueue.
+        for manifest in (make("Pod", bare), make("Deployment", bare), make("Job", bare, queue=None)):
             assert cluster.create(manifest, namespace, dry_run=True)["metadata"]["uid"]
 
     def test_an_invalid_pod_gets_the_api_servers_own_answer(self, cluster, namespace, stored):
