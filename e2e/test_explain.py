@@ -190,7 +190,10 @@ def test_admitted_with_no_free_placement_and_then_placed(cluster, namespace, mak
 
     eventually(lambda: "40/80" in admin("usage").stdout, interval=0.5)  # a queue's status trails its Workloads
     outside = f"Outside any queue, {namespace} holds 40 GB and 3 compute units in 1 Pod."
-    for user, cells in ((admin, ["40/80", "█████░░░░░", "3/7", "-", "-"]), (tenant, ["40/?", "3/?", "?", "-"])):
+    for user, cells in (
+        (admin, ["40/80", "█████░░░░░", "3/7", "-", "1", "(40", "GB)"]),
+        (tenant, ["40/?", "3/?", "?", "1", "(40", "GB)"]),
+    ):
         _, row, last = user("usage").stdout.splitlines()
         assert (row.split()[2:], last) == (cells, outside)
 

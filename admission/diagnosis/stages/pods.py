@@ -79,6 +79,11 @@ def refused(family: Family) -> Finding | None:
     )
 
 
+def claim_refused(family: Family) -> Finding | None:
+    pod = next((each for each in family.pods or () if _claim_refusal(family.snapshot, each)), None)
+    return _without_claim(family, pod, "Its Pod is") if pod else None
+
+
 def gates(pod: Json) -> tuple[str, ...]:
     return tuple(text(gate, "name") for gate in items(pod, "spec", "schedulingGates"))
 

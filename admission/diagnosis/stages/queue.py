@@ -22,7 +22,7 @@ def without_workload(family: Family) -> list[Finding]:
             return [unusable_queue(family, name) or ok("None of its Jobs is waiting or running at the moment.")]
     if not name:
         return [*(pods.of_pods(family) if family.pods or pods.refused(family) else ()), _unqueued(family)]
-    if finding := pods.refused(family) or unusable_queue(family, name):
+    if finding := pods.refused(family) or unusable_queue(family, name) or pods.claim_refused(family):
         return [finding]
     if family.workloads is None:
         told = f"It is in the queue {name}, but this account cannot see what Kueue has decided."
