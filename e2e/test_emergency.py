@@ -131,7 +131,7 @@ class TestWithoutThePolicies:
         with emergency(cluster, server):
             cluster.create(pod)
             eventually(lambda: cluster.get(pod)["spec"].get("nodeName"))
-        assert "has no GPU" in explained(cluster, namespace, "pod/test")
+        assert "without a GPU" in explained(cluster, namespace, "pod/test")
         report = doctor(cluster, SETTINGS)
         assert f"Pod {namespace}/test: its ResourceClaim" in report["pods"]
         assert "slicetoll-filled-claims" in report["claims"]
@@ -148,7 +148,7 @@ class TestWithoutThePolicies:
         with emergency(cluster, server):
             release()
             (pod,) = eventually(lambda: cluster.list("Pod", namespace))
-        assert "has no GPU" in explained(cluster, namespace, "job/test")
+        assert "without a GPU" in explained(cluster, namespace, "job/test")
         assert f"Pod {namespace}/{pod['metadata']['name']}: it has the charge" in doctor(cluster, SETTINGS)["pods"]
 
         cluster.delete(pod, gracePeriodSeconds=0)

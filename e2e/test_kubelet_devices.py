@@ -59,7 +59,7 @@ def test_an_init_container_has_a_slice_of_its_own(cluster, namespace, make_queue
 
 def test_a_pod_outside_any_queue_sees_all_of_its_slices(cluster, namespace):
     spec = pod_spec(container("main", {"1g.5gb": 2}), container("other", {"3g.20gb": 1}))
-    cluster.create(pod(spec, labels={}), namespace)
+    eventually(lambda: cluster.create(pod(spec, labels={}), namespace))  # once the last test's queue has gone
     started = running_pod(cluster, namespace)
     assert_given(cluster, started, main={"1g.5gb": 2}, other={"3g.20gb": 1})
 

@@ -135,13 +135,14 @@ def test_a_small_slice_is_moved_so_that_a_whole_card_can_be_cut(cluster, namespa
     cluster.delete(first)
     eventually(lambda: len(driver.slices()) == 3)
     _, moves = start("moves", {"1g.5gb": 1}, annotations={MOVABLE: "true"})
-    assert card_of(stays) != card_of(moves)
+    cleared = card_of(moves)
+    assert card_of(stays) != cleared
     (small,) = slices_of(cluster, driver, moves, "main")
     cluster.delete(filler)
     eventually(lambda: len(driver.slices()) == 2)
 
     _, whole = start("whole", {"7g.40gb": 1})
-    assert (allocated(cluster, driver, whole), card_of(whole)) == ({"7g.40gb": 1}, card_of(moves))
+    assert (allocated(cluster, driver, whole), card_of(whole)) == ({"7g.40gb": 1}, cleared)
     again = running_pod(cluster, namespace, labelSelector="job-name=moves")
     assert (again["metadata"]["uid"] != moves["metadata"]["uid"], card_of(again)) == (True, card_of(stays))
     assert slices_of(cluster, driver, again, "main") != [small]
