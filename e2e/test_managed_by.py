@@ -48,7 +48,7 @@ def test_a_missing_queue_gives_a_warning(cluster, namespace):
 
 @pytest.mark.parametrize(("start", "end"), [("remote", "queue"), ("queue", "remote")])
 def test_a_move_against_managed_by_is_refused(cluster, namespace, remote, start, end):
-    job = cluster.create(make("Job", template("7g.40gb", "7g.40gb", "7g.40gb"), start, suspend=True), namespace)
+    job = cluster.create(make("Job", template("7g.40gb"), start, suspend=True, parallelism=3), namespace)
     with pytest.raises(ApiError, match="QueueMove"):
         cluster.patch(job, {"metadata": {"labels": {QUEUE: end}}})
 
