@@ -15,9 +15,11 @@ from e2e.harness import ApiError, eventually
 from e2e.harness.facts import known, local_queue, look_up, until
 from e2e.harness.kueue import API
 from e2e.harness.server import shipped_kubeconfig
-from handlers import Context, FactMissing, Reason, Settings
+from handlers import Context, FactMissing, Reason, Request, Settings, review
 from handlers.backends import claims
 from handlers.core.facts import CLAIM_TEMPLATE, LOCAL_QUEUE, RUNTIME_CLASS, Source
+from tests.support import workloads
+from tests.support.admit import admit
 
 pytestmark = pytest.mark.local
 DRA = Settings(backend="dra")
@@ -94,6 +96,30 @@ async def test_a_queue_that_appears_overrules_the_memory_of_its_absence(cluster,
     assert await look_up(facts, LOCAL_QUEUE, namespace, "late") is None
     cluster.create(local_queue(namespace, "late", "gpus"))
     await until(lambda: facts.get(LOCAL_QUEUE, namespace, "late") == "gpus")
+
+
+async def test_a_ray_services_cluster_may_follow_an_edit_at_once(cluster, namespace, facts, monkeypatch):
+    """KubeRay writes it once, in the moment for which Kueue has stopped the service."""
+
+    async def refusals(request):
+        fetched = ReviewFacts(facts)
+        while True:
+            try:
+                return review(copy.deepcopy(request), facts.context, facts=fetched).refusals
+            except FactMissing as missing:
+                fetched.add(missing, await facts.fetch(missing, 30))
+
+    monkeypatch.setattr(lookup, "REMEMBER_SECONDS", 3600)
+    services = (workloads.make("RayService", workloads.template(each)) for each in ("1g.10gb", "2g.20gb"))
+    small, large = (admit(each, backend="dra") for each in services)
+    service = cluster.create(small, namespace)
+    owner = {key: service[key] for key in ("apiVersion", "kind")} | {"controller": True}
+    child = workloads.make("RayCluster")
+    child["metadata"]["ownerReferences"] = [owner | {key: service["metadata"][key] for key in ("name", "uid")}]
+    update = Request(*(child | {"spec": each["spec"]["rayClusterConfig"]} for each in (large, small)), namespace)
+    assert {each.reason for each in await refusals(update)} == {Reason.FREE_GROWTH}
+    cluster.patch(service, {"spec": large["spec"]})
+    assert not await refusals(update)
 
 
 async def test_one_misspelt_name_costs_one_call(namespace, facts, sent, monkeypatch):

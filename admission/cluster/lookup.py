@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 from admission.cluster.client import Api, ApiError
 from admission.cluster.pacing import SingleFlight, TokenBucket
 from admission.cluster.reflector import Key, Reflector, paths
-from handlers.core.facts import FactMissing, Source
+from handlers.core.facts import Current, FactMissing, Source
 
 T = TypeVar("T")
 
@@ -38,7 +38,7 @@ class Lookup(Generic[T]):
             return digest
         if not 0 < len(key[1]) <= LONGEST_NAME:
             return None
-        if (recent := self._recent.get(key)) and monotonic() < recent[0]:
+        if (recent := self._recent.get(key)) and monotonic() < recent[0] and not isinstance(self._source, Current):
             return recent[1]
         raise FactMissing(self._source, *key)
 

@@ -44,6 +44,11 @@ class Listing(Source[Any]):
     of: Source[Any]
 
 
+@dataclass(frozen=True, eq=False)
+class Current(Source[T]):
+    """A source that each review reads anew, since the object may have changed just before."""
+
+
 class FactMissing(Exception):
     """Raised by Facts that would have to ask the API server. Fetch the object and decide again."""
 

@@ -64,8 +64,11 @@ def _gains_slices(review: Review, template: Template, before: Template | None) -
 
 
 def _follows_parent(review: Review, template: Template) -> bool:
-    """When Kueue stops an edited RayService, KubeRay writes the new templates to the cluster along with `suspend`."""
-    for kind, parent in queued_ancestors(review) if review.is_child else ():
+    """When Kueue stops an edited RayService, KubeRay writes the new templates to the cluster along with `suspend`.
+
+    That comes moments after the edit, and is not tried again once Kueue has resumed the service.
+    """
+    for kind, parent in queued_ancestors(review, current=True) if review.is_child else ():
         if charged := by_name(kind.templates_of(parent)).get(template.name):
             return not _gains_slices(review, template, charged)
     return False

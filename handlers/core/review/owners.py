@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from handlers.core.facts import Source
+from handlers.core.facts import Current, Source
 from handlers.core.review.review import Review
 from handlers.core.template.kind import Kind
 from handlers.kube.names import ROLE_HASH
@@ -16,13 +16,13 @@ _DEEPEST = 8
 """A LeaderWorkerSet's worker is four owners down."""
 
 
-def owner_source(kind: Kind) -> Source[Json]:
-    return _source(kind.name, kind.group, kind.version, kind.plural)
+def owner_source(kind: Kind, current: bool = False) -> Source[Json]:
+    return _source(kind.name, kind.group, kind.version, kind.plural, current)
 
 
 @cache
-def _source(name: str, group: str, version: str, plural: str) -> Source[Json]:
-    return Source(name, group, (version,), plural, True, _essentials)
+def _source(name: str, group: str, version: str, plural: str, current: bool) -> Source[Json]:
+    return (Current if current else Source)(name, group, (version,), plural, True, _essentials)
 
 
 def _essentials(obj: Json) -> Json:
@@ -32,13 +32,13 @@ def _essentials(obj: Json) -> Json:
     return {"metadata": kept, "spec": obj.get("spec")}
 
 
-def read_owner(review: Review, reference: Any) -> tuple[Kind, Json] | None:
+def read_owner(review: Review, reference: Any, current: bool = False) -> tuple[Kind, Json] | None:
     """The object of that name, if it is of a kind that we know. It may be a namesake: see `is_same`."""
     is_replica_set = (text(reference, "apiVersion"), text(reference, "kind")) == ("apps/v1", "ReplicaSet")
     kind = REPLICA_SET if is_replica_set else review.context.kinds.of(reference)
     if kind is None or kind.stage not in ("template", "pod", "unqueued") or review.facts is None:
         return None
-    owner = review.facts.get(owner_source(kind), review.request.namespace, text(reference, "name"))
+    owner = review.facts.get(owner_source(kind, current), review.request.namespace, text(reference, "name"))
     return None if owner is None else (kind, owner)
 
 
@@ -46,19 +46,19 @@ def is_same(owner: Json, reference: Any) -> bool:
     return text(owner, "metadata", "uid") == text(reference, "uid")
 
 
-def ancestors(review: Review) -> Iterator[tuple[Kind, Json]]:
+def ancestors(review: Review, current: bool = False) -> Iterator[tuple[Kind, Json]]:
     """The object's controllers, nearest first, as far as they are of kinds that we know."""
     reference = controller_of(review.object)
     for _ in range(_DEEPEST):
-        if not (found := read_owner(review, reference)) or not is_same(found[1], reference):
+        if not (found := read_owner(review, reference, current)) or not is_same(found[1], reference):
             return
         yield found
         reference = controller_of(found[1])
 
 
-def queued_ancestors(review: Review) -> Iterator[tuple[Kind, Json]]:
+def queued_ancestors(review: Review, current: bool = False) -> Iterator[tuple[Kind, Json]]:
     """Those that Kueue manages."""
-    for kind, owner in ancestors(review):
+    for kind, owner in ancestors(review, current):
         if kind.stage == "template" and kind is not REPLICA_SET and review.manages(owner):
             yield kind, owner
 
