@@ -150,6 +150,7 @@ def _workload(workload: Json) -> Workload:
 
 class TrainingRuntime(NamedTuple):
     is_flux: bool
+    is_xgboost: bool
     whole_gpus_in: frozenset[str]
     """Which of `limits` and `requests` give its `node` container whole GPUs."""
     has_slices: bool
@@ -167,7 +168,8 @@ def _training_runtime(runtime: Json) -> TrainingRuntime:
                     if parse_quantity(amounts.get(WHOLE_GPU)):
                         sections.add(section)
     has_slices = GPU_MEMORY in names or any(map(is_slice, names))
-    return TrainingRuntime(dig(runtime, "spec", "mlPolicy", "flux") is not None, frozenset(sections), has_slices)
+    is_flux, is_xgboost = (dig(runtime, "spec", "mlPolicy", policy) is not None for policy in ("flux", "xgboost"))
+    return TrainingRuntime(is_flux, is_xgboost, frozenset(sections), has_slices)
 
 
 def _default_requests(limit_range: Json) -> Json:

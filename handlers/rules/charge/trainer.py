@@ -41,6 +41,13 @@ def fit_runtime(review: Review, intent: Intent) -> None:
             "take them out of the runtime, and ask only in spec.trainer.resourcesPerNode",
         )
     if runtime.whole_gpus_in and not any(parse_whole(_section(template, each).get(WHOLE_GPU)) for each in _SECTIONS):
+        if runtime.is_xgboost and _is_read_as_gpus(quota):  # Trainer would count the charge or our zero, at random
+            raise Refused(
+                Reason.MISCOUNTED,
+                template.cursor.path("spec", "runtimeRef"),
+                "its XGBoost runtime asks for whole GPUs, beside which Trainer cannot count a worker for each slice",
+                f"take {WHOLE_GPU} out of the runtime, or name a runtime without it",
+            )
         for section in sorted({"limits", *runtime.whole_gpus_in}):
             _ask_for_none(template, section)
 

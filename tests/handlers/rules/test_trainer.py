@@ -84,6 +84,13 @@ def test_slices_in_the_runtime_too_are_refused_before_the_job_takes_quota(resour
     assert judge(make("TrainJob"), facts=[runtime(limits={resource: "0"})]).allowed
 
 
+def test_xgboost_is_refused_slices_where_trainer_would_count_its_workers_at_random():
+    job, facts = make("TrainJob"), [runtime("xgboost", limits=TWO)]
+    assert f"take {WHOLE} out of the runtime" in refusal(job, facts=facts)
+    assert judge(job, facts=[runtime("xgboost")]).allowed
+    assert judge(make("TrainJob", template({WHOLE: 1})), facts=facts).allowed
+
+
 def test_a_runtime_is_known_by_its_policy_and_not_by_its_name():
     assert judge(make("TrainJob", runtimeRef={"name": "flux-lora"}), facts=[runtime(name="flux-lora")]).allowed
 
