@@ -48,10 +48,11 @@ def nodes(cluster, kueue):
 
 @pytest.fixture(scope="module")
 def server(cluster, slicetoll, nodes, backend):
-    """It may watch, but get only a StatefulSet, a replaced Workload, claim templates and the Pod of a claim."""
+    """It may watch, but get only a StatefulSet, a replaced Workload, claim templates, runtimes and a claim's Pod."""
     rules = [rule | {"verbs": verbs} for rule in shipped_rules(backend) if (verbs := without_get(rule))]
     rules.append({"apiGroups": ["apps"], "resources": ["statefulsets"], "verbs": ["get"]})
     rules.append({"apiGroups": ["kueue.x-k8s.io"], "resources": ["workloads"], "verbs": ["get"]})
+    rules += [rule for rule in shipped_rules(backend) if "trainingruntimes" in rule["resources"]]
     rules += [{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}] * (backend == "dra")
     gpus = {"models": MODELS, "chargeWhole": True}
     settings = {"backend": backend, "das": {"schedulerName": "default-scheduler"}, "gpus": gpus}

@@ -9,8 +9,11 @@ from handlers.core.settings import AUTO
 from handlers.core.template.fallback_lists import find_lists
 from handlers.core.template.kind import Kind
 from handlers.core.template.template import OwnedFields
+from handlers.gpu.profile import is_slice
+from handlers.kube.names import GPU_MEMORY
 from handlers.kube.patch import Cursor
-from handlers.kube.unstructured import Json
+from handlers.kube.quantity import parse_quantity
+from handlers.kube.unstructured import Json, items, mapping
 
 
 class ChargedOn(Enum):
@@ -24,7 +27,21 @@ def charged_on(kind: Kind, obj: Json, context: BaseContext) -> ChargedOn:
         return ChargedOn.TEMPLATE
     if context.settings.charge_deployments == AUTO and find_lists(Cursor(obj, "", []), ("metadata",)):
         return ChargedOn.TEMPLATE  # fallbacks on the workload itself reach its Pods only by the record
+    if context.settings.charge_deployments == AUTO and not _can_be_stored(obj):
+        return ChargedOn.TEMPLATE
     return deployments_charged_on(context)
+
+
+def _can_be_stored(deployment: Json) -> bool:
+    """Kubernetes takes an extended resource only as a whole number, with a limit that equals any request."""
+    spec = mapping(deployment, "spec", "template", "spec")
+    for container in (*items(spec, "initContainers"), *items(spec, "containers")):
+        limits, requests = (mapping(container, "resources", section) for section in ("limits", "requests"))
+        for name in (name for name in limits | requests if name == GPU_MEMORY or is_slice(name)):
+            limit = parse_quantity(limits.get(name))
+            if limit is None or limit != int(limit) or (name in requests and parse_quantity(requests[name]) != limit):
+                return False
+    return True
 
 
 def deployments_charged_on(context: BaseContext) -> ChargedOn:

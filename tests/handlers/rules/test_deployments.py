@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.admit import admit, applied, clone
-from tests.support.workloads import FALLBACK, MEM, make, pods_of, template
+from tests.support.workloads import FALLBACK, MEM, container, make, pods_of, template
 
 DRA = {"backend": "dra"}
 MANIFEST = make("Deployment")
@@ -35,3 +35,14 @@ def test_a_new_request_restarts_it_anyway_and_is_stored_as_it_was_sent():
     larger = make("Deployment", template("2g.10gb"))
     for sent in (applied(larger, stored), larger):
         assert pods_of(admit(sent, stored, **DRA))[0]["spec"] == pods_of(larger)[0]["spec"]
+
+
+@pytest.mark.parametrize(
+    "resources", [{"limits": {"slicetoll.io/gpu-memory": "9.4Gi"}}, {"requests": {"nvidia.com/mig-1g.10gb": 1}}]
+)
+def test_one_that_kubernetes_would_not_store_as_written_is_charged_in_its_template(resources):
+    how = {"backend": "dra", "gpus": {"models": {"H100": "h100-80gb"}}}
+    written = make("Deployment", template(container(resources=resources)))
+    stored = admit(written, **how)
+    assert stored["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"] == {MEM: "10"}
+    assert admit(written, stored, **how)["spec"] == admit(stored, stored, **how)["spec"] == stored["spec"]
