@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -97,6 +98,8 @@ def test_its_place_in_line_and_the_latest_start(site):
     site.cluster.patch(
         site.cluster.get("Job", second, site.namespaces["vision"]), {"spec": {"activeDeadlineSeconds": 1800}}
     )
+    made = datetime.fromisoformat(site.workloads(second)[0]["metadata"]["creationTimestamp"])
+    eventually(lambda: datetime.now(UTC) - made > timedelta(seconds=1))  # within one second, Kueue goes by UID
     third = site.waiting("vision", "4g.40gb")
     site.says(second, "number 1 of 2", "its quota in 1 h 0 min at the latest", "Not even one Pod")
     site.says(third, "number 2 of 2", "its quota in 1 h 30 min at the latest")
