@@ -130,7 +130,7 @@ def test_a_rollout_that_waits_on_its_own_old_pod_is_named_and_the_remedy_ends_it
     eventually(lambda: site.pods() and site.cluster.get("Deployment", chat, namespace)["status"].get("readyReplicas"))
     site.cluster.kubectl("-n", namespace, "set", "image", f"deployment/{chat}", "main=x:2")
     said = site.says(chat, "rollout waits on its own 1 old Pod", "maxSurge: 0", kind="deployment")
-    assert "wait for one of those" not in said
+    assert "wait for a running job" not in said
     site.cluster.kubectl(*shlex.split(said.partition("kubectl ")[2].splitlines()[0].removesuffix(".")))
 
     def images():

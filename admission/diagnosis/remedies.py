@@ -5,8 +5,9 @@ The controller undoes an edit of the quota in a ClusterQueue that has a share. S
 
 from collections.abc import Iterable, Mapping
 
-from admission.inventory.queues import StoredQueue
+from admission.inventory.queues import StoredQueue, terms_in_force
 from admission.inventory.terms import CAPS, MAX, SHARE
+from handlers.gpu.profile import Profile, parse_profile
 from handlers.kube.names import NVIDIA_SLICE
 from handlers.kube.unstructured import Json
 
@@ -28,9 +29,10 @@ def nested(path: str, value: object) -> Json:
 
 
 def raise_quota(queue: StoredQueue | None) -> str:
-    if queue and queue.is_followed:
-        return f"have an administrator raise the quota, by the ClusterQueue's annotation {SHARE}, {MAX} or {CAPS}"
-    return "have an administrator raise the quota"
+    if not queue or not queue.is_followed:
+        return "have an administrator raise the quota"
+    annotations = " or ".join(name for name in (SHARE, MAX, CAPS) if name in queue.annotations)
+    return f"have an administrator raise the quota, by the ClusterQueue's annotation {annotations}"
 
 
 def cap(queues: Iterable[StoredQueue], amounts: Mapping[str, object]) -> tuple[str, Json]:
@@ -39,14 +41,12 @@ def cap(queues: Iterable[StoredQueue], amounts: Mapping[str, object]) -> tuple[s
         quotas = [{"name": name, "nominalQuota": amount} for name, amount in amounts.items()]
         snippet = {"coveredResources": [*amounts], "flavors": [{"resources": quotas}]}
         return "add this to the ClusterQueue's resource group for slices:", snippet
-    annotations, caps = {}, {}
-    for entry in filter(str.strip, queue.annotations.get(CAPS, "").replace("\n", ",").split(",")):
-        name, _, count = entry.partition("=")
-        caps[name.strip().removeprefix(NVIDIA_SLICE)] = count.strip()
+    terms = terms_in_force(queue)
+    annotations, caps = {}, dict[Profile, object](terms.caps if terms else {})
     for name, amount in amounts.items():
-        if name.startswith(NVIDIA_SLICE):
-            caps[name.removeprefix(NVIDIA_SLICE)] = str(amount)
-            annotations[CAPS] = ", ".join(f"{profile}={count}" for profile, count in caps.items())
+        if profile := parse_profile(name.removeprefix(NVIDIA_SLICE)):
+            caps[profile] = amount
+            annotations[CAPS] = ", ".join(f"{each.name}={count}" for each, count in caps.items())
         else:
             annotations[MAX] = str(amount)
     return f"give ClusterQueue {queue.name} this:", {"metadata": {"annotations": annotations}}

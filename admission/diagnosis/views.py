@@ -10,8 +10,9 @@ from admission.desired.loads import capacity_of
 from admission.desired.registration.webhooks import spared_namespaces
 from admission.diagnosis.findings import Finding, fault, warning
 from admission.inventory.node_capacity import NodeCapacity
+from admission.inventory.queues import StoredQueue, roots_of
 from admission.inventory.snapshot import Snapshot, Unread
-from admission.inventory.sources import NAMESPACES, WEBHOOK_CONFIGURATIONS, manifests_of
+from admission.inventory.sources import CLUSTER_QUEUES, NAMESPACES, WEBHOOK_CONFIGURATIONS, manifests_of
 from admission.inventory.webhooks import Webhooks
 from handlers import Context, Kind
 from handlers.core import scope
@@ -79,6 +80,13 @@ def is_exempt(snapshot: Snapshot, obj: Json) -> bool:
 
 
 # Queues and Nodes.
+
+
+def cohort_around(snapshot: Snapshot, name: str) -> list[StoredQueue]:
+    """The ClusterQueues and Cohorts under the same topmost cohort as this ClusterQueue. Empty for a tenant."""
+    every = snapshot.queues_and_cohorts if snapshot.has(CLUSTER_QUEUES) else []
+    roots = roots_of(every)
+    return [each for each in every if roots[each.subject] == roots.get(f"clusterqueue/{name}")]
 
 
 def only_dispatches(snapshot: Snapshot) -> bool:

@@ -34,6 +34,8 @@ _NUMBER = re.compile("-?[0-9]{1,10}")
 
 Amounts = tuple[tuple[str, int], ...]
 """By resource. CPU is in thousandths."""
+Turn = tuple[int, str, str]
+"""A Workload's place in its ClusterQueue. The lowest goes first."""
 
 
 class Assignment(NamedTuple):
@@ -51,8 +53,7 @@ class Assignment(NamedTuple):
 class Pin(NamedTuple):
     """The class of GPU models to which the webhook has tied a waiting Workload."""
 
-    turn: tuple[int, str]
-    """In its queue: the lowest goes first."""
+    turn: Turn
     likeness: int
     """The hash of its note."""
     note: Note
@@ -91,6 +92,7 @@ class Workload(NamedTuple):
     assignments: tuple[Assignment, ...]
 
     # While it has none.
+    turn: Turn
     waits_for_gb: int | None
     """None unless it would take quota if there were any."""
     is_dropped: bool
@@ -154,6 +156,7 @@ def read_workload(workload: Json, context: Context) -> Workload:
         reserved_at=text(reserved, "lastTransitionTime"),
         admitted_at=text(condition(workload, "Admitted"), "lastTransitionTime") if is_admitted else "",
         assignments=() if is_over else _shared(tuple(_assignments(workload))),
+        turn=turn_of(workload),
         waits_for_gb=_requested(workload, pod_sets, context.settings.quota_resource) if waits else None,
         is_dropped=waits and (requeued.get("status"), requeued.get("reason")) == ("False", "Preempted"),
         was_tried=bool(items(workload, "status", "resourceRequests")),
@@ -181,11 +184,18 @@ def is_waiting(workload: Json) -> bool:
     return is_yet_to_reserve(workload) and condition(workload, "QuotaReserved").get("reason") != "OnHold"
 
 
+def turn_of(workload: Json) -> Turn:
+    """Kueue's default order: by priority, then by age, then by UID. Two kinds of eviction start the age again."""
+    since, evicted = text(workload, "metadata", "creationTimestamp"), condition(workload, "Evicted")
+    if evicted.get("status") == "True" and evicted.get("reason") in ("PodsReadyTimeout", "AdmissionCheck"):
+        since = text(evicted, "lastTransitionTime")
+    return -(dig(workload, "spec", "priority") or 0), intern(since), uid_of(workload)
+
+
 def read_pin(workload: Json) -> Pin | None:
     if not is_waiting(workload) or is_preempting(workload) or not (note := note_of(workload)):
         return None
-    turn = -(dig(workload, "spec", "priority") or 0), text(workload, "metadata", "creationTimestamp")
-    return Pin(turn, hash(text(workload, "metadata", "annotations", NOTE)), note)
+    return Pin(turn_of(workload), hash(text(workload, "metadata", "annotations", NOTE)), note)
 
 
 def _holds_ours(pod_set: Template, context: Context) -> bool:

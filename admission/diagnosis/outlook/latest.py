@@ -5,8 +5,9 @@ from datetime import datetime, timedelta
 from heapq import heapify, heappop, heappush
 
 from admission.diagnosis.outlook.line import Line
+from admission.diagnosis.views import cohort_around
 from admission.inventory.nodes import time_of
-from admission.inventory.queues import StoredQueue, quota_tree, roots_of
+from admission.inventory.queues import StoredQueue, quota_tree
 from admission.inventory.snapshot import Key, Snapshot
 from admission.inventory.sources import CLUSTER_QUEUES, WORKLOADS
 from handlers.kube.objects import uid_of
@@ -22,8 +23,10 @@ _End = tuple[datetime, Key, str, Counter[FlavorResource]]
 def latest_start(line: Line) -> datetime | None:
     """None if it depends on a job with no time limit, or on something that the account cannot see."""
     snapshot, queue, now = line.snapshot, line.queue, line.snapshot.now
-    if not queue or not (cohort := _cohort(snapshot, queue)):
+    # A tenant sees only their own queue, and can count on its quota if it takes that back from any borrower.
+    if not queue or not (snapshot.has(CLUSTER_QUEUES) or queue.is_sure_of_its_own):
         return None
+    cohort = cohort_around(snapshot, queue.name) or [queue]
     usage: Usage = defaultdict(Counter)
     for each in cohort:
         usage[each.name].update({key: held.total for key, held in each.reserved.items()})
@@ -46,14 +49,6 @@ def latest_start(line: Line) -> datetime | None:
         if seconds := [each for each in (workload.time_limit, *deadlines) if each is not None]:
             heappush(ends, (now + timedelta(seconds=min(seconds)), key, queue.name, taken))
     return now
-
-
-def _cohort(snapshot: Snapshot, queue: StoredQueue) -> list[StoredQueue]:
-    """A tenant sees only its own queue, whose quota it can count on if it takes that back from any borrower."""
-    if not snapshot.has(CLUSTER_QUEUES):
-        return [queue] if queue.is_sure_of_its_own else []
-    roots = roots_of(snapshot.queues_and_cohorts)
-    return [each for each in snapshot.queues_and_cohorts if roots[each.subject] == roots[queue.subject]]
 
 
 def _ends(snapshot: Snapshot, jobs: dict[str, Json], queues: set[str]) -> list[_End]:

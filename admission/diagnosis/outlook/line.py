@@ -27,11 +27,11 @@ class Line:
 
     @cached_property
     def waiting(self) -> list[Key]:
-        """In Kueue's order: by priority, and then by age."""
+        """In Kueue's order."""
         local_queues = self.snapshot.items(LOCAL_QUEUES).items()
         leading_here = {key for key, each in local_queues if each.cluster_queue == self.cluster_queue}
         turns = {
-            key: (-each.priority, each.created, each.uid)
+            key: each.turn
             for key, each in self.snapshot.items(WORKLOADS).items()
             if each.waits_for_gb is not None and (key[0], each.local_queue) in leading_here
         }
@@ -59,7 +59,7 @@ def lines_of(family: Family) -> Iterator[Line]:
     snapshot, local_queues = family.snapshot, family.local_queues or {}
     known = snapshot.known(WORKLOADS)
     keys = [(namespace_of(each), name_of(each)) for each in family.workloads or () if is_waiting(each)]
-    for key in sorted(keys, key=lambda key: (known[key].created, known[key].uid)):
+    for key in sorted(keys, key=lambda key: known[key].turn):
         if local := local_queues.get(known[key].local_queue):
             line = Line(snapshot, key, local.cluster_queue)
             if lacks_quota(snapshot.items(WORKLOAD_MANIFESTS)[line.tried(key)]):

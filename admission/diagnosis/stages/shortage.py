@@ -18,6 +18,7 @@ from admission.diagnosis.obstacles import left_out
 from admission.diagnosis.remedies import raise_quota
 from admission.diagnosis.stages.holds import recount
 from admission.diagnosis.stages.request import asking
+from admission.diagnosis.views import cohort_around
 from admission.inventory.flavors import CPU_FLAVOR
 from admission.inventory.pods import Holder
 from admission.inventory.queues import StoredQueue, amount_of
@@ -71,7 +72,7 @@ def of(family: Family, workload: Json) -> Finding | None:
     hopeless = {each.flavor for each in too_large}
     if in_use := [each for each in _shortages(SHORT_OF_QUOTA, message) if each.flavor not in hopeless]:
         in_use = _short_now(family, workload, target, {each.flavor for each in in_use}) or in_use
-        remedy = f"wait for one of those to end, ask for less, or {raise_quota(queue)}"
+        remedy = f"wait for a running job to end, ask for less, or {raise_quota(queue)}"
         if "Pending the preemption" in message:
             remedy = "wait; Kueue is preempting other workloads to make room"
         return ok(f"It waits for quota in {where}.", remedy, [*_in_use(family, in_use, target)])
@@ -190,9 +191,7 @@ def _in_use(family: Family, shortages: list[Shortage], target: str) -> Iterator[
 
 def _holders(family: Family, shortage: Shortage, target: str) -> Iterator[str]:
     """Those of the queue and of its cohort, the largest first."""
-    known = family.snapshot.known(CLUSTER_QUEUES).values()
-    cohort = next((each.cohort for each in known if each.name == target), "")
-    queues = {target, *(each.name for each in known if cohort and each.cohort == cohort)}
+    queues = {target, *(each.name for each in cohort_around(family.snapshot, target) if each.kind == "ClusterQueue")}
     held: Counter[Holder] = Counter()
     for (namespace, _), workload in family.snapshot.known(WORKLOADS).items():
         for each in workload.assignments if not target or workload.cluster_queue in queues else ():

@@ -8,7 +8,7 @@ import orjson
 
 from admission.inventory.snapshot import Snapshot
 from admission.inventory.sources import WORKLOAD_MANIFESTS
-from admission.inventory.workloads import is_active, is_waiting
+from admission.inventory.workloads import is_active, is_waiting, turn_of
 from handlers.kube.objects import condition, is_true, namespace_of
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
@@ -26,16 +26,15 @@ def tried_in_its_place(snapshot: Snapshot, workload: Json) -> Json | None:
     """Of equal Workloads in a queue, Kueue tries only the first, and writes its reasons on that one alone."""
     state = condition(workload, "QuotaReserved")
     own = workload if text(state, "message") and state.get("reason") != "PendingEvaluation" else None
-    return _oldest_tried(snapshot).get(_shape(workload), own)
+    return _first_tried(snapshot).get(_shape(workload), own)
 
 
 @lru_cache(maxsize=1)
-def _oldest_tried(snapshot: Snapshot) -> dict[bytes, Json]:
+def _first_tried(snapshot: Snapshot) -> dict[bytes, Json]:
     """By shape."""
     waiting = filter(is_waiting, snapshot.known(WORKLOAD_MANIFESTS).values())
     tried = [each for each in waiting if "couldn't assign flavors" in text(condition(each, "QuotaReserved"), "message")]
-    tried.sort(key=lambda each: text(each, "metadata", "creationTimestamp"), reverse=True)
-    return {_shape(each): each for each in tried}
+    return {_shape(each): each for each in sorted(tried, key=turn_of, reverse=True)}
 
 
 def _shape(workload: Json) -> bytes:

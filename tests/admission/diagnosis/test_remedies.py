@@ -10,8 +10,9 @@ import yaml
 
 from admission.diagnosis.checks.table import SETUP, judge
 from admission.diagnosis.findings import Status
-from admission.diagnosis.remedies import CONTROLLER_MENDS, SET
-from admission.inventory.terms import CAPS
+from admission.diagnosis.remedies import CONTROLLER_MENDS, SET, cap
+from admission.inventory.queues import read_queue
+from admission.inventory.terms import CAPS, SHARE
 from tests.support.clusters import Printed
 from tests.support.doctor import A100, thing
 from tests.support.gpu_nodes import MIG_CLASS, WHOLE_CLASS
@@ -126,3 +127,9 @@ def test_the_first_remedy_clears_all_and_undoes_nothing(damage, has_share):
     assert not site.warnings("EditUndone") or damage in (too_much_quota, quota_in_bytes)
     if damage is resource_quota:
         assert site.gb(resource=BIG)[0] == 1
+
+
+def test_a_cap_replaces_the_one_on_the_same_profile_however_that_is_spelt():
+    queue = read_queue({"metadata": {"name": "a", "annotations": {SHARE: "1", CAPS: "1g.10gb+me=5, 7g.80gb=1"}}})
+    _, snippet = cap([queue], {"nvidia.com/mig-1g.10gb.me": 2})
+    assert snippet["metadata"]["annotations"] == {CAPS: "1g.10gb+me=2, 7g.80gb=1"}

@@ -193,6 +193,45 @@ def test_holders_count_what_they_hold_now_in_this_cohort():
     assert "It is held by Workload vision/whole (80 GB) and Workload vision/resized (40 GB).\n" in story
 
 
+def test_holders_include_the_teams_under_the_same_parent_cohort():
+    made = [thing(KUEUE, "ClusterQueue", name, spec={"cohortName": name}) for name in ("pool", "cousin")]
+    made += [thing(KUEUE, "Cohort", name, spec={"parentName": "lab"}) for name in ("pool", "cousin")]
+    story = told(waiting(short(MEM, 30)), beside=[admitted("far", queue="cousin"), *made])
+    assert "It is held by Workload vision/far (80 GB)." in story
+
+
+@pytest.mark.parametrize(
+    ("more", "named"),
+    [({}, ""), ({"max": "80"}, " or slicetoll.io/max"), ({"min": "8", "caps": "3g.40gb=1"}, " or slicetoll.io/caps")],
+)
+def test_only_a_ceiling_that_is_set_is_to_be_raised(more, named):
+    queue = thing(KUEUE, "ClusterQueue", "pool")
+    queue["metadata"]["annotations"] = {f"slicetoll.io/{key}": value for key, value in ({"share": "1"} | more).items()}
+    assert told(waiting(short(MEM, 30)), beside=[queue]).endswith(
+        "What to do: wait for a running job to end, ask for less, or have an administrator raise the quota, by the"
+        f" ClusterQueue's annotation slicetoll.io/share{named}."
+    )
+
+
+def in_line(name, minute, priority=0, evicted_by=None):
+    made = waiting(short(MEM, 30))
+    made["metadata"] |= {"name": name, "creationTimestamp": f"2026-01-01T00:0{minute}:00Z"}
+    made["spec"]["priority"] = priority
+    if evicted_by:
+        evicted = {"type": "Evicted", "status": "True", "reason": evicted_by}
+        made["status"]["conditions"].append(evicted | {"lastTransitionTime": "2026-01-01T00:09:00Z"})
+    return made
+
+
+def test_of_several_workloads_the_place_in_line_is_that_of_the_first_to_go():
+    assert "It is number 1 of 2 in line." in told(in_line("old", 1), in_line("urgent", 2, priority=5))
+
+
+@pytest.mark.parametrize(("reason", "place"), [("PodsReadyTimeout", 2), ("AdmissionCheck", 2), ("Preempted", 1)])
+def test_a_workload_that_failed_to_start_goes_to_the_back_of_the_line(reason, place):
+    assert f"It is number {place} of 2" in told(in_line("old", 1, evicted_by=reason), beside=[in_line("new", 2)])
+
+
 def test_a_preempted_workload_says_so_and_why_it_still_waits():
     history = [("Evicted", "True", "Preempted", "Preempted to..."), ("Preempted", "True", "InCohortReclamation")]
     story = told(waiting(short(MEM, 30), conditions=history))
