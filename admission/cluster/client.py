@@ -140,7 +140,7 @@ class Api:
 
     async def delete(self, path: str, version: str, dry_run: bool = False) -> Reply:
         """It fails with a conflict unless the object still has this resourceVersion."""
-        options = {"preconditions": {"resourceVersion": version}, "dryRun": ["All"] * dry_run}
+        options = {"preconditions": {"resourceVersion": version}, "dryRun": ["All"] if dry_run else []}
         return await self.request("DELETE", path, options)
 
     async def request(self, method: str, path: str, body: object = None, /, **query: str) -> Reply:
