@@ -1,7 +1,7 @@
 """Take manifests through admission as a cluster would, with the input itself standing in for that cluster."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from copy import copy, deepcopy
 from typing import Any
@@ -10,6 +10,7 @@ from admission.desired.registration.webhooks import spared_namespaces
 from admission.documents.manifests import Document
 from admission.preview import children
 from admission.preview.apply import applied, is_stored, remembering
+from admission.preview.counts import malformed_counts
 from admission.preview.outcome import Charge, Outcome, patched
 from handlers import Context, Decision, Settings, StaticFacts, compare, decide, is_queued, pod_sets
 from handlers.core.facts import CLUSTER_QUEUE, LOCAL_QUEUE, NAMESPACE, Source
@@ -22,7 +23,6 @@ from handlers.kube.patch import Cursor, FieldError
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json, items, mapping, text
 
-Decide = Callable[[Json, Json | None, Context, str], Decision]
 Identity = tuple[str, str, str, str]
 
 
@@ -35,9 +35,8 @@ class Simulation:
         documents: Sequence[Document],
         stored: Sequence[Document] = (),
         namespace: str = "default",
-        decide: Decide = decide,
     ) -> None:
-        self._documents, self._namespace, self._decider = documents, namespace, decide
+        self._documents, self._namespace = documents, namespace
         self._stored = {self._identity(d.object): d for d in stored}
         cluster = [document.object for document in (*stored, *documents)]
         self._knows_queues = any(_is(obj, LOCAL_QUEUE) or _is(obj, CLUSTER_QUEUE) for obj in cluster)
@@ -52,7 +51,7 @@ class Simulation:
         return [self._outcome(document) for document in self._documents]
 
     def _decide(self, obj: Json, old: Json | None, context: Context, home: str) -> Decision:
-        decision = self._decider(obj, old, context, home)
+        decision = decide(obj, old, context, home)
         if not self._knows_queues:  # which is not to say that they are missing
             decision.warnings = [warning for warning in decision.warnings if not warning.endswith(WAITS)]
         return decision
@@ -119,6 +118,7 @@ class Simulation:
             workload = child.after
         queued = is_queued(workload, self._context, home)
         outcome.charges = [Charge(each, queue_of(workload), queued) for each in pod_sets(workload, self._context)]
+        outcome.decision.warnings += malformed_counts(workload, self._context)
         if queued and any(each.pod_set.memory.keys() & each.pod_set.fallbacks.keys() for each in outcome.charges):
             outcome.notes.append("this is the price on the cheapest GPU model; on another it pays for its fallback")
         if self._context.settings.mode == "audit":

@@ -13,6 +13,7 @@ from click.testing import CliRunner
 
 from admission.commands.preview import command
 from admission.documents.manifests import dump, read
+from handlers import pod_sets
 from tests.support.workloads import CASES, MEM, MULTIKUEUE, QUEUE, make
 
 SAMPLES = Path(__file__).parents[3] / "config/samples"
@@ -116,6 +117,22 @@ def test_an_in_house_kind_without_a_count_is_charged_by_the_pod(preview):
     del trainer["spec"]["workers"]["learner"]["replicas"]
     result = preview([trainer], "--config", SAMPLES / "settings/in-house.yaml")
     assert rows(result)[0][3:] == ["?", "1 x 2g.20gb", "20 per Pod"]
+    assert "not a count" not in result.output
+
+
+def test_a_quoted_parallelism_is_named_as_the_cause_of_an_unknown_count(preview):
+    result = preview([make("Job", parallelism="2")], "-o", "table")
+    assert rows(result)[0][3] == "?"
+    assert "warning: spec.parallelism is '2', which is not a count; write a whole number, with no" in result.stderr
+
+
+@pytest.mark.parametrize("kind", CASES)
+def test_no_count_of_any_kind_becomes_unknown_without_a_warning(preview, kind):
+    written = json.dumps(make(kind))
+    for found in re.finditer(r'"(\w+)": (\d+)', written):
+        obj = json.loads(f'{written[: found.start(2)]}"{found[2]}"{written[found.end(2) :]}')
+        is_unknown = any(each.count is None for each in pod_sets(obj))
+        assert (f"{found[1]} is '{found[2]}', which is not a count" in preview([obj]).stdout) == is_unknown
 
 
 @pytest.mark.parametrize("unknown", [sample("in-house/trainer"), sample("job") | {"kind": "JOB"}])
