@@ -11,7 +11,7 @@ import click
 
 from admission import logs
 from admission.commands.manifests import dns_name
-from admission.commands.options import context_option, installed_config_option, kubeconfig_option, namespace_option
+from admission.commands.options import cluster_options, namespace_option
 from admission.errors import InputError
 from admission.output.wording import printable
 from admission.settings import SettingsFile, load_settings_file
@@ -21,9 +21,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@installed_config_option
-@kubeconfig_option
-@context_option
+@cluster_options
 @click.option("--once", is_flag=True, help="Make one pass, print a line for each object, and exit.")
 @click.option("--dry-run", is_flag=True, help="Have the API server check each change, and store none.")
 @click.option(

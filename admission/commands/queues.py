@@ -1,16 +1,14 @@
 """`slicetoll queues`"""
 
-import asyncio
 import re
 from collections.abc import Callable
-from pathlib import Path
+from typing import Any
 
 import click
 from click.decorators import FC
 
-from admission.commands.options import context_option, installed_config_option, kubeconfig_option
+from admission.commands.options import cluster_options, print_answer
 from admission.errors import InputError
-from admission.output.terminal import answer
 from handlers.kube.quoting import quoted
 
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
@@ -74,9 +72,7 @@ def _annotations(shares: dict[str, str], *in_gb: dict[str, str]) -> dict[str, di
 @click.option("--settings", "print_settings", is_flag=True, help="Print the settings, with what was found, instead.")
 @click.option("--queue", default="gpu", show_default=True, callback=_name, metavar="NAME", help="Of each LocalQueue.")
 @click.option("--cohort", default="slicetoll", show_default=True, callback=_name, metavar="NAME", help="Of the cohort.")
-@installed_config_option
-@kubeconfig_option
-@context_option
+@cluster_options
 def command(
     shares: dict[str, str],
     min_gb: dict[str, str],
@@ -86,9 +82,7 @@ def command(
     print_settings: bool,
     queue: str,
     cohort: str,
-    config: Path | None,
-    kubeconfig: Path | None,
-    context: str | None,
+    **cluster: Any,
 ) -> None:
     """Print Kueue's flavors and queues to fit the cluster's GPUs.
 
@@ -103,14 +97,8 @@ def command(
         raise click.UsageError("name each team's namespace and share, as in --team vision=2 --team speech=1")
     teams = _annotations(shares, min_gb, max_gb, lend_gb)
     from admission import queues  # `slicetoll --help` imports every command
-    from admission.observe.listing import open_listing
 
-    async def run() -> None:
-        async with open_listing(config, kubeconfig, context) as listing:
-            if print_settings:
-                printed = await queues.print_settings(listing)
-            else:
-                printed = await queues.print_queues(listing, teams, queue, cohort, follow)
-            answer(printed, listing.remarks)
-
-    asyncio.run(run())
+    if print_settings:
+        print_answer(queues.print_settings, **cluster)
+    else:
+        print_answer(lambda listing: queues.print_queues(listing, teams, queue, cohort, follow), **cluster)

@@ -1,25 +1,24 @@
 """`slicetoll serve`."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
+from admission.commands.options import FILE
 from admission.errors import InputError
 from admission.settings import load_settings
 from tls.policy import VERSIONS, BadPolicy, parse_policy
 
-_FILE: dict[str, Any] = {"type": click.Path(readable=False, path_type=Path), "metavar": "FILE"}
 _PORT: dict[str, Any] = {"type": click.IntRange(0, 65535), "metavar": "PORT"}
 
 
 @click.command("serve")
-@click.option("--config", **_FILE, help="The settings file.")
+@click.option("--config", **FILE, help="The settings file.")
 @click.option("--listen", default="0.0.0.0", show_default=True, metavar="ADDRESS", help="`::` is IPv6 and IPv4.")
 @click.option("--port", **_PORT, default=8443, show_default=True, help="For reviews; 0 takes a free one.")
 @click.option("--probe-port", **_PORT, help="For probes and /metrics, in plain HTTP.")
-@click.option("--tlscert", **_FILE, help="The certificate chain, reloaded as it changes. Default: self-signed.")
-@click.option("--tlskey", **_FILE, help="The certificate's key.")
+@click.option("--tlscert", **FILE, help="The certificate chain, reloaded as it changes. Default: self-signed.")
+@click.option("--tlskey", **FILE, help="The certificate's key.")
 @click.option(
     "--tls",
     type=bool,
@@ -42,8 +41,8 @@ _PORT: dict[str, Any] = {"type": click.IntRange(0, 65535), "metavar": "PORT"}
     metavar="NAME,...",
     help="The suites allowed below TLS 1.3, by Go's names. Default: forward-secret ones.",
 )
-@click.option("--cacert", **_FILE, expose_value=False, help="Ignored; the DAS webhook takes it.")
-@click.option("--kubeconfig", **_FILE, help="Where to get cluster facts. Default: in-cluster credentials.")
+@click.option("--cacert", **FILE, expose_value=False, help="Ignored; the DAS webhook takes it.")
+@click.option("--kubeconfig", **FILE, help="Where to get cluster facts. Default: in-cluster credentials.")
 @click.option("--keep-running", is_flag=True, help="Wait for unusable settings or credentials to be mended.")
 @click.option("--check", is_flag=True, help="Check the settings and exit.")
 def command(check: bool, tls_min_version: str, tls_cipher_suites: tuple[str, ...], **flags: Any) -> None:

@@ -1,10 +1,12 @@
 """Take a Snapshot of all that the checks need, and put their findings in order."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AsyncExitStack
 from functools import partial
+from pathlib import Path
 
-from admission.cluster.client import Api, ApiError, path
+from admission.cluster.client import Api, ApiError, connect, path
 from admission.cluster.reader import Reader
 from admission.diagnosis.checks.table import REGISTRATION, SETUP, USAGE, judge
 from admission.diagnosis.checks.workers import Worker, judge_workers
@@ -53,19 +55,23 @@ _SETUP = (
 _IDENTITY = ("name", "namespace", "uid", "ownerReferences", "deletionTimestamp")
 
 
-async def run_checks(api: Api, given: SettingsFile | None, namespace: str, worker_apis: Mapping[str, Api]) -> Findings:
-    """Raises InputError if the cluster cannot be reached, or has no such namespace."""
-    await _reach(api, namespace)
-    listing, origins = await _list_setup(api, given)
-    snapshot = await _add_jobs(listing)
-    live = await asyncio.gather(*(_collect(check(snapshot, listing.reader, namespace)) for check in LIVE.values()))
-    workers = await asyncio.gather(*map(_read_worker, worker_apis.values()))
+async def run_checks(
+    given: SettingsFile | None, namespace: str, workers: Sequence[Path], kubeconfig: Path | None, context: str | None
+) -> Findings:
+    """`workers` are kubeconfigs. Raises InputError if the cluster cannot be reached, or has no such namespace."""
+    async with connect(kubeconfig, context) as api, AsyncExitStack() as stack:
+        worker_apis = {str(file): await stack.enter_async_context(connect(file)) for file in workers}
+        await _reach(api, namespace)
+        listing, origins = await _list_setup(api, given)
+        snapshot = await _add_jobs(listing)
+        live = await asyncio.gather(*(_collect(check(snapshot, listing.reader, namespace)) for check in LIVE.values()))
+        read = await asyncio.gather(*map(_read_worker, worker_apis.values()))
     return {
         **origins,
         **judge(snapshot, REGISTRATION),
         **dict(zip(LIVE, live, strict=True)),
         **judge(snapshot, SETUP | USAGE),
-        "workers": judge_workers(snapshot, dict(zip(worker_apis, workers, strict=True)), REGISTRATION | SETUP),
+        "workers": judge_workers(snapshot, dict(zip(worker_apis, read, strict=True)), REGISTRATION | SETUP),
     }
 
 

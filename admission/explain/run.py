@@ -8,6 +8,7 @@ from admission.desired.room.choice import is_on
 from admission.diagnosis.family import Family, family_of, references
 from admission.diagnosis.stages.pods import refused
 from admission.errors import InputError
+from admission.explain.story import explain
 from admission.inventory import sources
 from admission.inventory.events import WARNINGS
 from admission.inventory.pods import has_claims, is_unschedulable
@@ -21,7 +22,9 @@ from handlers.kube.unstructured import Json, items, text
 _OF_THE_NAMESPACE = (sources.WORKLOADS, sources.WORKLOAD_MANIFESTS, sources.POD_MANIFESTS, sources.LOCAL_QUEUES)
 
 
-async def find_family(listing: Listing, word: str, name: str, namespace: str) -> Family:
+async def explain_named(listing: Listing, word: str, name: str, namespace: str | None) -> str:
+    """`word` is the kind, as kubectl takes it."""
+    namespace = namespace or listing.reader.api.namespace
     subject = await _subject(listing, word, name, namespace)
     await asyncio.gather(
         listing.add(*_OF_THE_NAMESPACE, namespace=namespace),
@@ -29,7 +32,7 @@ async def find_family(listing: Listing, word: str, name: str, namespace: str) ->
     )
     await _add_owners(listing, subject, namespace)
     await _add_surroundings(listing, family_of(listing.snapshot(), subject), namespace)
-    return family_of(listing.snapshot(), subject)
+    return "".join(f"{printable(line)}\n" for line in explain(family_of(listing.snapshot(), subject)))
 
 
 async def _subject(listing: Listing, word: str, name: str, namespace: str) -> Json:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from io import StringIO
 from typing import TextIO
 
+import msgspec
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -13,8 +14,14 @@ from rich.text import Text
 from admission.errors import InputError
 from admission.output.wording import printable
 
+Answer = str | Iterable[Text | Table]
 
-def answer(content: str | Iterable[Text | Table], remarks: Iterable[str]) -> None:
+
+def as_json(value: object) -> str:
+    return msgspec.json.format(msgspec.json.encode(value)).decode() + "\n"
+
+
+def answer(content: Answer, remarks: Iterable[str]) -> None:
     """An answer goes to standard output, and the remarks on it to standard error."""
     if isinstance(content, str):
         write(content, sys.stdout)

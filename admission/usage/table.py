@@ -1,10 +1,9 @@
-"""The usage, for people and for scripts."""
+"""The usage, as a table."""
 
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from math import ceil
 
-import msgspec
 from rich.table import Column, Table
 from rich.text import Text
 
@@ -14,10 +13,6 @@ from admission.usage.report import Row, TeamUsage, Use
 _BAR = 10
 _BOUNDS = ("min", "max", "lend")
 """Each has a column if any team has one."""
-
-
-def as_json(**lists: Sequence[msgspec.Struct]) -> str:
-    return msgspec.json.format(msgspec.json.encode(lists)).decode() + "\n"
 
 
 def as_table(teams: Sequence[TeamUsage]) -> Iterator[Table | Text]:

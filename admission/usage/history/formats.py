@@ -1,4 +1,4 @@
-"""The history as a table, as JSON and as CSV."""
+"""The history and its forms as CSV and as tables."""
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,10 +23,6 @@ class History(msgspec.Struct):
     gaps: list[Gap]
     waste: list[Waste] | None
     """None where dcgm-exporter is not scraped."""
-
-
-def as_json(history: History) -> str:
-    return msgspec.json.format(msgspec.json.encode(history)).decode() + "\n"
 
 
 def as_csv(history: History) -> str:

@@ -12,9 +12,9 @@ from admission.diagnosis.obstacles import open_to
 from admission.inventory.holdings import Claim, allocated_slices, holdings_of
 from admission.inventory.pods import Holder, holder_of, read_pod
 from admission.inventory.room import use_of
+from admission.output.terminal import as_json
 from admission.usage.cards import view
 from admission.usage.picture import picture
-from admission.usage.table import as_json
 from handlers.gpu.profile import parse_profile
 from tests.support.admit import admit
 from tests.support.doctor import H100, das_node, stored, target, thing
@@ -89,7 +89,7 @@ def test_where_cards_and_places_are_not_told_no_room_is_guessed():
     pod = stored(admit(make("Pod", template("3g.40gb"))))
     pod["spec"]["nodeName"] = "gpu"
     nodes = use_of(cluster.inventory.nodes, holdings_of([read_pod(pod, cluster.context)], [], {}, cluster.inventory))
-    busy, idle, off = json.loads(as_json(nodes=[*map(view, nodes)]))["nodes"]
+    busy, idle, off = json.loads(as_json([*map(view, nodes)]))
     assert (busy["fits"], idle["fits"], off["fits"]) == (None, "7g.80gb", "")
     assert [(each["profile"], each["places"]) for each in busy["onUnknownCards"]] == [("3g.40gb", None)]
     assert "  8 cards  fits ?\n    a  Pod default/test  3g.40gb\n" in drawn(nodes)
