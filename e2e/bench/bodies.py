@@ -10,6 +10,7 @@ from handlers import Context, decide
 from handlers.kube.names import POD_SET
 
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
+JOB_CONTROLLER = "system:serviceaccount:kube-system:job-controller"
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,7 @@ def children(job):
     queue = stored["metadata"].get("labels", {}).get(QUEUE_LABEL, "")
     workload = {"queueName": queue, "podSets": [{"name": "main", "count": 1, "template": template}]}
     return [
-        _created("v1", "Pod", pod_metadata, template["spec"], "kube-controller-manager"),
+        _created("v1", "Pod", pod_metadata, template["spec"], "kube-controller-manager", JOB_CONTROLLER),
         _created("kueue.x-k8s.io/v1beta2", "Workload", metadata, workload, "kueue"),
     ]
 
@@ -109,7 +110,7 @@ def _applied(api_version, kind, spec):
     return _created(api_version, kind, metadata, spec, "kubectl-client-side-apply")
 
 
-def _created(api_version, kind, metadata, spec, manager):
+def _created(api_version, kind, metadata, spec, manager, user="bench"):
     obj = {"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec}
     owner = {"manager": manager, "operation": "Update", "apiVersion": api_version, "fieldsType": "FieldsV1"}
     metadata["managedFields"] = [{**owner, "fieldsV1": _fields({"metadata": metadata, "spec": spec})}]
@@ -123,7 +124,7 @@ def _created(api_version, kind, metadata, spec, manager):
         "name": "bench",
         "namespace": metadata["namespace"],
         "operation": "CREATE",
-        "userInfo": {"username": "bench", "groups": ["system:authenticated"]},
+        "userInfo": {"username": user, "groups": ["system:authenticated"]},
         "object": obj,
         "oldObject": None,
         "dryRun": False,
