@@ -11,7 +11,7 @@ from handlers.core.review.review import Review
 from handlers.core.review.subject import Request
 from handlers.core.template.template import Template
 from handlers.kube.names import HOLDS, RECORD
-from handlers.kube.objects import controller_of, is_being_deleted, queue_of
+from handlers.kube.objects import is_being_deleted, queue_of
 from handlers.kube.patch import TooMany
 from handlers.kube.unstructured import Json, mapping
 from handlers.rules import elastic, managed_by, missing_queue, pack, pod_group, resize, rollout, unqueued
@@ -76,8 +76,12 @@ def _template(current: Review) -> None:
 
 
 def _pod(current: Review) -> None:
-    misses_charge = current.old is None and pod_group.role_hash_misses_charge(current)
-    pod.apply(current)
+    misses_charge = has_slices = False
+    if current.old is None:
+        misses_charge = pod_group.role_hash_misses_charge(current)
+        has_slices = pod.create(current)
+    else:
+        pod.update(current)
     unserved.apply(current)
     if current.backend.uses_claims:
         own_templates.apply(current)
@@ -90,7 +94,8 @@ def _pod(current: Review) -> None:
     missing_queue.apply(current)
     if misses_charge and current.decision.patch:
         pod_group.apply(current)
-    pack.apply(current)
+    if has_slices and current.settings.pack:
+        pack.apply(current)
 
 
 def _reservation(current: Review) -> None:
@@ -136,7 +141,7 @@ def _stems_from_a_charge(current: Review) -> bool:
 
     if current.old is not None:
         return any(map(is_ours, current.old_templates))
-    is_derived = current.kind.stage == "reservation" or controller_of(current.object) is not None
+    is_derived = current.kind.stage == "reservation" or current.owner is not None
     return (is_derived or current.is_counted_from_template) and any(map(is_ours, current.templates))
 
 

@@ -63,14 +63,9 @@ def title(source: str) -> str:
 
 def spec_of(review: Review, source: str) -> Json | None:
     """As a template's `spec`. None if it does not exist."""
-    namespace, facts = review.request.namespace, review.facts
-    if source.startswith(WHOLE) and (whole := named_whole_template(source, review.settings, namespace)):
+    if source.startswith(WHOLE) and (whole := named_whole_template(source, review.settings, review.request.namespace)):
         return mapping(whole, "spec")
-    if facts is None:
-        return None
-    if source.startswith(SHARED):
-        return facts.get(RESOURCE_CLAIM, namespace, source.removeprefix(SHARED))
-    return facts.get(CLAIM_TEMPLATE, namespace, source)
+    return review.fact(RESOURCE_CLAIM if source.startswith(SHARED) else CLAIM_TEMPLATE, source.removeprefix(SHARED))
 
 
 def claimed_by(review: Review, source: str) -> Claimed | None:
@@ -109,10 +104,7 @@ def by_profile(review: Review, profile: str = "1g.10gb") -> str:
 
 def open_models(review: Review, template: Template) -> dict[str, Card]:
     """The GPU models that can be cut, and that both its queue and its own node selector leave."""
-    queue = review.its_queue()
-    named = set(map(queue.model_of, queue.gpu_flavors.values()))
-    models = reachable_models(template, review.context)
-    return {name: card for name, card in models.items() if name in named or not named or "" in named}
+    return review.its_queue().with_a_flavor(reachable_models(template, review.context))
 
 
 def price(review: Review, template: Template, source: str, claimed: Claimed, path: Callable[[], str]) -> Asked:

@@ -30,7 +30,7 @@ def known_templates(request: SliceRequest, settings: Settings, namespace: str) -
     """By name, each that a stored Pod may name for this request. Up to 0.3.0, several profiles went by their names."""
     made = [claim_template(request, settings, namespace)]
     if len(request.slices) > 1:
-        made.append(_template([[choice] for choice in sorted(request.choices)], request, settings, namespace))
+        made.append(_template([(choice,) for choice in sorted(request.choices)], request, settings, namespace))
     return {name_of(each): each for each in made}
 
 

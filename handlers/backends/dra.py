@@ -45,7 +45,7 @@ class Dra(Backend):
         if (steps := most_steps(intent.requests)) > most and not is_for_whole_cards(intent.requests):
             raise Refused(
                 Reason.SLOW_TO_PLACE,
-                template.cursor.path(*template.layout.spec),
+                template.path(),
                 "asks for so many slices that kube-scheduler's search for them can hold up every other Pod",
                 "spread them over more Pods, ask for fewer and larger ones, or list fewer profiles; "
                 f"or have an administrator raise dra.maxSearchSteps from {most} to {steps}",
@@ -53,10 +53,10 @@ class Dra(Backend):
 
     def complete(self, plan: Plan, subject: Subject) -> None:
         template, requests = plan.template, plan.intent.requests
-        if len(items(template.pod_spec, "resourceClaims")) > MOST_ITEMS:
-            raise TooMany(template.cursor.path(*template.layout.spec, "resourceClaims"), MOST_ITEMS, "entries")
+        if (listed := len(items(template.pod_spec, "resourceClaims"))) > MOST_ITEMS:
+            raise TooMany(template.path("resourceClaims"), MOST_ITEMS, "entries")
         containers = {container.name: container for container in template.containers}
-        order, listed = claim_order(requests), len(items(template.pod_spec, "resourceClaims"))
+        order = claim_order(requests)
         for name in order:
             container, request = containers[name], requests[name]
             if sum(request.slices.values()) > MOST_DEVICES:
@@ -66,7 +66,8 @@ class Dra(Backend):
                 known = claims.known_templates(request, self.settings, subject.request.namespace)
                 wanted = known.get(_named(template, name)) or next(iter(known.values()))
                 _claim(subject, template, container, wanted)
-        if len(items(template.pod_spec, "resourceClaims")) > listed:  # a copied Pod must stay as its Workload has it
+        # A Pod that gained no claim may be a copy, which must stay as its Workload has it.
+        if 0 < listed < len(items(template.pod_spec, "resourceClaims")):
             _sort_claims(template, order)
         if plan.is_pod:
             plan.resources = [({}, {}) for _ in template.containers]  # no Node offers the quota resource

@@ -9,14 +9,14 @@ place on the Node, since the profile that follows may be missing there. So the s
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from functools import lru_cache
 from math import perm, prod
 
 from handlers.gpu.fallback import Choice
 from handlers.gpu.profile import Profile
 from handlers.gpu.request import SliceRequest, SliceRequests
 
-Alternatives = Sequence[Choice]
+Alternatives = tuple[Choice, ...]
 """One request of a claim."""
 
 ENDLESS = 10**9
@@ -27,9 +27,10 @@ _CARDS, _UNITS = 8, 7
 
 def claim_requests(request: SliceRequest) -> list[Alternatives]:
     """Those of one container's claim, in order."""
-    if request.fallbacks:
-        return [request.choices]
-    return [[choice] for choice in sorted(request.choices, key=lambda choice: (_ways(choice, choice.devices), choice))]
+    choices = tuple(request.choices)
+    if request.fallbacks or len(choices) == 1:
+        return [choices]
+    return [(choice,) for choice in sorted(choices, key=lambda choice: (_ways(choice, choice.devices), choice))]
 
 
 def claim_order(requests: SliceRequests) -> list[str]:
@@ -51,7 +52,11 @@ def claim_order(requests: SliceRequests) -> list[str]:
 
 def most_steps(requests: SliceRequests) -> int:
     """How many slices the allocator may try out on one Node before it gives up. Kubernetes 1.36 needs fewer."""
-    ordered = [each for name in claim_order(requests) for each in claim_requests(requests[name])]
+    return _steps(*(each for name in claim_order(requests) for each in claim_requests(requests[name])))
+
+
+@lru_cache(maxsize=256)
+def _steps(*ordered: Alternatives) -> int:
     steps, is_like_the_rest = 0, True
     needed: dict[Profile, int] = defaultdict(int)
     for alternatives in reversed(ordered):

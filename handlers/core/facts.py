@@ -13,6 +13,7 @@ from handlers.kube.names import GPU_MEMORY, NODE_SUMMARY, WHOLE_GPU
 from handlers.kube.objects import has_ended, is_being_deleted, is_true
 from handlers.kube.quantity import parse_quantity
 from handlers.kube.quotas import QuotaTree, read_member
+from handlers.kube.selectors import could_select
 from handlers.kube.taints import untolerated
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
@@ -122,6 +123,10 @@ class ResourceFlavor(NamedTuple):
     takes_any_node: bool = False
     """Whether the admin says that Nodes unlike today's may come."""
     gpu_nodes: tuple[GpuNodes, ...] = ()
+
+    def is_selected_by(self, pod_spec: Json) -> bool:
+        """As Kueue judges it, by the flavor's labels alone."""
+        return could_select(pod_spec, {key: [value] for key, value in self.labels.items()}.get)
 
 
 def _resource_flavor(flavor: Json) -> ResourceFlavor:

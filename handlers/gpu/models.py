@@ -29,26 +29,18 @@ def has_memory(card: Card, profile: Profile, memory: int) -> bool:
     return (card.profiles.get(profile) or 0) >= memory
 
 
-def sure_memory(cards: Collection[Card], is_allowed: Callable[[Profile], bool]) -> dict[Profile, int]:
-    """The usable bytes of each plain profile on whichever of the cards it is cut; 0 if any size is unknown.
+def usable_memory(
+    cards: Collection[Card], is_allowed: Callable[[Profile], bool], pick: Callable[[int, int], int]
+) -> dict[Profile, int]:
+    """The usable bytes of each plain profile, or 0 if unknown. One name has different sizes on different cards.
 
-    A Pod asks for a profile by name, and one name has different sizes on different cards.
+    `pick` is `min` for what a Pod gets on whichever card it lands, and `max` for the most that it can get.
     """
     sizes: dict[Profile, int] = {}
     for card in cards:
         for profile, usable in card.profiles.items():
             if not profile.has_suffix and is_allowed(profile):
-                sizes[profile] = min(usable or 0, sizes.get(profile, usable or 0))
-    return sizes
-
-
-def most_memory(cards: Collection[Card], is_allowed: Callable[[Profile], bool]) -> dict[Profile, int]:
-    """The usable bytes of each plain profile on the card where it is largest."""
-    sizes: dict[Profile, int] = {}
-    for card in cards:
-        for profile, usable in card.profiles.items():
-            if not profile.has_suffix and is_allowed(profile):
-                sizes[profile] = max(usable or 0, sizes.get(profile, 0))
+                sizes[profile] = pick(usable or 0, sizes.get(profile, usable or 0))
     return sizes
 
 

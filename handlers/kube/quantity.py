@@ -2,6 +2,7 @@
 
 import re
 from fractions import Fraction
+from functools import lru_cache
 from math import ceil
 
 _NUMBER = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+))(?:[eE]([+-]?\d{1,2})|([numkMGTPE]|[KMGTPE]i))?", re.ASCII)
@@ -14,12 +15,15 @@ _LONGEST = 64
 
 def parse_quantity(value: object) -> int | Fraction | None:
     """The value of a quantity, or None. Custom resources are not canonicalised, so it may be a JSON number."""
+    if type(value) is str:
+        return _parse(value) if len(value) <= _LONGEST else None
     if type(value) is int:
         return value
-    if type(value) is float:
-        value = repr(value)
-    if type(value) is not str or len(value) > _LONGEST:
-        return None
+    return _parse(repr(value)) if type(value) is float else None
+
+
+@lru_cache(maxsize=512)
+def _parse(value: str) -> int | Fraction | None:
     if value.isascii() and value.isdigit():
         return int(value)
     if match := _NUMBER.fullmatch(value.strip()):

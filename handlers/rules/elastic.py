@@ -43,7 +43,7 @@ def let_copy_shrink(review: Review) -> None:
     if MULTIKUEUE_ORIGIN not in review.labels or not is_elastic(review.object):
         return
     is_due = review.old is None or dig(review.old, "spec", "podSets") != dig(review.object, "spec", "podSets")
-    if is_due and REPLACEMENT_FOR not in mapping(review.object, "metadata", "annotations"):
+    if is_due and REPLACEMENT_FOR not in review.annotations:
         review.root.set(("metadata", "annotations", REPLACEMENT_FOR), _NO_WORKLOAD)
 
 
@@ -61,7 +61,7 @@ def _can_be_elastic(review: Review) -> bool:
 
 def _make_elastic(review: Review, gated: list[Template]) -> None:
     """The annotation and the gates go together: without the gates, added Pods would run before they have quota."""
-    if ELASTIC not in mapping(review.object, "metadata", "annotations"):
+    if ELASTIC not in review.annotations:
         review.root.set(("metadata", "annotations", ELASTIC), "true")
     for template in gated:
         template.cursor.include((*template.layout.spec, "schedulingGates"), dict(_GATE))

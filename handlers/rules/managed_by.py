@@ -46,7 +46,7 @@ def _leads_to_multikueue(review: Review) -> bool | None:
     """None if that cannot be told. Holds, inactive checks and `onFlavors` do not change where a job belongs."""
     if review.facts is None or (queue := review.its_queue()).missing:
         return None
-    controllers = {check: review.facts.get(ADMISSION_CHECK, "", check) for check in queue.checks}
+    controllers = {check: review.fact(ADMISSION_CHECK, check) for check in queue.checks}
     if MULTIKUEUE in controllers.values():
         return True
     missing = [check for check, controller in controllers.items() if controller is None]

@@ -2,7 +2,7 @@
 
 from handlers.core.review.queue import WAITS
 from handlers.core.review.review import Review
-from handlers.kube.objects import controller_of, queue_of
+from handlers.kube.objects import queue_of
 
 
 def apply(review: Review) -> None:
@@ -10,7 +10,7 @@ def apply(review: Review) -> None:
         return
     if review.old and review.queue == queue_of(review.old):
         return
-    if review.kind.stage == "pod" and controller_of(review.object):
+    if review.kind.stage == "pod" and review.owner:
         return  # only the controller would hear
     if missing := review.its_queue().missing:
         review.warn(f"{missing} does not exist, so this {review.kind.name} {WAITS}")

@@ -8,18 +8,12 @@ that are reviewed at one moment may all join the pair, which costs only some pac
 import re
 
 from handlers.core.facts import PACKED_PODS
-from handlers.core.request.holding import holds_slices
 from handlers.core.review.review import Review
 from handlers.kube.names import HOST_NAME, PACKED
-from handlers.kube.objects import controller_of
-from handlers.kube.unstructured import Json, dig, text
+from handlers.kube.unstructured import Json, mapping, text
 
-_OWN_RULES = (
-    ("topologySpreadConstraints",),
-    ("affinity", "podAffinity"),
-    ("affinity", "podAntiAffinity"),
-    ("nodeName",),
-)
+_OWN_PLACING = ("topologySpreadConstraints", "nodeName")
+_OWN_AFFINITY = ("podAffinity", "podAntiAffinity")
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 # The scheduler adds the weights up over a Node's Pods. The other of a pair outweighs 56 slices, which fill eight cards.
 _DRAWN, _SHUNNED = 1, 100
@@ -29,19 +23,18 @@ _WORKER_INDEX = "leaderworkerset.sigs.k8s.io/worker-index"
 
 
 def apply(review: Review) -> None:
-    for pod in review.templates if review.settings.pack and review.old is None else ():
-        # Not even the label: the scheduler also draws a Pod towards those whose terms it matches.
-        if any(dig(pod.pod_spec, *keys) for keys in _OWN_RULES) or not holds_slices(pod, review.context):
-            continue
-        pair = _pair_to_join(review)
-        review.root.update(("metadata", "labels"), {PACKED: pair or "true"})
-        packed = {
-            "labelSelector": {"matchExpressions": [{"key": PACKED, "operator": "Exists"}]},
-            "namespaceSelector": {},
-        }
-        _prefer(review, "podAffinity", _DRAWN, packed)
-        if pair:
-            _prefer(review, "podAntiAffinity", _SHUNNED, {"labelSelector": {"matchLabels": {PACKED: pair}}})
+    """For a new Pod that has slices."""
+    spec = mapping(review.object, "spec")
+    affinity = mapping(spec, "affinity")
+    # Not even the label: the scheduler also draws a Pod towards those whose terms it matches.
+    if any(map(spec.get, _OWN_PLACING)) or any(map(affinity.get, _OWN_AFFINITY)):
+        return
+    pair = _pair_to_join(review)
+    review.root.set(("metadata", "labels", PACKED), pair or "true")
+    packed = {"labelSelector": {"matchExpressions": [{"key": PACKED, "operator": "Exists"}]}, "namespaceSelector": {}}
+    _prefer(review, "podAffinity", _DRAWN, packed)
+    if pair:
+        _prefer(review, "podAntiAffinity", _SHUNNED, {"labelSelector": {"matchLabels": {PACKED: pair}}})
 
 
 def _prefer(review: Review, rule: str, weight: int, term: Json) -> None:
@@ -51,11 +44,10 @@ def _prefer(review: Review, rule: str, weight: int, term: Json) -> None:
 
 def _pair_to_join(review: Review) -> str:
     """The UID of a replica's owner, while fewer than two of its live Pods are labelled with that."""
-    owner = controller_of(review.object)
-    uid, is_replica = text(owner, "uid"), text(owner, "kind") in ("ReplicaSet", "StatefulSet")
-    if not is_replica or review.labels.get(_WORKER_INDEX, "0") != "0":  # a leader's workers fail with it anyway
+    if text(review.owner, "kind") not in ("ReplicaSet", "StatefulSet"):
         return ""
-    if not _UID.fullmatch(uid):  # it goes into a label and a selector
+    if review.labels.get(_WORKER_INDEX, "0") != "0":  # a leader's workers fail with it anyway
         return ""
-    joined = None if review.facts is None else review.facts.get(PACKED_PODS, review.request.namespace, uid)
-    return uid if (joined or 0) < _PAIR else ""
+    if not _UID.fullmatch(uid := text(review.owner, "uid")):  # it goes into a label and a selector
+        return ""
+    return uid if (review.fact(PACKED_PODS, uid) or 0) < _PAIR else ""

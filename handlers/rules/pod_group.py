@@ -4,6 +4,7 @@ Kueue hashes a Pod's shape into a role once, before we run, and charges a whole 
 covers resources, but not the annotations that can raise a charge.
 """
 
+from handlers.core.facts import WORKLOAD
 from handlers.core.refusal import Reason, Refused
 from handlers.core.request.precedence import origin_of_new_pod
 from handlers.core.request.reading import read_intent
@@ -13,7 +14,7 @@ from handlers.core.review.review import Review
 from handlers.core.template.arithmetic import held_gb
 from handlers.core.template.template import by_name
 from handlers.kinds.workload import pod_sets_of
-from handlers.kube.names import DAS_PROFILES, POD_GROUP, RECORD, ROLE_HASH
+from handlers.kube.names import DAS_PROFILES, RECORD, ROLE_HASH
 from handlers.kube.quantity import parse_whole
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import content_hash, mapping, text
@@ -23,9 +24,7 @@ _LONGEST_BASE = 54  # a role names a pod set, which is a DNS label
 
 def role_hash_misses_charge(review: Review) -> bool:
     """Whether Kueue has given a role to a Pod that asks for more than its resources say."""
-    annotations = mapping(review.object, "metadata", "annotations")
-    marks = review.labels.keys() | annotations.keys() if ROLE_HASH in annotations else set()
-    if POD_GROUP not in marks:
+    if ROLE_HASH not in review.annotations or not review.is_in_pod_group:
         return False
     intents = [read_intent(pod, review.context, origin_of_new_pod(review.object)) for pod in review.templates]
     return any(request.fallbacks or name not in i.in_resources for i in intents for name, request in i.requests.items())
@@ -51,9 +50,9 @@ def _is_paid_for(review: Review) -> bool:
 
 
 def _role_covers_pod(review: Review) -> bool:
-    if (workload := review.workload(review.prebuilt_workload)) is None:
+    if (workload := review.fact(WORKLOAD, review.prebuilt_workload)) is None:
         return False
-    role, quota = text(review.object, "metadata", "annotations", ROLE_HASH).lower(), review.settings.quota_resource
+    role, quota = text(review.annotations, ROLE_HASH).lower(), review.settings.quota_resource
     pod_set = by_name(pod_sets_of(workload)).get(role)
     if pod_set is None:
         return False
@@ -64,7 +63,7 @@ def _role_covers_pod(review: Review) -> bool:
 
 
 def _split_role(review: Review) -> None:
-    annotations = mapping(review.object, "metadata", "annotations")
+    annotations = review.annotations
     suffix = "-" + content_hash(text(annotations, RECORD) or text(annotations, DAS_PROFILES), 8)
     if (role := text(annotations, ROLE_HASH)) and not role.endswith(suffix):
         review.root.set(("metadata", "annotations", ROLE_HASH), role[:_LONGEST_BASE] + suffix)

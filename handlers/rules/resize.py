@@ -86,10 +86,10 @@ def _uses(template: Template) -> object:
 def _refuse_growth(review: Review, template: Template, elastic: bool) -> None:
     raise Refused(
         Reason.FREE_GROWTH,
-        template.cursor.path(*template.layout.spec),
+        template.path(),
         f"changes the resources of pod set {quoted(template.name)}, which Kueue does not notice on "
         + ("an elastic job" if elastic else "a child"),
-        f"change only the counts, or delete the {review.kind.name} and create it again",
+        f"change only the counts, or {review.recreate}",
     )
 
 
@@ -115,7 +115,7 @@ def _check_restart(review: Review, change: Difference, elastic: bool) -> None:
 def _check_in_place(review: Review, change: Difference) -> None:
     """Nothing restarts, so no policy applies. But Kueue must not free the quota of Pods that stay."""
     kind, dispatched = review.kind, review.kind.is_dispatched(review.object)
-    again = f"delete the {kind.name} and create it again"
+    again = review.recreate
     if kind.makes_cluster and change.counts:
         cause = f"KubeRay does not resize the cluster of a running {kind.name}"
         if kind.autoscales(review.object) and not dispatched:  # Kueue then goes by the cluster's own counts

@@ -10,7 +10,7 @@ the rule began, and keeps getting its Pods. No clock or record is needed to tell
 from typing import Any
 
 from handlers.backends.claim_price import claimed_by, names_own_claims, source_of, title
-from handlers.core.facts import CLUSTER_POLICY, CLUSTER_QUEUE, LOCAL_QUEUE, Source, every
+from handlers.core.facts import CLUSTER_POLICY, CLUSTER_QUEUE, LOCAL_QUEUE, WORKLOAD, Source, every
 from handlers.core.refusal import Reason, Refused
 from handlers.core.request.holding import holds_slices
 from handlers.core.request.models import reachable_models
@@ -43,7 +43,7 @@ def apply(review: Review) -> None:
     policy, is_pod = review.settings.unqueued, review.kind.stage == "pod"
     if policy == "allow" or (is_pod and review.old) or _is_queued(review):
         return
-    if policy == "warn" and controller_of(review.object):
+    if policy == "warn" and review.owner:
         return  # only the controller would hear, and its user has been told already
     if policy == "auto" and (review.facts is None or _is_controllers_copy(review)):
         return
@@ -161,9 +161,7 @@ def _is_queued(review: Review) -> bool:
         return False
     if review.settings.manage_jobs_without_queue_name:
         return True
-    return (
-        review.facts is not None and review.facts.get(LOCAL_QUEUE, review.request.namespace, DEFAULT_QUEUE) is not None
-    )
+    return review.fact(LOCAL_QUEUE, DEFAULT_QUEUE) is not None
 
 
 def _names_queue(review: Review, template: Template) -> bool:
@@ -176,7 +174,7 @@ def _is_controllers_copy(review: Review) -> bool:
 
     Every Pod of a queued job comes this way. A tenant can write the marks, but not send them as such a controller.
     """
-    owner, user = review.context.kinds.of(controller_of(review.object)), review.request.user
+    owner, user = review.context.kinds.of(review.owner), review.request.user
     if review.kind.stage != "pod" or owner is None or owner.stage != "template" or owner is SPARK_APPLICATION:
         return False
     is_foreign_account = user.startswith("system:serviceaccount:") and user.split(":")[2] != review.request.namespace
@@ -189,7 +187,7 @@ def _is_controllers_copy(review: Review) -> bool:
 def _has_queued_parent(review: Review) -> bool:
     if review.facts is None:  # with no cluster to ask, Kueue's marks are taken at their word
         return review.in_scope and (review.is_counted_from_template or review.is_child)
-    if review.kind.stage == "pod" and _is_started_by_pod(review) and not _is_executor(review):
+    if review.kind.stage == "pod" and text(review.owner, "kind") == "Pod" and not _is_executor(review):
         return False  # such as the executors that a queued Job's own Pod starts
     return any(queued_ancestors(review)) or _is_in_admitted_workload(review)
 
@@ -197,7 +195,7 @@ def _has_queued_parent(review: Review) -> bool:
 def _is_in_admitted_workload(review: Review) -> bool:
     """For a kind that Kueue manages and we do not know. Kueue names the Workload on the templates that it admits."""
     name = next(filter(None, (text(each.annotations, f"{KUEUE}workload") for each in review.templates)), "")
-    workload = review.workload(name) if name else None
+    workload = review.fact(WORKLOAD, name) if name else None
     return bool(workload and workload.flavors and text(_unknown_owner(review), "uid") in workload.owners)
 
 
@@ -220,25 +218,20 @@ def _has_stored_parent(review: Review) -> bool:
         for each in templates
     ):
         return True
-    uid = text(controller_of(review.object), "uid") if review.kind.stage == "pod" else ""
+    uid = text(review.owner, "uid") if review.kind.stage == "pod" else ""
     return bool(uid) and uid in every(review.facts, _OWNERS_OF_PODS, review.request.namespace).values()
 
 
 def _is_nvidias_validator(review: Review) -> bool:
     """The GPU Operator proves each Node with a Pod that takes a GPU. Its ClusterPolicy says where it is installed."""
-    owner = controller_of(review.object)
-    if review.facts is None or (text(owner, "apiVersion"), text(owner, "kind")) != ("nvidia.com/v1", "ClusterPolicy"):
+    if (text(review.owner, "apiVersion"), text(review.owner, "kind")) != ("nvidia.com/v1", "ClusterPolicy"):
         return False
-    return review.facts.get(CLUSTER_POLICY, "", text(owner, "name")) == review.request.namespace
-
-
-def _is_started_by_pod(review: Review) -> bool:
-    return text(controller_of(review.object), "kind") == "Pod"
+    return review.fact(CLUSTER_POLICY, text(review.owner, "name")) == review.request.namespace
 
 
 def _is_executor(review: Review) -> bool:
     """Whether a Pod's Pod is in a pod set: that of a SparkApplication's executors, or one of an in-house kind."""
-    driver = read_owner(review, controller_of(review.object)) if review.is_counted_from_template else None
+    driver = read_owner(review, review.owner) if review.is_counted_from_template else None
     kind = review.context.kinds.of(controller_of(driver[1])) if driver else None
     if kind is None:
         return False

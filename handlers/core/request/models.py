@@ -7,7 +7,7 @@ from handlers.core.request.catalog import Catalog
 from handlers.core.template.template import Template
 from handlers.gpu.cards import GIB, Card
 from handlers.gpu.fallback import MOST_ALTERNATIVES, Choice
-from handlers.gpu.models import can_serve, cheapest, cost, has_memory, most_memory, nearest, sure_memory
+from handlers.gpu.models import can_serve, cheapest, cost, has_memory, nearest, usable_memory
 from handlers.gpu.profile import Profile
 from handlers.gpu.request import SliceRequest, SliceRequests
 from handlers.kube.names import GPU_MEMORY
@@ -21,6 +21,8 @@ OwnModels = Callable[[], set[str]]
 def reachable_models(template: Template, catalog: Catalog) -> dict[str, Card]:
     """The models that the user's own node selector and affinity leave."""
     spec, label = template.pod_spec, catalog.settings.gpus.node_label
+    if "nodeSelector" not in spec and "affinity" not in spec:
+        return dict(catalog.models)
     # An admitted job's selector holds its flavor's labels, which Kueue takes out before it admits the job again.
     is_admitted = template.is_admitted
     return {
@@ -39,7 +41,7 @@ def check_served(template: Template, requests: SliceRequests, catalog: Catalog) 
     models = reachable_models(template, catalog)
     if serving_models(models, [*requests.values()]):
         return
-    path = template.cursor.path(*template.layout.spec)
+    path = template.path()
     if elsewhere := serving_models(catalog.models, [*requests.values()]):
         cause = f"its node selector or affinity rules out every GPU model that has its slices: {', '.join(elsewhere)}"
         raise Refused(Reason.NO_MODEL, path, cause, "allow one of those" + _instead(requests, models, catalog))
@@ -68,12 +70,12 @@ def choose_profiles(template: Template, requests: SliceRequests, catalog: Catalo
     models = reachable_models(template, catalog) or catalog.models
     cards = [card for card in models.values() if can_serve(card, settled)] or [*models.values()]
     if catalog.backend.has_fallbacks:
-        sizes = most_memory(models.values(), catalog.is_allowed)
+        sizes = usable_memory(models.values(), catalog.is_allowed, max)
         answers = _answers(cards, sizes, open_)
     else:  # only the first choice is used, so it must be one that the queue can give
         own = own_models() if len(models) > 1 else set()
         own_cards = [card for name, card in models.items() if name in own and can_serve(card, settled)]
-        sizes, own_sizes = (sure_memory(each, catalog.is_allowed) for each in (models.values(), own_cards))
+        sizes, own_sizes = (usable_memory(each, catalog.is_allowed, min) for each in (models.values(), own_cards))
         answers = _answers(own_cards, own_sizes, open_) or _answers(cards, sizes, open_)
     if not answers:
         raise _too_much(template, open_, sizes, catalog)

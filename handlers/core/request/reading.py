@@ -104,7 +104,7 @@ def _check(intent: Intent) -> None:
     if sum([request.count for request in intent.requests.values()]) > MOST_SLICES:
         raise Refused(
             Reason.BAD_COUNT,
-            intent.template.cursor.path(*intent.template.layout.spec),
+            intent.template.path(),
             f"asks for more than {MOST_SLICES} slices in one Pod",
             "spread them over more Pods",
         )

@@ -6,14 +6,13 @@ from handlers.core.request.intent import Intent
 from handlers.core.review.backend import Backend
 from handlers.core.review.context import BaseContext
 from handlers.core.settings import AUTO
-from handlers.core.template.fallback_lists import find_lists
 from handlers.core.template.kind import Kind
-from handlers.core.template.template import OwnedFields
+from handlers.core.template.template import OwnedFields, Template
 from handlers.gpu.profile import is_slice
 from handlers.kube.names import GPU_MEMORY
-from handlers.kube.patch import Cursor
+from handlers.kube.objects import controller_of
 from handlers.kube.quantity import parse_quantity
-from handlers.kube.unstructured import Json, items, mapping
+from handlers.kube.unstructured import Json
 
 
 class ChargedOn(Enum):
@@ -23,20 +22,19 @@ class ChargedOn(Enum):
 
 
 def charged_on(kind: Kind, obj: Json, context: BaseContext) -> ChargedOn:
-    if not kind.workload_per_pod or context.kinds.has_parent(obj):
+    if not kind.workload_per_pod or context.kinds.is_parent(controller_of(obj)):
         return ChargedOn.TEMPLATE
-    if context.settings.charge_deployments == AUTO and find_lists(Cursor(obj, "", []), ("metadata",)):
-        return ChargedOn.TEMPLATE  # fallbacks on the workload itself reach its Pods only by the record
-    if context.settings.charge_deployments == AUTO and not _can_be_stored(obj):
+    if context.settings.charge_deployments == AUTO and not all(map(_can_stay_as_written, kind.templates_of(obj))):
         return ChargedOn.TEMPLATE
     return deployments_charged_on(context)
 
 
-def _can_be_stored(deployment: Json) -> bool:
-    """Kubernetes takes an extended resource only as a whole number, with a limit that equals any request."""
-    spec = mapping(deployment, "spec", "template", "spec")
-    for container in (*items(spec, "initContainers"), *items(spec, "containers")):
-        limits, requests = (mapping(container, "resources", section) for section in ("limits", "requests"))
+def _can_stay_as_written(template: Template) -> bool:
+    if template.inherited:  # fallbacks on the workload itself reach its Pods only by the record
+        return False
+    # Kubernetes takes an extended resource only as a whole number, with a limit that equals any request.
+    for container in template.containers:
+        limits, requests = container.section("limits"), container.section("requests")
         for name in (name for name in limits | requests if name == GPU_MEMORY or is_slice(name)):
             limit = parse_quantity(limits.get(name))
             if limit is None or limit != int(limit) or (name in requests and parse_quantity(requests[name]) != limit):

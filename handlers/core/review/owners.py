@@ -36,9 +36,9 @@ def read_owner(review: Review, reference: Any, current: bool = False) -> tuple[K
     """The object of that name, if it is of a kind that we know. It may be a namesake: see `is_same`."""
     is_replica_set = (text(reference, "apiVersion"), text(reference, "kind")) == ("apps/v1", "ReplicaSet")
     kind = REPLICA_SET if is_replica_set else review.context.kinds.of(reference)
-    if kind is None or kind.stage not in ("template", "pod", "unqueued") or review.facts is None:
+    if kind is None or kind.stage not in ("template", "pod", "unqueued"):
         return None
-    owner = review.facts.get(owner_source(kind, current), review.request.namespace, text(reference, "name"))
+    owner = review.fact(owner_source(kind, current), text(reference, "name"))
     return None if owner is None else (kind, owner)
 
 
@@ -48,7 +48,7 @@ def is_same(owner: Json, reference: Any) -> bool:
 
 def ancestors(review: Review, current: bool = False) -> Iterator[tuple[Kind, Json]]:
     """The object's controllers, nearest first, as far as they are of kinds that we know."""
-    reference = controller_of(review.object)
+    reference = review.owner
     for _ in range(_DEEPEST):
         if not (found := read_owner(review, reference, current)) or not is_same(found[1], reference):
             return

@@ -12,6 +12,7 @@ from handlers.core.facts import (
     Facts,
     ResourceFlavor,
 )
+from handlers.core.found_cards import Models
 from handlers.core.node_summary import Needs
 from handlers.core.request.catalog import Catalog
 from handlers.core.template.arithmetic import summed_slices
@@ -86,13 +87,18 @@ class Queue:
                     found[each.flavor] = flavor
         return found
 
+    def with_a_flavor(self, models: Models) -> dict[str, Card]:
+        """Those of the models that its jobs could land on."""
+        named = set(map(self.model_of, self.gpu_flavors.values()))
+        return {name: card for name, card in models.items() if name in named or not named or "" in named}
+
     @cached_property
     def dispatches(self) -> bool:
         """Whether MultiKueue sends its jobs to other clusters. A missing check may turn out to do so."""
         facts = self._facts
         return any(facts is None or facts.get(ADMISSION_CHECK, "", name) in (MULTIKUEUE, None) for name in self.checks)
 
-    @cached_property
+    @property
     def may_have_other_models(self) -> bool:
         """Whether a job could get a card that the controller has never seen. An admin who lists models lists those."""
         if self._catalog.listed:
@@ -145,6 +151,10 @@ class Queue:
     def _flavor(self, name: str) -> ResourceFlavor:
         found = None if self._facts is None else self._facts.get(RESOURCE_FLAVOR, "", name)
         return found or ResourceFlavor({})
+
+
+def in_each_flavor(causes: dict[str, str]) -> str:
+    return "; ".join(f"in flavor {quoted(name)}, {cause}" for name, cause in causes.items())
 
 
 def _large_enough(request: SliceRequest, card: Card | None) -> list[Slices]:

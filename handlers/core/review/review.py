@@ -1,6 +1,6 @@
 """One review, as the rules see it: the subject with its templates, among the kinds and under a back end."""
 
-from handlers.core.facts import WORKLOAD, Facts, Workload
+from handlers.core.facts import Facts
 from handlers.core.request.intent import Intent
 from handlers.core.request.precedence import NO_UPDATE, Origin, Update
 from handlers.core.request.reading import read_intent
@@ -10,7 +10,8 @@ from handlers.core.review.queue import Queue
 from handlers.core.review.subject import Request, Subject
 from handlers.core.template.kind import Kind
 from handlers.core.template.template import OwnedFields, Template, by_name
-from handlers.kube.unstructured import text
+from handlers.kube.objects import controller_of
+from handlers.kube.unstructured import items, text
 
 
 class Review(Subject):
@@ -20,8 +21,8 @@ class Review(Subject):
         self.templates: list[Template] = []
         self.old_templates: list[Template] = []
         self._queue: Queue | None = None
-        self.is_child = context.kinds.has_parent(request.object)
-        self.is_top_level = not context.kinds.has_parent(request.old or request.object)
+        self.is_child = context.kinds.is_parent(self.owner)
+        self.is_top_level = not (context.kinds.is_parent(controller_of(request.old)) if request.old else self.is_child)
         """Whether a user's own choices apply here, rather than a parent's. It goes by the stored object, so that an
         update cannot exempt itself. A MultiKueue worker's copy is top-level too, since anyone can write its label."""
         self.charged_on = charged_on(kind, request.object, context)
@@ -57,5 +58,8 @@ class Review(Subject):
     def own_models(self) -> set[str]:
         return self.its_queue().own_models()
 
-    def workload(self, name: str) -> Workload | None:
-        return None if self.facts is None else self.facts.get(WORKLOAD, self.request.namespace, name)
+    @property
+    def kind_of_job(self) -> Kind | None:
+        """For a Workload: the kind that it was made from."""
+        owners = items(self.object, "metadata", "ownerReferences")
+        return self.context.kinds.of(owners[0]) if owners else None

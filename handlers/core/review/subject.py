@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from typing import ParamSpec, TypeVar
 
 from handlers.core.decision import Decision
-from handlers.core.facts import Facts
+from handlers.core.facts import Facts, Source
 from handlers.core.refusal import Refusal, Refused
 from handlers.core.scope import is_in_scope, is_managed
 from handlers.core.settings import Settings
 from handlers.core.template.kind import Kind
-from handlers.kube.names import POD_SET, PREBUILT_WORKLOAD, QUEUE, SUSPENDING_PARENT
+from handlers.kube.names import POD_GROUP, POD_SET, PREBUILT_WORKLOAD, QUEUE, SUSPENDING_PARENT
 from handlers.kube.objects import controller_of, labels_of
 from handlers.kube.patch import Cursor, FieldError
-from handlers.kube.unstructured import Json, dig, text
+from handlers.kube.unstructured import Json, dig, mapping, text
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -41,6 +41,8 @@ class Subject:
         self.root = Cursor(request.object, "", self.decision.patch)
         self.labels = labels_of(request.object)
         self.queue = text(self.labels, QUEUE)
+        self.owner = controller_of(request.object)
+        """The reference to its controller, or None."""
         self.in_scope = is_in_scope(request.namespace, settings, facts)
         """Whether Kueue manages anything in this namespace."""
         self.managed = self.manages(request.object)
@@ -49,6 +51,24 @@ class Subject:
     def manages(self, obj: Json) -> bool:
         """Whether Kueue manages this object of the review's namespace."""
         return self.in_scope and is_managed(obj, self.settings)
+
+    def fact(self, source: Source[T], name: str) -> T | None:
+        """Of an object in this namespace, or a cluster-wide one. None if there is none, or no cluster to ask."""
+        namespace = self.request.namespace if source.namespaced else ""
+        return None if self.facts is None else self.facts.get(source, namespace, name)
+
+    @property
+    def annotations(self) -> Json:
+        return mapping(self.object, "metadata", "annotations")
+
+    @property
+    def is_in_pod_group(self) -> bool:
+        return POD_GROUP in self.labels or POD_GROUP in self.annotations
+
+    @property
+    def recreate(self) -> str:
+        """The remedy where nothing less will do."""
+        return f"delete the {self.kind.name} and create it again"
 
     @property
     def prebuilt_workload(self) -> str:
@@ -64,7 +84,7 @@ class Subject:
     @property
     def is_counted_from_pod(self) -> bool:
         """Whether Kueue builds a Workload from this Pod. An exported Pod may bear the marks of an earlier life."""
-        return self.managed and (controller_of(self.object) is None or not self.is_counted_from_template)
+        return self.managed and (self.owner is None or not self.is_counted_from_template)
 
     @property
     def stays_running(self) -> bool:

@@ -11,6 +11,7 @@ from handlers.core.facts import RESOURCE_FLAVOR, ResourceFlavor, every
 from handlers.core.gpu_nodes import GpuNodes
 from handlers.core.refusal import Reason, Refused
 from handlers.core.request.models import reachable_models
+from handlers.core.review.queue import in_each_flavor
 from handlers.core.review.review import Review
 from handlers.core.template.template import Template
 from handlers.gpu.cards import Card
@@ -18,8 +19,7 @@ from handlers.gpu.profile import parse_profile
 from handlers.gpu.whole import RESOURCE, Whole, filling
 from handlers.kube.names import WHOLE_GPU
 from handlers.kube.quoting import quoted
-from handlers.kube.selectors import could_select
-from handlers.kube.unstructured import Json, mapping
+from handlers.kube.unstructured import mapping
 
 
 def all_gpu_nodes(review: Review) -> list[GpuNodes]:
@@ -52,11 +52,6 @@ def nodes_of(flavor: ResourceFlavor) -> list[GpuNodes]:
     return [group for group in flavor.gpu_nodes if not group.outside]
 
 
-def is_selected(flavor: ResourceFlavor, pod_spec: Json) -> bool:
-    """As Kueue judges it, by the flavor's labels alone."""
-    return could_select(pod_spec, {key: [value] for key, value in flavor.labels.items()}.get)
-
-
 def reachable(review: Review, template: Template) -> list[GpuNodes]:
     """The Nodes with whole GPUs that a Pod may go to. Those of a flavor that nobody has seen have a device plugin."""
     spec, queue = template.pod_spec, review.its_queue()
@@ -64,7 +59,7 @@ def reachable(review: Review, template: Template) -> list[GpuNodes]:
         return _present(each for each in all_gpu_nodes(review) if each.whole and each.is_selected_by(spec))
     found = []
     for flavor in whole_flavors(review).values():
-        if not flavor.gpu_nodes and is_selected(flavor, spec):
+        if not flavor.gpu_nodes and flavor.is_selected_by(spec):
             found.append(GpuNodes(queue.model_of(flavor), {RESOURCE: 1}, gone=True))
         found += [each for each in nodes_of(flavor) if each.whole and each.is_selected_by(spec)]
     return _present(found)
@@ -78,9 +73,7 @@ def _present(groups: Iterable[GpuNodes]) -> list[GpuNodes]:
 
 def forms_for(review: Review, template: Template) -> frozenset[str]:
     """Those in which a Pod that is made now is to ask."""
-    if not review.backend.uses_claims or not review.settings.gpus.charge_whole:
-        return frozenset({RESOURCE})
-    if review.its_queue().goes_elsewhere:
+    if not review.backend.uses_claims or not review.settings.gpus.charge_whole or review.its_queue().goes_elsewhere:
         return frozenset({RESOURCE})
     forms = frozenset(form for each in reachable(review, template) for form in each.whole)
     return forms if forms and RESOURCE not in forms else frozenset({RESOURCE})
@@ -123,13 +116,13 @@ def check_served(review: Review, template: Template, wanted: list[Whole]) -> Non
         return
     if any(each.takes_any_node or not each.gpu_nodes for each in flavors.values()):
         return
-    if not any(is_selected(each, template.pod_spec) for each in flavors.values()):
+    if not any(each.is_selected_by(template.pod_spec) for each in flavors.values()):
         label = review.settings.gpus.node_label
         _, is_cut, suffix = str(mapping(template.pod_spec, "nodeSelector").get(label)).partition("-MIG-")
         if is_cut and (cut := parse_profile(suffix.removesuffix("-SHARED"))):  # the device plugin's strategy `single`
             cause = f"no Node here hands out its slices as {WHOLE_GPU}"
             remedy = f"take out the nodeSelector on {label}, and write {cut.nvidia_resource}: {wanted[0].count}"
-            raise Refused(Reason.NOT_OFFERED, template.cursor.path(*template.layout.spec), cause, remedy)
+            raise Refused(Reason.NOT_OFFERED, template.path(), cause, remedy)
     causes = ruled_out(review, template, wanted)
     if len(causes) < len(flavors):
         return
@@ -141,6 +134,6 @@ def check_served(review: Review, template: Template, wanted: list[Whole]) -> Non
     if not is_served and (profile := next(filter(None, largest), None)):
         cause = "no Node of its queue hands out a GPU whole in that way, since the cards are in MIG mode"
         remedy = f"write {profile.nvidia_resource}: {wanted[0].count} in the container's limits"
-        raise Refused(Reason.NOT_OFFERED, template.cursor.path(*template.layout.spec), cause, remedy)
-    told = "; ".join(f"in flavor {quoted(name)}, {cause}" for name, cause in causes.items())
+        raise Refused(Reason.NOT_OFFERED, template.path(), cause, remedy)
+    told = in_each_flavor(causes)
     review.warn(f"pod set {quoted(template.name)} fits no Node of its queue, and will wait until one comes: {told}")

@@ -7,7 +7,6 @@ from typing import Any, Literal, Protocol
 from handlers.core.template.fallback_lists import find_lists
 from handlers.core.template.template import Layout, Template, containers_in
 from handlers.kube.names import MULTIKUEUE, RUNTIME_CLASS, SCHEDULER
-from handlers.kube.objects import controller_of
 from handlers.kube.patch import Cursor, TooMany
 from handlers.kube.unstructured import Json, Keys, dig, text
 
@@ -166,9 +165,8 @@ class Registry:
         except (KeyError, TypeError):
             return None
 
-    def has_parent(self, obj: Json) -> bool:
-        """Whether Kueue accounts for the object through its owner. A CronJob's Jobs stand for themselves."""
-        owner = controller_of(obj)
+    def is_parent(self, owner: Any) -> bool:
+        """Whether Kueue accounts for an object through this owner. A CronJob's Jobs stand for themselves."""
         kind = None if owner is None else self.of(owner)
         return kind is not None and kind.stage != "unqueued"
 

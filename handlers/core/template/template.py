@@ -89,9 +89,13 @@ class Container:
         found = owned(resources.get("limits"), quota), owned(resources.get("requests"), quota)
         if (GPU_MEMORY in found[0] or GPU_MEMORY in found[1]) and _counts_slices(self.amounts()):
             for held, section in zip(found, ("limits", "requests"), strict=True):
-                if WHOLE_GPU in (written := mapping(resources, section)):
+                if WHOLE_GPU in (written := self.section(section)):
                     held[WHOLE_GPU] = written[WHOLE_GPU]
         return found
+
+    def section(self, name: str) -> Json:
+        """Its `limits` or its `requests`, ours or not."""
+        return mapping(self.cursor.data, self.resources, name)
 
     def amounts(self) -> Json:
         """Every resource that it asks for, ours or not."""
@@ -254,6 +258,10 @@ class Template:
     def warning(self, quota: str) -> str | None:
         """A warning about what the charge does to this framework."""
         return None
+
+    def path(self, *keys: str) -> str:
+        """Of its Pod's spec, or of a field in that."""
+        return self.cursor.path(*self.layout.spec, *keys)
 
     def field_path(self, name: str) -> str:
         return self.cursor.path(*self.layout.fields[name])

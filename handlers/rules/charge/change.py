@@ -22,7 +22,7 @@ from handlers.core.review.review import Review
 from handlers.core.template.template import Container, OwnedFields, Resources, Template
 from handlers.kube.names import CONTAINER_FALLBACK, FALLBACK, RECORD, WHOLE_GPU
 from handlers.kube.quantity import by_value
-from handlers.kube.unstructured import Json, mapping
+from handlers.kube.unstructured import Json
 from handlers.rules.charge.applied import dropped_from_manifest
 
 # `kubectl patch` merges a map's keys. Every other client states what a container should ask for.
@@ -163,8 +163,8 @@ class Change:
         stored, before = self.stored, self.before.containers if self.before else []
         resources = {container.name: held for container, held in zip(before, stored.resources, strict=True)}
         for container, (limits, requests) in zip(self.template.containers, self.found.resources, strict=True):
-            was = next((each for each in before if each.name == container.name), None)
-            if was and (WHOLE_GPU in limits or WHOLE_GPU in requests):
+            counts_slices = WHOLE_GPU in limits or WHOLE_GPU in requests
+            if counts_slices and (was := next((each for each in before if each.name == container.name), None)):
                 resources[was.name] = _with_whole_gpus(resources[was.name], was)
         in_order = [resources.get(container.name, ({}, {})) for container in self.template.containers]
         return OwnedFields(in_order, stored.annotations, stored.fields, stored.carried)
@@ -228,11 +228,7 @@ _EFFECTS: tuple[tuple[Callable[[Change], bool], Effect], ...] = (
 def _with_whole_gpus(held: Resources, stored: Container) -> Resources:
     """Up to 0.3.0, `nvidia.com/gpu` beside an amount of memory was whole GPUs, and stayed in the template."""
     limits, requests = (
-        {
-            name: amount
-            for name, amount in mapping(stored.cursor.data, stored.resources, key).items()
-            if name == WHOLE_GPU
-        }
+        {name: amount for name, amount in stored.section(key).items() if name == WHOLE_GPU}
         for key in ("limits", "requests")
     )
     return held[0] | limits, held[1] | requests

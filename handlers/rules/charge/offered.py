@@ -9,6 +9,7 @@ from handlers.core.request.precedence import CHILD
 from handlers.core.request.reading import read_intent
 from handlers.core.review.charging import ChargedOn, charged_on, is_charged
 from handlers.core.review.owners import queued_ancestors
+from handlers.core.review.queue import in_each_flavor
 from handlers.core.review.review import Review
 from handlers.gpu.profile import Profile
 from handlers.kube.quoting import quoted
@@ -48,8 +49,7 @@ def _warn_of_no_node(review: Review, intent: Intent) -> None:
     """No refusal: the Node may yet come, and the reservation keeps the Workload waiting until it does."""
     queue = review.its_queue()
     if queue.has_no_node_for(intent.template, intent.requests):
-        causes = queue.ruled_out(intent.template, intent.requests)
-        told = "; ".join(f"in flavor {quoted(name)}, {cause}" for name, cause in causes.items())
+        told = in_each_flavor(queue.ruled_out(intent.template, intent.requests))
         what = f"pod set {quoted(intent.template.name)} fits no Node of queue {quoted(review.queue)}"
         review.warn(f"{what}, and will wait until one comes: {told}")
 

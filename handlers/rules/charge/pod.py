@@ -3,12 +3,12 @@
 from handlers.core.refusal import Reason, Refused
 from handlers.core.request.intent import Intent
 from handlers.core.request.precedence import is_from_template, origin_of_new_pod
-from handlers.core.request.resources import without_zeros
 from handlers.core.review.review import Review
 from handlers.kube.names import GPU_MEMORY, NVIDIA_SLICE, RECORD
+from handlers.kube.quantity import parse_quantity
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json, items
-from handlers.rules.charge.change import Change, template_changes
+from handlers.rules.charge.change import template_changes
 from handlers.rules.charge.offered import check_offered
 from handlers.rules.charge.rewrite import (
     check_quota_resource,
@@ -20,27 +20,22 @@ from handlers.rules.charge.rewrite import (
 from handlers.rules.charge.trainer import count_xgboost_workers
 
 
-def apply(review: Review) -> None:
-    if review.old is None:
-        for pod in review.templates:
-            _create(review, review.read_intent(pod, origin_of_new_pod(review.object)))
-    else:
-        for change in template_changes(review):
-            _update(change)
-
-
-def _create(review: Review, intent: Intent) -> None:
+def create(review: Review) -> bool:
+    """Whether the Pod has slices now."""
+    if not review.templates:  # the API server refuses it after us
+        return False
+    intent = review.read_intent(review.templates[0], origin_of_new_pod(review.object))
     pod, from_template = intent.template, is_from_template(review.object)
     if not intent.requests or (from_template and is_unbacked(review, intent)):
         check_quota_resource(review, pod, intent.requests)
         warn_of_bare_charge(review, intent)
         drop_unbacked_annotation(review, intent)
-        return
+        return review.backend.names_claims(pod)
     if pod.pod_spec.get("nodeName") and not review.managed and _is_for_static_slices(intent):
         review.warn(
             "spec.nodeName is set, so no slice is cut for this Pod; it starts only if that Node has one already"
         )
-        return
+        return True
     if from_template:
         _check_paid(review, intent)
         _warn_of_overruled(review, intent)
@@ -50,6 +45,7 @@ def _create(review: Review, intent: Intent) -> None:
     check_offered(review, intent)
     plan_charge(review, intent).commit()
     _keep_tolerations(review, intent)
+    return True
 
 
 def _is_for_static_slices(intent: Intent) -> bool:
@@ -80,8 +76,8 @@ def _check_paid(review: Review, intent: Intent) -> None:
 def _warn_of_overruled(review: Review, intent: Intent) -> None:
     for container, (limits, _) in zip(intent.template.containers, intent.found.resources, strict=True):
         if container.name in intent.requests and container.name not in intent.in_resources:
-            for name in without_zeros(limits):
-                if name.startswith(NVIDIA_SLICE):
+            for name, amount in limits.items():
+                if name.startswith(NVIDIA_SLICE) and parse_quantity(amount) != 0:
                     review.warn(
                         f"container {quoted(container.name)} gets the slices that it was charged for, and not "
                         f"{quoted(name)}; to ask for that, take the charge and the annotation {RECORD} out"
@@ -94,7 +90,7 @@ def _keep_tolerations(review: Review, intent: Intent) -> None:
     It saw the charge in place of the slices, and its toleration for that shows that it is on.
     """
     present = items(intent.template.pod_spec, "tolerations")
-    if any(_toleration(name) in present for name in (review.settings.quota_resource, GPU_MEMORY)):
+    if _toleration(review.settings.quota_resource) in present or _toleration(GPU_MEMORY) in present:
         for request in intent.requests.values():
             for profile in request.slices:
                 intent.template.cursor.include(("spec", "tolerations"), _toleration(profile.nvidia_resource))
@@ -104,14 +100,15 @@ def _toleration(resource: str) -> Json:
     return {"key": resource, "operator": "Exists", "effect": "NoSchedule"}
 
 
-def _update(change: Change) -> None:
-    pod = change.template
-    for name, value in change.found.annotations.items():
-        if value != change.stored.annotations.get(name):
-            raise _frozen(pod.annotation_path(name))
-    if change.request_changed:
-        raise _frozen(pod.cursor.path("spec"))
-    change.restore()
+def update(review: Review) -> None:
+    for change in template_changes(review):
+        pod = change.template
+        for name, value in change.found.annotations.items():
+            if value != change.stored.annotations.get(name):
+                raise _frozen(pod.annotation_path(name))
+        if change.request_changed:
+            raise _frozen(pod.cursor.path("spec"))
+        change.restore()
 
 
 def _frozen(path: str) -> Refused:

@@ -3,6 +3,7 @@
 import orjson
 
 from handlers.backends.claims import templates_by_claim
+from handlers.core.facts import WORKLOAD
 from handlers.core.refusal import Reason, Refused
 from handlers.core.request.precedence import AS_WRITTEN, is_from_template
 from handlers.core.review.review import Review
@@ -12,14 +13,13 @@ from handlers.kube.names import (
     GPU_MEMORY,
     MULTIKUEUE_ORIGIN,
     NVIDIA_SLICE,
-    POD_GROUP,
     PREBUILT_WORKLOAD,
     RECORD,
     RECORD_ENV,
 )
 from handlers.kube.quantity import by_value
 from handlers.kube.quoting import quoted
-from handlers.kube.unstructured import Json, dig, items, mapping
+from handlers.kube.unstructured import Json, dig, items
 from handlers.rules.charge.offered import check_offered
 from handlers.rules.charge.rewrite import plan_charge
 
@@ -59,10 +59,9 @@ def check(review: Review) -> None:
         return
     if MULTIKUEUE_ORIGIN in review.labels:
         return
-    marks = review.labels | mapping(review.object, "metadata", "annotations")
     if not (name := review.prebuilt_workload):
         return
-    if review.kind.stage == "pod" and (POD_GROUP in marks or is_from_template(review.object)):
+    if review.kind.stage == "pod" and (review.is_in_pod_group or is_from_template(review.object)):
         return
     if not review.decision.patch or not (wanted := _held(review, review.templates)):
         return
@@ -91,7 +90,7 @@ def is_in_workload(review: Review, template: Template) -> bool:
 
 def _pod_sets(review: Review) -> list[Template] | None:
     """The pod sets of the prebuilt Workload, or None if there is none."""
-    workload = review.workload(review.prebuilt_workload) if review.prebuilt_workload else None
+    workload = review.fact(WORKLOAD, review.prebuilt_workload) if review.prebuilt_workload else None
     return pod_sets_of(workload) if workload else None
 
 

@@ -10,7 +10,6 @@ from handlers.gpu.request import SliceRequests
 from handlers.kube.names import DAS_PROFILES, GPU_MEMORY, WHOLE_GPU
 from handlers.kube.quantity import parse_whole
 from handlers.kube.quoting import quoted
-from handlers.kube.unstructured import mapping
 
 
 def validate(review: Review, template: Template, found: OwnedFields) -> None:
@@ -30,7 +29,7 @@ def plan_charge(review: Review, intent: Intent) -> Plan:
     if node := template.pod_spec.get("nodeName"):
         cause = f"is {quoted(node)}, so no scheduler sees the Pod, and it takes a scheduler to get a slice cut"
         remedy = "use a nodeSelector on kubernetes.io/hostname instead"
-        raise Refused(Reason.OTHER_SCHEDULER, template.cursor.path(*template.layout.spec, "nodeName"), cause, remedy)
+        raise Refused(Reason.OTHER_SCHEDULER, template.path("nodeName"), cause, remedy)
 
     plan = Plan(intent, review, review.backend)
     plan.charge(_charge(review, intent))
@@ -92,7 +91,7 @@ def check_quota_resource(review: Review, template: Template, recorded: SliceRequ
     most = sum(request.gb for request in recorded.values())
     for container in template.containers:
         if request := recorded.get(container.name):
-            for name, amount in mapping(container.cursor.data, container.resources, "limits").items():
+            for name, amount in container.section("limits").items():
                 if "/" in name and not is_slice(name) and request.least_gb <= (parse_whole(amount) or 0) <= most:
                     now = f"quotaResource is now {review.settings.quota_resource}"
                     raise settings_changed(container.path("limits", name), f"in {quoted(name)}", now)

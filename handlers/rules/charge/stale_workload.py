@@ -5,6 +5,7 @@ in them as `4g.40gb`. A StatefulSet's or a LeaderWorkerSet's it never makes agai
 counting the old slices, on a model that may not have the new ones.
 """
 
+from handlers.core.facts import WORKLOAD
 from handlers.core.refusal import Reason, Refused
 from handlers.core.request.intent import Intent
 from handlers.core.request.models import serving_models
@@ -26,18 +27,17 @@ def keep_workload_true(review: Review, change: Change, plan: Plan) -> None:
     new, old, kind = plan.intent, change.old_intent, review.kind
     if not review.was_managed or not old or _slices(new) == _slices(old) or not has_own_workload(review):
         return
-    again = f"delete the {kind.name} and create it again"
     if kind.suspend and change.leaves_containers_alone:
         if not (plan.record and plan.template.carry_record()):
-            _check_covered(review, new, old, again)
+            _check_covered(review, new, old, review.recreate)
     elif kind.keeps_workload and review.old:
         name = kind.workload_name(review.old) if kind.workload_name else ""
         is_running = dig(review.old, "spec", "replicas") != 0
-        if is_running or (name and review.workload(name)):
+        if is_running or (name and review.fact(WORKLOAD, name)):
             steps = ["scale to 0"] if is_running else []
             if name:
                 steps.append(f"delete Workload {name}")
-            _check_covered(review, new, old, f"{', '.join(steps)} and apply the change then; or {again}")
+            _check_covered(review, new, old, f"{', '.join(steps)} and apply the change then; or {review.recreate}")
 
 
 def _slices(intent: Intent) -> object:
@@ -61,7 +61,7 @@ def _check_covered(review: Review, new: Intent, old: Intent, remedy: str) -> Non
     is_dearer = by_model and any(_is_dearer_on(models[model], new, old) for model in before)
     if not all(counts) or not now >= before or is_dearer:
         cause = f"Kueue would keep its Workload for the old slices of pod set {name}, which cannot hold the new ones"
-        raise Refused(Reason.FREE_GROWTH, new.template.cursor.path(*new.template.layout.spec), cause, remedy)
+        raise Refused(Reason.FREE_GROWTH, new.template.path(), cause, remedy)
     review.warn(f"Kueue goes on counting the old slices of pod set {name}; to free that quota, {remedy}")
 
 

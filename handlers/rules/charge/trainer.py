@@ -12,7 +12,7 @@ from handlers.core.template.template import Template
 from handlers.kinds.trainjob import Trainer
 from handlers.kube.names import RECORD, WHOLE_GPU
 from handlers.kube.quantity import parse_whole
-from handlers.kube.unstructured import Json, mapping, text
+from handlers.kube.unstructured import mapping, text
 
 _SECTIONS = ("limits", "requests")
 _JOB_SET_NAME = "jobset.sigs.k8s.io/jobset-name"
@@ -40,7 +40,7 @@ def fit_runtime(review: Review, intent: Intent) -> None:
             "its runtime asks for slices too, which Trainer would add to the job's without a charge",
             "take them out of the runtime, and ask only in spec.trainer.resourcesPerNode",
         )
-    if runtime.whole_gpus_in and not any(parse_whole(_section(template, each).get(WHOLE_GPU)) for each in _SECTIONS):
+    if runtime.whole_gpus_in and not any(parse_whole(node.section(each).get(WHOLE_GPU)) for each in _SECTIONS):
         if runtime.is_xgboost and _is_read_as_gpus(quota):  # Trainer would count the charge or our zero, at random
             raise Refused(
                 Reason.MISCOUNTED,
@@ -56,7 +56,7 @@ def keep_runtime_fit(template: Template, before: Template | None) -> None:
     """A manifest that replaces the stored one lacks the zeros, and Trainer lets nobody change `spec.trainer`."""
     if isinstance(template, Trainer) and before and template.carried_record() is not None:
         for section in _SECTIONS:
-            if parse_whole(_section(before, section).get(WHOLE_GPU)) == 0:
+            if parse_whole(before.containers[0].section(section).get(WHOLE_GPU)) == 0:
                 _ask_for_none(template, section)
 
 
@@ -82,19 +82,11 @@ def _is_read_as_gpus(resource: str) -> bool:
 
 def _runtime(review: Review, template: Template) -> TrainingRuntime | None:
     reference = mapping(template.cursor.data, "spec", "runtimeRef")
-    if review.facts is None:
-        return None
-    if text(reference, "kind") == TRAINING_RUNTIME.kind:
-        return review.facts.get(TRAINING_RUNTIME, review.request.namespace, text(reference, "name"))
-    return review.facts.get(CLUSTER_TRAINING_RUNTIME, "", text(reference, "name"))
-
-
-def _section(template: Template, section: str) -> Json:
-    node = template.containers[0]
-    return mapping(node.cursor.data, node.resources, section)
+    is_namespaced = text(reference, "kind") == TRAINING_RUNTIME.kind
+    return review.fact(TRAINING_RUNTIME if is_namespaced else CLUSTER_TRAINING_RUNTIME, text(reference, "name"))
 
 
 def _ask_for_none(template: Template, section: str) -> None:
     node = template.containers[0]
-    if WHOLE_GPU not in _section(template, section):
+    if WHOLE_GPU not in node.section(section):
         node.cursor.set((node.resources, section, WHOLE_GPU), "0")

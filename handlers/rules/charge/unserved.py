@@ -12,7 +12,6 @@ from handlers.gpu.compute import COMPUTE_RESOURCES
 from handlers.gpu.profile import is_other_gpu, parse_profile
 from handlers.gpu.whole import Whole
 from handlers.kube.names import DEVICE_CLASS_RESOURCE, GPU_MEMORY, NVIDIA_SLICE, OUR_DOMAIN, WHOLE_GPU
-from handlers.kube.objects import controller_of
 from handlers.kube.quantity import parse_quantity
 from handlers.kube.quoting import quoted
 
@@ -27,7 +26,7 @@ def apply(review: Review) -> None:
 
 
 def _is_submitted(review: Review) -> bool:
-    return review.kind.stage != "pod" or not (review.old or controller_of(review.object))
+    return review.kind.stage != "pod" or not (review.old or review.owner)
 
 
 def _suspects(review: Review, template: Template) -> Iterator[tuple[Container, str]]:

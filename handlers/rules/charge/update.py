@@ -9,11 +9,10 @@ from handlers.core.review.charging import ChargedOn, is_charged, is_left_to_pods
 from handlers.core.review.plan import Plan
 from handlers.core.review.review import Review
 from handlers.core.settings import AUTO
-from handlers.core.template.template import Container
+from handlers.core.template.template import Template
 from handlers.kube.names import GPU_MEMORY, QUEUE, RUNTIME_CLASS, WHOLE_GPU
 from handlers.kube.objects import queue_of
 from handlers.kube.quoting import quoted
-from handlers.kube.unstructured import mapping
 from handlers.rules.charge.change import Change, template_changes
 from handlers.rules.charge.create import check_pods
 from handlers.rules.charge.offered import check_offered
@@ -115,7 +114,7 @@ def _commit(review: Review, change: Change, plan: Plan) -> None:
     if review.kind.keeps_workload and not plan.intent.requests and change.old_intent:
         kept = change.template.pod_spec.get(RUNTIME_CLASS)
         if kept and change.old_intent.prior(review.settings).written.get(RUNTIME_CLASS) == kept:
-            again = f"to be rid of it, delete the {review.kind.name} and create it again"
+            again = f"to be rid of it, {review.recreate}"
             review.warn(f"runtimeClassName {quoted(kept)} came with the slices, and Kueue holds it immutable; {again}")
 
 
@@ -157,10 +156,8 @@ def _warn_of_hidden_removal(review: Review, change: Change) -> None:
     For Kubernetes' own kinds it puts back every key that its manifest still has, so one that is missing was deleted.
     """
     by_helm = review.request.field_manager.startswith("helm") and review.kind.group in ("apps", "batch")
-    had_whole = {c.name for c in change.before.containers if _has_whole_gpu(c)} if change.before else set()
-    suspects = [
-        c.name for c in change.template.containers if by_helm or (_has_whole_gpu(c) and c.name not in had_whole)
-    ]
+    gained_whole = _with_whole_gpus(change.template) - _with_whole_gpus(change.before)
+    suspects = [each.name for each in change.template.containers if by_helm or each.name in gained_whole]
     with suppress(Refused):
         for name in suspects:
             if (kept := change.intent.requests.get(name)) and name not in change.intent.in_resources:
@@ -171,5 +168,5 @@ def _warn_of_hidden_removal(review: Review, change: Change) -> None:
                 )
 
 
-def _has_whole_gpu(container: Container) -> bool:
-    return WHOLE_GPU in mapping(container.cursor.data, "resources", "limits")
+def _with_whole_gpus(template: Template | None) -> set[str]:
+    return {each.name for each in template.containers if WHOLE_GPU in each.section("limits")} if template else set()

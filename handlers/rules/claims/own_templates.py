@@ -26,7 +26,6 @@ from handlers.core.review.review import Review
 from handlers.core.template.template import Template
 from handlers.kinds.trainjob import TRAIN_JOB
 from handlers.kube.names import HIDDEN_CLAIMS, MULTIKUEUE_ORIGIN, NVIDIA_SLICE, QUEUE, WHOLE_GPU
-from handlers.kube.objects import controller_of
 from handlers.kube.patch import Cursor
 from handlers.kube.unstructured import Json, items, text
 
@@ -115,7 +114,7 @@ def _is_charged(review: Review, template: Template, source: str, path: str) -> b
     if not is_ours_to_price(review, source, claimed):
         return False
     asked = price(review, template, source, claimed, lambda: path)
-    if not (review.kind.stage == "pod" and controller_of(review.object)):  # its workload has been judged
+    if not (review.kind.stage == "pod" and review.owner):  # its workload has been judged
         _check_served(review, template, asked)
         _check_unread(review, template, source, claimed, path)
         if source.startswith(SHARED) and (review.kind.stage == "pod" or review.kind.workload_per_pod):
@@ -170,5 +169,4 @@ def _check_unchanged(review: Review, template: Template, before: Template) -> No
     """Kueue may keep the Workload, which pays for the claims as they were."""
     if not review.decision.refusals and _placeholders(template) not in ([], _placeholders(before)):
         cause = "changes the claims for GPUs, and Kueue may not count them again"
-        remedy = f"delete the {review.kind.name} and create it again"
-        raise Refused(Reason.NOT_CHARGED, template.cursor.path(*template.claims_at), cause, remedy)
+        raise Refused(Reason.NOT_CHARGED, template.cursor.path(*template.claims_at), cause, review.recreate)

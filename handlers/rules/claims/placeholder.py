@@ -6,7 +6,6 @@ from handlers.backends.placeholders import CLAIM_LABEL, PLACEHOLDER, placeholder
 from handlers.core.refusal import Reason, Refused, settings_changed
 from handlers.core.review.owners import is_same, read_owner
 from handlers.core.review.review import Review
-from handlers.kube.objects import controller_of
 from handlers.kube.unstructured import Json, items, mapping, text
 
 _POD_CLAIM = "resource.kubernetes.io/pod-claim-name"
@@ -44,10 +43,10 @@ def fill(review: Review) -> None:
 
 def _template(review: Review) -> Json:
     """The template to fill the claim from. The Pod names it, since anyone can put our label on a claim."""
-    reference = controller_of(review.object)
+    reference = review.owner
     found = read_owner(review, reference)
     pod = mapping(found[1], "spec") if found and is_same(found[1], reference) else {}
-    name = templates_by_claim(pod).get(text(review.object, "metadata", "annotations", _POD_CLAIM), "")
+    name = templates_by_claim(pod).get(text(review.annotations, _POD_CLAIM), "")
     if review.facts is None or not name.startswith(PLACEHOLDER):
         path = review.root.path("metadata", "labels", CLAIM_LABEL)
         cause = "marks a claim that slicetoll fills, but no Pod that names a placeholder is known to own it"

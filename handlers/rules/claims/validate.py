@@ -14,7 +14,7 @@ def apply(review: Review) -> None:
         if (named := our_templates(template)) and not (before and named == our_templates(before)):
             raise Refused(
                 Reason.NOT_CHARGED,
-                template.cursor.path(*template.layout.spec, "resourceClaims"),
+                template.path("resourceClaims"),
                 f"names {quoted(named[0])}, which slicetoll gives only to Pods",
                 "ask for nvidia.com/mig-<profile> in the container's limits instead",
             )

@@ -9,9 +9,9 @@ from handlers.core.review.whole_gpus import forms_for
 from handlers.core.template.template import Template
 from handlers.gpu.fallback import MOST_DEVICES
 from handlers.gpu.whole import RESOURCE
-from handlers.kube.names import POD_GROUP, WHOLE_GPU
+from handlers.kube.names import WHOLE_GPU
 from handlers.kube.objects import name_of
-from handlers.kube.unstructured import Json, mapping, text
+from handlers.kube.unstructured import Json, text
 
 
 def apply(review: Review) -> None:
@@ -35,8 +35,7 @@ def _require(review: Review, name: str) -> None:
 
 def _may_change(review: Review, pod: Template) -> bool:
     """No scheduler allocates the claims of a Pod that names its Node. A prebuilt Workload must match its Pod."""
-    is_in_group = POD_GROUP in review.labels or POD_GROUP in mapping(review.object, "metadata", "annotations")
-    is_compared = review.is_counted_from_pod and review.prebuilt_workload and not is_in_group
+    is_compared = review.is_counted_from_pod and review.prebuilt_workload and not review.is_in_pod_group
     return not pod.pod_spec.get("nodeName") and not is_compared
 
 

@@ -39,7 +39,7 @@ class ClaimNote:
     def __init__(self, review: Review) -> None:
         self._review = review
         try:
-            self._found: _Note = _decode(text(review.object, "metadata", "annotations", RESERVATION) or "{}")
+            self._found: _Note = _decode(text(review.annotations, RESERVATION) or "{}")
         except msgspec.DecodeError:
             self._found = {}
         self._wanted: _Note = {}

@@ -112,4 +112,4 @@ def _claimed(review: Review, pod_set: Template, source: str) -> Claimed:
 
 
 def _path(pod_set: Template) -> str:
-    return pod_set.cursor.path(*pod_set.layout.spec, "resourceClaims")
+    return pod_set.path("resourceClaims")

@@ -14,14 +14,14 @@ from handlers.kube.quantity import parse_whole
 def with_hidden_gb(review: Review, pod_set: Template, amounts: dict[str, int]) -> dict[str, int]:
     """`amounts`, and the part of the charge that Kueue will not see in the containers."""
     quota = review.settings.quota_resource
-    held = {container.name: container.read(quota) for container in pod_set.containers}
-    only_limited = any(parse_whole(limits.get(quota)) and quota not in requests for limits, requests in held.values())
-    if review.facts is None or not only_limited:
+    if not any(
+        quota in each.section("limits") and quota not in each.section("requests") for each in pod_set.containers
+    ):
         return amounts
     ranges = every(review.facts, LIMIT_RANGE, review.request.namespace).values()
     if not (defaults := [parse_whole(each[quota]) or 0 for each in ranges if quota in each]):
         return amounts
     default = min(defaults)  # Kueue takes any one of them
-    seen = {name: parse_whole(requests.get(quota, default)) or 0 for name, (_, requests) in held.items()}
+    seen = {each.name: parse_whole(each.section("requests").get(quota, default)) or 0 for each in pod_set.containers}
     hidden = held_gb(pod_set, quota) - peak(pod_set.containers, seen)
     return amounts | {quota: amounts.get(quota, 0) + hidden} if hidden > 0 else amounts

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from handlers.core.facts import RUNTIME_CLASS, Workload
+from handlers.core.facts import RUNTIME_CLASS, WORKLOAD, Workload
 from handlers.core.review.queue import Queue
 from handlers.core.review.review import Review
 from handlers.core.template.arithmetic import held_gb
@@ -15,7 +15,7 @@ from handlers.gpu.models import can_serve
 from handlers.gpu.profile import Profile, parse_profile
 from handlers.gpu.request import Measure, SliceRequest, SliceRequests
 from handlers.gpu.scarcity import COUNTER, Scarce
-from handlers.kube.names import HOLDS, NVIDIA_SLICE, REPLACES_SLICE, WHOLE_GPU
+from handlers.kube.names import HOLDS, NVIDIA_SLICE, REPLACEMENT_FOR, WHOLE_GPU
 from handlers.kube.quantity import parse_whole
 from handlers.kube.unstructured import Json, mapping, text
 
@@ -97,8 +97,8 @@ def _counters(review: Review, covered: frozenset[str]) -> Scarce:
 
 def replaced_by(review: Review) -> Workload | None:
     """The Workload of an elastic job before it grew."""
-    name = text(review.object, "metadata", "annotations", REPLACES_SLICE).rpartition("/")[2]
-    return review.workload(name) if name else None
+    name = text(review.annotations, REPLACEMENT_FOR).rpartition("/")[2]
+    return review.fact(WORKLOAD, name) if name else None
 
 
 def write(review: Review, pod_set: Template, counts: dict[str, int]) -> None:
@@ -109,9 +109,9 @@ def write(review: Review, pod_set: Template, counts: dict[str, int]) -> None:
     wanted: Json = {name: str(amount) for name, amount in counts.items()}
     wanted |= {name: found[name] for name in ours if name in counts and parse_whole(found[name]) == counts[name]}
     runtime = text(spec, "runtimeClassName")
-    if wanted and not found and runtime and review.facts is not None:
+    if wanted and not found and runtime:
         # Kueue adds the runtime's overhead only to a pod set that has none.
-        wanted = (review.facts.get(RUNTIME_CLASS, "", runtime) or {}) | wanted
+        wanted = (review.fact(RUNTIME_CLASS, runtime) or {}) | wanted
     pod_set.cursor.update((*pod_set.layout.spec, "overhead"), wanted, ours)
 
 

@@ -15,7 +15,7 @@ from handlers.core.template.arithmetic import peak
 from handlers.core.template.template import Template
 from handlers.kube.objects import condition
 from handlers.kube.quotas import UNIT, thousandths
-from handlers.kube.unstructured import Json, mapping, text
+from handlers.kube.unstructured import Json, text
 from handlers.rules.reservation.pick import Ask, Offer, Picker
 from handlers.rules.reservation.prices import PriceClass
 
@@ -82,7 +82,7 @@ class Pins:
         if self._asks:
             note = Note(self._review.its_queue().cluster_queue, tuple(self._asks))
             wanted[NOTE] = msgspec.json.encode(note, order="deterministic").decode()
-        if wanted or NOTE in mapping(self._review.object, "metadata", "annotations"):
+        if wanted or NOTE in self._review.annotations:
             self._review.root.update(("metadata", "annotations"), wanted, [NOTE])
             self._review.root.update(("metadata", "labels"), {PINNED: "true"} if wanted else {}, [PINNED])
 
@@ -109,8 +109,5 @@ def _has_nodes(flavor: ResourceFlavor) -> bool:
 
 
 def _requested(pod_set: Template, resource: str) -> int:
-    amounts = {}
-    for container in pod_set.containers:
-        limits, requests = (mapping(container.cursor.data, "resources", key) for key in ("limits", "requests"))
-        amounts[container.name] = thousandths(requests.get(resource, limits.get(resource))) or 0
+    amounts = {each.name: thousandths(each.amounts().get(resource)) or 0 for each in pod_set.containers}
     return peak(pod_set.containers, amounts)

@@ -15,7 +15,6 @@ from handlers.gpu.fallback import Choice
 from handlers.gpu.models import can_be_given, can_serve, cost
 from handlers.gpu.request import SliceRequest, SliceRequests
 from handlers.kube.names import WHOLE_GPU
-from handlers.kube.selectors import could_select
 from handlers.kube.taints import untolerated
 from handlers.kube.unstructured import dig, items, text
 from handlers.rules.reservation import overhead
@@ -86,7 +85,7 @@ def _open_flavors(review: Review, pod_set: Template, ruled_out: Collection[str])
     for name, flavor in queue.flavors(quota).items():
         if grows_in not in ("", name) or untolerated(flavor.taints, items(spec, "tolerations")):
             continue
-        if not could_select(spec, {key: [value] for key, value in flavor.labels.items()}.get):
+        if not flavor.is_selected_by(spec):
             continue
         if queue.model_of(flavor):
             if name not in ruled_out:

@@ -21,8 +21,7 @@ def as_promised(
     asked = [*requests.values(), *claims]
     if not any(request.memory and not request.checks_memory for request in asked):
         return requests, claims
-    named = set(map(queue.model_of, queue.gpu_flavors.values()))
-    models = {name: card for name, card in catalog.models.items() if name in named or not named or "" in named}
+    models = queue.with_a_flavor(catalog.models)
     if serving_models(models, asked) or not serving_models(models, [*map(_lowered, asked)]):
         return requests, claims
     return {name: _lowered(request) for name, request in requests.items()}, [*map(_lowered, claims)]

@@ -7,7 +7,6 @@ from handlers.core.template.arithmetic import peak
 from handlers.core.template.template import Template
 from handlers.gpu.cards import Card
 from handlers.gpu.whole import RESOURCE, Whole
-from handlers.kube.unstructured import items
 
 
 def in_limits(review: Review, pod_set: Template) -> list[Whole]:
@@ -15,7 +14,7 @@ def in_limits(review: Review, pod_set: Template) -> list[Whole]:
     if not review.settings.gpus.charge_whole or not (counts := pod_set.whole_gpus()):
         return []
     count = peak(pod_set.containers, counts)
-    owner = review.context.kinds.of(next(iter(items(review.object, "metadata", "ownerReferences")), None))
+    owner = review.kind_of_job
     if owner and owner.stage == "pod":
         return [Whole(count, frozenset({RESOURCE}))]
     return [Whole(count, whole_gpus.forms_for(review, pod_set) if owner and owner.keeps_workload else None)]
@@ -29,7 +28,7 @@ def dearest_cards(review: Review, pod_set: Template, ruled_out: set[str]) -> lis
     queue, context, spec = review.its_queue(), review.context, pod_set.pod_spec
     flavors, named = whole_gpus.whole_flavors(review), set[str]()
     for name, flavor in flavors.items():
-        if name in ruled_out or not whole_gpus.is_selected(flavor, spec):
+        if name in ruled_out or not flavor.is_selected_by(spec):
             continue
         model = queue.model_of(flavor)
         if (

@@ -7,7 +7,7 @@ from handlers.core.review import whole_gpus
 from handlers.core.review.review import Review
 from handlers.core.template.template import Template, by_name
 from handlers.kube.names import AWAITS_QUEUE, FITS_NO_NODE, HIDDEN_CLAIMS, MULTIKUEUE_ORIGIN, WHOLE_GPU
-from handlers.kube.unstructured import Json, dig, items, mapping, text
+from handlers.kube.unstructured import Json, dig, mapping, text
 from handlers.rules.reservation import affinity, overhead, whole
 from handlers.rules.reservation.charged import charged_requests, may_owe_gb
 from handlers.rules.reservation.claim_note import ClaimNote
@@ -24,7 +24,7 @@ def apply(review: Review) -> None:
     # Pod sets are immutable once quota is reserved. MultiKueue deletes a worker's copy that differs from the manager's.
     if dig(review.old, "status", "admission") or MULTIKUEUE_ORIGIN in review.labels:
         return
-    owner = review.context.kinds.of(next(iter(items(review.object, "metadata", "ownerReferences")), None))
+    owner = review.kind_of_job
     for pod_set in review.templates if owner and owner.keeps_workload else ():
         _request_charge(pod_set, review.settings.quota_resource)
     note, pins = ClaimNote(review), Pins(review)
@@ -71,7 +71,8 @@ def _reserve(review: Review, pod_set: Template, note: ClaimNote, pins: Pins) -> 
     knows_nodes = any(each.nodes for each in flavors.values())
     is_needed = knows_nodes or review.context.models or overhead.counts_slices(queue) or may_owe_gb(review, pod_set)
     requests = charged_requests(review, pod_set) if is_needed else {}
-    requests, claims = as_promised(queue, review.context, requests, claims)
+    if requests or claims:
+        requests, claims = as_promised(queue, review.context, requests, claims)
 
     users = affinity.users_terms(review, pod_set)
     as_written = affinity.with_terms(pod_set, users)
