@@ -60,6 +60,14 @@ def test_a_flux_job_is_refused(cluster, namespace):
         cluster.create(train_job(cluster, namespace, "flux", {}), namespace)
 
 
+@pytest.mark.usefixtures("server")
+def test_a_job_whose_slices_are_all_in_its_runtime_is_told_where_to_ask(cluster, namespace):
+    manifest = train_job(cluster, namespace, "torch", {"limits": {"nvidia.com/mig-3g.40gb": "1"}})
+    del manifest["spec"]["trainer"]
+    with gpu_queue(cluster, namespace, {H100: H100.quota(4)}), pytest.raises(ApiError, match="out of the runtime"):
+        cluster.create(manifest, namespace)
+
+
 @pytest.mark.kueue
 @pytest.mark.usefixtures("running_kueue")
 def test_spark_pays_under_a_limit_range_that_came_while_it_waited(cluster, namespace, server):

@@ -159,20 +159,21 @@ class TrainingRuntime(NamedTuple):
     whole_gpus_in: frozenset[str]
     """Which of `limits` and `requests` give its `node` container whole GPUs."""
     has_slices: bool
+    """In any of its containers."""
 
 
 def _training_runtime(runtime: Json) -> TrainingRuntime:
-    sections, names = set(), set[str]()
+    sections, has_slices = set(), False
     for job in items(runtime, "spec", "template", "spec", "replicatedJobs"):
         step = text(job, "template", "metadata", "labels", "trainer.kubeflow.org/trainjob-ancestor-step")
-        for container in items(job, "template", "spec", "template", "spec", "containers"):
-            if text(container, "name") == "node" and (step == "trainer" or text(job, "name") == "node"):
-                for section in ("limits", "requests"):
-                    amounts = mapping(container, "resources", section)
-                    names |= {name for name, amount in amounts.items() if parse_quantity(amount)}
-                    if parse_quantity(amounts.get(WHOLE_GPU)):
-                        sections.add(section)
-    has_slices = GPU_MEMORY in names or any(map(is_slice, names))
+        spec = mapping(job, "template", "spec", "template", "spec")
+        for container in (*items(spec, "initContainers"), *items(spec, "containers")):
+            is_node = text(container, "name") == "node" and (step == "trainer" or text(job, "name") == "node")
+            for section in ("limits", "requests"):
+                names = [name for name, n in mapping(container, "resources", section).items() if parse_quantity(n)]
+                has_slices = has_slices or GPU_MEMORY in names or any(map(is_slice, names))
+                if is_node and WHOLE_GPU in names:
+                    sections.add(section)
     is_flux, is_xgboost = (dig(runtime, "spec", "mlPolicy", policy) is not None for policy in ("flux", "xgboost"))
     return TrainingRuntime(is_flux, is_xgboost, frozenset(sections), has_slices)
 

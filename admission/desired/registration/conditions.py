@@ -147,7 +147,8 @@ def _on_create(kind: Kind, settings: Settings, in_scope: bool) -> str:
         return any_of(exported)
     managed = "true" if settings.manage_jobs_without_queue_name else _queued("object")
     routed = _queued("object") if kind.managed_by and settings.multi_kueue.enabled else None
-    if routed == managed or (kind.elastic and settings.resize.auto_elastic):
+    # A TrainJob's slices may all be in its runtime, which no condition can read.
+    if routed == managed or kind is TRAIN_JOB or (kind.elastic and settings.resize.auto_elastic):
         return any_of([managed, *exported])
     charged = [f"{managed} && {_has_slices(kind, settings, 'object')}"] if settings.unqueued == "allow" else []
     return any_of([*filter(None, [routed]), *charged, *exported])

@@ -9,14 +9,17 @@ from handlers.core.review.charging import ChargedOn, is_charged
 from handlers.core.review.owners import has_own_workload
 from handlers.core.review.review import Review
 from handlers.core.template.template import Template
+from handlers.kinds.trainjob import TRAIN_JOB
 from handlers.kube.names import MULTIKUEUE_ORIGIN, RECORD
 from handlers.rules.charge.offered import check_offered
 from handlers.rules.charge.prebuilt import is_in_workload
 from handlers.rules.charge.rewrite import drop_unbacked_annotation, is_unbacked, plan_charge, plan_uncharge, validate
-from handlers.rules.charge.trainer import fit_runtime
+from handlers.rules.charge.trainer import check_runtime, fit_runtime
 
 
 def apply(review: Review) -> None:
+    if review.kind is TRAIN_JOB and review.managed:
+        review.attempt(check_runtime, review)
     for template in review.templates:
         if review.managed:
             review.attempt(_create, review, template, review.is_child)

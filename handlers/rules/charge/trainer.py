@@ -11,6 +11,7 @@ from handlers.core.review.review import Review
 from handlers.core.template.template import Template
 from handlers.kinds.trainjob import Trainer
 from handlers.kube.names import RECORD, WHOLE_GPU
+from handlers.kube.patch import Cursor
 from handlers.kube.quantity import parse_whole
 from handlers.kube.unstructured import mapping, text
 
@@ -23,7 +24,7 @@ def fit_runtime(review: Review, intent: Intent) -> None:
     template = intent.template
     if not isinstance(template, Trainer) or not intent.requests or review.is_child or review.prebuilt_workload:
         return
-    if not (runtime := _runtime(review, template)):
+    if not (runtime := _runtime(review, template.cursor)):
         return
     quota, node = review.settings.quota_resource, template.containers[0]
     if runtime.is_flux and _is_read_as_gpus(quota):
@@ -34,12 +35,7 @@ def fit_runtime(review: Review, intent: Intent) -> None:
             f'ask for whole GPUs with {WHOLE_GPU}, or ask your admin for a quotaResource without "gpu" in its name',
         )
     if runtime.has_slices:
-        raise Refused(
-            Reason.NOT_CHARGED,
-            template.cursor.path("spec", "runtimeRef"),
-            "its runtime asks for slices too, which Trainer would add to the job's without a charge",
-            "take them out of the runtime, and ask only in spec.trainer.resourcesPerNode",
-        )
+        raise _uncharged(template.cursor)
     if runtime.whole_gpus_in and not any(parse_whole(node.section(each).get(WHOLE_GPU)) for each in _SECTIONS):
         if runtime.is_xgboost and _is_read_as_gpus(quota):  # Trainer would count the charge or our zero, at random
             raise Refused(
@@ -50,6 +46,21 @@ def fit_runtime(review: Review, intent: Intent) -> None:
             )
         for section in sorted({"limits", *runtime.whole_gpus_in}):
             _ask_for_none(template, section)
+
+
+def check_runtime(review: Review) -> None:
+    """For a new queued TrainJob, which may ask for nothing itself. A queue without GB counts slices by their names."""
+    if review.is_child or review.prebuilt_workload or not (runtime := _runtime(review, review.root)):
+        return
+    queue = review.its_queue()
+    if runtime.has_slices and (review.settings.quota_resource in queue.covered or queue.is_yet_to_come):
+        raise _uncharged(review.root)
+
+
+def _uncharged(job: Cursor) -> Refused:
+    cause = "its runtime asks for slices, which Trainer would give to its Pods without a charge"
+    remedy = "take them out of the runtime, and ask only in spec.trainer.resourcesPerNode"
+    return Refused(Reason.NOT_CHARGED, job.path("spec", "runtimeRef"), cause, remedy)
 
 
 def keep_runtime_fit(template: Template, before: Template | None) -> None:
@@ -80,8 +91,8 @@ def _is_read_as_gpus(resource: str) -> bool:
     return "gpu" in resource.lower()
 
 
-def _runtime(review: Review, template: Template) -> TrainingRuntime | None:
-    reference = mapping(template.cursor.data, "spec", "runtimeRef")
+def _runtime(review: Review, job: Cursor) -> TrainingRuntime | None:
+    reference = mapping(job.data, "spec", "runtimeRef")
     is_namespaced = text(reference, "kind") == TRAINING_RUNTIME.kind
     return review.fact(TRAINING_RUNTIME if is_namespaced else CLUSTER_TRAINING_RUNTIME, text(reference, "name"))
 

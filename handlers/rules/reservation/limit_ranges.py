@@ -14,9 +14,8 @@ from handlers.kube.quantity import parse_whole
 def with_hidden_gb(review: Review, pod_set: Template, amounts: dict[str, int]) -> dict[str, int]:
     """`amounts`, and the part of the charge that Kueue will not see in the containers."""
     quota = review.settings.quota_resource
-    if not any(
-        quota in each.section("limits") and quota not in each.section("requests") for each in pod_set.containers
-    ):
+    limited = [each for each in pod_set.containers if quota not in each.section("requests")]
+    if not limited or not any(parse_whole(each.section("limits").get(quota)) for each in limited):
         return amounts
     ranges = every(review.facts, LIMIT_RANGE, review.request.namespace).values()
     if not (defaults := [parse_whole(each[quota]) or 0 for each in ranges if quota in each]):

@@ -3,14 +3,15 @@
 import pytest
 
 from tests.support.admit import admit, applied, clone, judge, refusal
+from tests.support.queues import covering
 from tests.support.workloads import MEM, child_pod, make, pods_of, template
 
 WHOLE = "nvidia.com/gpu"
 TWO = {WHOLE: "2"}
 
 
-def runtime(policy="torch", kind="ClusterTrainingRuntime", name="torch", **resources):
-    pod = {"spec": {"containers": [{"name": "node", "resources": resources}]}}
+def runtime(policy="torch", kind="ClusterTrainingRuntime", name="torch", container="node", **resources):
+    pod = {"spec": {"containers": [{"name": container, "resources": resources}]}}
     jobs = [{"name": "node", "template": {"spec": {"template": pod}}}]
     spec = {"mlPolicy": {policy: {}}, "template": {"spec": {"replicatedJobs": jobs}}}
     return {"apiVersion": "trainer.kubeflow.org/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec}
@@ -82,6 +83,17 @@ def test_a_count_of_slices_beside_memory_is_not_kept_as_whole_gpus():
 def test_slices_in_the_runtime_too_are_refused_before_the_job_takes_quota(resource):
     assert "take them out of the runtime" in refusal(make("TrainJob"), facts=[runtime(limits={resource: "1"})])
     assert judge(make("TrainJob"), facts=[runtime(limits={resource: "0"})]).allowed
+
+
+@pytest.mark.parametrize("trainer", [None, {"numNodes": 2}])
+@pytest.mark.parametrize("container", ["node", "dataset-initializer"])
+def test_slices_that_are_only_in_the_runtime_are_refused_where_the_queue_counts_gb(trainer, container):
+    capped = "nvidia.com/mig-1g.5gb"
+    job, with_slices = make("TrainJob", template({})), runtime(container=container, limits={capped: "1"})
+    job["spec"]["trainer"] = trainer
+    assert "take them out of the runtime" in refusal(job, facts=[with_slices, *covering("queue", MEM, capped)])
+    assert judge(job, facts=[with_slices, *covering("queue", capped)]).allowed
+    assert judge(job, facts=[runtime(), *covering("queue", MEM, capped)]).allowed
 
 
 def test_xgboost_is_refused_slices_where_trainer_would_count_its_workers_at_random():
