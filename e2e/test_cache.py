@@ -8,11 +8,10 @@ from itertools import starmap
 import pytest
 
 from admission.cluster import client, lookup
-from admission.cluster.cache import open_cluster
 from admission.errors import Unavailable
 from admission.server.reviewer import ReviewFacts
 from e2e.harness import ApiError, eventually
-from e2e.harness.facts import known, local_queue, look_up, until
+from e2e.harness.facts import known, local_queue, look_up, open_cluster, until
 from e2e.harness.kueue import API
 from e2e.harness.server import shipped_kubeconfig
 from handlers import Context, FactMissing, Reason, Request, Settings, review

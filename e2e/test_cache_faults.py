@@ -9,11 +9,10 @@ import pytest
 from kubernetes_asyncio.config import incluster_config
 
 from admission.cluster import client, reflector
-from admission.cluster.cache import open_cluster
 from admission.cluster.pacing import backoff
 from admission.errors import Unavailable
 from e2e.harness import ControlPlane, eventually, install_crds, schemaless_crd
-from e2e.harness.facts import known, local_queue, look_up, until
+from e2e.harness.facts import known, local_queue, look_up, open_cluster, until
 from handlers import FactMissing, Reason, Settings
 from handlers.backends import claims
 from handlers.core.facts import LOCAL_QUEUE

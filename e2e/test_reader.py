@@ -3,12 +3,12 @@
 import pytest
 
 from admission.cluster import client
-from admission.cluster.reader import Forbidden, Reader, Resource
-from admission.inventory.sources import NODES
+from admission.cluster.reader import Forbidden, Reader
+from admission.inventory.sources import NODES, manifests
 from admission.observe.installed import CONFIG_MAPS
 from e2e.harness import ApiError, ControlPlane, eventually
 
-ABSENT = Resource("example.com", "widgets", ("v2", "v1"))
+ABSENT = manifests("Widget", "example.com", ("v2", "v1"), "widgets")
 
 
 def config_map(name):
@@ -19,7 +19,7 @@ async def test_a_list_is_paged_at_the_best_served_version_and_read_once(cluster,
     monkeypatch.setattr(client, "PAGE", 2)
     for name in "abcde":
         cluster.create(config_map(name), namespace)
-    kind = Resource("", "configmaps", ("v2", "v1"))
+    kind = manifests("ConfigMap", "", ("v2", "v1"), "configmaps")
     async with client.connect(cluster.kubeconfig) as api:
         reader = Reader(api)
         first = await reader.list(kind, namespace, labelSelector="ours")

@@ -5,19 +5,20 @@ is known to be broken, and at worst to 35 s, if a connection dies silently. A na
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Iterable
-from contextlib import AsyncExitStack, asynccontextmanager
-from pathlib import Path
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 from typing import Any, TypeVar, cast
 
-from admission.cluster.client import Api, ApiError, connect
+from admission.cluster.client import Api, ApiError
 from admission.cluster.lookup import Lookup
 from admission.cluster.pacing import SingleFlight
 from admission.cluster.quotas import WatchedQuotas
-from admission.cluster.reflector import Key, key_of, paths
-from admission.cluster.templates import Templates
+from admission.cluster.reflector import Key, key_of
+from admission.cluster.templates import create_template
 from admission.errors import Unavailable
 from handlers import Context, Request
+from handlers.backends.claims import same_content
 from handlers.core.facts import (
     ALL_FLAVORS,
     CLAIM_TEMPLATE,
@@ -52,11 +53,10 @@ class Cluster:
         """It is replaced when the GPU models change, so that no review pays for following them."""
         self._lookups = {source: Lookup(api, source, selector) for source, selector in self.context.watched.items()}
         self._flavors = self._lookups[RESOURCE_FLAVOR] = Lookup(api, RESOURCE_FLAVOR, "", self._see_watched_flavors)
-        self._listing: SingleFlight[dict[Key, Any]] = SingleFlight()
+        self._calls = SingleFlight()
         self._reflectors = [lookup.reflector for lookup in self._lookups.values() if lookup.reflector]
         self._quotas: WatchedQuotas | None = None
         self._has_prices = asyncio.Event()
-        self._templates = Templates(api, self._lookup(CLAIM_TEMPLATE))
 
     def get(self, source: Source[T], namespace: str, name: str) -> T | None:
         if source is QUOTAS:
@@ -79,22 +79,27 @@ class Cluster:
 
     async def fetch(self, missing: FactMissing, timeout: float) -> Any:  # noqa: ASYNC109
         """What `get` could not say. The caller keeps it, since `get` soon forgets. Raises Unavailable."""
-        if missing.source is ALL_FLAVORS:  # before the watch's first list, which may be a long pause away
+        source, key = missing.source, (missing.namespace, missing.name)
+        if source is ALL_FLAVORS:  # before the watch's first list, which may be a long pause away
             flavors = await self._list(RESOURCE_FLAVOR, "", timeout)
             if self._models is None:  # else the watch was quicker, and knows better
                 self._see_flavors(flavors.values())
             return None
-        if isinstance(missing.source, Listing):
-            return await self._list(missing.source.of, missing.namespace, timeout)
-        if missing.source is PACKED_PODS:
-            return await _within(timeout, "list pods", self._count_packed(missing.namespace, missing.name))
-        call = self._lookup(missing.source).fetch((missing.namespace, missing.name), timeout)
-        return await _within(timeout, f"read {missing.source.kind} {quoted(missing.name)}", call)
+        if isinstance(source, Listing):
+            return await self._list(source.of, missing.namespace, timeout)
+        if source is PACKED_PODS:
+            return await _within(timeout, "list pods", self._count_packed(*key))
+        action = f"read {source.kind} {quoted(missing.name)}"
+        return await self._shared((source, key), timeout, action, lambda: self._lookup(source).fetch(key))
 
     async def ensure(self, template: Json, dry_run: bool, timeout: float) -> Refusal | None:  # noqa: ASYNC109
         """Create a ResourceClaimTemplate unless it is there. Raises Unavailable."""
-        call = self._templates.ensure(template, dry_run, timeout)
-        return await _within(timeout, "create a ResourceClaimTemplate", call)
+        lookup, key = self._lookup(CLAIM_TEMPLATE), key_of(template)
+        with suppress(FactMissing):
+            if (known := lookup.get(key)) is not None and same_content(known, template):
+                return None
+        create = partial(create_template, self._api, lookup, template, dry_run)
+        return await self._shared((key, dry_run), timeout, "create a ResourceClaimTemplate", create)
 
     def ages(self) -> dict[str, float]:
         """For each watched kind, the seconds since it was last known to be current."""
@@ -103,7 +108,7 @@ class Cluster:
     @asynccontextmanager
     async def running(self) -> AsyncIterator["Cluster"]:
         async with AsyncExitStack() as stack:
-            stack.push_async_callback(self._close)
+            stack.push_async_callback(self._calls.close)
             for reflector in self._reflectors:
                 await stack.enter_async_context(reflector.running())
             watching = asyncio.create_task(self._watch_quotas())
@@ -118,7 +123,7 @@ class Cluster:
         await asyncio.gather(*(reflector.run() for reflector in self._quotas.reflectors))
 
     async def _count_packed(self, namespace: str, value: str) -> int:
-        pods = self._api.list(paths(PACKED_PODS, namespace)[0], labelSelector=f"{PACKED}={value}")
+        pods = self._api.every(PACKED_PODS, namespace, labelSelector=f"{PACKED}={value}")
         return sum([PACKED_PODS.digest(pod) async for pod in pods])
 
     def _found_models(self) -> Models:
@@ -127,16 +132,16 @@ class Cluster:
         return self._models
 
     async def _list(self, source: Source[T], namespace: str, seconds: float) -> dict[Key, T]:
-        async def call() -> dict[Key, T]:
-            for collection in paths(source, namespace):
-                try:
-                    return {key_of(obj): source.digest(obj) async for obj in self._api.list(collection)}
-                except ApiError as error:
-                    if not error.not_served:
-                        raise
-            return {}
+        """A list that takes longer goes on, for the API server's next try of the review."""
 
-        return await _within(seconds, f"list {source.plural}", self._listing.run((source, namespace), call))
+        async def call() -> dict[Key, T]:
+            return {key_of(obj): source.digest(obj) async for obj in self._api.every(source, namespace)}
+
+        return await _within(seconds, f"list {source.plural}", self._calls.run((source, namespace), call))
+
+    async def _shared(self, key: Hashable, seconds: float, action: str, call: Callable[[], Awaitable[T]]) -> T:
+        """Reviews that want the same at once share one call, which has the time of the first."""
+        return await _within(seconds, action, self._calls.run(key, lambda: asyncio.wait_for(call(), seconds)))
 
     def _see_watched_flavors(self) -> None:
         self._see_flavors(self._flavors.reflector.items.values() if self._flavors.reflector else ())
@@ -153,12 +158,6 @@ class Cluster:
             self._lookups[source] = Lookup(self._api, source, None)
         return self._lookups[source]
 
-    async def _close(self) -> None:
-        for lookup in list(self._lookups.values()):
-            await lookup.close()
-        await self._templates.close()
-        await self._listing.close()
-
 
 async def _within(seconds: float, action: str, call: Awaitable[T]) -> T:
     try:
@@ -168,10 +167,3 @@ async def _within(seconds: float, action: str, call: Awaitable[T]) -> T:
         raise Unavailable(f"cannot {action}: the API server gave no answer in time") from None
     except ApiError as error:
         raise Unavailable(f"cannot {action}: {error}") from error
-
-
-@asynccontextmanager
-async def open_cluster(kubeconfig: Path | None, settings: Settings) -> AsyncIterator[Cluster]:
-    """Never waits for the API server: until the watches are current, look-ups ask it directly."""
-    async with connect(kubeconfig) as api, Cluster(api, settings).running() as cluster:
-        yield cluster

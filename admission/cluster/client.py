@@ -6,7 +6,7 @@ Its typed calls and its `Watch` are left aside: they have no deadline, and turn 
 import asyncio
 import re
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import aclosing, asynccontextmanager, suppress
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -20,6 +20,7 @@ from kubernetes_asyncio.client.rest import RESTClientObject
 from admission.cluster.credentials import Credentials, load_credentials
 from admission.cluster.pacing import TokenBucket, at_least
 from admission.errors import InputError
+from handlers.core.facts import Source
 from handlers.kube.names import FIELD_MANAGER
 from handlers.kube.quoting import quoted
 from handlers.kube.unstructured import Json, dig, items, mapping, text
@@ -85,6 +86,16 @@ def path(api_version: str, plural: str, namespace: str = "", name: str = "", sub
     return "/".join([root, *(quote(step, safe="") for step in steps if step)])
 
 
+def api_versions(source: Source[Any]) -> list[str]:
+    """The best comes first."""
+    return [f"{source.group}/{version}".lstrip("/") for version in source.versions]
+
+
+def paths(source: Source[Any], namespace: str = "", name: str = "") -> list[str]:
+    """Where a source's collection or object may be served, best version first."""
+    return [path(api_version, source.plural, namespace, name) for api_version in api_versions(source)]
+
+
 class Api:
     """Every call has a deadline and raises ApiError. Other keyword arguments are query parameters."""
 
@@ -104,6 +115,29 @@ class Api:
             if error.status != 404:
                 raise
             return None
+
+    async def find(self, source: Source[Any], namespace: str, name: str) -> Reply | None:
+        """An object, at the best version that is served. None if it, or its kind, does not exist."""
+        for api_version in api_versions(source) if name else ():
+            try:
+                return await self.request("GET", path(api_version, source.plural, namespace, name))
+            except ApiError as error:
+                if error.status != 404:
+                    raise
+                if not error.not_served:
+                    break
+        return None
+
+    async def every(self, source: Source[Any], namespace: str = "", **query: str) -> AsyncIterator[Json]:
+        """A kind's objects, at the best version that is served. A kind that is not served has none."""
+        for collection in paths(source, namespace):
+            try:
+                async for obj in self.list(collection, **query):
+                    yield obj
+                return
+            except ApiError as error:
+                if not error.not_served:
+                    raise
 
     async def pages(self, path: str, **query: str) -> AsyncIterator[Reply]:
         """One consistent list, a page at a time, from which a watch can go on."""
@@ -177,7 +211,7 @@ class Api:
         async with self._call("GET", path, None, query | {"watch": "true"}, limit) as response:
             yield events(response.content)
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._session.close()
 
     @asynccontextmanager
@@ -202,13 +236,8 @@ class Api:
             raise ApiError(0, f"no usable answer from {self.host}: {error}") from error
 
     async def _send(self, method: str, path: str, body: object, query: dict[str, str]) -> aiohttp.ClientResponse:
-        headers = {
-            "Accept": "application/json",
-            "Content-Type": "application/json",
-            "User-Agent": "slicetoll",
-        }
-        if method == "PATCH":
-            headers["Content-Type"] = _patch_type(body)
+        content_type = _patch_type(body) if method == "PATCH" else "application/json"
+        headers = {"Accept": "application/json", "Content-Type": content_type, "User-Agent": "slicetoll"}
         if token := await self._credentials.get_api_key_with_prefix("BearerToken"):
             headers["Authorization"] = token.strip()
         response: aiohttp.ClientResponse = await self._session.request(
@@ -256,8 +285,5 @@ def _error(code: int, status: object) -> ApiError:
 @asynccontextmanager
 async def connect(kubeconfig: Path | None, context: str | None = None) -> AsyncIterator[Api]:
     """Reads credentials (see load_credentials) and raises InputError if they are unusable. Calls nothing."""
-    api = Api(kubeconfig, await load_credentials(kubeconfig, context))
-    try:
+    async with aclosing(Api(kubeconfig, await load_credentials(kubeconfig, context))) as api:
         yield api
-    finally:
-        await api.close()

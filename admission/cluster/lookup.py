@@ -6,8 +6,8 @@ from time import monotonic
 from typing import Generic, TypeVar
 
 from admission.cluster.client import Api, ApiError
-from admission.cluster.pacing import SingleFlight, TokenBucket
-from admission.cluster.reflector import Key, Reflector, paths
+from admission.cluster.pacing import TokenBucket
+from admission.cluster.reflector import Key, Reflector
 from handlers.core.facts import Current, FactMissing, Source
 
 T = TypeVar("T")
@@ -31,7 +31,6 @@ class Lookup(Generic[T]):
         self._recent: dict[Key, tuple[float, T | None]] = {}
         """Answers, each with the time until which it holds. None: there is no such object."""
         self._gets = TokenBucket(GETS_PER_SECOND, GETS_BURST)
-        self._calls: SingleFlight[T | None] = SingleFlight()
 
     def get(self, key: Key) -> T | None:
         if self.reflector and self.reflector.current and (digest := self.reflector.items.get(key)) is not None:
@@ -42,18 +41,21 @@ class Lookup(Generic[T]):
             return recent[1]
         raise FactMissing(self._source, *key)
 
-    async def fetch(self, key: Key, seconds: float) -> T | None:
-        """Ask in one call with all who want the same. Raises ApiError."""
-        return await self._calls.run(key, lambda: self._ask(key, seconds))
+    async def fetch(self, key: Key) -> T | None:
+        """Ask the API server, unless too many names are asked for. Raises ApiError."""
+        if self._gets.take():
+            return await self.read(key)
+        # A flood of unknown names. A watch of every object knows the answer too, once it has caught up.
+        if self.reflector and not self._selector:
+            await asyncio.sleep(WATCH_LAG)
+            if self.reflector.current:
+                return self.reflector.items.get(key)
+        raise ApiError(429, "too many names are being looked up at once")
 
     async def read(self, key: Key) -> T | None:
         """Ask the API server now. Raises ApiError."""
-        try:
-            digest = await self._read_first(paths(self._source, *key))
-        except ApiError as error:
-            if error.status != 404:
-                raise
-            digest = None
+        found = await self._api.find(self._source, *key)
+        digest = None if found is None else self._source.digest(found)
         self.remember(key, digest)
         return digest
 
@@ -65,29 +67,6 @@ class Lookup(Generic[T]):
             if until > now and len(self._recent) <= REMEMBER_AT_MOST:
                 break
             del self._recent[oldest]
-
-    async def close(self) -> None:
-        await self._calls.close()
-
-    async def _ask(self, key: Key, seconds: float) -> T | None:
-        async with asyncio.timeout(seconds):
-            if self._gets.take():
-                return await self.read(key)
-            # A flood of unknown names. A watch of every object knows the answer too, once it has caught up.
-            if self.reflector and not self._selector:
-                await asyncio.sleep(WATCH_LAG)
-                if self.reflector.current:
-                    return self.reflector.items.get(key)
-            raise ApiError(429, "too many names are being looked up at once")
-
-    async def _read_first(self, places: list[str]) -> T | None:
-        for place in places:
-            try:
-                return self._source.digest(await self._api.request("GET", place))
-            except ApiError as error:
-                if not error.not_served:
-                    raise
-        return None
 
     def _forget(self, key: Key | None) -> None:
         if key:

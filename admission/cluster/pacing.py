@@ -4,7 +4,7 @@ import asyncio
 import random
 from collections.abc import Callable, Coroutine, Hashable, Iterator
 from time import monotonic
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -37,11 +37,11 @@ class TokenBucket:
         return True
 
 
-class SingleFlight(Generic[T]):
+class SingleFlight:
     """Those who want the same thing at once share one call, which goes on when some of them give up."""
 
     def __init__(self) -> None:
-        self._calls: dict[Hashable, asyncio.Task[T]] = {}
+        self._calls: dict[Hashable, asyncio.Task[Any]] = {}
 
     async def run(self, key: Hashable, call: Callable[[], Coroutine[Any, Any, T]]) -> T:
         def finished(task: asyncio.Task[T]) -> None:
@@ -52,7 +52,7 @@ class SingleFlight(Generic[T]):
         if key not in self._calls:
             self._calls[key] = asyncio.create_task(call())
             self._calls[key].add_done_callback(finished)
-        task = self._calls[key]
+        task: asyncio.Task[T] = self._calls[key]
         await asyncio.wait([task])  # unlike a plain await, this does not pass a cancellation on
         return task.result()
 

@@ -6,9 +6,9 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from time import monotonic
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
-from admission.cluster.client import Api, ApiError, path
+from admission.cluster.client import Api, ApiError, paths
 from admission.cluster.pacing import at_least, backoff
 from handlers.core.facts import Source
 from handlers.kube.unstructured import Json, items, text
@@ -36,19 +36,9 @@ class Named(Source[T]):
     def key(self) -> Key:
         return self.namespace, self.name
 
-
-def paths(source: Source[Any], namespace: str = "", name: str = "") -> list[str]:
-    """Where a source's collection or object may be served, best version first."""
-    versions = (f"{source.group}/{version}".lstrip("/") for version in source.versions)
-    return [path(api_version, source.plural, namespace, name) for api_version in versions]
-
-
-def _collections(source: Source[Any]) -> list[str]:
-    return paths(source, source.namespace if isinstance(source, Named) else "")
-
-
-def _query(source: Source[Any]) -> dict[str, str]:
-    return {"fieldSelector": f"metadata.name={source.name}"} if isinstance(source, Named) else {}
+    @property
+    def query(self) -> dict[str, str]:
+        return {"fieldSelector": f"metadata.name={self.name}"}
 
 
 class Reflector(Generic[T]):
@@ -68,7 +58,9 @@ class Reflector(Generic[T]):
         self.items: dict[Key, T] = {}
         self.current = False
         self._api, self._on_change = api, on_change
-        self._query = _query(source) | ({"labelSelector": selector} if selector else {})
+        self._namespace, self._query = (source.namespace, source.query) if isinstance(source, Named) else ("", {})
+        if selector:
+            self._query["labelSelector"] = selector
         self._confirmed = monotonic()
         self._pauses = backoff()
         self._last_status: int | None = None
@@ -101,7 +93,7 @@ class Reflector(Generic[T]):
 
     async def _follow(self) -> None:
         self.current = False
-        for collection in _collections(self.source):
+        for collection in paths(self.source, self._namespace):
             try:
                 version = await self._list(collection)
             except ApiError as error:
@@ -124,11 +116,7 @@ class Reflector(Generic[T]):
     async def _watch(self, collection: str, version: str) -> str:
         """Follow one watch to its end, and give the version to go on from."""
         began = monotonic()
-        query = {
-            "resourceVersion": version,
-            "timeoutSeconds": str(WATCH_SECONDS),
-            "allowWatchBookmarks": "true",
-        }
+        query = {"resourceVersion": version, "timeoutSeconds": str(WATCH_SECONDS), "allowWatchBookmarks": "true"}
         async with self._api.watch(collection, WATCH_SECONDS + GRACE, **query, **self._query) as events:
             if self._status_changed(200):
                 log.info("watching %s", collection)

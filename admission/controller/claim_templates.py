@@ -8,8 +8,8 @@ A placeholder follows from its name, and the template behind it from the Pod's r
 from collections.abc import Iterator
 from contextlib import suppress
 
-from admission.cluster.client import ApiError
-from admission.cluster.reflector import Key, paths
+from admission.cluster.client import ApiError, paths
+from admission.cluster.reflector import Key
 from admission.controller import metrics
 from admission.controller.reconciler import Pass, Report
 from admission.inventory.snapshot import Snapshot

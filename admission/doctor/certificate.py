@@ -9,16 +9,17 @@ from urllib.parse import urlsplit
 
 from cryptography import x509
 
-from admission.cluster.reader import Reader, Resource
+from admission.cluster.reader import Reader
 from admission.diagnosis.findings import Finding, fault, unchecked
 from admission.doctor import trust
 from admission.inventory.snapshot import Snapshot
+from admission.inventory.sources import manifests
 from admission.inventory.webhooks import Webhooks
 from admission.observe.installed import mounted
 from handlers.kube.unstructured import text
 from tls.pair import BadPair, load_pair
 
-_SECRETS = Resource.of("v1", "secrets")
+_SECRETS = manifests("Secret", "", ("v1",), "secrets")
 _TIMEOUT = 10
 _INJECT = "see that cert-manager's cainjector runs; for a server at a URL, register it again with its --ca-file"
 _ISSUE = "see why with `kubectl describe certificate slicetoll`; cert-manager replaces a Secret that is deleted"

@@ -3,7 +3,7 @@
 import asyncio
 from difflib import get_close_matches
 
-from admission.cluster.discovery import Served, find_kinds, kinds_in
+from admission.cluster.discovery import find_kinds, kinds_in
 from admission.desired.room.choice import is_on
 from admission.diagnosis.family import Family, family_of, references
 from admission.diagnosis.stages.pods import refused
@@ -40,7 +40,7 @@ async def _subject(listing: Listing, word: str, name: str, namespace: str) -> Js
         known = get_close_matches(word.lower(), [kind.name.lower() for kind in listing.snapshot().context.kinds], n=1)
         hint = f"; did you mean {known[0]}?" if known and known[0] != word.lower() else ""
         raise InputError(f"this cluster has no kind {quoted(word)} whose objects live in a namespace{hint}")
-    part = _part(served[0])
+    part = sources.manifests_of(served[0])
     if found := await listing.reader.get(part, name, namespace):
         return found
     others = (await listing.add(part, namespace=namespace)).known(part)
@@ -60,8 +60,8 @@ async def _add_owners(listing: Listing, subject: Json, namespace: str) -> None:
             return
         seen |= new
         for api_version, kind in new:
-            served = [each for each in await kinds_in(listing.reader, api_version) if each.kind == kind]
-            await listing.add(*map(_part, served), namespace=namespace)
+            served = [each for each in await kinds_in(listing.reader, api_version, kind) if each.kind == kind]
+            await listing.add(*map(sources.manifests_of, served), namespace=namespace)
 
 
 async def _add_surroundings(listing: Listing, family: Family, namespace: str) -> None:
@@ -81,7 +81,3 @@ async def _add_surroundings(listing: Listing, family: Family, namespace: str) ->
         await listing.add(sources.LIMIT_RANGES, sources.RESOURCE_QUOTAS, namespace=namespace)
     if listing.settings.managed_namespace_selector.reads_labels:
         await listing.add(sources.NAMESPACES, sources.manifests_of(sources.NAMESPACES))
-
-
-def _part(served: Served) -> sources.Manifests:
-    return sources.manifests(served.kind, served.resource.group, served.resource.versions, served.resource.plural, True)

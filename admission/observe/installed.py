@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from admission.cluster.reader import Reader, Resource
+from admission.cluster.reader import Reader
 from admission.documents.kubectl_yaml import Fault
 from admission.inventory.found import effective
 from admission.inventory.kueue_config import KueueConfig, parse_configuration
-from admission.inventory.sources import PODS, WEBHOOK_CONFIGURATIONS
+from admission.inventory.sources import PODS, WEBHOOK_CONFIGURATIONS, manifests
 from admission.inventory.webhooks import Webhooks
 from admission.observe.found import read_found
 from admission.settings import SettingsFile, parse_settings_file
@@ -15,8 +15,9 @@ from handlers import Settings
 from handlers.kube.objects import name_of
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
-CONFIG_MAPS = Resource.of("v1", "configmaps")
-_SERVICES, DEPLOYMENTS = Resource.of("v1", "services"), Resource.of("apps/v1", "deployments")
+CONFIG_MAPS = manifests("ConfigMap", "", ("v1",), "configmaps")
+DEPLOYMENTS = manifests("Deployment", "apps", ("v1",), "deployments")
+_SERVICES = manifests("Service", "", ("v1",), "services")
 _SETTINGS_KEY = "settings.yaml"
 _SHIPPED = {"configMap": "slicetoll-settings", "secret": "slicetoll-tls"}
 _KUEUE_DEPLOYMENT, _KUEUE_CONFIG_MAP = "kueue-controller-manager", "kueue-manager-config"

@@ -110,7 +110,7 @@ class Listing:
     ) -> None:
         source, found = collection.source, {}
         if isinstance(source, Named):
-            namespace, query = source.namespace, {"fieldSelector": f"metadata.name={source.name}"}
+            namespace, query = source.namespace, source.query
         namespace = namespace if source.namespaced else ""
         try:
             async for obj in self.reader.stream(source, namespace, **query):

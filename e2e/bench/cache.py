@@ -9,11 +9,10 @@ from statistics import median
 import click
 import orjson
 
-from admission.cluster.cache import open_cluster
 from e2e.bench.contenders import Running
 from e2e.harness import ControlPlane, Server, eventually, install_crds
 from e2e.harness.crds import standard_crds
-from e2e.harness.facts import known, local_queue, until
+from e2e.harness.facts import known, local_queue, open_cluster, until
 from e2e.harness.kueue import API, QUOTA
 from handlers import Context, FactMissing, Request, Settings, review
 from handlers.core.facts import ADMISSION_CHECK, CLUSTER_QUEUE, LOCAL_QUEUE, RESOURCE_FLAVOR

@@ -2,9 +2,18 @@
 
 import asyncio
 import time
+from contextlib import asynccontextmanager
 
+from admission.cluster.cache import Cluster
+from admission.cluster.client import connect
 from e2e.harness.kueue import API
 from handlers import FactMissing
+
+
+@asynccontextmanager
+async def open_cluster(kubeconfig, settings):
+    async with connect(kubeconfig) as api, Cluster(api, settings).running() as cluster:
+        yield cluster
 
 
 def local_queue(namespace, name, cluster_queue, api_version=API):
