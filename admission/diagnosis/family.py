@@ -9,7 +9,7 @@ from admission.inventory.capacity import Inventory
 from admission.inventory.events import Event
 from admission.inventory.queues import LocalQueue, StoredQueue
 from admission.inventory.snapshot import Snapshot
-from admission.inventory.sources import CLUSTER_QUEUES, EVENTS, FLAVORS, LOCAL_QUEUES, POD_MANIFESTS, WORKLOAD_MANIFESTS
+from admission.inventory.sources import CLUSTER_QUEUES, EVENTS, FLAVORS, LOCAL_QUEUES
 from handlers import Context
 from handlers.kube.objects import controller_of, namespace_of, uid_of
 from handlers.kube.unstructured import Json, items, text
@@ -17,16 +17,20 @@ from handlers.kube.unstructured import Json, items, text
 
 @dataclass(frozen=True, slots=True)
 class Family:
-    """One object, with those above and below it. None stands for what the account may not see."""
+    """One object, with those above and below it that the account may see."""
 
     snapshot: Snapshot
     subject: Json
-    owners: Sequence[Json] = ()
+    owners: Sequence[Json]
     """The nearest comes first."""
-    workloads: Sequence[Json] | None = None
-    pods: Sequence[Json] | None = None
-    events: Sequence[Event] = ()
+    workloads: Sequence[Json]
+    pods: Sequence[Json]
+    events: Sequence[Event]
     """The warnings of the subject, and of what it has made."""
+
+    @property
+    def lineage(self) -> list[Json]:
+        return [self.subject, *self.owners]
 
     @property
     def context(self) -> Context:
@@ -38,7 +42,7 @@ class Family:
 
     @property
     def local_queues(self) -> dict[str, LocalQueue] | None:
-        """Those of its namespace."""
+        """Those of its namespace. None if the account may not list them."""
         if not self.snapshot.has(LOCAL_QUEUES):
             return None
         found = self.snapshot.items(LOCAL_QUEUES).items()
@@ -97,14 +101,8 @@ def family_of(snapshot: Snapshot, subject: Json) -> Family:
     # A Pod or a child job shares the Workload of an owner.
     shared = [child for owner in owners for child in index.children(owner)]
     workloads = _of_kind("Workload", [subject]) or _of_kind("Workload", made) or _of_kind("Workload", shared)
-    return Family(
-        snapshot,
-        subject,
-        owners,
-        workloads if workloads or snapshot.has(WORKLOAD_MANIFESTS) else None,
-        _of_kind("Pod", made) if snapshot.has(POD_MANIFESTS) else None,
-        [event for each in made for event in index.events.get(uid_of(each), ())],
-    )
+    events = [event for each in made for event in index.events.get(uid_of(each), ())]
+    return Family(snapshot, subject, owners, workloads, _of_kind("Pod", made), events)
 
 
 def _reached(start: list[Json], step: Callable[[Json], list[Json]]) -> list[Json]:

@@ -1,28 +1,26 @@
 """Why a Pod that Kueue has admitted finds no Node, where waiting cannot mend that."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from admission.desired.advice import WHOLE_GPUS_NEED, WRITE_LABELS
-from admission.desired.node_summaries import node_summary
 from admission.diagnosis.findings import Finding, fault
 from admission.diagnosis.remedies import ADVERTISE, FIT_THE_NODES
+from admission.diagnosis.views import summary_now
 from admission.inventory.capacity import Inventory, remarks_on
 from admission.inventory.flavors import MAX_NODES
 from admission.inventory.node_capacity import NodeCapacity
 from admission.inventory.pods import Holder
+from admission.inventory.scheduling import read_constraints
 from admission.inventory.snapshot import Snapshot
 from admission.inventory.sources import CLUSTER_QUEUES
 from admission.inventory.states import State
-from admission.inventory.taints import Taint
 from admission.output.wording import listed
 from handlers.core.facts import ResourceFlavor
-from handlers.core.node_summary import read_summary
 from handlers.describe import misfits
 from handlers.kube.names import WHOLE_GPU
 from handlers.kube.objects import condition
-from handlers.kube.selectors import could_select
-from handlers.kube.unstructured import Json, items, mapping, text
+from handlers.kube.unstructured import Json, mapping, text
 
 
 def scheduler_says(pod: Json) -> str:
@@ -32,15 +30,9 @@ def scheduler_says(pod: Json) -> str:
 
 def open_to(pod: Json, inventory: Inventory) -> list[NodeCapacity]:
     """The usable Nodes that its selector, affinity and tolerations allow."""
-
-    def is_tolerated(taint: Taint) -> bool:
-        return any(map(taint.is_tolerated_by, items(pod, "spec", "tolerations")))
-
-    def allows(labels: Mapping[str, str]) -> bool:
-        return could_select(pod["spec"], lambda key: [labels.get(key)])
-
     usable = (each for each in inventory.nodes if each.state is State.USABLE or each.stray_taints)
-    return [each for each in usable if allows(each.node.labels) and all(map(is_tolerated, each.node.taints))]
+    constraints = read_constraints(pod)
+    return [each for each in usable if constraints.allow(each.node)]
 
 
 def left_out(nodes: Iterable[NodeCapacity]) -> list[str]:
@@ -56,7 +48,7 @@ def obstacle(snapshot: Snapshot, pod: Json) -> Finding | None:
         return fault(f"this cluster cannot serve {WHOLE_GPU}", f"ask for a slice, or {WHOLE_GPUS_NEED}")
     if f"Insufficient {quota}" in said and not any(each.node.offers(quota) for each in nodes):
         return fault(f"Nodes must offer {quota}, and none does", ADVERTISE)
-    in_service = ResourceFlavor({}, read_summary(node_summary(snapshot.inventory, selector, quota)))
+    in_service = ResourceFlavor({}, summary_now(snapshot, selector))
     lost, misfit = left_out(nodes), next(filter(None, misfits(pod, in_service, snapshot.context)), "")
     if misfit and not lost:
         return fault(f"its flavor can never take it: {misfit}", FIT_THE_NODES)

@@ -1,12 +1,11 @@
 """Questions about a Snapshot that several checks ask."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
-
-import msgspec
+from typing import NamedTuple
 
 from admission.desired.loads import capacity_of
+from admission.desired.node_summaries import node_summary
 from admission.desired.registration.webhooks import spared_namespaces
 from admission.diagnosis.findings import Finding, fault, warning
 from admission.inventory.node_capacity import NodeCapacity
@@ -16,9 +15,10 @@ from admission.inventory.sources import CLUSTER_QUEUES, NAMESPACES, WEBHOOK_CONF
 from admission.inventory.webhooks import Webhooks
 from handlers import Context, Kind
 from handlers.core import scope
+from handlers.core.node_summary import NodeGroup, read_summary
 from handlers.gpu.profile import Profile
 from handlers.kube.objects import has_ended, is_being_deleted, name_of, namespace_of, uid_of
-from handlers.kube.unstructured import Json, dig
+from handlers.kube.unstructured import Json
 
 
 def title(obj: Json) -> str:
@@ -33,20 +33,15 @@ def is_live(obj: Json) -> bool:
 # Settings.
 
 
-def setting(snapshot: Snapshot, path: str) -> Any:
-    """By its path in the settings file, such as "das.schedulerName"."""
-    return dig(msgspec.to_builtins(snapshot.context.settings), *path.split("."))
-
-
 def fault_unless_auditing(snapshot: Snapshot) -> Callable[..., Finding]:
     """For what is to be expected while the webhook changes nothing."""
     return warning if snapshot.settings.mode == "audit" else fault
 
 
-def accepted_profiles(snapshot: Snapshot, is_manager: bool = False) -> frozenset[Profile] | None:
+def accepted_profiles(snapshot: Snapshot, as_manager: bool = False) -> frozenset[Profile] | None:
     """None if any is. A MultiKueue manager that lists no models does not hold jobs to those of its own Nodes."""
     context = snapshot.context
-    models = {} if is_manager and not context.listed else context.models
+    models = {} if as_manager and not context.listed else context.models
     offered = (profile for card in models.values() for profile in card.profiles)
     return frozenset(filter(context.is_allowed, offered)) if models else context.allowed_profiles or None
 
@@ -89,6 +84,11 @@ def cohort_around(snapshot: Snapshot, name: str) -> list[StoredQueue]:
     return [each for each in every if roots[each.subject] == roots.get(f"clusterqueue/{name}")]
 
 
+def is_manager(snapshot: Snapshot) -> bool:
+    """Whether MultiKueue sends some jobs with slices to workers."""
+    return any(queue.dispatches for queue in snapshot.gpu_queues)
+
+
 def only_dispatches(snapshot: Snapshot) -> bool:
     """Whether this is a MultiKueue manager that needs no GPUs of its own."""
     return bool(snapshot.gpu_queues) and all(queue.dispatches for queue in snapshot.gpu_queues)
@@ -98,6 +98,11 @@ def only_dispatches(snapshot: Snapshot) -> bool:
 def gpu_nodes(snapshot: Snapshot) -> list[NodeCapacity]:
     """Those that are in service, and offer slices to the scheduler."""
     return [each for each in snapshot.inventory.nodes if (each.counts or each.stray_taints) and each.profiles]
+
+
+def summary_now(snapshot: Snapshot, labels: Mapping[str, str]) -> tuple[NodeGroup, ...]:
+    """What the webhook would be told now of the Nodes with these labels."""
+    return read_summary(node_summary(snapshot.inventory, labels, snapshot.settings.quota_resource))
 
 
 def awaiting_nodes(snapshot: Snapshot) -> list[str]:

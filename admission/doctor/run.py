@@ -71,7 +71,7 @@ async def run_checks(
         **judge(snapshot, REGISTRATION),
         **dict(zip(LIVE, live, strict=True)),
         **judge(snapshot, SETUP | USAGE),
-        "workers": judge_workers(snapshot, dict(zip(worker_apis, read, strict=True)), REGISTRATION | SETUP),
+        "workers": judge_workers(snapshot, dict(zip(worker_apis, read, strict=True))),
     }
 
 

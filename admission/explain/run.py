@@ -65,8 +65,7 @@ async def _add_owners(listing: Listing, subject: Json, namespace: str) -> None:
 
 
 async def _add_surroundings(listing: Listing, family: Family, namespace: str) -> None:
-    workloads, pods = family.workloads or (), family.pods or ()
-    waiting = [*filter(is_waiting, workloads)]
+    workloads, pods, waiting = family.workloads, family.pods, any(map(is_waiting, family.workloads))
     if waiting and (await listing.add(sources.CLUSTER_QUEUES, sources.WORKLOADS)).has(sources.CLUSTER_QUEUES):
         await asyncio.gather(listing.add(*sources.FOR_QUEUES), listing.add_holdings())
     elif waiting:

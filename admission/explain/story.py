@@ -40,7 +40,7 @@ def _remedy(label: str, finding: Finding) -> Iterator[str]:
 def _of_its_surroundings(family: Family) -> list[Finding]:
     """What is wrong with its namespace, its ClusterQueue, or that queue's flavors."""
     subjects = {f"namespace/{namespace_of(family.subject)}"}
-    for workload in family.workloads or ():
+    for workload in family.workloads:
         if queue := family.queue_behind(text(workload, "spec", "queueName")):
             subjects |= {queue.subject, *(f"resourceflavor/{name}" for name in queue.quotas)}
     found = judge(family.snapshot, BEARING_ON_WORKLOADS).values()

@@ -31,8 +31,10 @@ _SURELY_BYTES = 10**7
 
 
 def capacity(snapshot: Snapshot) -> Iterator[Finding]:
-    quotas, in_bytes = _own_quotas(snapshot), [each for q in _by_hand(snapshot) for each in _in_bytes(snapshot, q)]
-    yield from (findings := [*(in_bytes or _excess(snapshot, quotas)), *_out_of_step(snapshot)])
+    quotas = _own_quotas(snapshot)
+    in_bytes = [each for queue in _by_hand(snapshot) for each in _in_bytes(snapshot, queue)]
+    findings = [*(in_bytes or _excess(snapshot, quotas)), *_out_of_step(snapshot)]
+    yield from findings
     if quotas and not findings:
         yield ok("no flavor has more quota for slices than its cards hold")
 
@@ -108,6 +110,7 @@ def _own_quotas(snapshot: Snapshot) -> list[_Given]:
 
 
 def _excess(snapshot: Snapshot, quotas: list[_Given]) -> Iterator[Finding]:
+    """Flavors may share Nodes. So each set of Nodes is compared with the quota of every flavor that lies within it."""
     labels = {flavor.name: flavor.node_labels for flavor in snapshot.inventory.flavors}
     nodes = {each.flavor: snapshot.inventory.matching(labels.get(each.flavor, {})) for each in quotas}
     names = {flavor: frozenset(each.node.name for each in found if each.amounts) for flavor, found in nodes.items()}
@@ -125,15 +128,9 @@ def _excess(snapshot: Snapshot, quotas: list[_Given]) -> Iterator[Finding]:
         if not over or not held or all(each.queue.is_followed for each in given):
             continue
         summary = f"the quota in flavor {listed(alike)} is more than its cards hold, so admitted jobs will wait"
-        cohorts = [
-            f"Cohort {each.queue.name} adds its own quota to its queues'"
-            for each in given
-            if each.queue.kind == "Cohort"
-        ]
+        over += [f"Cohort {q.name} adds its own quota to its queues'" for q, _, _ in given if q.kind == "Cohort"]
         by_hand = listed(each.queue.subject for each in given if not each.queue.is_followed)
-        finding = fault(
-            summary, f"mend the Nodes, or lower the quota of {by_hand}", [*over, *cohorts, *left_out(nodes[flavor])]
-        )
+        finding = fault(summary, f"mend the Nodes, or lower the quota of {by_hand}", over + left_out(nodes[flavor]))
         yield finding.about(*(f"resourceflavor/{name}" for name in alike))
 
 
@@ -176,12 +173,11 @@ def whole_gpus(snapshot: Snapshot) -> Iterator[Finding]:
     nodes = [each for each in snapshot.inventory.nodes if each.counts]
     queues = [q.name for q in snapshot.queues.values() if not all(map(q.runs_elsewhere, q.flavors_with({WHOLE_GPU})))]
     if any(each.withholds_whole for each in nodes):
-        is_admitted = queues and not any(each.whole for each in nodes)
-        effect = (
-            f"the jobs that {listed(queues)} admit for it stay Pending" if is_admitted else "only slices can be had"
-        )
-        report = fault if is_admitted else warning
-        yield report(f"this cluster cannot serve {WHOLE_GPU} through DRA, so {effect}", WHOLE_GPUS_NEED)
+        cause = f"this cluster cannot serve {WHOLE_GPU} through DRA"
+        if queues and not any(each.whole for each in nodes):
+            yield fault(f"{cause}, so the jobs that {listed(queues)} admit for it stay Pending", WHOLE_GPUS_NEED)
+        else:
+            yield warning(f"{cause}, so only slices can be had", WHOLE_GPUS_NEED)
     elif queues and any(each.has_both_ways for each in nodes) and not snapshot.settings.gpus.charge_whole:
         yield warning(
             f"cards that can be had whole and in slices count twice in the quota of {listed(queues)}",

@@ -1,20 +1,21 @@
-"""Whether Kueue takes the Workloads whose Pods have claims, and whether those are safe without the webhook."""
+"""Whether Kueue takes the Workloads whose Pods have claims, and whether the admission policies guard those."""
 
 from collections.abc import Iterator
 
 from admission.diagnosis.checks.kueue import queues_pods
 from admission.diagnosis.checks.kueue_version import parse_version, tag_of
-from admission.diagnosis.findings import Finding, fault, warning
+from admission.diagnosis.findings import Finding, fault, ok, warning
 from admission.diagnosis.remedies import nested
 from admission.diagnosis.undelivered import COMPARES_CLAIMS, has_lost_claims
 from admission.diagnosis.views import title
 from admission.inventory.snapshot import Snapshot
-from admission.inventory.sources import POLICY_BINDINGS, WORKLOAD_MANIFESTS
+from admission.inventory.sources import POLICIES, POLICY_BINDINGS, WORKLOAD_MANIFESTS
 from admission.output.wording import counted
 from handlers.kube.objects import is_true
-from handlers.kube.unstructured import items, text
 
 _INTEGRATION, _REJECT = "KueueDRAIntegration", "KueueDRARejectWorkloadsWhenDRADisabled"
+_INSTALL = "install slicetoll again; with kustomize, add the component dra"
+_NAME_POLICY = "slicetoll-reserved-names"
 _POLICIES = ("slicetoll-filled-claims", "slicetoll-counted-workloads", "slicetoll-completed-pods")
 
 
@@ -37,18 +38,28 @@ def claims(snapshot: Snapshot) -> Iterator[Finding]:
             "delete each job and create it again, after any ResourceClaimTemplate of its own",
             lost,
         )
-    yield from _policies(snapshot)
-
-
-def _policies(snapshot: Snapshot) -> Iterator[Finding]:
-    bindings = snapshot.all(POLICY_BINDINGS)
-    denying = {
-        text(each, "spec", "policyName") for each in bindings if "Deny" in items(each, "spec", "validationActions")
-    }
-    if missing := [name for name in _POLICIES if name not in denying]:
+    if missing := [name for name in _POLICIES if _lack(snapshot, name)]:
         yield warning(
             "some of slicetoll's ValidatingAdmissionPolicies are not in force, so if its registration is deleted, Pods"
             " can start without their GPU or outside their quota",
-            "install slicetoll again; with kustomize, add the component dra",
+            _INSTALL,
             missing,
         )
+
+
+def name_policy(snapshot: Snapshot) -> Iterator[Finding]:
+    if not snapshot.context.backend.uses_claims:
+        return
+    if not (lack := _lack(snapshot, _NAME_POLICY)):
+        yield ok(f"ValidatingAdmissionPolicy {_NAME_POLICY} guards our ResourceClaimTemplates")
+    else:
+        effect = "users can swap a ResourceClaimTemplate that they were charged for"
+        yield fault(f"ValidatingAdmissionPolicy {_NAME_POLICY} {lack}, so {effect}", _INSTALL)
+
+
+def _lack(snapshot: Snapshot, policy: str) -> str:
+    """Why a ValidatingAdmissionPolicy is not in force, or nothing."""
+    if ("", policy) not in snapshot.items(POLICIES):
+        return "does not exist"
+    bindings = (each["spec"] for each in snapshot.all(POLICY_BINDINGS) if each["spec"]["policyName"] == policy)
+    return "" if any("Deny" in spec["validationActions"] for spec in bindings) else "has no binding that denies"

@@ -1,12 +1,12 @@
 """LimitRanges and ResourceQuotas that name what slicetoll takes out of Pods. Both judge a Pod after the webhook."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from admission.diagnosis.findings import Finding, fault, ok, warning
 from admission.diagnosis.remedies import cap
 from admission.diagnosis.views import title, unreviewed
 from admission.inventory.snapshot import Snapshot
-from admission.inventory.sources import LIMIT_RANGES, RESOURCE_QUOTAS
+from admission.inventory.sources import LIMIT_RANGES, RESOURCE_QUOTAS, Manifests
 from admission.output.wording import listed
 from handlers.gpu.cards import GIB
 from handlers.gpu.profile import Profile, is_slice, parse_profile
@@ -16,15 +16,24 @@ from handlers.kube.quantity import parse_quantity
 from handlers.kube.unstructured import Json, items, mapping
 
 
-def limit_ranges(snapshot: Snapshot) -> Iterator[Finding]:
-    reviewed = [each for each in snapshot.all(LIMIT_RANGES) if namespace_of(each) not in unreviewed(snapshot)]
-    findings = [
-        finding.about(f"namespace/{namespace_of(each)}")
-        for each in reviewed
-        for limit in items(each, "spec", "limits")
-        for finding in (*_on_slices(snapshot, title(each), limit), *_on_the_charge(snapshot, title(each), limit))
-    ]
-    yield from findings or [ok("no LimitRange is at odds with slicetoll")]
+def limit_ranges(snapshot: Snapshot) -> list[Finding]:
+    return _judged(snapshot, LIMIT_RANGES, _limit_range)
+
+
+def resource_quotas(snapshot: Snapshot) -> list[Finding]:
+    return _judged(snapshot, RESOURCE_QUOTAS, _resource_quota)
+
+
+def _judged(snapshot: Snapshot, kind: Manifests, judge: Callable[[Snapshot, Json], Iterator[Finding]]) -> list[Finding]:
+    reviewed = (obj for obj in snapshot.all(kind) if namespace_of(obj) not in unreviewed(snapshot))
+    findings = [each.about(f"namespace/{namespace_of(obj)}") for obj in reviewed for each in judge(snapshot, obj)]
+    return findings or [ok(f"no {kind.kind} is at odds with slicetoll")]
+
+
+def _limit_range(snapshot: Snapshot, limit_range: Json) -> Iterator[Finding]:
+    for limit in items(limit_range, "spec", "limits"):
+        yield from _on_slices(snapshot, title(limit_range), limit)
+        yield from _on_the_charge(snapshot, title(limit_range), limit)
 
 
 def _on_slices(snapshot: Snapshot, name: str, limit: Json) -> Iterator[Finding]:
@@ -50,16 +59,13 @@ def _on_slices(snapshot: Snapshot, name: str, limit: Json) -> Iterator[Finding]:
     summary, remove = f"{name} does not work as written", f"take {listed(sorted(bounded | defaults), 10)} out of it"
     most = max((_gb(key, amount) for key, amount in asked("max").items()), default=0)
     if not most or backend.uses_claims:  # there, a max in GB would not hold Pods and Deployments
-        yield fault(summary, remove + _or_allowed(asked("max")), effects)
+        forbid = "; to forbid a profile, leave it out of the setting allowedProfiles" if asked("max") else ""
+        yield fault(summary, remove + forbid, effects)
         return
     limits = [{"type": "Container", "max": {quota: most}, "default": {quota: 0}}]
     if limit.get("type") == "Pod":
         limits = [{"type": "Pod", "max": {quota: most}}, {"type": "Container", "default": {quota: 0}}]
     yield fault(summary, f"{remove}, and cap GB in its place:", effects, {"spec": {"limits": limits}})
-
-
-def _or_allowed(maxima: dict[str, object]) -> str:
-    return "; to forbid a profile, leave it out of the setting allowedProfiles" if maxima else ""
 
 
 def _gb(resource: str, amount: object) -> int:
@@ -88,15 +94,7 @@ def _on_the_charge(snapshot: Snapshot, name: str, limit: Json) -> Iterator[Findi
         )
 
 
-def resource_quotas(snapshot: Snapshot) -> Iterator[Finding]:
-    reviewed = [each for each in snapshot.all(RESOURCE_QUOTAS) if namespace_of(each) not in unreviewed(snapshot)]
-    findings = [
-        finding.about(f"namespace/{namespace_of(each)}") for each in reviewed for finding in _defeated(snapshot, each)
-    ]
-    yield from findings or [ok("no ResourceQuota is at odds with slicetoll")]
-
-
-def _defeated(snapshot: Snapshot, resource_quota: Json) -> Iterator[Finding]:
+def _resource_quota(snapshot: Snapshot, resource_quota: Json) -> Iterator[Finding]:
     backend, quota = snapshot.context.backend, snapshot.settings.quota_resource
     hard = mapping(resource_quota, "spec", "hard")
     caps = {key.removeprefix("requests."): amount for key, amount in hard.items() if key.startswith("requests.")}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from admission.desired.advice import WRITE_LABELS
 from admission.diagnosis.findings import Finding, fault, ok, warning
 from admission.diagnosis.remedies import ADVERTISE, SET, nested
-from admission.diagnosis.views import awaiting_nodes, gpu_nodes
+from admission.diagnosis.views import awaiting_nodes, gpu_nodes, is_manager
 from admission.inventory.flavors import StoredFlavor
 from admission.inventory.node_capacity import NodeCapacity
 from admission.inventory.products import is_other_card, plain
@@ -55,10 +55,8 @@ def _unlisted(snapshot: Snapshot, by_model: _ByModel) -> Iterator[Finding]:
 
 
 def _absent(snapshot: Snapshot) -> Iterator[Finding]:
-    is_manager = any(queue.dispatches for queue in snapshot.gpu_queues)  # it lists its workers' models too
-    if not is_manager and (
-        absent := sorted(snapshot.context.listed.keys() - {each.model for each in gpu_nodes(snapshot)})
-    ):
+    absent = sorted(snapshot.context.listed.keys() - {each.model for each in gpu_nodes(snapshot)})
+    if absent and not is_manager(snapshot):  # a manager lists its workers' models too
         yield warning(
             f"no schedulable Node with slices is a {listed(absent)}, so jobs that only that can serve wait",
             "take it out of gpus.models, unless such Nodes come and go",
@@ -122,11 +120,8 @@ def _nodes(snapshot: Snapshot, queue: StoredQueue, flavor: StoredFlavor) -> Iter
     if _has_only_stranded(snapshot, flavor.name):
         return  # the check `nodes` names those Nodes
     matching = snapshot.inventory.serving(flavor.node_labels)
-    if not (
-        nodes := [
-            each.node for each in matching if each.profiles or (each.whole and snapshot.settings.gpus.charge_whole)
-        ]
-    ):
+    charges_whole = snapshot.settings.gpus.charge_whole
+    if not (nodes := [each.node for each in matching if each.profiles or (each.whole and charges_whole)]):
         yield fault(
             f"no schedulable Node with slices has the nodeLabels of flavor {flavor.name}, so its jobs stay Pending",
             _to_get_nodes(snapshot, queue, flavor),

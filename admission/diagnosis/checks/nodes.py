@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from admission.desired.advice import WRITE_LABELS
-from admission.desired.node_summaries import node_summary
 from admission.diagnosis.checks.kueue import queues_pods
 from admission.diagnosis.findings import Finding, fault, ok, warning
 from admission.diagnosis.obstacles import left_out
 from admission.diagnosis.remedies import ADVERTISE, CONTROLLER_MENDS, SET
-from admission.diagnosis.views import awaiting_nodes, gpu_nodes, only_dispatches
+from admission.diagnosis.views import awaiting_nodes, gpu_nodes, is_manager, only_dispatches, summary_now
 from admission.inventory.capacity import allocator
 from admission.inventory.nodes import CPU_ONLY
 from admission.inventory.snapshot import Snapshot
@@ -17,8 +16,6 @@ from admission.inventory.sources import (
     DEVICE_CLASSES,
     FLAVORS,
     NODES,
-    POLICIES,
-    POLICY_BINDINGS,
     RESOURCE_SLICES,
     RUNTIME_CLASSES,
     manifests_of,
@@ -26,11 +23,11 @@ from admission.inventory.sources import (
 from admission.output.wording import counted, listed
 from handlers.core.facts import Source
 from handlers.core.node_summary import read_summary
-from handlers.core.review.backend import RequiredClass
 from handlers.kube.names import NODE_SUMMARY
 
-NAME_POLICY = "slicetoll-reserved-names"
 _CLASSES: dict[str, Source[Any]] = {"DeviceClass": DEVICE_CLASSES, "RuntimeClass": manifests_of(RUNTIME_CLASSES)}
+_REFUSES_PODS = "RuntimeClass"
+"""The API server rejects a Pod whose class of this kind is missing. Only the scheduler looks up a DeviceClass."""
 
 
 def nodes(snapshot: Snapshot) -> Iterator[Finding]:
@@ -51,33 +48,28 @@ def nodes(snapshot: Snapshot) -> Iterator[Finding]:
     yield from findings or [ok(f"slices can be cut on {counted(len(gpu_nodes(snapshot)), 'Node')}")]
     if lost := left_out(snapshot.inventory.nodes):
         yield warning("some cards cannot be cut into slices", "mend those Nodes, unless that is meant", lost)
-    is_selected = any(
-        CPU_ONLY in snapshot.flavor(name).node_labels for q in snapshot.queues.values() for name in q.quotas
-    )
+    flavors = (snapshot.flavor(name) for queue in snapshot.queues.values() for name in queue.quotas)
+    is_selected = any(CPU_ONLY in flavor.node_labels for flavor in flavors)
     if is_selected and not any(CPU_ONLY in each.node.labels for each in snapshot.inventory.nodes):
         yield warning(f"no Node has the label {CPU_ONLY}, so jobs without GPUs stay Pending", WRITE_LABELS)
 
 
 def summaries(snapshot: Snapshot) -> Iterator[Finding]:
     """A flavor without one rules nothing out, and the check `controller` says whether one is to come."""
-    quota, is_stale = snapshot.settings.quota_resource, {}
-    for flavor in snapshot.all(FLAVORS):
-        if stored := read_summary(flavor.summary):
-            is_stale[flavor.name] = stored != read_summary(node_summary(snapshot.inventory, flavor.node_labels, quota))
-    if stale := [name for name in is_stale if is_stale[name]]:
+    flavors = [each for each in snapshot.all(FLAVORS) if read_summary(each.summary)]
+    if stale := [f.name for f in flavors if read_summary(f.summary) != summary_now(snapshot, f.node_labels)]:
         yield fault(
             f"the Nodes of flavor {listed(stale)} have changed since its {NODE_SUMMARY} was written, so a job may be"
             " held back though a Node fits it, or admitted though none does",
             CONTROLLER_MENDS,
         ).about(*(f"resourceflavor/{name}" for name in stale))
-    elif is_stale:
-        yield ok(f"the webhook knows the Nodes of {counted(len(is_stale), 'flavor')} as they are")
+    elif flavors:
+        yield ok(f"the webhook knows the Nodes of {counted(len(flavors), 'flavor')} as they are")
 
 
 def _kept_here(snapshot: Snapshot) -> list[str]:
     """On a manager, the queues that make it need GPUs."""
-    is_manager = any(queue.dispatches for queue in snapshot.gpu_queues)
-    local = (queue.name for queue in snapshot.gpu_queues if is_manager and not queue.dispatches)
+    local = (queue.name for queue in snapshot.gpu_queues if is_manager(snapshot) and not queue.dispatches)
     return [f"ClusterQueue {name} has no MultiKueue AdmissionCheck, so its jobs stay in this cluster" for name in local]
 
 
@@ -121,7 +113,7 @@ def required_class(snapshot: Snapshot) -> Iterator[Finding]:
             f"{what} does not exist, so workloads are admitted and their Pods cannot start",
             f"have NVIDIA's {required.installed_by} install it, or name another in the setting {required.setting}",
         )
-    elif _is_needed_for_admission(required) and (not snapshot.kueue or queues_pods(snapshot.kueue)):
+    elif required.kind == _REFUSES_PODS and (not snapshot.kueue or queues_pods(snapshot.kueue)):
         stand_in = {"apiVersion": required.api_version, "kind": required.kind, "metadata": {"name": required.name}}
         yield fault(
             f"{what} does not exist, so this MultiKueue manager rejects Pods before it can dispatch them",
@@ -135,26 +127,6 @@ def required_class(snapshot: Snapshot) -> Iterator[Finding]:
 def refuses_pods(snapshot: Snapshot) -> bool:
     """Whether the API server is known to reject every Pod with a slice, for lack of its class."""
     required = snapshot.context.backend.required_class
-    if not required or not _is_needed_for_admission(required) or not snapshot.has(_CLASSES[required.kind]):
+    if not required or required.kind != _REFUSES_PODS or not snapshot.has(_CLASSES[required.kind]):
         return False
     return ("", required.name) not in snapshot.items(_CLASSES[required.kind])
-
-
-def _is_needed_for_admission(required: RequiredClass) -> bool:
-    """A DeviceClass is looked up only by the scheduler."""
-    return required.kind == "RuntimeClass"
-
-
-def name_policy(snapshot: Snapshot) -> Iterator[Finding]:
-    if not snapshot.context.backend.uses_claims:
-        return
-    policy = snapshot.items(POLICIES).get(("", NAME_POLICY))
-    bindings = [binding["spec"] for binding in snapshot.all(POLICY_BINDINGS)]
-    if policy and any(spec["policyName"] == NAME_POLICY and "Deny" in spec["validationActions"] for spec in bindings):
-        yield ok(f"ValidatingAdmissionPolicy {NAME_POLICY} guards our ResourceClaimTemplates")
-    else:
-        yield fault(
-            f"ValidatingAdmissionPolicy {NAME_POLICY} {'has no binding that denies' if policy else 'does not exist'},"
-            " so users can swap a ResourceClaimTemplate that they were charged for",
-            "install slicetoll again; with kustomize, add the component dra",
-        )

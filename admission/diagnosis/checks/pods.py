@@ -7,9 +7,9 @@ from the Pod through its controllers, which may be as many as Job, JobSet and Tr
 from collections import defaultdict
 from collections.abc import Iterator
 
-from admission.diagnosis.family import owners_in
+from admission.diagnosis.family import owners_in, references
 from admission.diagnosis.findings import Finding, fault, ok, unchecked, warning
-from admission.diagnosis.undelivered import REMEDY, empty_claims, why_no_gpu
+from admission.diagnosis.undelivered import REMEDY, why_no_gpu
 from admission.diagnosis.views import fault_unless_auditing, is_exempt, is_live, jobs_of, manages, title
 from admission.inventory.holdings import Allocated
 from admission.inventory.pods import asked_by
@@ -26,15 +26,11 @@ from handlers.kube.unstructured import Json, dig, items, mapping, text
 
 
 def pods(snapshot: Snapshot) -> Iterator[Finding]:
-    yield from _without_gpu(snapshot)
-    yield from _outside_quota(snapshot)
-
-
-def _without_gpu(snapshot: Snapshot) -> Iterator[Finding]:
-    empty = empty_claims(snapshot.all(RESOURCE_CLAIMS) if snapshot.context.backend.uses_claims else ())
+    claims = snapshot.items(RESOURCE_CLAIMS) if snapshot.context.backend.uses_claims else {}
     live = (pod for pod in snapshot.all(POD_MANIFESTS) if is_live(pod) and not is_exempt(snapshot, pod))
-    if named := [f"{title(pod)}: {cause}" for pod in live if (cause := why_no_gpu(pod, empty, snapshot.context))]:
+    if named := [f"{title(pod)}: {cause}" for pod in live if (cause := why_no_gpu(pod, claims, snapshot.context))]:
         yield fault(f"no GPU can reach {counted(len(named), 'Pod')} that asked for slices", REMEDY, sorted(named))
+    yield from _outside_quota(snapshot)
 
 
 def _outside_quota(snapshot: Snapshot) -> Iterator[Finding]:
@@ -73,16 +69,14 @@ def _outside_quota(snapshot: Snapshot) -> Iterator[Finding]:
         yield ok(f"admitted Workloads count every slice that is held, by {counted(len(holders), 'Pod')}")
 
 
-def _unqueued(snapshot: Snapshot, listed: list[str]) -> Finding:
-    summary = (
-        f"slices are held outside any queue, by {counted(len(listed), 'Pod')}, so admitted jobs may find none free"
-    )
+def _unqueued(snapshot: Snapshot, held: list[str]) -> Finding:
+    summary = f"slices are held outside any queue, by {counted(len(held), 'Pod')}, so admitted jobs may find none free"
     remedy = f"create each workload again with the label {QUEUE}"
     if snapshot.settings.unqueued == "deny" and snapshot.settings.mode == "enforce":
-        return fault(summary, remedy, listed)
+        return fault(summary, remedy, held)
     if snapshot.settings.unqueued in ("auto", "deny"):
-        return warning(summary, remedy, listed)
-    return warning(summary, f"{remedy}; to refuse new ones, set:", listed, {"unqueued": "auto"})
+        return warning(summary, remedy, held)
+    return warning(summary, f"{remedy}; to refuse new ones, set:", held, {"unqueued": "auto"})
 
 
 def _allocated(snapshot: Snapshot) -> Allocated:
@@ -107,7 +101,7 @@ class _Admissions:
         for workload in snapshot.all(WORKLOAD_MANIFESTS):
             if is_true(workload, "Admitted") and not is_true(workload, "Finished"):
                 self._by_name[namespace_of(workload), name_of(workload)] = workload
-                for owner in items(workload, "metadata", "ownerReferences"):
+                for owner in references(workload):
                     self._by_owner[text(owner, "uid")].append(workload)
 
     def of(self, pod: Json) -> list[Json]:

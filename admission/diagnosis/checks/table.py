@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 
 from admission.diagnosis.checks import capacity, kueue, limits, models, nodes, quota, registration, workloads
-from admission.diagnosis.checks.claims import claims
+from admission.diagnosis.checks.claims import claims, name_policy
 from admission.diagnosis.checks.driver import driver
 from admission.diagnosis.checks.kueue_version import kueue_version
 from admission.diagnosis.checks.pods import pods
@@ -37,7 +37,7 @@ SETUP: dict[str, Check] = {
     "groups": capacity.groups,
     "whole-gpus": capacity.whole_gpus,
     "class": nodes.required_class,
-    "name-policy": nodes.name_policy,
+    "name-policy": name_policy,
     "limit-ranges": limits.limit_ranges,
     "resource-quotas": limits.resource_quotas,
 }

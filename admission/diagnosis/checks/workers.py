@@ -5,20 +5,23 @@ the job again and leaves the Workload alone. A worker that changes or refuses th
 """
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+import msgspec
+
+from admission.diagnosis.checks.table import REGISTRATION, SETUP, judge
 from admission.diagnosis.findings import Finding, Findings, Status, fault, gather, ok, warning
 from admission.diagnosis.remedies import CONTROLLER_MENDS, NO_LIMIT, cap, nested
-from admission.diagnosis.views import accepted_profiles, manages, setting
+from admission.diagnosis.views import accepted_profiles, is_manager, manages
 from admission.inventory.queues import StoredQueue
 from admission.inventory.snapshot import Snapshot
 from admission.output.wording import listed
 from handlers.core.review.charging import deployments_charged_on
 from handlers.gpu.profile import Profile
 from handlers.kube.names import NVIDIA_SLICE
-from handlers.kube.unstructured import Json
+from handlers.kube.unstructured import Json, dig
 
 _SHARED = ("mode", "backend", "quotaResource", "chargeDeployments", "kinds")
 """Those that change a template or a Pod under any back end."""
@@ -31,18 +34,15 @@ class Worker(NamedTuple):
     """Those from reading it."""
 
 
-def judge_workers(
-    manager: Snapshot, workers: Mapping[str, Worker], own_checks: Mapping[str, Callable[[Snapshot], Iterable[Finding]]]
-) -> list[Finding]:
+def judge_workers(manager: Snapshot, workers: Mapping[str, Worker]) -> list[Finding]:
     """Each worker is compared with the manager, and whatever is wrong with its own set-up is added."""
     findings = gather(_dispatching, manager, bool(workers))
     for name, (worker, own) in workers.items():
         found = []
         if worker:
-            found = [
-                each for check in (settings, integrations, queues, profiles) for each in gather(check, manager, worker)
-            ]
-            own = {**own, **{check: gather(function, worker) for check, function in own_checks.items()}}
+            for comparison in (settings, integrations, queues, profiles):
+                found += gather(comparison, manager, worker)
+            own = {**own, **judge(worker, REGISTRATION | SETUP)}
         found += [_within(check, each) for check in own for each in own[check] if each.status is not Status.OK]
         findings += [_within(name, finding) for finding in found]
     reached = {name: worker.snapshot for name, worker in workers.items() if worker.snapshot}
@@ -50,10 +50,9 @@ def judge_workers(
 
 
 def _dispatching(manager: Snapshot, has_workers: bool) -> Iterator[Finding]:
-    dispatches = any(queue.dispatches for queue in manager.gpu_queues)
-    if dispatches and not has_workers:
+    if is_manager(manager) and not has_workers:
         yield ok("this is a MultiKueue manager; to compare its workers with it, add --worker KUBECONFIG")
-    elif has_workers and not dispatches:
+    elif has_workers and not is_manager(manager):
         yield warning(
             "no ClusterQueue with quota for slices dispatches to workers",
             "run this against the manager, and give its ClusterQueue a MultiKueue AdmissionCheck",
@@ -71,7 +70,7 @@ def settings(manager: Snapshot, worker: Snapshot) -> Iterator[Finding]:
         return
     snippet: Json = {}
     for path in differing:
-        for key, value in nested(path, setting(manager, path)).items():
+        for key, value in nested(path, _setting(manager, path)).items():
             snippet[key] = snippet[key] | value if key in snippet else value
     yield fault(
         "the settings differ from the manager's, so dispatched jobs go out of sync or get no slice",
@@ -88,8 +87,13 @@ def _agree(manager: Snapshot, worker: Snapshot, path: str) -> bool:
     return _value(manager, path) == _value(worker, path)
 
 
+def _setting(snapshot: Snapshot, path: str) -> object:
+    """By its path in the settings file, such as "das.schedulerName"."""
+    return dig(msgspec.to_builtins(snapshot.context.settings), *path.split("."))
+
+
 def _value(snapshot: Snapshot, path: str) -> str:
-    value = setting(snapshot, path)
+    value = _setting(snapshot, path)
     return json.dumps(sorted(value, key=str) if isinstance(value, list | tuple) else value)
 
 
@@ -132,11 +136,9 @@ def _pairs(manager: Snapshot, worker: Snapshot) -> tuple[list[tuple[StoredQueue,
 def _coverage(manager: Snapshot, worker: Snapshot, sent: StoredQueue, receiving: StoredQueue) -> Iterator[Finding]:
     counted = {manager.settings.quota_resource} | sent.counts
     if missing := sorted(name for name in counted if worker.kueue_or_defaults.blocks(name, receiving.covered)):
-        yield fault(
-            f"ClusterQueue {receiving.name} does not cover all that Workloads from the manager's {sent.name} count,"
-            " so they wait for ever",
-            *_to_cover(receiving, missing),
-        )
+        cause = f"ClusterQueue {receiving.name} does not cover all that Workloads from the manager's {sent.name} count"
+        remedy, snippet = _to_cover(receiving, missing)
+        yield fault(f"{cause}, so they wait for ever", remedy, snippet=snippet)
     if uncounted := sorted(receiving.counts - counted):
         yield warning(
             f"ClusterQueue {receiving.name} has quota for {listed(uncounted)}, which dispatched jobs pass uncounted",
@@ -145,22 +147,17 @@ def _coverage(manager: Snapshot, worker: Snapshot, sent: StoredQueue, receiving:
         )
 
 
-def _to_cover(queue: StoredQueue, names: list[str]) -> tuple[str, Sequence[str], Json | None]:
-    """The remedy, no details, and the lines to add."""
+def _to_cover(queue: StoredQueue, names: list[str]) -> tuple[str, Json | None]:
+    """The remedy, and the lines to add."""
     if not queue.is_followed:
-        return (
-            "add these to its group for slices, each with a nominalQuota in every flavor:",
-            (),
-            {"coveredResources": names},
-        )
-    if not (caps := {name: NO_LIMIT for name in names if name.startswith(NVIDIA_SLICE)}):
-        return CONTROLLER_MENDS, (), None
-    remedy, snippet = cap([queue], caps)
-    return remedy, (), snippet
+        remedy = "add these to its group for slices, each with a nominalQuota in every flavor:"
+        return remedy, {"coveredResources": names}
+    caps = {name: NO_LIMIT for name in names if name.startswith(NVIDIA_SLICE)}
+    return cap([queue], caps) if caps else (CONTROLLER_MENDS, None)
 
 
 def profiles(manager: Snapshot, worker: Snapshot) -> Iterator[Finding]:
-    accepted, theirs = accepted_profiles(manager, is_manager=True), accepted_profiles(worker)
+    accepted, theirs = accepted_profiles(manager, as_manager=True), accepted_profiles(worker)
     effect = "a refused job holds quota on both clusters, and never starts"
     remedy = "accept them on the worker, or set this on the manager:"
     if theirs is None:
@@ -180,7 +177,7 @@ def profiles(manager: Snapshot, worker: Snapshot) -> Iterator[Finding]:
 def unserved(manager: Snapshot, workers: Mapping[str, Snapshot]) -> Iterator[Finding]:
     """Profiles whose Workloads no worker's flavor takes, since they name only the manager's models."""
     reached = [worker for worker in workers.values() if _pairs(manager, worker)[0]]
-    accepted = accepted_profiles(manager, is_manager=True) or ()
+    accepted = accepted_profiles(manager, as_manager=True) or ()
     lost = {profile for profile in accepted if not any(_can_be_admitted(manager, w, profile) for w in reached)}
     if reached and lost:
         yield fault(

@@ -58,7 +58,7 @@ def lines_of(family: Family) -> Iterator[Line]:
     """For each of its Workloads that Kueue has found too little quota for, the first in turn first."""
     snapshot, local_queues = family.snapshot, family.local_queues or {}
     known = snapshot.known(WORKLOADS)
-    keys = [(namespace_of(each), name_of(each)) for each in family.workloads or () if is_waiting(each)]
+    keys = [(namespace_of(each), name_of(each)) for each in family.workloads if is_waiting(each)]
     for key in sorted(keys, key=lambda key: known[key].turn):
         if local := local_queues.get(known[key].local_queue):
             line = Line(snapshot, key, local.cluster_queue)

@@ -104,9 +104,7 @@ def _checks(family: Family, workload: Json) -> Finding:
     pending = [each for each in items(workload, "status", "admissionChecks") if each.get("state") != "Ready"]
     controllers = {name: each for (_, name), each in family.snapshot.known(ADMISSION_CHECKS).items()}
     workers = items(workload, "status", "nominatedClusterNames")
-    is_dispatched = any(
-        (kind := family.context.kinds.of(obj)) and kind.is_dispatched(obj) for obj in (family.subject, *family.owners)
-    )
+    is_dispatched = any((kind := family.context.kinds.of(obj)) and kind.is_dispatched(obj) for obj in family.lineage)
     if workers or is_dispatched or any(controllers.get(each["name"]) == MULTIKUEUE for each in pending):
         offered = f" It has been offered to {listed(workers)}." if workers else ""
         said = [f"The check {each['name']} says{because(each)}." for each in pending if because(each)]

@@ -2,11 +2,11 @@
 
 from copy import deepcopy
 
-from admission.desired.node_summaries import node_summary
 from admission.diagnosis.family import Family
 from admission.diagnosis.findings import Finding, warning
 from admission.diagnosis.remedies import FIT_THE_NODES
 from admission.diagnosis.stages.request import readable
+from admission.diagnosis.views import summary_now
 from handlers.core.facts import ResourceFlavor
 from handlers.core.node_summary import read_summary
 from handlers.describe import misfits
@@ -71,10 +71,10 @@ def _causes(family: Family, workload: Json) -> list[dict[str, str]]:
 
 
 def _as_it_is_now(family: Family, name: str) -> ResourceFlavor:
-    flavor, quota = family.snapshot.flavor(name), family.context.settings.quota_resource
+    flavor = family.snapshot.flavor(name)
     nodes = read_summary(flavor.summary)
     if nodes and family.inventory:
-        nodes = read_summary(node_summary(family.inventory, flavor.node_labels, quota))
+        nodes = summary_now(family.snapshot, flavor.node_labels)
     return ResourceFlavor(dict(flavor.node_labels), nodes)
 
 

@@ -66,13 +66,9 @@ def _hold_for(snapshot: Snapshot, pod: Json) -> str:
 
 
 def _what_the_controller_does(snapshot: Snapshot, pod: Json) -> tuple[list[str], str]:
-    """By its own choice: some sentences, and the remedy if that says anything new."""
-    if (
-        not is_on(snapshot)
-        or not snapshot.has_all_holdings
-        or not snapshot.has(*FOR_ROOM)
-        or WORKLOADS in snapshot.partial
-    ):
+    """Sentences on whom it would stop for the Pod, and a remedy if it would make room."""
+    sees_all = snapshot.has_all_holdings and snapshot.has(*FOR_ROOM) and WORKLOADS not in snapshot.partial
+    if not is_on(snapshot) or not sees_all:
         return [], ""
     key = namespace_of(pod), name_of(pod)
     if not (waiter := next((each for each in without_a_place(snapshot) if key in each.pods), None)):
@@ -102,7 +98,7 @@ def _stopping_in_the_way(snapshot: Snapshot, pod: Json) -> list[str]:
 
 
 def _room(snapshot: Snapshot, pod: Json) -> tuple[list[str], str]:
-    """For its first choices: some sentences, and the remedy."""
+    """Sentences on who is in the way of its first choices, and the remedy."""
     wanted, nodes = asked_by(pod, snapshot.context), use_of(open_to(pod, snapshot.cards), snapshot.holdings)
     if not wanted or not (room := who_is_in_the_way(wanted, nodes, holder_of(pod))):
         if any(not card.is_known for node in nodes for card in node.cards if node.held):

@@ -13,10 +13,11 @@ from admission.diagnosis.findings import Finding, fault, ok, warning
 from admission.diagnosis.obstacles import scheduler_says
 from admission.diagnosis.stages.placement import claims_of, unschedulable
 from admission.diagnosis.stages.request import asking
-from admission.diagnosis.undelivered import REMEDY, empty_claims, why_no_gpu
+from admission.diagnosis.undelivered import REMEDY, why_no_gpu
 from admission.inventory.events import Event
 from admission.inventory.pods import asked_by, is_unschedulable
 from admission.inventory.snapshot import Snapshot
+from admission.inventory.sources import POD_MANIFESTS, RESOURCE_CLAIMS
 from admission.output.wording import counted, listed
 from handlers.backends.claims import templates_by_claim
 from handlers.kube.names import DEFAULT_SCHEDULER, ELASTIC, KUEUE
@@ -35,7 +36,7 @@ _STARTING = ("ContainerCreating", "PodInitializing")
 def of_pods(family: Family, but_for: Callable[[Json], bool] = lambda pod: False) -> list[Finding]:
     """One finding for each way in which Pods are stuck, or else one that says where they are."""
     refusal = refused(family)
-    if family.pods is None:
+    if not family.snapshot.has(POD_MANIFESTS):
         return [refusal or warning("This account cannot see its Pods.", "ask for the right to list Pods here")]
     if not (live := [pod for pod in family.pods if not has_ended(pod)]):
         remedy = f"wait a little; then see whether the controller for {family.subject['kind']} runs, and read its log"
@@ -68,9 +69,8 @@ def refused(family: Family) -> Finding | None:
     """Events outlive their cause, so a refusal counts only if no Pod has been made since."""
     if not (event := _latest(family.events, "FailedCreate")):
         return None
-    pods = family.pods or ()
-    newest = max((text(pod, "metadata", "creationTimestamp")[:19] for pod in pods), default="")
-    is_complete = len(pods) >= sum(each.count or 0 for each in asking(family))
+    newest = max((text(pod, "metadata", "creationTimestamp")[:19] for pod in family.pods), default="")
+    is_complete = len(family.pods) >= sum(each.count or 0 for each in asking(family))
     if event.time < newest or (event.time == newest and is_complete):
         return None
     return warning(
@@ -80,7 +80,7 @@ def refused(family: Family) -> Finding | None:
 
 
 def claim_refused(family: Family) -> Finding | None:
-    pod = next((each for each in family.pods or () if _claim_refusal(family.snapshot, each)), None)
+    pod = next((each for each in family.pods if _claim_refusal(family.snapshot, each)), None)
     return _without_claim(family, pod, "Its Pod is") if pod else None
 
 
@@ -109,7 +109,7 @@ def _without_claim(family: Family, pod: Json, subject: str) -> Finding:
 
 
 def _why_no_gpu(snapshot: Snapshot, pod: Json) -> str:
-    return why_no_gpu(pod, empty_claims(claims_of(snapshot, pod)), snapshot.context)
+    return why_no_gpu(pod, snapshot.known(RESOURCE_CLAIMS), snapshot.context)
 
 
 def _without_gpu(family: Family, pod: Json, subject: str) -> Finding:

@@ -6,6 +6,7 @@ from admission.diagnosis.family import Family
 from admission.diagnosis.findings import Finding, ok, warning
 from admission.diagnosis.stages import pods
 from admission.diagnosis.stages.request import asking
+from admission.inventory.sources import WORKLOAD_MANIFESTS
 from admission.output.wording import listed
 from handlers.kube.names import QUEUE
 from handlers.kube.objects import namespace_of, queue_of
@@ -14,17 +15,18 @@ from handlers.kube.unstructured import dig, mapping
 
 
 def without_workload(family: Family) -> list[Finding]:
-    name = next(filter(None, map(queue_of, (family.subject, *family.owners))), "")
+    name = next(filter(None, map(queue_of, family.lineage)), "")
+    sees_workloads = family.snapshot.has(WORKLOAD_MANIFESTS)
     if job_template := mapping(family.subject, "spec", "jobTemplate"):  # a CronJob's own labels reach no Job
         if not (name := queue_of(job_template)):
             return [warning("Its Jobs are in no queue.", f"{_label_it(family, [])}, under spec.jobTemplate.metadata")]
-        if not family.pods and family.workloads is not None:
+        if not family.pods and sees_workloads:
             return [unusable_queue(family, name) or ok("None of its Jobs is waiting or running at the moment.")]
     if not name:
         return [*(pods.of_pods(family) if family.pods or pods.refused(family) else ()), _unqueued(family)]
     if finding := pods.refused(family) or unusable_queue(family, name) or pods.claim_refused(family):
         return [finding]
-    if family.workloads is None:
+    if not sees_workloads:
         told = f"It is in the queue {name}, but this account cannot see what Kueue has decided."
         if family.pods:
             return [ok(told), *pods.of_pods(family)]

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from admission.diagnosis.family import Family
 from admission.diagnosis.findings import Finding, warning
+from admission.diagnosis.views import title
 from admission.inventory.pods import slices_of
 from admission.inventory.products import card_name, plain
 from admission.output.wording import counted, listed
@@ -18,13 +19,12 @@ from handlers.gpu.fallback import parse_fallbacks
 from handlers.gpu.models import nearest
 from handlers.gpu.profile import Profile, total_gb
 from handlers.kube.names import GPU_MEMORY, NVIDIA_SLICE, RECORD
-from handlers.kube.objects import name_of, namespace_of
 from handlers.kube.unstructured import Json, parse_object
 
 
 def readable(family: Family) -> list[Json]:
     """Where to look for the request. For a kind that we cannot read, such as a CronJob, in what it has made."""
-    return [family.subject, *(family.workloads or ())[:1], *family.owners[:1], *(family.pods or ())[:1]]
+    return [family.subject, *family.workloads[:1], *family.owners[:1], *family.pods[:1]]
 
 
 def asking(family: Family) -> list[PodSet]:
@@ -36,18 +36,17 @@ def asking(family: Family) -> list[PodSet]:
 
 
 def asked_for(family: Family) -> str:
-    subject, sets = family.subject, asking(family)
-    title = f"{subject['kind']} {namespace_of(subject)}/{name_of(subject)}"
+    subject, sets = title(family.subject), asking(family)
     if not sets:
-        return f"{title} asks for {_other_than_slices(family)}."
-    counts = [1 if each.count is None else each.count for each in sets]
-    gb = sum(count * max(each.gb, total_gb(slices_of(each))) for count, each in zip(counts, sets, strict=True))
-    compute = sum(count * each.compute for count, each in zip(counts, sets, strict=True))
-    alike: Counter[str] = Counter()
-    for count, each in zip(counts, sets, strict=True):
+        return f"{subject} asks for {_other_than_slices(family)}."
+    gb, compute, alike = 0, 0, Counter[str]()
+    for each in sets:
+        count = 1 if each.count is None else each.count
+        gb += count * max(each.gb, total_gb(slices_of(each)))
+        compute += count * each.compute
         alike[_described(each)] += count
     parts = (f"1 Pod with {slices}" if n == 1 else f"{n} Pods with {slices} each" for slices, n in alike.items())
-    return f"{title} asks for {listed(parts)}: {gb} GB and {counted(compute, 'compute unit')} in all."
+    return f"{subject} asks for {listed(parts)}: {gb} GB and {counted(compute, 'compute unit')} in all."
 
 
 def _other_than_slices(family: Family) -> str:
@@ -99,7 +98,7 @@ def stored_uncharged(family: Family, said: str) -> Finding | None:
     """`said` is the message of Kueue or the scheduler, which then meet a resource that the webhook takes out."""
     if not (NVIDIA_SLICE in said or GPU_MEMORY in said):
         return None
-    if not any(is_uncharged(each, family.context) for each in (family.subject, *family.owners)):
+    if not any(is_uncharged(each, family.context) for each in family.lineage):
         return None
     again = "delete it, and create it again from its manifest"
     if family.context.settings.mode == "audit":

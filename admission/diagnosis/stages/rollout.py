@@ -11,13 +11,13 @@ from handlers.kube.unstructured import dig
 
 
 def stalled(family: Family) -> Finding | None:
-    deployment = next((each for each in (family.subject, *family.owners) if each["kind"] == "Deployment"), None)
+    deployment = next((each for each in family.lineage if each["kind"] == "Deployment"), None)
     if not deployment or (allowed := most_unavailable(deployment)) is None:
         return None
     status = {name: dig(deployment, "status", name) or 0 for name in ("replicas", "updatedReplicas", "readyReplicas")}
     old = status["replicas"] - status["updatedReplicas"]
     may_stop_more = status["readyReplicas"] > dig(deployment, "spec", "replicas") - allowed
-    lacks_room = any(map(is_waiting, family.workloads or ())) or any(map(is_unschedulable, family.pods or ()))
+    lacks_room = any(map(is_waiting, family.workloads)) or any(map(is_unschedulable, family.pods))
     if not old or not status["readyReplicas"] or may_stop_more or not lacks_room:
         return None
     patch = f"kubectl -n {namespace_of(deployment)} patch deployment {name_of(deployment)} -p"

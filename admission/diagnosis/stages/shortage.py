@@ -107,7 +107,7 @@ def _is_runtimes(family: Family, workload: Json, resource: str) -> bool:
     specs = (dig(each, "template", "spec") for each in items(workload, "spec", "podSets"))
     containers = (each for spec in specs for key in ("initContainers", "containers") for each in items(spec, key))
     is_asked = any(resource in mapping(each, "resources", "limits") for each in containers)
-    is_train_job = any(each["kind"] == "TrainJob" for each in (family.subject, *family.owners))
+    is_train_job = any(each["kind"] == "TrainJob" for each in family.lineage)
     return is_asked and is_train_job and resource.startswith(NVIDIA_SLICE)
 
 

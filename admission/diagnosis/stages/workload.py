@@ -14,7 +14,7 @@ from handlers.kube.unstructured import Json, text
 
 
 def of_workload(family: Family) -> list[Finding]:
-    workloads = sorted(family.workloads or (), key=lambda each: text(each, "metadata", "creationTimestamp"))
+    workloads = sorted(family.workloads, key=lambda each: text(each, "metadata", "creationTimestamp"))
     live = [each for each in workloads if not is_true(each, "Finished")]
     if is_being_deleted(family.subject):
         return [ok("It is being deleted.")]

@@ -8,7 +8,6 @@ Either way, a device that nobody holds ends up with the exporter's own Pod under
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -50,7 +49,7 @@ class Waste(Struct, rename="camel"):
 
 
 class Measured(NamedTuple):
-    """All but the peak count steps."""
+    """For each slice: in how many steps it was held, had its activity reported, and was idle; and its peak in MiB."""
 
     held: Series
     watched: Series
@@ -65,29 +64,20 @@ def queries(period: Period) -> tuple[str, ...]:
     return *counts, f"max by ({_LABELS}) (max_over_time(DCGM_FI_DEV_FB_USED[{period.range}]))"
 
 
-@dataclass(slots=True)
-class _Sums:
-    held: float = 0
-    watched: float = 0
-    idle: float = 0
-    peak: float = 0
-
-
 def wasted(period: Period, measured: Measured, context: Context) -> Iterator[Waste]:
-    sums: dict[tuple[str, str, str, str], _Sums] = defaultdict(_Sums)
+    sums: dict[tuple[str, str, str, str], dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for field, series in measured._asdict().items():
         for labels, value in series:
             if holder := _holder(labels):
                 its = sums[*holder, labels.get("modelName", ""), labels.get("GPU_I_PROFILE", "")]
-                before = getattr(its, field)
-                setattr(its, field, max(before, value) if field == "peak" else before + value)
+                its[field] = max(its[field], value) if field == "peak" else its[field] + value
     for (namespace, workload, model, name), its in sums.items():
         card = known_card(model, context)
         profile = parse_profile(name) if name else max(card.profiles, key=cost) if card else None
-        if not profile or not its.held:
+        if not profile or not its["held"]:
             continue
-        hours, idle = period.hours(its.held), period.hours(its.idle)
-        smaller = _smaller(card, profile, its.peak * 2**20 * _HEADROOM, context) if card else None
+        hours, idle = period.hours(its["held"]), period.hours(its["idle"])
+        smaller = _smaller(card, profile, its["peak"] * 2**20 * _HEADROOM, context) if card else None
         idle_gain = idle * profile.gb if idle >= max(1, hours / 2) else 0
         size_gain = hours * (profile.gb - smaller.gb) if smaller and hours >= 1 else 0
         if idle_gain or size_gain:
@@ -96,9 +86,9 @@ def wasted(period: Period, measured: Measured, context: Context) -> Iterator[Was
                 workload,
                 profile.name,
                 round(hours, 1),
-                round(idle, 1) if its.watched else None,
+                round(idle, 1) if its["watched"] else None,
                 round(idle_gain, 1),
-                round(its.peak),
+                round(its["peak"]),
                 smaller.name if smaller else None,
                 round(size_gain, 1),
             )
@@ -115,6 +105,5 @@ def _holder(labels: Mapping[str, str]) -> tuple[str, str] | None:
 
 def _smaller(card: Card, held: Profile, needed: float, context: Context) -> Profile | None:
     large_enough = (each for each in plain(card.profiles) if (card.profiles[each] or 0) >= needed)
-    return min(
-        (each for each in large_enough if each.gb < held.gb and context.is_allowed(each)), key=cost, default=None
-    )
+    smaller = (each for each in large_enough if each.gb < held.gb and context.is_allowed(each))
+    return min(smaller, key=cost, default=None)

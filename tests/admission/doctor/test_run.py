@@ -35,7 +35,7 @@ def test_what_could_not_be_read_is_never_taken_for_empty(kind, checks):
 
 def test_a_workers_own_faults_are_reported_under_its_name():
     read = {"east": Worker(target(*queues(), flavor("any"), das_node(offers=())), {"settings": [ok("read")]})}
-    findings = judge_workers(target(*queues(dispatches=True)), read, table.REGISTRATION | table.SETUP)
+    findings = judge_workers(target(*queues(dispatches=True)), read)
     faults = [finding.cause.split(": ")[:2] for finding in findings if finding.status is Status.FAULT]
     assert faults == [["east", "registration"], ["east", "nodes"], ["east", "class"]]
-    assert "dispatches to workers" in judge_workers(target(*SOUND), read, table.REGISTRATION | table.SETUP)[0].cause
+    assert "dispatches to workers" in judge_workers(target(*SOUND), read)[0].cause

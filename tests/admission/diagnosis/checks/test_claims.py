@@ -40,3 +40,8 @@ def test_kueue_must_not_reject_every_claim():
 
 def test_a_policy_that_is_not_in_force_is_named():
     assert only("WARNING", claims(target(*POLICIES[:-1], backend="dra"))).details == ["slicetoll-completed-pods"]
+
+
+def test_a_binding_whose_policy_is_gone_guards_nothing():
+    left = *POLICIES[:-2], POLICIES[-1]
+    assert only("WARNING", claims(target(*left, backend="dra"))).details == ["slicetoll-completed-pods"]
