@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from handlers.backends import claims
 from handlers.backends.placeholders import is_ours, placeholder_name, stands_for
-from handlers.backends.search import claim_order, is_for_whole_cards, most_steps
+from handlers.backends.search import check_search, claim_order, in_best_order
 from handlers.backends.whole_claims import WHOLE
 from handlers.core.facts import CLAIM_TEMPLATE, Source
 from handlers.core.refusal import Reason, Refused, settings_changed
@@ -41,15 +41,8 @@ class Dra(Backend):
             raise settings_changed(intent.template.cursor.path("spec"), "for the DAS back end", "backend is now dra")
 
     def check_placeable(self, intent: Intent) -> None:
-        template, most = intent.template, self.settings.dra.max_search_steps
-        if (steps := most_steps(intent.requests)) > most and not is_for_whole_cards(intent.requests):
-            raise Refused(
-                Reason.SLOW_TO_PLACE,
-                template.path(),
-                "asks for so many slices that kube-scheduler's search for them can hold up every other Pod",
-                "spread them over more Pods, ask for fewer and larger ones, or list fewer profiles; "
-                f"or have an administrator raise dra.maxSearchSteps from {most} to {steps}",
-            )
+        most = self.settings.dra.max_search_steps
+        check_search(intent.template, in_best_order(intent.requests), most, "list fewer profiles")
 
     def complete(self, plan: Plan, subject: Subject) -> None:
         template, requests = plan.template, plan.intent.requests

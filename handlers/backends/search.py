@@ -12,6 +12,8 @@ from collections import defaultdict
 from functools import lru_cache
 from math import perm, prod
 
+from handlers.core.refusal import Reason, Refused
+from handlers.core.template.template import Template
 from handlers.gpu.fallback import Choice
 from handlers.gpu.profile import Profile
 from handlers.gpu.request import SliceRequest, SliceRequests
@@ -50,13 +52,26 @@ def claim_order(requests: SliceRequests) -> list[str]:
     return sorted(requests, key=rank)
 
 
-def most_steps(requests: SliceRequests) -> int:
-    """How many slices the allocator may try out on one Node before it gives up. Kubernetes 1.36 needs fewer."""
-    return _steps(*(each for name in claim_order(requests) for each in claim_requests(requests[name])))
+def in_best_order(requests: SliceRequests) -> list[Alternatives]:
+    """The requests of all the claims that we give to one Pod."""
+    return [each for name in claim_order(requests) for each in claim_requests(requests[name])]
+
+
+def check_search(template: Template, ordered: list[Alternatives], most: int, remedy: str) -> None:
+    """Refuse a Pod whose search can take more than `most` steps."""
+    if (steps := most_steps(*ordered)) > most and not _is_for_whole_cards(ordered):
+        raise Refused(
+            Reason.SLOW_TO_PLACE,
+            template.path(),
+            "asks for so many slices that kube-scheduler's search for them can hold up every other Pod",
+            f"spread them over more Pods, ask for fewer and larger ones, or {remedy}; "
+            f"or have an administrator raise dra.maxSearchSteps from {most} to {steps}",
+        )
 
 
 @lru_cache(maxsize=256)
-def _steps(*ordered: Alternatives) -> int:
+def most_steps(*ordered: Alternatives) -> int:
+    """How many slices the allocator may try out on one Node before it gives up. Kubernetes 1.36 needs fewer."""
     steps, is_like_the_rest = 0, True
     needed: dict[Profile, int] = defaultdict(int)
     for alternatives in reversed(ordered):
@@ -70,9 +85,9 @@ def _steps(*ordered: Alternatives) -> int:
     return steps
 
 
-def is_for_whole_cards(requests: SliceRequests) -> bool:
+def _is_for_whole_cards(ordered: list[Alternatives]) -> bool:
     """Up to a Node's worth. There is no smaller way to ask, and the search is as long as for any whole GPUs."""
-    choices = [choice for request in requests.values() for choice in request.choices]
+    choices = [choice for alternatives in ordered for choice in alternatives]
     is_one_size = len({choice.profile for choice in choices}) == 1 and choices[0].profile.compute == _UNITS
     return is_one_size and sum(choice.devices for choice in choices) <= _CARDS
 

@@ -160,13 +160,16 @@ class TrainingRuntime(NamedTuple):
     """Which of `limits` and `requests` give its `node` container whole GPUs."""
     has_slices: bool
     """In any of its containers."""
+    claims: tuple[Json, ...]
+    """The entries of its Pods' `resourceClaims`."""
 
 
 def _training_runtime(runtime: Json) -> TrainingRuntime:
-    sections, has_slices = set(), False
+    sections, has_slices, claims = set(), False, []
     for job in items(runtime, "spec", "template", "spec", "replicatedJobs"):
         step = text(job, "template", "metadata", "labels", "trainer.kubeflow.org/trainjob-ancestor-step")
         spec = mapping(job, "template", "spec", "template", "spec")
+        claims += [each for each in items(spec, "resourceClaims") if isinstance(each, dict)]
         for container in (*items(spec, "initContainers"), *items(spec, "containers")):
             is_node = text(container, "name") == "node" and (step == "trainer" or text(job, "name") == "node")
             for section in ("limits", "requests"):
@@ -175,7 +178,7 @@ def _training_runtime(runtime: Json) -> TrainingRuntime:
                 if is_node and WHOLE_GPU in names:
                     sections.add(section)
     is_flux, is_xgboost = (dig(runtime, "spec", "mlPolicy", policy) is not None for policy in ("flux", "xgboost"))
-    return TrainingRuntime(is_flux, is_xgboost, frozenset(sections), has_slices)
+    return TrainingRuntime(is_flux, is_xgboost, frozenset(sections), has_slices, tuple(claims))
 
 
 def _default_requests(limit_range: Json) -> Json:

@@ -4,13 +4,14 @@ Trainer takes any resource with "gpu" in its name for a count of GPUs. Most runt
 is set, but XGBoost's and Flux's do not. And since 2.3, Trainer keeps the runtime's resources beside the job's.
 """
 
+from handlers.backends.claim_price import claimed_by, is_ours_to_price, source_of, title
 from handlers.core.facts import CLUSTER_TRAINING_RUNTIME, TRAINING_RUNTIME, TrainingRuntime
 from handlers.core.refusal import Reason, Refused
 from handlers.core.request.intent import Intent
 from handlers.core.review.review import Review
 from handlers.core.template.template import Template
 from handlers.kinds.trainjob import Trainer
-from handlers.kube.names import RECORD, WHOLE_GPU
+from handlers.kube.names import NVIDIA_SLICE, RECORD, WHOLE_GPU
 from handlers.kube.patch import Cursor
 from handlers.kube.quantity import parse_whole
 from handlers.kube.unstructured import mapping, text
@@ -55,6 +56,14 @@ def check_runtime(review: Review) -> None:
     queue = review.its_queue()
     if runtime.has_slices and (review.settings.quota_resource in queue.covered or queue.is_yet_to_come):
         raise _uncharged(review.root)
+    for source in map(source_of, runtime.claims) if review.backend.uses_claims else ():
+        # A TrainJob cannot override its runtime's claims, so no placeholder can stand in for them.
+        claimed = claimed_by(review, source) if source and review.settings.dra.price_user_templates else None
+        if claimed and is_ours_to_price(review, source, claimed):
+            review.warn(
+                f"Kueue 0.19.3 and later will never start a TrainJob whose runtime names {title(source)}; take that "
+                f"out, and write {NVIDIA_SLICE}1g.10gb: 1 or {WHOLE_GPU}: 1 in resourcesPerNode.limits instead"
+            )
 
 
 def _uncharged(job: Cursor) -> Refused:

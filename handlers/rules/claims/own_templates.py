@@ -5,58 +5,41 @@ back. A Pod that Kueue reads itself must keep the placeholder, and so gets a cla
 """
 
 from handlers.backends.claim_price import (
-    Asked,
-    by_profile,
     claimed_by,
     is_ours_to_price,
     may_count_devices,
     names_own_claims,
-    open_models,
     price,
     source_of,
     title,
 )
-from handlers.backends.claim_reader import Claimed
 from handlers.backends.claims import TEMPLATE_NAME
 from handlers.backends.placeholders import CLAIM_NAME, PLACEHOLDER, SHARED, is_ours, placeholder_name, stands_for
 from handlers.core.refusal import Reason, Refused
-from handlers.core.request.models import check_served
-from handlers.core.review import whole_gpus
 from handlers.core.review.review import Review
 from handlers.core.template.template import Template
-from handlers.kinds.trainjob import TRAIN_JOB
-from handlers.kube.names import HIDDEN_CLAIMS, MULTIKUEUE_ORIGIN, NVIDIA_SLICE, QUEUE, WHOLE_GPU
+from handlers.kube.names import HIDDEN_CLAIMS, MULTIKUEUE_ORIGIN, QUEUE
 from handlers.kube.patch import Cursor
 from handlers.kube.unstructured import Json, items, text
+from handlers.rules.claims import own_checks
 
 _LONGEST_NAME = 253
 
 
 def apply(review: Review) -> None:
-    if review.kind is TRAIN_JOB and review.managed and not review.old:
-        _warn_of_runtimes_claims(review)
     if not names_own_claims(review.templates) and not names_own_claims(review.old_templates):
         return
     for template, before in review.pairs:
         stored = {text(each, "name"): each for each in before.claims} if before else {}
         for claim in template.cursor.find((*template.claims_at, "*")):
             review.attempt(_settle, review, template, claim, stored.get(text(claim.data, "name")))
+        if not before and _is_ours_to_judge(review) and _is_submitted(review):
+            review.attempt(own_checks.check_placeable, review, template)
         if before and review.managed and review.was_managed and _is_counted_from_templates(review):
             _check_unchanged(review, template, before)
         if review.kind.hides_claims and review.managed:
             named = {HIDDEN_CLAIMS: ",".join(names)} if (names := _placeholders(template)) else {}
             template.cursor.update((*template.layout.metadata, "annotations"), named, [HIDDEN_CLAIMS])
-
-
-def _warn_of_runtimes_claims(review: Review) -> None:
-    """A TrainJob cannot override its runtime's claims, so no placeholder can stand in for them."""
-    if review.settings.dra.price_user_templates and items(
-        review.object, "spec", "trainer", "resourcesPerNode", "claims"
-    ):
-        review.warn(
-            "Kueue 0.19.3 and later will never start a TrainJob whose runtime has a claim for GPUs; if this is one, "
-            f"write {NVIDIA_SLICE}1g.10gb: 1 or {WHOLE_GPU}: 1 in resourcesPerNode.limits instead"
-        )
 
 
 def _settle(review: Review, template: Template, claim: Cursor, stored: Json | None) -> None:
@@ -98,6 +81,11 @@ def _is_ours_to_judge(review: Review) -> bool:
     return review.old is None if review.kind.stage == "pod" else review.managed and review.is_top_level
 
 
+def _is_submitted(review: Review) -> bool:
+    """A controller's Pod has been judged with its workload."""
+    return not (review.kind.stage == "pod" and review.owner)
+
+
 def _is_charged(review: Review, template: Template, source: str, path: str) -> bool:
     """Whether we charge the claim, and not Kueue. Raises Refused if it could not run."""
     if (claimed := claimed_by(review, source)) is None:
@@ -114,50 +102,15 @@ def _is_charged(review: Review, template: Template, source: str, path: str) -> b
     if not is_ours_to_price(review, source, claimed):
         return False
     asked = price(review, template, source, claimed, lambda: path)
-    if not (review.kind.stage == "pod" and review.owner):  # its workload has been judged
-        _check_served(review, template, asked)
-        _check_unread(review, template, source, claimed, path)
+    if _is_submitted(review):
+        own_checks.check_served(review, template, asked)
+        own_checks.check_unread(review, template, source, claimed, path)
         if source.startswith(SHARED) and (review.kind.stage == "pod" or review.kind.workload_per_pod):
             review.warn(
                 f"Kueue admits no Pod that names a ResourceClaim, so each gets its own copy of {title(source)}, "
                 "and shares no GPU with another; to share one, use a Job or a StatefulSet"
             )
     return True
-
-
-def _check_served(review: Review, template: Template, asked: Asked) -> None:
-    context = review.context
-    is_known = context.listed or (context.models and not review.its_queue().may_have_other_models)
-    for request in asked.slices if is_known and template.containers else ():
-        check_served(template, {template.containers[0].name: request}, context)
-    if asked.whole:
-        whole_gpus.check_served(review, template, asked.whole)
-
-
-def _check_unread(review: Review, template: Template, source: str, claimed: Claimed, path: str) -> None:
-    """Kueue chooses the flavor, and a selector that we cannot read may match no device there."""
-    for devices in (each for request in claimed.requests for each in request if each.number):
-        is_open = devices.selection.profiles is None and not devices.may_be_whole
-        if is_open:
-            review.warn(
-                f"{title(source)} names no profile, so it is charged for the largest slice that it could get; "
-                f"to pay less, give it a selector like {by_profile(review)}"
-            )
-        if devices.selection.is_read:
-            continue
-        if devices.may_be_whole:
-            models = {each.model for each in whole_gpus.reachable(review, template)}
-        else:
-            named = devices.selection.profiles
-            cards = open_models(review, template).items()
-            models = {name for name, card in cards if named is None or any(p.name in named for p in card.profiles)}
-        if len(models) > 1:
-            cause = f"{title(source)} has a selector that slicetoll cannot read, and may match only some GPU models"
-            label = review.settings.gpus.node_label
-            remedy = f"add a nodeSelector with {label}: {' or '.join(sorted(models))}"
-            if is_open or devices.may_be_whole:
-                raise Refused(Reason.BAD_CLAIM, path, cause, remedy)
-            review.warn(f"{cause}; if it does, {remedy}")
 
 
 def _placeholders(template: Template) -> list[str]:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from handlers import Settings
 from handlers.backends.claims import known_templates
-from handlers.backends.search import claim_order, claim_requests, most_steps
+from handlers.backends.search import claim_order, claim_requests, in_best_order, most_steps
 from handlers.gpu.fallback import parse_fallbacks
 from handlers.gpu.profile import parse_profile
 from handlers.gpu.request import SliceRequest
@@ -68,9 +68,9 @@ cards = st.tuples(st.just(set(SHAPES)) | st.sets(names), st.sets(st.integers(0, 
 @given(asked=st.lists(containers, min_size=1, max_size=3), node=st.lists(cards, min_size=1, max_size=8))
 def test_no_node_takes_a_search_that_fails_more_steps_than_we_reckon(asked, node):
     requests = {f"c{index}": each for index, each in enumerate(asked)}
-    assume(most_steps(requests) <= 4000)
+    assume(most_steps(*in_best_order(requests)) <= 4000)
     fits, steps = steps_taken(requests, node)
-    assert fits or steps <= most_steps(requests)
+    assert fits or steps <= most_steps(*in_best_order(requests))
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_no_node_takes_a_search_that_fails_more_steps_than_we_reckon(asked, node
 def test_the_worst_node_takes_about_as_many(asked, node, steps):
     requests = {f"c{index}": request(each) for index, each in enumerate(asked)}
     assert steps_taken(requests, node) == (False, steps)
-    assert steps <= most_steps(requests) <= 6 * steps
+    assert steps <= most_steps(*in_best_order(requests)) <= 6 * steps
 
 
 @pytest.mark.parametrize(

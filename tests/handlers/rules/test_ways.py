@@ -22,6 +22,7 @@ MEMORY = "slicetoll.io/gpu-memory"
 H100, A100 = "NVIDIA-H100-80GB-HBM3", "NVIDIA-A100-PCIE-40GB"
 HALF, CARD = own(devices(profile_is("3g.40gb"))), own(devices(of=DRIVER))
 SHARED = own(devices(profile_is("3g.40gb")), kind="ResourceClaim")
+NIC = own(devices(of="nic.example.com"))
 WITH_CLAIMS = [kind for kind in CASES if kind not in ("TrainJob", "SparkApplication", "Deployment", "AppWrapper")]
 LARGE = f"device.capacity['{DRIVER}'].memory.isGreaterThan(quantity(\"10Gi\"))"
 
@@ -133,7 +134,7 @@ def test_a_jobs_pods_share_its_resource_claim_and_a_plain_pod_is_told_that_it_ge
     assert "its own copy" in site.judge(make("Pod", naming(SHARED)), SHARED).warnings[0]
 
 
-@pytest.mark.parametrize(("later", "gb"), [(HALF, 40), (own(devices(of="nic.example.com")), None)])
+@pytest.mark.parametrize(("later", "gb"), [(HALF, 40), (NIC, None)])
 def test_a_job_can_come_before_its_template(later, gb):
     site = cards("h100")
     workload = site.reserve(site.admit(make("Job", naming(later))), later)
@@ -141,8 +142,31 @@ def test_a_job_can_come_before_its_template(later, gb):
     assert "slicetoll.io/reservation" in workload["metadata"]["annotations"]
 
 
-def test_a_train_job_is_told_what_to_write_in_place_of_its_runtimes_claim():
-    assert "in resourcesPerNode.limits instead" in cards("h100").judge(make("TrainJob", naming(HALF))).warnings[0]
+@pytest.mark.parametrize(("claim", "is_told"), [(HALF, True), (CARD, True), (NIC, False)])
+def test_a_train_job_is_told_what_to_write_in_place_of_its_runtimes_claim_for_a_gpu(claim, is_told):
+    jobs = [{"name": "node", "template": {"spec": {"template": naming(claim)}}}]
+    runtime = {"apiVersion": "trainer.kubeflow.org/v1alpha1", "kind": "TrainingRuntime", "metadata": {"name": "own"}}
+    runtime["spec"] = {"template": {"spec": {"replicatedJobs": jobs}}}
+    job = make("TrainJob", template({}), runtimeRef={"name": "own", "kind": "TrainingRuntime"})
+    warnings = cards("h100").judge(job, runtime, claim).warnings
+    assert ["in resourcesPerNode.limits instead" in each for each in warnings] == [True] * is_told
+
+
+@pytest.mark.parametrize("kind", ["Job", "Pod", "Deployment"])
+def test_own_claims_that_could_hold_up_the_scheduler_are_refused_and_the_remedy_works(kind):
+    site, small, large = cards("h100"), devices(profile_is("1g.10gb"), count=3), devices(profile_is("4g.40gb"))
+    assert "list the largest first" in site.refusal(make(kind, naming(own(small, large))), own(small, large))
+    assert site.admit(make(kind, naming(own(large, small))), own(large, small))
+
+
+def test_the_search_is_reckoned_over_all_of_a_pods_own_claims_and_not_for_a_stored_job():
+    site, claim = cards("h100"), own(devices(profile_is("1g.10gb"), count=4))
+    pod = naming(claim)
+    pod["spec"]["resourceClaims"].append(pod["spec"]["resourceClaims"][0] | {"name": "second"})
+    assert "SlowToPlace" in site.refusal(make("Job", pod), claim)
+    stored = site.admit(make("Job", pod))  # before its template
+    assert site.judge(stored, claim, old=stored).allowed
+    assert site.judge(pod_of(stored), stored, claim).allowed
 
 
 def test_claims_cannot_change_behind_kueues_back():
