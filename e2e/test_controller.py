@@ -10,11 +10,11 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
-from admission.cluster.client import connect, path
+from admission.cluster.client import connect
 from admission.cluster.reflector import Named
 from admission.commands.controller import command
 from admission.controller import runner
-from admission.controller.reconciler import Report
+from admission.controller.reconciler import Ref, Report
 from e2e.harness import Process, eventually, free_port
 from e2e.harness.crds import install_crds, schemaless_crd
 from e2e.harness.gpus import H100, dra_node
@@ -142,10 +142,9 @@ class Copier:
         if self.name == "broken":
             raise KeyError
         original = cluster.items(self.source)[self.source.key]
-        regarding = {key: original["metadata"][key] for key in ("namespace", "name", "uid")}
-        await cluster.event(regarding | {"apiVersion": "v1", "kind": "ConfigMap"}, "Odd", "é" * 600, warning=True)
+        await cluster.warn(Ref(self.source, self.source.key, "v1", original["metadata"]["uid"]), "Odd", "é" * 600)
         copy = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": self.name}, "data": original["data"]}
-        report = await cluster.apply(path("v1", "configmaps", self.namespace, self.name), copy, "copied")
+        report = await cluster.apply(Ref(self.source, (self.namespace, self.name)), copy, "copied")
         assert report == Report("copied")
         return {f"configmap/{self.name}": report}
 

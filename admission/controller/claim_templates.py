@@ -8,10 +8,8 @@ A placeholder follows from its name, and the template behind it from the Pod's r
 from collections.abc import Iterator
 from contextlib import suppress
 
-from admission.cluster.client import ApiError, paths
 from admission.cluster.reflector import Key
-from admission.controller import metrics
-from admission.controller.reconciler import Pass, Report
+from admission.controller.reconciler import Pass, Ref, Report
 from admission.inventory.snapshot import Snapshot
 from admission.inventory.sources import PODS, WORKLOADS
 from handlers import Settings
@@ -66,17 +64,7 @@ class ClaimTemplates:
     async def reconcile(self, cluster: Pass) -> dict[str, Report]:
         reports = {}
         for key, template in _missing(cluster.snapshot).items():
-            if report := await self._create(cluster, key[0], template):
-                reports["resourceclaimtemplate/{}/{}".format(*key)] = report
+            report = await cluster.create(CLAIM_TEMPLATE, template, "made again")
+            if not report.outdated:  # or else the webhook has just made it
+                reports[Ref(CLAIM_TEMPLATE, key).subject] = report
         return reports
-
-    async def _create(self, cluster: Pass, namespace: str, template: Json) -> Report | None:
-        try:
-            await cluster.api.create(paths(CLAIM_TEMPLATE, namespace)[0], template, cluster.dry_run)
-        except ApiError as error:
-            if error.status == 409:  # the webhook has just made it
-                return None
-            metrics.WRITES.labels(self.name, "failed").inc()
-            return Report(f"not made again: {error}", failed=True)
-        metrics.WRITES.labels(self.name, "written").inc()
-        return Report("made again (dry run)" if cluster.dry_run else "made again")

@@ -6,9 +6,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from admission.cluster.client import ApiError, path
+from admission.cluster.client import ApiError
 from admission.cluster.reader import Reader
-from admission.controller.reconciler import Pass, Report
+from admission.controller.reconciler import NOT_INSTALLED, Pass, Ref, Report, version_of
 from admission.controller.rollout import Phase, Rollout
 from admission.desired.found import FOR_BACKEND, is_open, with_allocator, with_kueues_scope
 from admission.inventory.found import FOUND, FOUND_KEY, Found, format_found, parse_found
@@ -45,18 +45,15 @@ class Finder:
         stored = cluster.items(self._stored).get(self._stored.key)
         found, phase = await as_found(reader, stored, namespace), self._rollout.phase(cluster)
         if stored is None:
-            report = Report("does not exist, and only an install makes it", failed=True)
+            report = NOT_INSTALLED
         elif phase is Phase.SUPERSEDED:
             self._on_found(found)
             return self._rollout.waiting(self.name, phase)
         elif (found := await self._wanted(found, reader, phase)) == parse_found(stored):
             report = Report(f"has {format_found(found)}")
         else:
-            version = stored["metadata"]["resourceVersion"]
-            patch = {"metadata": {"resourceVersion": version}, "data": {FOUND_KEY: format_found(found)}}
-            report = await cluster.patch(
-                path("v1", "configmaps", namespace, FOUND), patch, f"set {format_found(found)}"
-            )
+            ref, text = Ref(self._stored, self._stored.key), format_found(found)
+            report = await cluster.patch(ref, version_of(stored), {"data": {FOUND_KEY: text}}, f"set {text}")
         if stored is None or not report.failed:  # or the webhooks would be for settings that the server does not have
             self._on_found(found)
         return {f"configmap/{FOUND}": report}

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from admission.cluster.client import path
-from admission.controller.reconciler import Pass, Report
+from admission.controller.reconciler import Pass, Ref, Report
 from admission.desired.flavors import Flavor
 from admission.desired.found_cards import found_cards
 from admission.desired.gpu_nodes import gpu_nodes
@@ -27,36 +26,41 @@ _EMPTY_SPEC: Json = {"nodeLabels": {}, "nodeTaints": [], "tolerations": []}
 async def write_flavor(cluster: Pass, flavor: Flavor, inventory: Inventory, api_version: str) -> Report | None:
     """None if it is in step."""
     stored = cluster.items(FLAVORS).get(("", flavor.name))
+    ref = Ref(FLAVORS, ("", flavor.name), api_version, stored.uid if stored else "")
     if stored and stored.bad_max_nodes is not None:
         note = f"{MAX_NODES} is {quoted(stored.bad_max_nodes)}, which is not a whole number up to {MOST_NODES}"
-        await cluster.event(_reference(stored), "BadAnnotation", note, warning=True)
+        await cluster.warn(ref, "BadAnnotation", note)
     if not stored and not flavor.nodes:
         return None
     metadata: Json = {"name": flavor.name}
-    if flavor.record:
-        metadata["annotations"] = {FLAVOR_RECORD: format_record(flavor.record)}
-    # A new flavor has its model from the start, or a job could be admitted to it that the model cannot serve.
-    if (models := found_cards(inventory, flavor.node_labels, stored.models if stored else None)) is not None:
-        metadata.setdefault("annotations", {})[FOUND_CARDS] = format_cards(models)
-    if groups := gpu_nodes(inventory, flavor.node_labels, stored.gpu_nodes if stored else ()):
-        metadata.setdefault("annotations", {})[GPU_NODES] = format_gpu_nodes(groups)
-    summary = "created"
+    if annotations := _annotations(flavor, stored, inventory):
+        metadata["annotations"] = annotations
+    summary, spec = "created", _EMPTY_SPEC | flavor_spec(flavor)
     if stored:
         has_spec = (stored.node_labels, stored.taints, stored.tolerations) == (flavor.node_labels, *flavor.pool)
         if has_spec and stored.last_node == flavor.record:
             return None
-        metadata["resourceVersion"] = stored.version
         summary = "noted what its Nodes are like" if has_spec else "set its Nodes' labels and taints"
-    spec = _EMPTY_SPEC | flavor_spec(flavor)
-    place = path(api_version, FLAVORS.plural, "", flavor.name)
-    if stored and stored.is_topology_aware:  # Kueue 0.19 takes even an empty list for a change of its tolerations
-        return await cluster.patch(place, {"metadata": metadata, "spec": {"nodeTaints": spec["nodeTaints"]}}, summary)
+        if stored.is_topology_aware:  # Kueue 0.19 takes even an empty list for a change of its tolerations
+            patch = {"metadata": metadata, "spec": {"nodeTaints": spec["nodeTaints"]}}
+            return await cluster.patch(ref, stored.version, patch, summary)
+        metadata["resourceVersion"] = stored.version
     obj = {"apiVersion": api_version, "kind": FLAVORS.kind, "metadata": metadata, "spec": spec}
-    report = await cluster.apply(place, obj, summary)
+    report = await cluster.apply(ref, obj, summary)
     if stored and not report.failed and (undone := [*_undone(stored, flavor, inventory)]):
         note = f"{listed(undone)}; for a flavor of your own, give it another name and a queue without {SHARE}"
-        await cluster.event(_reference(stored), "EditUndone", note, warning=True)
+        await cluster.warn(ref, "EditUndone", note)
     return report
+
+
+def _annotations(flavor: Flavor, stored: StoredFlavor | None, inventory: Inventory) -> Json:
+    annotations = {FLAVOR_RECORD: format_record(flavor.record)} if flavor.record else {}
+    # A new flavor has its model from the start, or a job could be admitted to it that the model cannot serve.
+    if (models := found_cards(inventory, flavor.node_labels, stored.models if stored else None)) is not None:
+        annotations[FOUND_CARDS] = format_cards(models)
+    if groups := gpu_nodes(inventory, flavor.node_labels, stored.gpu_nodes if stored else ()):
+        annotations[GPU_NODES] = format_gpu_nodes(groups)
+    return annotations
 
 
 def _undone(stored: StoredFlavor, flavor: Flavor, inventory: Inventory) -> Iterator[str]:
@@ -68,7 +72,3 @@ def _undone(stored: StoredFlavor, flavor: Flavor, inventory: Inventory) -> Itera
     keys = {text(each, "key") for each in stored.tolerations} - {text(each, "key") for each in flavor.pool.tolerations}
     if keys:
         yield f"it no longer tolerates {listed(sorted(key or 'all' for key in keys))}, which may mark a sick Node"
-
-
-def _reference(flavor: StoredFlavor) -> Json:
-    return {"apiVersion": flavor.api_version, "kind": FLAVORS.kind, "name": flavor.name, "uid": flavor.uid}

@@ -1,18 +1,10 @@
 """The controller's Prometheus metrics."""
 
-from platform import python_version
+from prometheus_client import Counter, Gauge
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Info, ProcessCollector, metrics
+from admission.http.probes import new_registry
 
-from admission.version import VERSION
-
-metrics.disable_created_metrics()  # type: ignore[no-untyped-call]
-
-REGISTRY = CollectorRegistry()
-ProcessCollector(registry=REGISTRY)
-Info("slicetoll_build", "Its labels give slicetoll's version and Python's.", registry=REGISTRY).info(
-    {"version": VERSION, "python": python_version()}
-)
+REGISTRY = new_registry()
 
 WRITES = Counter(
     "slicetoll_controller_writes_total",

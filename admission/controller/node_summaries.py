@@ -1,7 +1,6 @@
 """Tell the webhook of each ResourceFlavor's Nodes, in its annotations: their GPU models, and what fits on one."""
 
-from admission.cluster.client import path
-from admission.controller.reconciler import Pass, Report
+from admission.controller.reconciler import Pass, Ref, Report
 from admission.desired.found_cards import found_cards
 from admission.desired.gpu_nodes import gpu_nodes
 from admission.desired.node_summaries import node_summary
@@ -32,7 +31,7 @@ class NodeSummaries:
                 annotations[GPU_NODES] = format_gpu_nodes(groups) if groups else None
                 said.append("noted where whole GPUs are")
             if annotations:
-                patch = {"metadata": {"resourceVersion": flavor.version, "annotations": annotations}}
-                place = path(flavor.api_version, FLAVORS.plural, "", flavor.name)
-                reports[f"resourceflavor/{flavor.name}"] = await cluster.patch(place, patch, "; ".join(said))
+                ref = Ref(FLAVORS, ("", flavor.name), flavor.api_version)
+                patch = {"metadata": {"annotations": annotations}}
+                reports[ref.subject] = await cluster.patch(ref, flavor.version, patch, "; ".join(said))
         return reports

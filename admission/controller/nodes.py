@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from admission.cluster.client import path
-from admission.controller.reconciler import Pass, Report
+from admission.controller.reconciler import Pass, Ref, Report
 from admission.desired.nodes import Changes, add_labels, add_record, add_status, for_topology, is_needed, wanted_labels
 from admission.inventory.node_capacity import NodeCapacity
 from admission.inventory.sources import CLUSTER_QUEUES, FLAVORS, NODES, RESOURCE_SLICES, TAINT_RULES
@@ -58,6 +57,6 @@ class Nodes:
             add_labels(changes, node, wanted_labels(found, settings))
         report = Report("; ".join(changes.said))
         if patch := changes.patch(node):
-            place = path("v1", "nodes", "", node.name, "status")
-            report = await cluster.patch(place, patch, report.summary or "noted its cards")
+            ref = Ref(NODES, ("", node.name))
+            report = await cluster.patch(ref, node.version, patch, report.summary or "noted its cards", "status")
         return Report(f"left as it is: {found.unreadable}", failed=True) if found.unreadable else report

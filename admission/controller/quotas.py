@@ -10,10 +10,9 @@ import asyncio
 from collections import defaultdict
 from typing import NamedTuple
 
-from admission.cluster.client import path
 from admission.controller.causes import Circumstances, cause_of, circumstances_of
 from admission.controller.flavors import write_flavor
-from admission.controller.reconciler import Pass, Report
+from admission.controller.reconciler import CHANGED, Pass, Ref, Report, version_of
 from admission.desired.flavors import settings_notes
 from admission.desired.loads import capacity_of
 from admission.desired.queues import Allotment, allotments
@@ -51,19 +50,19 @@ class TeamQuotas:
             self._circumstances = None
             return {}
         if not has_cards(snapshot):
-            return {queue.subject: await _warn(cluster, queue, "NoCards", _NO_CARDS) for queue in queues.values()}
+            return {queue.subject: await cluster.warn(_ref(queue), "NoCards", _NO_CARDS) for queue in queues.values()}
         inventory, shared = snapshot.inventory, sharing(snapshot)
         faults = {
-            queues[name].subject: await _warn(cluster, queues[name], "BadAnnotation", f"goes on as before: {fault}")
+            queues[name].subject: await cluster.warn(_ref(queues[name]), "BadAnnotation", f"goes on as before: {fault}")
             for name, fault in shared.faults.items()
         }
         for name, reason, note in unknown_names(shared):
-            await _warn(cluster, queues[name], reason, note)
+            await cluster.warn(_ref(queues[name]), reason, note)
         try:
             wanted = allotments(shared, context, is_settled=shared.is_settled(now))
         except InputError as error:
             note = f"keeps its quota, since {error}"
-            return {queue.subject: await _warn(cluster, queue, "TooLarge", note) for queue in queues.values()}
+            return {queue.subject: await cluster.warn(_ref(queue), "TooLarge", note) for queue in queues.values()}
 
         reports = {}
         for flavor in shared.flavors if shared.teams else ():
@@ -118,15 +117,13 @@ class TeamQuotas:
         if queue.borrows_by_default and not queue.record:  # only once, so that an admin can choose otherwise
             spec["flavorFungibility"] = OWN_QUOTA_FIRST
         # A busy queue's status changes all the time, so the write rests on a fresh resourceVersion.
-        place = path(queue.api_version, CLUSTER_QUEUES.plural, "", queue.name)
+        ref, patch = _ref(queue), {"metadata": {"annotations": {QUEUE_RECORD: format_record(record)}}, "spec": spec}
         for _ in range(_TRIES):
-            if not (now := await cluster.api.get(place)) or not queue.is_unchanged_in(read_queue(now)):
+            if not (now := await cluster.api.get(ref.path())) or not queue.is_unchanged_in(read_queue(now)):
                 break
-            annotations = {QUEUE_RECORD: format_record(record)}
-            metadata = {"resourceVersion": now["metadata"]["resourceVersion"], "annotations": annotations}
-            if not (report := await cluster.patch(place, {"metadata": metadata, "spec": spec}, summary)).outdated:
+            if not (report := await cluster.patch(ref, version_of(now), patch, summary)).outdated:
                 return report
-        return Report("has just changed", failed=True, outdated=True)
+        return CHANGED
 
 
 def _in_rounds(changes: list[_Change], shared: Sharing) -> list[list[_Change]]:
@@ -151,17 +148,12 @@ def _moves(change: _Change) -> tuple[bool, bool]:
 async def _tell(cluster: Pass, change: _Change, report: Report) -> None:
     queue = change.queue
     if report.failed and not report.outdated:
-        await _warn(cluster, queue, "QuotaNotWritten", report.summary)
+        await cluster.warn(_ref(queue), "QuotaNotWritten", report.summary)
     elif not report.failed and change.allotment.quotas != queue.groups:
-        await cluster.event(_reference(queue), "QuotaChanged", report.summary)
+        await cluster.event(_ref(queue), "QuotaChanged", report.summary)
         for note in undone_edits(queue, change.allotment):
-            await _warn(cluster, queue, "EditUndone", note)
+            await cluster.warn(_ref(queue), "EditUndone", note)
 
 
-def _reference(queue: StoredQueue) -> Json:
-    return {"apiVersion": queue.api_version, "kind": queue.kind, "name": queue.name, "uid": queue.uid}
-
-
-async def _warn(cluster: Pass, queue: StoredQueue, reason: str, note: str) -> Report:
-    await cluster.event(_reference(queue), reason, note, warning=True)
-    return Report(note, failed=True)
+def _ref(queue: StoredQueue) -> Ref:
+    return Ref(CLUSTER_QUEUES, ("", queue.name), queue.api_version, queue.uid)

@@ -8,13 +8,14 @@ import socket
 from collections.abc import Awaitable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
-from admission.cluster.client import Api, ApiError, path
+from admission.cluster.client import Api, ApiError, api_versions, path
 from admission.controller import metrics
 from admission.inventory.snapshot import Key, Snapshot
+from admission.inventory.sources import WORKLOADS
 from handlers.core.facts import Source
-from handlers.kube.unstructured import Json
+from handlers.kube.unstructured import Json, text
 
 T = TypeVar("T")
 
@@ -31,6 +32,32 @@ class Report:
     failed: bool = False
     outdated: bool = False
     """Another pass is due, as when the object changed between the read and the write."""
+
+
+CHANGED = Report("has just changed", failed=True, outdated=True)
+NOT_INSTALLED = Report("does not exist, and only an install makes it", failed=True)
+
+
+class Ref(NamedTuple):
+    """One object. `api_version` may be left out for a kind that has only one, unless it is to get an Event."""
+
+    source: Source[Any]
+    key: Key
+    api_version: str = ""
+    uid: str = ""
+    """Only an Event needs it."""
+
+    @property
+    def subject(self) -> str:
+        """As in `node/gpu-1` or `workload/team-a/train`."""
+        return "/".join(filter(None, [self.source.kind.lower(), *self.key]))
+
+    def path(self, subresource: str = "") -> str:
+        return path(self.api_version or api_versions(self.source)[0], self.source.plural, *self.key, subresource)
+
+
+def version_of(obj: Json) -> str:
+    return text(obj, "metadata", "resourceVersion")
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,28 +81,39 @@ class Pass:
         """By namespace and name. A kind that the cluster does not serve has none."""
         return self.snapshot.items(source)
 
-    async def create(self, path: str, obj: Json, summary: str) -> Report:
-        return await self._write(self.api.create(path, obj, self.dry_run), summary)
+    def workload(self, key: Key) -> Ref:
+        known = self.items(WORKLOADS)[key]
+        return Ref(WORKLOADS, key, known.api_version, known.uid)
 
-    async def patch(self, path: str, patch: Json | Sequence[Json], summary: str) -> Report:
-        return await self._write(self.api.patch(path, patch, self.dry_run), summary)
+    async def create(self, source: Source[Any], obj: Json, summary: str) -> Report:
+        collection = path(obj["apiVersion"], source.plural, obj["metadata"]["namespace"])
+        return await self._write(self.api.create(collection, obj, self.dry_run), summary)
 
-    async def apply(self, path: str, obj: Json, summary: str) -> Report:
-        return await self._write(self.api.apply(path, obj, self.dry_run), summary)
+    async def patch(self, ref: Ref, version: str | None, patch: Json, summary: str, subresource: str = "") -> Report:
+        """A merge patch. With a `version`, it is written only if the object still has that resourceVersion."""
+        if version is not None:
+            patch = patch | {"metadata": patch.get("metadata", {}) | {"resourceVersion": version}}
+        return await self._write(self.api.patch(ref.path(subresource), patch, self.dry_run), summary)
 
-    async def delete(self, path: str, version: str, summary: str) -> Report:
-        return await self._write(self.api.delete(path, version, self.dry_run), summary)
+    async def apply(self, ref: Ref, obj: Json, summary: str) -> Report:
+        return await self._write(self.api.apply(ref.path(), obj, self.dry_run), summary)
 
-    async def event(self, regarding: Json, reason: str, note: str, *, warning: bool = False) -> None:
-        """Tell of something on an object, given by its `apiVersion`, `kind`, `name`, `uid` and any `namespace`.
+    async def delete(self, ref: Ref, version: str, summary: str) -> Report:
+        return await self._write(self.api.delete(ref.path(), version, self.dry_run), summary)
 
-        What the pass before said too is not said again, so a lasting fault may be told in every pass.
-        """
-        said = (regarding["kind"], regarding.get("namespace", ""), regarding["name"], regarding["uid"], reason, note)
+    async def warn(self, ref: Ref, reason: str, note: str) -> Report:
+        await self.event(ref, reason, note, "Warning")
+        return Report(note, failed=True)
+
+    async def event(self, ref: Ref, reason: str, note: str, event_type: str = "Normal") -> None:
+        """What the pass before said too is not said again, so a lasting fault may be told in every pass."""
+        said = (ref.subject, ref.uid, reason, note)
         is_new = said not in self.earlier_events and said not in self.events
         self.events.add(said)
         if self.dry_run or not is_new:
             return
+        namespace, name = ref.key
+        regarding = {"apiVersion": ref.api_version, "kind": ref.source.kind, "name": name, "uid": ref.uid}
         event = {
             "apiVersion": "events.k8s.io/v1",
             "kind": "Event",
@@ -84,12 +122,12 @@ class Pass:
             "reportingController": "slicetoll.io/controller",
             "reportingInstance": socket.gethostname(),
             "action": "Reconcile",
-            "type": "Warning" if warning else "Normal",
-            "regarding": regarding,
+            "type": event_type,
+            "regarding": regarding | ({"namespace": namespace} if namespace else {}),
             "reason": reason,
             "note": note.encode()[:_LONGEST_NOTE].decode(errors="ignore"),
         }
-        events = path("events.k8s.io/v1", "events", regarding.get("namespace") or "default")
+        events = path("events.k8s.io/v1", "events", namespace or "default")
         if (report := await self._write(self.api.create(events, event), reason)).failed:
             log.warning("an Event was %s", report.summary, extra={"reconciler": self.reconciler})
 
@@ -114,4 +152,4 @@ class Reconciler(Protocol):
         """The parts of the Snapshot without which it makes no pass."""
 
     async def reconcile(self, cluster: Pass) -> Mapping[str, Report]:
-        """By object, named as in `node/gpu-1` or `workload/team-a/train`."""
+        """By the `subject` of each object."""

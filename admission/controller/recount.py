@@ -13,7 +13,7 @@ import asyncio
 from dataclasses import dataclass
 from time import monotonic
 
-from admission.cluster.client import ApiError, path
+from admission.cluster.client import ApiError
 from admission.cluster.quotas import quotas_of
 from admission.cluster.reflector import Key
 from admission.controller import metrics
@@ -51,6 +51,14 @@ class _Basis:
     """When the webhook knows of it too."""
 
 
+_Group = tuple[str, str, bool]
+"""Workloads with one basis have a namespace and a LocalQueue in common, and whether they select Nodes."""
+
+
+def _group_of(key: Key, workload: Workload) -> _Group:
+    return key[0], workload.local_queue, workload.selects_nodes
+
+
 def _without_node_labels(flavor: ResourceFlavor) -> object:
     whole = [(group.model, group.whole, group.gone) for group in flavor.gpu_nodes if not group.outside]
     return flavor.labels, flavor.taints, flavor.models, [group.room for group in flavor.nodes], whole
@@ -72,70 +80,67 @@ class Recount:
     def __init__(self, in_batches: bool = True) -> None:
         self._moves = Moves()
         self._batch = BATCH if in_batches else None
-        self._bases: dict[tuple[str, str, bool], _Basis] = {}
+        self._bases: dict[_Group, _Basis] = {}
         self._counted: dict[str, _Basis | None] = {}
         """By UID, for every Workload of the last pass."""
         self._default_gb: dict[str, set[str]] = {}
         self._last_pass = float("-inf")
 
     async def reconcile(self, cluster: Pass) -> dict[str, Report]:
-        due = self._due(cluster)
-        due.sort(key=lambda each: (each[2].has_queue, -each[2].settles))
-        moving = self._moving(cluster)
-        due = [*moving.values(), *(each for each in due if each[0] not in moving)]
+        workloads, stale = cluster.items(WORKLOADS), self._stale(cluster)
+        by_urgency = sorted(stale, key=lambda key: (stale[key].has_queue, -stale[key].settles))
+        due = [*dict.fromkeys([*self._moving(cluster), *by_urgency])]
         batch = self._batch or len(due)
         now, later = due[:batch], due[batch:]
         reports: dict[str, Report] = {}
         began, left = monotonic(), enumerate(now)
 
         async def work() -> None:
-            for index, (key, workload, basis) in left:
+            for index, key in left:
+                basis, subject = self._bases[_group_of(key, workloads[key])], cluster.workload(key).subject
                 await asyncio.sleep(max(began + index / PER_SECOND, basis.settles) - monotonic())
                 try:
-                    report = await self._count(cluster, key, workload)
-                except ApiError as error:  # the webhook or the API server is down, so leave it in peace for a while
-                    reports["workload/{}/{}".format(*key)] = Report(f"not counted again: {error}", failed=True)
-                    later.clear()
-                    return
-                self._counted[workload.uid] = basis
-                if report:
-                    reports["workload/{}/{}".format(*key)] = report
+                    if await self._count(cluster, key):
+                        reports[subject] = Report("counted again (dry run)" if cluster.dry_run else "counted again")
+                except ApiError as error:
+                    metrics.WRITES.labels(self.name, "failed").inc()
+                    reports[subject] = Report(f"not counted again: {error}", failed=True)
+                    if error.transient or error.status == 409:  # the webhook or the API server needs some peace
+                        later.clear()
+                        return
+                self._counted[workloads[key].uid] = basis
 
         await asyncio.gather(*(work() for _ in range(_AT_ONCE)))
-        return reports | (
-            {"workload/*": Report(f"{len(later)} are still to be counted", outdated=True)} if later else {}
-        )
+        if later:
+            reports["workload/*"] = Report(f"{len(later)} are still to be counted", outdated=True)
+        return reports
 
-    def _due(self, cluster: Pass) -> list[tuple[Key, Workload, _Basis]]:
+    def _stale(self, cluster: Pass) -> dict[Key, _Basis]:
+        """The Workloads that were not counted by the basis that they have now."""
         self._default_gb = _default_gb(cluster)
-        now, counted, due = monotonic(), dict[str, _Basis | None](), []
+        now, counted, stale = monotonic(), dict[str, _Basis | None](), {}
         bases = {of: self._basis(cluster, of, now) for of in self._bases if of[:2] in cluster.items(LOCAL_QUEUE)}
         for key, workload in cluster.items(WORKLOADS).items():
             counted[workload.uid] = None  # one that is evicted comes back as it was counted before its admission
             if not workload.is_counted_by_us:
                 continue
-            if (of := (key[0], workload.local_queue, workload.selects_nodes)) not in bases:
+            if (of := _group_of(key, workload)) not in bases:
                 bases[of] = self._basis(cluster, of, now)
             is_fresh = bases[of].has_queue and bases[of].settles < self._last_pass  # for one that was made since
             counted[workload.uid] = self._counted.get(workload.uid, bases[of] if is_fresh else None)
             is_held_in_vain = workload.awaits_queue and bases[of].has_queue  # the webhook learnt of the queue late
             if counted[workload.uid] is not bases[of] or is_held_in_vain:
-                due.append((key, workload, bases[of]))
+                stale[key] = bases[of]
         self._bases, self._counted, self._last_pass = bases, counted, now
-        return due
+        return stale
 
-    def _moving(self, cluster: Pass) -> dict[Key, tuple[Key, Workload, _Basis]]:
+    def _moving(self, cluster: Pass) -> list[Key]:
         """They go first, since a card stands idle for each, but leave half of a batch to the others."""
-        workloads = cluster.items(WORKLOADS)
-        if not (pins := {key: each.pin for key, each in workloads.items() if each.pin}):
-            return {}
-        quotas = quotas_of(cluster.items(QUEUE_QUOTA), cluster.items(COHORT_QUOTA))
-        return {
-            key: (key, workloads[key], self._bases[key[0], workloads[key].local_queue, workloads[key].selects_nodes])
-            for key in self._moves.due(pins, quotas, BATCH // 2)
-        }
+        if not (pins := {key: each.pin for key, each in cluster.items(WORKLOADS).items() if each.pin}):
+            return []
+        return self._moves.due(pins, quotas_of(cluster.items(QUEUE_QUOTA), cluster.items(COHORT_QUOTA)), BATCH // 2)
 
-    def _basis(self, cluster: Pass, of: tuple[str, str, bool], now: float) -> _Basis:
+    def _basis(self, cluster: Pass, of: _Group, now: float) -> _Basis:
         namespace, name, selects_nodes = of
         queue = cluster.items(CLUSTER_QUEUE).get(("", cluster.items(LOCAL_QUEUE).get((namespace, name), "")))
         flavors = [cluster.items(RESOURCE_FLAVOR).get(("", each.flavor)) for each in (queue.quotas if queue else ())]
@@ -151,18 +156,15 @@ class Recount:
         has_queue = bool(queue and queue.covered)
         return _Basis(facts, has_queue, now + WEBHOOK_LAG if has_queue else now)
 
-    async def _count(self, cluster: Pass, key: Key, workload: Workload) -> Report | None:
-        """Raises an ApiError that may pass."""
+    async def _count(self, cluster: Pass, key: Key) -> bool:
+        """Whether the webhook changed it. Raises ApiError."""
         try:
-            stored = await cluster.api.patch(path(workload.api_version, WORKLOADS.plural, *key), {}, cluster.dry_run)
+            stored = await cluster.api.patch(cluster.workload(key).path(), {}, cluster.dry_run)
         except ApiError as error:
             if error.status == 404:
-                return None
-            metrics.WRITES.labels(self.name, "failed").inc()
-            if error.transient or error.status == 409:
-                raise
-            return Report(f"not counted again: {error}", failed=True)
-        if stored["metadata"]["generation"] == workload.generation:
-            return None
+                return False
+            raise
+        if stored["metadata"]["generation"] == cluster.items(WORKLOADS)[key].generation:
+            return False
         metrics.WRITES.labels(self.name, "written").inc()
-        return Report("counted again (dry run)" if cluster.dry_run else "counted again")
+        return True

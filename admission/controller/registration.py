@@ -8,14 +8,13 @@ that it could half apply.
 from collections.abc import Mapping
 from typing import Any
 
-from admission.cluster.client import path
 from admission.cluster.reflector import Named
-from admission.controller.reconciler import Pass, Report
+from admission.controller.reconciler import NOT_INSTALLED, Pass, Ref, Report, version_of
 from admission.controller.rollout import Phase, Rollout
 from admission.desired.registration import multikueue
 from admission.desired.registration.stored import ca_bundle, is_in_step, replacement
-from admission.desired.registration.webhooks import API_VERSION, NAME, configuration
-from admission.inventory.sources import ADMISSION_CHECKS
+from admission.desired.registration.webhooks import NAME, configuration
+from admission.inventory.sources import ADMISSION_CHECKS, WEBHOOK_CONFIGURATIONS
 from admission.observe.found import found_in
 from handlers import Context
 from handlers.core.facts import Source
@@ -24,12 +23,10 @@ from handlers.kube.unstructured import Json, items, text
 REPLACED_BY = "slicetoll.io/replaced-by"
 """On a configuration that was written out: the controller deletes it once the one named here is in force."""
 
-_PLURAL = "mutatingwebhookconfigurations"
-
 
 def _named(name: str) -> Named[Json]:
-    group, version = API_VERSION.split("/")
-    return Named("MutatingWebhookConfiguration", group, (version,), _PLURAL, False, lambda obj: obj, "", name)
+    kind = WEBHOOK_CONFIGURATIONS
+    return Named(kind.kind, kind.group, kind.versions, kind.plural, False, lambda obj: obj, "", name)
 
 
 def may_write(phase: Phase, *, is_registered: bool) -> bool:
@@ -57,11 +54,10 @@ class Registration:
         self.has_been_in_force = False
 
     async def reconcile(self, cluster: Pass) -> Mapping[str, Report]:
-        name = self._kept.name
-        subject = f"mutatingwebhookconfiguration/{name}"
+        name, ref = self._kept.name, Ref(self._kept, self._kept.key)
         stored, static = (cluster.items(source).get(source.key) for source in (self._kept, self._static))
         if stored is None:
-            return {subject: Report("does not exist, and only an install makes it", failed=True)}
+            return {ref.subject: NOT_INSTALLED}
         phase = self._rollout.phase(cluster)
         if not may_write(phase, is_registered=any(items(each, "webhooks") for each in (stored, static))):
             return self._rollout.waiting(self.name, phase)
@@ -69,15 +65,13 @@ class Registration:
         wanted = self._full if multikueue.is_needed(controllers, found, cluster.snapshot.now) else self._local
         if not is_in_step(stored, wanted):
             patch = replacement(wanted, ca_bundle(stored) or ca_bundle(static))
-            patch["metadata"]["resourceVersion"] = stored["metadata"]["resourceVersion"]
             summary = f"set {len(patch['webhooks'])} webhooks"
-            return {subject: await cluster.patch(path(API_VERSION, _PLURAL, name=name), patch, summary)}
+            return {ref.subject: await cluster.patch(ref, version_of(stored), patch, summary)}
         if not ca_bundle(stored):
-            return {subject: Report("has no CA bundle yet, which cert-manager injects", failed=True)}
+            return {ref.subject: Report("has no CA bundle yet, which cert-manager injects", failed=True)}
         self.has_been_in_force = True
-        reports = {subject: Report(f"has {len(stored['webhooks'])} webhooks")}
+        reports = {ref.subject: Report(f"has {len(stored['webhooks'])} webhooks")}
         if static and text(static, "metadata", "annotations", REPLACED_BY) == name:
-            reports[f"mutatingwebhookconfiguration/{NAME}"] = await cluster.delete(
-                path(API_VERSION, _PLURAL, name=NAME), static["metadata"]["resourceVersion"], f"replaced by {name}"
-            )
+            old = Ref(self._static, self._static.key)
+            reports[old.subject] = await cluster.delete(old, version_of(static), f"replaced by {name}")
         return reports

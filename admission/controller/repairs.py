@@ -6,7 +6,6 @@ Each first write leaves an annotation on the Workload, from which any controller
 from itertools import islice
 from typing import NamedTuple
 
-from admission.cluster.client import path
 from admission.controller.reconciler import Pass, Report
 from admission.desired.loads import Admitted, admitted, loads_of
 from admission.desired.repairs import dropped, priorities, to_requeue
@@ -37,12 +36,12 @@ class Repairs:
     async def reconcile(self, cluster: Pass) -> dict[str, Report]:
         due, reports = self._due(cluster), {}
         for key, repair in islice(due.items(), self._batch):
-            reports["workload/{}/{}".format(*key)] = await _write(cluster, key, repair)
+            reports[cluster.workload(key).subject] = await _write(cluster, key, repair)
         if len(due) > len(reports) and not all(report.failed for report in reports.values()):
             reports["workload/*"] = Report(f"{len(due) - len(reports)} are still to be written", outdated=True)
         if cluster.snapshot.settings.mode == "enforce":
             for key in dropped(cluster.items(WORKLOADS), cluster.snapshot.pods):
-                reports["workload/{}/{}".format(*key)] = await _take_up(cluster, key)
+                reports[cluster.workload(key).subject] = await _take_up(cluster, key)
         return reports
 
     def _due(self, cluster: Pass) -> dict[Key, _Repair]:
@@ -70,20 +69,17 @@ class Repairs:
 
 
 async def _write(cluster: Pass, key: Key, repair: _Repair) -> Report:
-    workload = cluster.items(WORKLOADS)[key]
-    patch = {"metadata": {"resourceVersion": workload.version, "annotations": repair.annotations}, "spec": repair.spec}
-    report = await cluster.patch(path(workload.api_version, WORKLOADS.plural, *key), patch, repair.summary)
+    ref, patch = cluster.workload(key), {"metadata": {"annotations": repair.annotations}, "spec": repair.spec}
+    report = await cluster.patch(ref, cluster.items(WORKLOADS)[key].version, patch, repair.summary)
     if repair.reason and not report.failed:
-        regarding = {"apiVersion": workload.api_version, "kind": WORKLOADS.kind, "uid": workload.uid}
-        await cluster.event(regarding | {"namespace": key[0], "name": key[1]}, repair.reason, repair.summary)
+        await cluster.event(ref, repair.reason, repair.summary)
     return report
 
 
 async def _take_up(cluster: Pass, key: Key) -> Report:
-    """With the condition that Kueue gives any other Workload after a preemption."""
-    known = cluster.items(WORKLOADS)[key]
-    place = path(known.api_version, WORKLOADS.plural, *key)
-    conditions = items(await cluster.api.get(place), "status", "conditions")
+    """Set the condition Requeued, as Kueue does for any other Workload after a preemption."""
+    ref, version = cluster.workload(key), cluster.items(WORKLOADS)[key].version
+    conditions = items(await cluster.api.get(ref.path()), "status", "conditions")
     status = {"conditions": [each | {"status": "True"} if each["type"] == "Requeued" else each for each in conditions]}
-    patch = {"metadata": {"resourceVersion": known.version}, "status": status}
-    return await cluster.patch(f"{place}/status", patch, "is back in the queue, since its Pod outlived a preemption")
+    summary = "is back in the queue, since its Pod outlived a preemption"
+    return await cluster.patch(ref, version, {"status": status}, summary, "status")

@@ -6,12 +6,13 @@ from datetime import datetime
 
 from admission.cluster.client import path
 from admission.controller import metrics
-from admission.controller.reconciler import Pass, Report
+from admission.controller.reconciler import CHANGED, Pass, Ref, Report, version_of
 from admission.desired.room.choice import failure_title
 from admission.desired.room.steps import Action, Clearing
 from admission.inventory.clearings import HOLD, RESPITE, STOPPED, HoldRecord, Place, Victim, stop_key
 from admission.inventory.records import format_record
-from admission.inventory.sources import NODES, RESOURCE_CLAIMS, WORKLOADS
+from admission.inventory.sources import NODES, RESOURCE_CLAIMS
+from admission.inventory.workloads import is_active
 from handlers.kube.objects import condition, is_true, uid_of
 from handlers.kube.unstructured import Json, content_hash, dig, items, mapping, text
 
@@ -21,7 +22,7 @@ _FINALIZER = "resource.kubernetes.io/delete-protection"
 
 
 def hold_name(hold: HoldRecord) -> str:
-    """After its card, so that no card can have two."""
+    """A hold is named after its card, so that no card can have two."""
     return f"slicetoll-hold-{content_hash([hold.pool, hold.card], 16)}"
 
 
@@ -34,28 +35,29 @@ class Writes:
         dra = cluster.snapshot.settings.dra
         for hold in holds:
             request = {"name": "held", "exactly": {"deviceClassName": dra.device_class_name, "count": len(hold.places)}}
-            metadata: Json = {
+            metadata = {
                 "name": hold_name(hold),
+                "namespace": self._namespace,
                 "labels": {HOLD: "true"},
                 "annotations": {HOLD: format_record(hold)},
+                "ownerReferences": await self._our_account(cluster),
             }
-            metadata["ownerReferences"] = await self._our_account(cluster)
-            claim = {"apiVersion": _DRA, "kind": "ResourceClaim", "metadata": metadata}
-            report = await cluster.create(self._path(), claim | {"spec": {"devices": {"requests": [request]}}}, summary)
-            if not report.failed:
+            spec = {"devices": {"requests": [request]}}
+            claim = {"apiVersion": _DRA, "kind": "ResourceClaim", "metadata": metadata, "spec": spec}
+            if not (report := await cluster.create(RESOURCE_CLAIMS, claim, summary)).failed:
                 results = [_result(hold, place, dra.driver) | {"request": "held"} for place in hold.places]
-                allocation = {"devices": {"results": results}, "nodeSelector": _only(hold.node)}
-                report = await cluster.patch(
-                    self._path(hold_name(hold), "status"), {"status": {"allocation": allocation}}, summary
-                )
+                patch = {"status": {"allocation": {"devices": {"results": results}, "nodeSelector": _only(hold.node)}}}
+                ref = Ref(RESOURCE_CLAIMS, (self._namespace, hold_name(hold)))
+                report = await cluster.patch(ref, None, patch, summary, "status")
             if report.failed:
                 return report  # what there is of it is released as cut short
         return report
 
     async def release(self, cluster: Pass, name: str, why: str) -> Report:
-        hold = cluster.items(RESOURCE_CLAIMS)[self._namespace, name].hold
+        ref = Ref(RESOURCE_CLAIMS, (self._namespace, name))
+        hold = cluster.items(RESOURCE_CLAIMS)[ref.key].hold
         assert hold
-        return await cluster.delete(self._path(name), hold.version, f"its hold is released, since {why}")
+        return await cluster.delete(ref, hold.version, f"its hold is released, since {why}")
 
     async def carry_out(self, cluster: Pass, clearing: Clearing, action: Action, why: str) -> Report:
         record = clearing.record
@@ -73,16 +75,12 @@ class Writes:
             why = f"is released, since {why}"
         return next((each for each in reports if each.failed), Report(f"the hold on {record.node} {why}"))
 
-    def _path(self, name: str = "", subresource: str = "") -> str:
-        return path(_DRA, "resourceclaims", self._namespace, name, subresource)
-
     async def _our_account(self, cluster: Pass) -> list[Json]:
         """As the owner of each hold, so that Kubernetes deletes the holds when slicetoll is uninstalled."""
         if self._owners is None:
             review = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}
-            user = mapping(
-                await cluster.api.create(path(review["apiVersion"], "selfsubjectreviews"), review), "status", "userInfo"
-            )
+            reply = await cluster.api.create(path(review["apiVersion"], "selfsubjectreviews"), review)
+            user = mapping(reply, "status", "userInfo")
             account, _, name = text(user, "username").rpartition(":")
             owner = {"apiVersion": "v1", "kind": "ServiceAccount", "name": name, "uid": text(user, "uid")}
             self._owners = [owner] if account == f"system:serviceaccount:{self._namespace}" else []
@@ -90,48 +88,43 @@ class Writes:
 
 
 async def _stop(cluster: Pass, record: HoldRecord, victim: Victim) -> Report:
-    """The conditions that Kueue sets when it preempts. It then stops the job, and queues the Workload again."""
-    workloads = cluster.items(WORKLOADS)
-    known = workloads[victim.namespace, victim.workload]
-    place = path(known.api_version, WORKLOADS.plural, victim.namespace, victim.workload)
-    now: Json = await cluster.api.get(place) or {}
-    is_same = (uid_of(now), text(condition(now, "QuotaReserved"), "lastTransitionTime")) == (
-        victim.uid,
-        victim.reserved_at,
-    )
-    is_stopping = is_true(now, "Evicted") or is_true(now, "Finished") or dig(now, "spec", "active") is False
-    if not is_same or is_stopping:
-        return Report("has just changed", failed=True, outdated=True)
-    how = "Moved, since it is marked movable," if victim.is_moved else "Preempted"
-    message, time = (
-        f"{how} to make room on {victim.node} for {record.title}",
-        f"{cluster.snapshot.now:%Y-%m-%dT%H:%M:%SZ}",
-    )
+    ref = cluster.workload((victim.namespace, victim.workload))
+    now: Json = await cluster.api.get(ref.path()) or {}
+    reserved_at = text(condition(now, "QuotaReserved"), "lastTransitionTime")
+    is_stopping = is_true(now, "Evicted") or is_true(now, "Finished") or not is_active(now)
+    if (uid_of(now), reserved_at) != (victim.uid, victim.reserved_at) or is_stopping:
+        return CHANGED
+    if victim.is_moved:
+        reason, how, why = "Moved", "Moved, since it is marked movable,", "which is marked movable and fits elsewhere"
+    else:
+        reason, how, why = "Preempted", "Preempted", "as its ClusterQueue's policy allows"
+    message = f"{how} to make room on {victim.node} for {record.title}"
+    patch = {"status": _evicted(now, message, f"{cluster.snapshot.now:%Y-%m-%dT%H:%M:%SZ}")}
+    if (report := await cluster.patch(ref, version_of(now), patch, message, "status")).failed or cluster.dry_run:
+        return report
+    metrics.STOPS.labels(reason.lower()).inc()
+    await cluster.event(ref, reason, message)
+    waiter = cluster.workload((record.namespace, record.workload))
+    await cluster.event(waiter, "MakingRoom", f"For a place on {victim.node}, it stops {victim.title}, {why}")
+    return report
+
+
+def _evicted(workload: Json, message: str, time: str) -> Json:
+    """The status that Kueue sets when it preempts. It then stops the job, and queues the Workload again."""
     evicted = {
         "type": "Evicted",
         "status": "True",
         "reason": "Preempted",
         "message": message,
         "lastTransitionTime": time,
+        "observedGeneration": dig(workload, "metadata", "generation"),
     }
-    evicted["observedGeneration"] = dig(now, "metadata", "generation")
-    status = {
-        "conditions": [*(each for each in items(now, "status", "conditions") if each["type"] != "Evicted"), evicted]
-    }
-    if checks := items(now, "status", "admissionChecks"):
+    others = [each for each in items(workload, "status", "conditions") if each["type"] != "Evicted"]
+    status = {"conditions": [*others, evicted]}
+    if checks := items(workload, "status", "admissionChecks"):
         pending = {"state": "Pending", "lastTransitionTime": time, "message": "Reset after an eviction"}
         status["admissionChecks"] = [{"name": each["name"], **pending} for each in checks]
-    patch = {"metadata": {"resourceVersion": now["metadata"]["resourceVersion"]}, "status": status}
-    if (report := await cluster.patch(f"{place}/status", patch, message)).failed or cluster.dry_run:
-        return report
-    metrics.STOPS.labels("moved" if victim.is_moved else "preempted").inc()
-    kind = {"apiVersion": known.api_version, "kind": WORKLOADS.kind}
-    regarding = kind | {"namespace": victim.namespace, "name": victim.workload, "uid": victim.uid}
-    await cluster.event(regarding, "Moved" if victim.is_moved else "Preempted", message)
-    why = "which is marked movable and fits elsewhere" if victim.is_moved else "as its ClusterQueue's policy allows"
-    regarding = kind | {"namespace": record.namespace, "name": record.workload, "uid": record.uid}
-    await cluster.event(regarding, "MakingRoom", f"For a place on {victim.node}, it stops {victim.title}, {why}")
-    return report
+    return status
 
 
 async def _hand_over(cluster: Pass, clearing: Clearing) -> list[Report]:
@@ -144,23 +137,22 @@ async def _hand_over(cluster: Pass, clearing: Clearing) -> list[Report]:
 async def _allocate(cluster: Pass, name: str, places: Sequence[tuple[HoldRecord, Place]]) -> Report:
     """As the scheduler would. It then binds the Pod to that Node, or frees the claim if the Pod cannot go there."""
     (hold, first), driver = places[0], cluster.snapshot.settings.dra.driver
-    place = path(_DRA, "resourceclaims", hold.namespace, name)
-    claim = await cluster.api.get(place)
-    if claim and not dig(claim, "status", "allocation") and _FINALIZER not in items(claim, "metadata", "finalizers"):
-        metadata = {"resourceVersion": claim["metadata"]["resourceVersion"]}
-        finalizers = [*items(claim, "metadata", "finalizers"), _FINALIZER]
-        if (report := await cluster.patch(place, {"metadata": metadata | {"finalizers": finalizers}}, "")).failed:
+    ref = Ref(RESOURCE_CLAIMS, (hold.namespace, name))
+    claim = await cluster.api.get(ref.path())
+    finalizers = items(claim, "metadata", "finalizers")
+    if claim and not dig(claim, "status", "allocation") and _FINALIZER not in finalizers:
+        patch = {"metadata": {"finalizers": [*finalizers, _FINALIZER]}}
+        if (report := await cluster.patch(ref, version_of(claim), patch, "")).failed:
             return report
-        claim = await cluster.api.get(place)
+        claim = await cluster.api.get(ref.path())
     if not claim or dig(claim, "status", "allocation"):
-        return Report("has just changed", failed=True, outdated=True)
+        return CHANGED
     devices: Json = {"results": [_result(*each, driver) for each in places]}
     if config := await _config(cluster, claim, {each.request for _, each in places}):
         devices["config"] = config
     pod = {"resource": "pods", "name": first.pod, "uid": cluster.snapshot.pods[hold.namespace, first.pod].uid}
     status = {"allocation": {"devices": devices, "nodeSelector": _only(hold.node)}, "reservedFor": [pod]}
-    patch = {"metadata": {"resourceVersion": claim["metadata"]["resourceVersion"]}, "status": status}
-    return await cluster.patch(f"{place}/status", patch, "handed over")
+    return await cluster.patch(ref, version_of(claim), {"status": status}, "handed over", "status")
 
 
 async def _config(cluster: Pass, claim: Json, chosen: set[str]) -> list[Json]:
@@ -188,7 +180,7 @@ def _only(node: str) -> Json:
 
 
 async def _note_stops(cluster: Pass, stopped: Sequence[tuple[str, str]]) -> list[Report]:
-    """Each by its Node and title. A Workload cannot hold this: a Deployment's Pod gets a new one."""
+    """`stopped` has a Node and a title for each. The note goes on the Node, since a new Pod has a new Workload."""
     now, reports = cluster.snapshot.now.replace(microsecond=0), []
     for name in dict(stopped):
         if node := cluster.items(NODES).get(("", name)):
@@ -211,6 +203,5 @@ def _recent(stopped: Mapping[str, datetime], now: datetime) -> dict[str, datetim
 
 
 async def _write_stops(cluster: Pass, node: str, version: str, record: Mapping[str, datetime]) -> Report:
-    annotations = {STOPPED: format_record(record) if record else None}
-    patch = {"metadata": {"resourceVersion": version, "annotations": annotations}}
-    return await cluster.patch(path("v1", "nodes", "", node, "status"), patch, "noted who was stopped on it")
+    patch = {"metadata": {"annotations": {STOPPED: format_record(record) if record else None}}}
+    return await cluster.patch(Ref(NODES, ("", node)), version, patch, "noted who was stopped on it", "status")

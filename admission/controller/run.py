@@ -6,12 +6,11 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
 from admission.cluster.client import Api
-from admission.controller import runner
+from admission.controller import metrics, runner
 from admission.controller.claim_templates import ClaimTemplates
 from admission.controller.finder import Finder
 from admission.controller.node_summaries import NodeSummaries
 from admission.controller.nodes import Nodes
-from admission.controller.probes import serve_probes
 from admission.controller.quotas import TeamQuotas
 from admission.controller.reconciler import Reconciler, Report
 from admission.controller.recount import Recount
@@ -20,6 +19,8 @@ from admission.controller.repairs import Repairs
 from admission.controller.rollout import UNLESS_SUPERSEDED, During, Phase, Rollout
 from admission.controller.room import MakeRoom
 from admission.desired.registration.webhooks import spared_namespaces
+from admission.http.listeners import Listener, Listeners, bind
+from admission.http.probes import probe_app, probe_routes
 from admission.inventory.found import Found, effective
 from admission.settings import SettingsFile
 from handlers import Context, Settings
@@ -43,7 +44,7 @@ class Options:
 
 
 class Controller:
-    """Unless it `finds`, the file's settings are the effective ones already."""
+    """With `finds`, it finds out the settings that the file leaves open. Without, the file has them all."""
 
     def __init__(self, api: Api, file: SettingsFile, options: Options, *, finds: bool) -> None:
         self._api, self._file, self._options = api, file, options
@@ -69,7 +70,10 @@ class Controller:
         options = self._options
         async with AsyncExitStack() as stack:
             if options.probe_port:
-                await stack.enter_async_context(serve_probes(options.listen, options.probe_port, self._is_ready))
+                app = probe_app(probe_routes(self._is_ready), metrics.REGISTRY)
+                server = Listeners([Listener(app, bind(options.listen, options.probe_port))])
+                await server.startup()  # not `serve`, which would take the controller's signals
+                stack.callback(server.servers[0].close)
             stack.callback(log.info, "stopped")
             tasks = await stack.enter_async_context(asyncio.TaskGroup())
             tasks.create_task(runner.forever(self._api, self._file.settings, self._finders, options.dry_run))
@@ -96,15 +100,18 @@ class Controller:
         rollout = self._rollout
         if name := self._options.registration:
             self._registration = Registration(context, rollout, name, self._namespace, self._kueue_namespace)
-        # A single pass begins no clearing, since nobody might be there to finish it.
-        for_claims: tuple[Reconciler, ...] = (ClaimTemplates(), MakeRoom(self._namespace, begins=not is_once))
+        writers: list[Reconciler] = [
+            Nodes(context, self._options.advertise),
+            TeamQuotas(),
+            Repairs(in_batches=not is_once),
+            NodeSummaries(),
+        ]
+        if context.backend.uses_claims:
+            # A single pass begins no clearing, since nobody might be there to finish it.
+            writers += [ClaimTemplates(), MakeRoom(self._namespace, begins=not is_once)]
         return [
             *filter(None, [self._registration]),
-            During(UNLESS_SUPERSEDED, rollout, Nodes(context, self._options.advertise)),
-            During(UNLESS_SUPERSEDED, rollout, TeamQuotas()),
-            During(UNLESS_SUPERSEDED, rollout, Repairs(in_batches=not is_once)),
-            During(UNLESS_SUPERSEDED, rollout, NodeSummaries()),
-            *(During(UNLESS_SUPERSEDED, rollout, each) for each in for_claims if context.backend.uses_claims),
+            *(During(UNLESS_SUPERSEDED, rollout, each) for each in writers),
             # Only once every server that could answer has this controller's settings.
             During({Phase.SERVING}, rollout, Recount(in_batches=not is_once)),
         ]

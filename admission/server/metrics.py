@@ -2,20 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache
-from platform import python_version
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Info, ProcessCollector, metrics
+from prometheus_client import Counter, Gauge, Histogram
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from admission import logs
-from admission.version import VERSION
+from admission.http.probes import new_registry
 from handlers import Reason
 
-metrics.disable_created_metrics()  # type: ignore[no-untyped-call]
-
-REGISTRY = CollectorRegistry()
-ProcessCollector(registry=REGISTRY)
+REGISTRY = new_registry()
 
 IN_FLIGHT = Gauge("slicetoll_requests_in_flight", "Reviews being read or decided.", registry=REGISTRY)
 CERTIFICATE_EXPIRY = Gauge(
@@ -31,10 +27,6 @@ CERTIFICATE_ERRORS = Counter(
 SETTINGS_VALID = Gauge(
     "slicetoll_settings_valid", "0 while the settings or credentials cannot be used.", registry=REGISTRY
 )
-Info("slicetoll_build", "Its labels give slicetoll's version and Python's.", registry=REGISTRY).info(
-    {"version": VERSION, "python": python_version()}
-)
-
 
 _REVIEW_LABELS = ("kind", "operation", "outcome")
 # A child is looked up once: labels() costs more than the increment.
