@@ -55,7 +55,7 @@ class Teams:
     """A team's name here is short. Its namespace and ClusterQueue have a suffix, since namespaces are slow to go."""
 
     def __init__(self, cluster, server, controller, stack):
-        self.cluster, self.controller, self.stack = cluster, controller, stack
+        self.cluster, self.server, self.controller, self.stack = cluster, server, controller, stack
         self.config, self.numbers = f"--config={server.settings_file}", itertools.count()
         self.namespaces, self.slices, self._suffix = {}, {}, secrets.token_hex(2)
 

@@ -7,6 +7,7 @@ import pytest
 from admission.inventory.clearings import HOLD, MOVABLE
 from e2e.commands import run, tenant_kubeconfig
 from e2e.harness import eventually
+from e2e.harness.controller import run_controller
 from e2e.harness.gpus import devices_of
 from e2e.harness.kueue import API
 from e2e.teams import Teams, app_of, is_reserved, running
@@ -141,6 +142,30 @@ def test_a_gang_gets_all_its_places_though_the_controller_is_killed_again_and_ag
     site.comes_to_rest()
     evictions = [each["status"].get("conditions") for each in site.workloads() if is_reserved(each)]
     assert sum("to make room" in str(each) for each in evictions) == 2
+
+
+@pytest.mark.parametrize("pods", [1, 2])
+def test_two_controllers_at_once_stop_no_more_than_one_would(site, pods):
+    """As during a rollout. Each of four cards has a small job, so every card would do, and one stop frees it."""
+    for name in ("room-2", "room-3"):
+        site.add_node(name, cards=1)
+    site.add_teams(vision=1)
+    small = site.scatter("vision", [f"room-{number}" for number in range(4)])
+    before = site.placed_pods()
+    with run_controller(site.cluster, site.server, log="second.log") as second:
+        urgent = site.submit("vision", WHOLE, pods=pods, labels=URGENT)
+        site.wait_until_placed(urgent, pods)
+        for job in small:
+            site.wait_until_placed(job)
+        site.comes_to_rest()
+    assert all(
+        "the hold on room-" in each.log and '"level":"error"' not in each.log for each in (site.controller, second)
+    )
+    after = site.placed_pods()
+    stopped = [pod for name, pod in before.items() if name not in after]
+    cleared = [pod for pod in after.values() if app_of(pod) == urgent]
+    assert sorted(pod["spec"]["nodeName"] for pod in stopped) == sorted(pod["spec"]["nodeName"] for pod in cleared)
+    assert len(site.events("vision", "MakingRoom")) == pods
 
 
 def test_a_hold_goes_when_its_job_does(site):

@@ -25,10 +25,10 @@ def controller_flags(cluster, server):
 
 
 @contextmanager
-def run_controller(cluster, server, *flags):
+def run_controller(cluster, server, *flags, log="controller.log"):
     """Gives the Process."""
     command = [*SLICETOLL, "controller", *controller_flags(cluster, server), *flags]
-    with Process(command, server.settings_file.with_name("controller.log")) as process:
+    with Process(command, server.settings_file.with_name(log)) as process:
         process.wait_until(lambda: "started" in process.log)
         yield process
 
