@@ -4,6 +4,9 @@ The scheduler gives out a device if each counter has enough left. Places are cou
 counters too. A quota is a sum over many cards, so it cannot be a counter itself: two B200s have memory for three
 `3g.90gb` between them, and each holds one. So each counter is tried in steps. "Memory, in whole `3g.90gb`" is a sum
 that no card can bring above 1. Such a sum becomes a quota if the other quotas would let it be exceeded.
+
+A slice that needs a card of its own also counts what it keeps out of that card. An H100 with a `1g.10gb+me` has one
+half left for a `3g.40gb`, so in the sum "places, in halves" that small slice counts 1, and not 0.
 """
 
 from collections import Counter
@@ -67,8 +70,19 @@ def scarce_on(counters: Amounts, devices: tuple[tuple[Profile, Amounts], ...]) -
     ]
     alone = {profile: summed(int(other == profile) for other in profiles) for profile in profiles}
     alone = {profile: each for profile, each in alone.items() if each.most < most_on_a_card(card, {}, profile)}
-    known = [*four, *alone.values()]
-    tried = {summed(weights): counter for counter, weights in _in_steps(devices, profiles)}
+
+    def tightened(weights: list[int], without: int | None) -> _Sum:
+        weights = [0 if index == without else weight for index, weight in enumerate(weights)]
+        most = summed(weights).most
+        for index in (profiles.index(profile) for profile, each in alone.items() if each.most == 1):
+            weights[index] += most - max(sum(map(mul, weights, layout)) for layout in layouts if layout[index])
+        return _Sum(tuple(weights), most)
+
+    known, steps = [*four, *alone.values()], [*_in_steps(devices, profiles)]
+    # A slice with no media engines, `-me`, fits where no other does, so each sum is also tried without each of those.
+    omitted = [None, *(index for index, profile in enumerate(profiles) if profile.name.endswith("-me"))]
+    tried = {tightened(weights, without): counter for counter, weights in steps for without in omitted}
+    tried |= {summed(weights): counter for counter, weights in steps}
     needed = [each for each in tried if _can_exceed(each, known)]
     for each in sorted(needed, key=lambda each: (each.most, each.weights), reverse=True):  # keep the simplest
         if not _can_exceed(each, known + [other for other in needed if other != each]):

@@ -78,11 +78,7 @@ def test_the_quotas_fill_up_exactly_when_the_cards_do(model, cards):
         for profile in rng.choices([*counts], weights, k=4 * cards + 3):
             tried = tuple(sorted([*mix, profile]))
             is_admitted = sum((counts[each] for each in tried), Counter()) <= quota
-            if sum("+me" in each for each in tried) > 1 and cards > 1:
-                # Each needs a card of its own, and sums cannot tell that the other slices leave a place on each.
-                assert is_admitted or not fits(model, tried, cards), tried
-            else:
-                assert is_admitted == fits(model, tried, cards), tried
+            assert is_admitted == fits(model, tried, cards), tried
             assert is_admitted == summary.holds([[Counter(map(parse_profile, tried))]]), tried
             mix += [profile] if is_admitted else []
 
@@ -93,7 +89,10 @@ def test_the_quotas_fill_up_exactly_when_the_cards_do(model, cards):
         ("b200", 1, {"3g.90gb": 2}),
         ("b200", 2, {"3g.90gb": 2, "4g.90gb": 1}),
         ("h100", 2, {"7g.80gb": 1, "1g.10gb+me": 2}),
+        ("h100", 2, {"3g.40gb": 3, "1g.10gb+me": 2}),
+        ("a100", 2, {"1g.10gb": 7, "1g.5gb+me": 2}),
         ("h200", 6, {"1g.35gb": 24, "1g.18gb": 1}),
+        ("rtx", 2, {"2g.48gb-me": 3, "1g.24gb": 1, "1g.24gb+me.all": 1}),
         ("rtx", 1, {"1g.24gb+me.all": 1, "1g.24gb": 1}),
     ],
 )
