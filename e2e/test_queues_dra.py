@@ -12,7 +12,7 @@ from e2e.harness.doctor import doctor
 from e2e.harness.gpus import H100, MODELS, WHOLE_GPU, devices_of, dra_node, flavor, gpu_queue
 from e2e.harness.kueue import API
 from e2e.quota import condition, is_admitted, why_waiting, workload_of
-from tests.support.gpu_nodes import MIG_CLASS, WHOLE_CLASS, labelled_node, resource_slice, static_mig
+from tests.support.gpu_nodes import MIG_CLASS, WHOLE_CLASS, device, labelled_node, resource_slice, static_mig
 from tests.support.workloads import MEM, make, template
 
 pytestmark = [pytest.mark.local, pytest.mark.usefixtures("kueue")]
@@ -97,6 +97,27 @@ def test_a_card_takes_one_slice_with_media_engines_and_whole_gpus_need_the_one_b
     assert "nvidia.com/mig-1g.10gb.me" in why_waiting(cluster, team.submit("second", "1g.10gb.me"))
 
 
+def test_two_slices_with_media_engines_leave_each_card_only_one_half(cluster, team):
+    team.install(*dra_node("gpu-node", H100, 2))
+    team.run("controller", "--once")  # which tells the webhook of the counters, now that there is a flavor
+    team.submit("media", "1g.10gb.me", pods=2)
+    team.is_told("job/media", "Its 2 Pods are placed on gpu-node")
+    assert "insufficient unused quota" in why_waiting(cluster, team.submit("three", "3g.40gb", pods=3))
+    team.submit("two", "3g.40gb", pods=2)
+    team.is_told("job/two", "Kueue has admitted it")
+
+
+def test_a_card_with_mig_off_has_quota_for_a_whole_gpu_and_none_for_slices(cluster, team):
+    uncut = resource_slice([device("gpu-0", "81559Mi", type="gpu", productName=H100.product)], node="mig-off")
+    team.install(WHOLE_CLASS, *dra_node("gpu-node", H100, 1), labelled_node("mig-off"), uncut)
+    team.run("controller", "--once")
+    team.submit("small", "1g.10gb")
+    team.is_told("job/small", "Its Pod is placed on gpu-node")
+    assert "counter-sliced-" in why_waiting(cluster, team.submit("large", "7g.80gb"))
+    team.submit("whole", {WHOLE_GPU: 1})
+    team.is_told("job/whole", "Its Pod is placed on mig-off")
+
+
 def test_a_profile_that_cut_cards_lack_takes_no_quota_and_an_own_claim_is_counted(cluster, team):
     cut = [static_mig(0, start, "3g.40gb", "40448Mi") for start in (0, 4)]
     team.install(labelled_node("cut", H100.product, 1), resource_slice(cut, node="cut"), unqueued="allow")
@@ -120,8 +141,8 @@ def test_a_profile_that_cut_cards_lack_takes_no_quota_and_an_own_claim_is_counte
 
 def test_a_tainted_card_is_named_and_so_is_a_model_that_no_flavor_has(team):
     node, *slices = dra_node("gpu-node", H100, 2)
-    for device in slices[1]["spec"]["devices"]:
-        device["taints"] = [{"key": "gpu.nvidia.com/xid", "value": "79", "effect": "NoSchedule"}]
+    for each in slices[1]["spec"]["devices"]:
+        each["taints"] = [{"key": "gpu.nvidia.com/xid", "value": "79", "effect": "NoSchedule"}]
     team.install(node, *slices, gpus={"models": MODELS})
     assert ": 1 card, 80 GB" in team.printed.stdout
     team.submit("two", "7g.80gb", pods=2)

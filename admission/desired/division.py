@@ -17,7 +17,7 @@ from admission.inventory.node_capacity import offer
 from handlers import Context
 from handlers.gpu.models import cost
 from handlers.gpu.profile import Profile
-from handlers.gpu.scarcity import COUNTER, Scarce
+from handlers.gpu.scarcity import COUNTER, SLICED, Scarce
 from handlers.kube.names import WHOLE_GPU
 
 Quotas = dict[str, Counter[str]]
@@ -89,7 +89,8 @@ class Division:
         left = Counter({name: each * flavor.cards for name, each in flavor.per_card.items()}) - flavor.held
         for name, each in self.scarce.items() if flavor.cards else ():
             with_it = max((count for profile, count in flavor.cards_with.items() if each.of(profile)), default=0)
-            cards = flavor.cards if name.startswith(COUNTER) else with_it  # a whole GPU counts all of a counter
+            is_for_whole_gpus_too = name.startswith(COUNTER) and not name.startswith(SLICED)
+            cards = flavor.cards if is_for_whole_gpus_too else with_it
             left[name] = min(cards * each.most, left[self.gb] * each.most // flavor.per_card[self.gb])
         return left
 

@@ -146,22 +146,14 @@ def _count(flavor: Flavor, nodes: list[NodeCapacity], context: Context) -> None:
     cards = [each.on_demand if each.card else 0 for each in nodes]
     card = context.whole_card(flavor.model) if flavor.model in context.listed else None
     card = card or (flavor.card if flavor.has_both_ways else None)
-    if context.settings.gpus.charge_whole and card and any(whole := [*map(_only_whole, nodes)]):
-        # Whole GPUs are charged GB, so they need some. Each profile's own quota keeps slices to the other cards.
+    if context.settings.gpus.charge_whole and card and any(whole := [each.only_whole for each in nodes]):
+        # Whole GPUs are charged GB, so they need some. Quotas that only slices count keep those to the other cards.
         cards = [sum(pair) for pair in zip(cards, whole, strict=True)]
         flavor.card, flavor.cards = flavor.card or card, sum(cards)
         flavor.per_card = flavor.per_card or offer(card.gb, card.compute, context)
     flavor.shapes = [(count, _allocatable(each, context)) for count, each in zip(cards, nodes, strict=True)]
     for _, allocatable in flavor.shapes:
         flavor.allocatable += allocatable
-
-
-def _only_whole(found: NodeCapacity) -> int:
-    """Its cards that are handed out whole, and are never cut."""
-    cards = len(found.gpus) or found.whole
-    if found.has_both_ways:
-        return max(0, min(found.whole, cards) - found.on_demand)
-    return min(found.whole, cards - found.on_demand)
 
 
 def _add_slices(flavor: Flavor, found: NodeCapacity, card: Card) -> None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import NamedTuple
 
+from admission.inventory.counters import for_slices_alone
 from admission.inventory.devices import PoolPart
 from admission.inventory.flavors import StoredFlavor, flavor_of
 from admission.inventory.labels import FEATURES, PRODUCT, das_profiles
@@ -19,6 +20,7 @@ from admission.inventory.records import Cards, NodeRecord
 from admission.inventory.states import GRACE, JOINING, Signs, judge
 from admission.output.wording import listed
 from handlers import Context, Settings
+from handlers.gpu.cards import merged
 
 _INSTANCE_TYPE = "node.kubernetes.io/instance-type"
 
@@ -87,12 +89,15 @@ def take_inventory(
         memo[node.name] = _read(node, by_node[node.name], context, serves_whole, earlier.get(node.name))
     found = [_at(reading, now) for reading in memo.values()]
 
-    by_model: dict[str, list[Node]] = defaultdict(list)
+    by_model: dict[str, list[NodeCapacity]] = defaultdict(list)
     for each in found:
         if each.model:
-            by_model[each.model].append(each.node)
-    flavors, label = list(flavors), context.settings.gpus.node_label
-    pools = {model: pool_of(its, flavor_of(model, label, flavors), now) for model, its in by_model.items()}
+            by_model[each.model].append(each)
+    flavors, label, pools = list(flavors), context.settings.gpus.node_label, {}
+    for model, its in by_model.items():
+        pools[model] = pool_of([each.node for each in its], flavor_of(model, label, flavors), now)
+        if context.settings.gpus.charge_whole and (model in context.listed or any(each.has_both_ways for each in its)):
+            _keep_slices_to_their_cards(its)
     is_offered, cpu_types = any(each.profiles for each in found), _cpu_types(found)
     for each in found:
         each.is_new = not each.has_gpus and _may_have_gpus(each.node, cpu_types, now)
@@ -127,6 +132,16 @@ def _at(reading: _Reading, now: datetime) -> NodeCapacity:
     )
     found = reading.recalled if reading.recalled and is_recent else reading.found
     return replace(found, record=record, unreadable=reading.found.unreadable)
+
+
+def _keep_slices_to_their_cards(nodes: Sequence[NodeCapacity]) -> None:
+    """Cards that are only had whole add to their model's GB and compute, and no slice can use that part."""
+    cuttable = [(each, each.offered) for each in nodes if each.on_demand and each.offered]
+    if cuttable and any(each.only_whole for each in nodes):
+        more = for_slices_alone(merged([card for _, card in cuttable]))
+        for each, card in cuttable:
+            each.scarce = {**each.scarce, **more}
+            each.offered = replace(card, scarce=each.scarce)
 
 
 def _cpu_types(nodes: Sequence[NodeCapacity]) -> set[str]:

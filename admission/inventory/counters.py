@@ -17,9 +17,10 @@ from operator import mul, sub
 from typing import NamedTuple
 
 from handlers.gpu.cards import Card
-from handlers.gpu.compute import compute_resources
+from handlers.gpu.compute import COMPUTE_RESOURCES, compute_resources
 from handlers.gpu.profile import Profile
-from handlers.gpu.scarcity import COUNTER, Scarce, Scarcity
+from handlers.gpu.scarcity import COUNTER, SLICED, Scarce, Scarcity
+from handlers.kube.names import OUR_DOMAIN
 from handlers.kube.unstructured import content_hash
 
 Amounts = frozenset[tuple[str, int]]
@@ -44,6 +45,16 @@ def most_on_a_card(card: Card, scarce: Scarce, profile: Profile) -> int:
     if own := scarce.get(profile.nvidia_resource):
         return own.most
     return min(card.compute // profile.compute, card.gb // profile.gb)
+
+
+def for_slices_alone(card: Card) -> Scarce:
+    """A copy of each quota that whole GPUs and slices share, which only slices count."""
+    shared = {"gb": Scarcity(card.gb, {p.name: p.gb for p in card.profiles})}
+    for name, units in COMPUTE_RESOURCES.items():
+        takes = {p.name: p.compute // units for p in card.profiles if p.compute >= units}
+        shared[name.removeprefix(OUR_DOMAIN)] = Scarcity(card.compute // units, takes)
+    copies = {f"{SLICED}{name}-{content_hash(each.takes, 4)}": each for name, each in shared.items() if each.takes}
+    return copies | {n.replace(COUNTER, SLICED): each for n, each in card.scarce.items() if n.startswith(COUNTER)}
 
 
 class _Sum(NamedTuple):

@@ -92,6 +92,14 @@ class NodeCapacity:
         return self.claimable + Counter({RESOURCE: max(self.node.offers(WHOLE_GPU), served)})
 
     @property
+    def only_whole(self) -> int:
+        """Its cards that are handed out whole, and are never cut."""
+        cards = len(self.gpus) or self.whole
+        if self.has_both_ways:
+            return max(0, min(self.whole, cards) - self.on_demand)
+        return min(self.whole, cards - self.on_demand)
+
+    @property
     def withholds_whole(self) -> bool:
         """Whether the driver has whole cards here that no Pod can get by asking for nvidia.com/gpu."""
         return not self.whole and any(gpu.can_be_whole for gpu in self.gpus)

@@ -8,6 +8,8 @@ from handlers.gpu.profile import Profile
 
 COUNTER = "slicetoll.io/counter-"
 """Begins the name of a resource that several profiles draw on. One that a single profile takes has that one's name."""
+SLICED = f"{COUNTER}sliced-"
+"""Begins the name of one that a whole GPU does not count. It keeps slices to the cards that can be cut."""
 
 
 class Scarcity(msgspec.Struct, frozen=True):

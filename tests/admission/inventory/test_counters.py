@@ -12,7 +12,7 @@ from handlers.core.node_summary import read_summary
 from handlers.gpu.compute import compute_resources
 from handlers.gpu.profile import parse_profile
 from handlers.kube.quantity import parse_quantity
-from tests.support.gpu_nodes import driver_card, driver_slices, labelled_node
+from tests.support.gpu_nodes import device, driver_card, driver_slices, labelled_node, resource_slice
 from tests.support.listings import MODELS
 from tests.support.site import Site
 from tests.support.workloads import MEM
@@ -101,6 +101,24 @@ def test_what_only_the_four_quotas_would_admit(model, cards, slices):
     used = sum((counts[each] for each in Counter(slices).elements()), Counter())
     assert all(used[name] <= quota[name] for name in (MEM, *compute_resources(1)))
     assert not used <= quota
+
+
+@pytest.mark.parametrize("cards", [1, 2])
+def test_beside_cards_that_are_only_whole_the_slices_fill_up_exactly_when_the_others_do(cards):
+    site, rng = site_with("a100", cards), random.Random(cards)
+    uncut = [device(f"gpu-{i}", "40Gi", type="gpu", productName=MODELS["a100"]["product"]) for i in (0, 1)]
+    site.add(labelled_node("mig-off"), resource_slice(uncut, node="mig-off") | {"metadata": {"name": "mig-off"}})
+    site.settle()
+    quota, counts, _ = quota_and_counts(site)
+    assert (quota[MEM], quota["nvidia.com/gpu"]) == (40 * (cards + 2), cards + 2)
+    for _ in range(40):
+        mix = []
+        for profile in rng.choices([*counts], k=4 * cards + 3):
+            tried = tuple(sorted([*mix, profile]))
+            used = sum((counts[each] for each in tried), Counter())
+            used |= Counter(parse_profile(each).nvidia_resource for each in tried)
+            assert (used <= quota) == fits("a100", tried, cards), tried
+            mix += [profile] if used <= quota else []
 
 
 def test_a_card_with_too_many_layouts_to_list_is_not_searched_for_ever():
