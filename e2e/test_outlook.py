@@ -109,6 +109,22 @@ def test_its_place_in_line_and_the_latest_start(site):
     assert "at the latest" not in site.says(site.waiting("speech", "7g.80gb", 2), "number 1 of 1")
 
 
+def test_the_cards_are_read_only_where_quota_is_left(site):
+    site.start("speech", "7g.80gb")
+    first, job = site.start("vision", "4g.40gb"), site.waiting("vision", "7g.80gb")
+    rules = [{"apiGroups": ["kueue.x-k8s.io", "batch"], "resources": ["*"], "verbs": ["get", "list"]}]
+    namespace = site.namespaces["vision"]
+    without_nodes = site.cluster.kubeconfig_for(namespace, "without-nodes", rules)
+
+    def explained():
+        return run(without_nodes, "explain", f"job/{job}", "-n", namespace, site.config)
+
+    assert "list nodes" in explained().stderr
+    site.start("vision", "3g.40gb")
+    site.says(job, "Not even one Pod", first, kubeconfig=without_nodes)
+    assert "list nodes" not in explained().stderr
+
+
 def test_a_tenant_sees_their_own_quota_and_cards_and_no_other_name(site):
     site.start("speech", "4g.40gb", 2)
     mine = site.start("vision", "3g.40gb")

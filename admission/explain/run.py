@@ -6,7 +6,10 @@ from difflib import get_close_matches
 from admission.cluster.discovery import find_kinds, kinds_in
 from admission.desired.room.choice import is_on
 from admission.diagnosis.family import Family, family_of, references
+from admission.diagnosis.findings import Status
+from admission.diagnosis.outlook.sentences import depends_on_cards
 from admission.diagnosis.stages.pods import refused
+from admission.diagnosis.stages.workload import of_workload
 from admission.errors import InputError
 from admission.explain.story import explain
 from admission.inventory import sources
@@ -67,7 +70,7 @@ async def _add_owners(listing: Listing, subject: Json, namespace: str) -> None:
 async def _add_surroundings(listing: Listing, family: Family, namespace: str) -> None:
     workloads, pods, waiting = family.workloads, family.pods, any(map(is_waiting, family.workloads))
     if waiting and (await listing.add(sources.CLUSTER_QUEUES, sources.WORKLOADS)).has(sources.CLUSTER_QUEUES):
-        await asyncio.gather(listing.add(*sources.FOR_QUEUES), listing.add_holdings())
+        await listing.add(*sources.FOR_QUEUES)
     elif waiting:
         await asyncio.gather(listing.add_own_queues(), listing.add(sources.FLAVORS))
     if any(items(each, "status", "admissionChecks") and not is_true(each, "Admitted") for each in workloads):
@@ -80,3 +83,12 @@ async def _add_surroundings(listing: Listing, family: Family, namespace: str) ->
         await listing.add(sources.LIMIT_RANGES, sources.RESOURCE_QUOTAS, namespace=namespace)
     if listing.settings.managed_namespace_selector.reads_labels:
         await listing.add(sources.NAMESPACES, sources.manifests_of(sources.NAMESPACES))
+    if waiting and _needs_cards(family_of(listing.snapshot(), family.subject)):
+        await listing.add_holdings()
+
+
+def _needs_cards(family: Family) -> bool:
+    """Nodes, Pods and claims are most of a cluster, and add nothing about a job that only waits for used-up quota."""
+    if not family.snapshot.has(sources.CLUSTER_QUEUES, sources.FLAVORS):
+        return False
+    return any(each.status is not Status.OK for each in of_workload(family)) or depends_on_cards(family)

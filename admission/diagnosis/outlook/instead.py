@@ -40,16 +40,26 @@ class Instead:
                 self._others |= Counter({name: amount_of(name, asked[name]) // count for name in others})
         self._asked = max((p for each in asking(family) for p in slices_of(each)), key=size, default=None)
 
+    @property
+    def is_out_of_quota(self) -> bool:
+        """Whether the quota alone shows that nothing would start now, whatever is on the cards."""
+        flavors = map(self._snapshot.flavor, self._queue.flavors_with({self._gb}))
+        knows_profiles = all(profiles_behind(self._family, each.node_labels) for each in flavors)
+        return knows_profiles and not self._best(self._by_quota)
+
     def now(self) -> list[Option] | None:
-        """With nobody stopped. None unless the account sees all the quota, and all that is on the cards."""
-        if not self._snapshot.has(CLUSTER_QUEUES) or not self._snapshot.has_all_holdings:
+        """With nobody stopped. None if that depends on quota or on cards that the account cannot see."""
+        if not self._snapshot.has(CLUSTER_QUEUES, FLAVORS):
+            return None
+        if self.is_out_of_quota:
+            return []
+        if not self._snapshot.has_all_holdings:
             return None
         if not all(card.is_known for use in board_of(self._snapshot).uses for card in use.cards):
             return None
-        tree, name = self._snapshot.quota_tree, self._queue.name
 
         def most(flavor: str, profile: Profile) -> int:
-            by_quota = self._within(flavor, profile, lambda resource: tree.room(name, (flavor, resource)).free)
+            by_quota = self._by_quota(flavor, profile)
             return by_quota and min(by_quota, self._places(flavor, profile))
 
         return self._best(most)
@@ -79,6 +89,10 @@ class Instead:
             for profile in plain(profiles_behind(self._family, self._snapshot.flavor(flavor).node_labels)):
                 if size(profile) <= size(self._asked) and self._family.context.is_allowed(profile):
                     yield flavor, profile
+
+    def _by_quota(self, flavor: str, profile: Profile) -> int:
+        tree, name = self._snapshot.quota_tree, self._queue.name
+        return self._within(flavor, profile, lambda resource: tree.room(name, (flavor, resource)).free)
 
     def _within(self, flavor: str, profile: Profile, left: Callable[[str], int]) -> int:
         """How many Pods the quota that is left has room for."""

@@ -45,7 +45,8 @@ class Line:
         """The Workload on which Kueue has written what this one needs."""
         manifest = self.snapshot.items(WORKLOAD_MANIFESTS).get(key)
         twin = manifest and tried_in_its_place(self.snapshot, manifest)
-        return (key[0], name_of(twin)) if twin else key
+        its_key = (key[0], name_of(twin)) if twin else key
+        return its_key if its_key in self.snapshot.items(WORKLOADS) else key
 
     def asks(self, key: Key) -> Workload:
         return self.snapshot.items(WORKLOADS)[self.tried(key)]
@@ -59,6 +60,8 @@ def lines_of(family: Family) -> Iterator[Line]:
     snapshot, local_queues = family.snapshot, family.local_queues or {}
     known = snapshot.known(WORKLOADS)
     keys = [(namespace_of(each), name_of(each)) for each in family.workloads if is_waiting(each)]
+    # The two parts are listed one after the other, so a Workload may have been admitted or deleted in between.
+    keys = [key for key in keys if key in known and known[key].waits_for_gb is not None]
     for key in sorted(keys, key=lambda key: known[key].turn):
         if local := local_queues.get(known[key].local_queue):
             line = Line(snapshot, key, local.cluster_queue)

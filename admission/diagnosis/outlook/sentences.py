@@ -18,6 +18,12 @@ def outlook(family: Family) -> Iterator[str]:
         yield from _instead(family, line)
 
 
+def depends_on_cards(family: Family) -> bool:
+    """Whether what would start now can be told only from what is on the cards. It needs every queue and flavor."""
+    line = next(lines_of(family), None)
+    return bool(line and line.queue and not Instead(family, line, line.queue).is_out_of_quota)
+
+
 def _when(line: Line) -> Iterator[str]:
     whose = " from this namespace" if WORKLOADS in line.snapshot.partial else ""
     yield f"It is number {len(line.ahead) + 1} of {len(line.waiting)} in line{whose}."

@@ -1,5 +1,7 @@
 """The sentences for a trace. The messages are Kueue's own; e2e/test_explain.py has them from Kueue itself."""
 
+from dataclasses import replace
+
 import pytest
 from click.testing import CliRunner
 
@@ -7,6 +9,7 @@ from admission.cli import main
 from admission.desired.node_summaries import node_summary
 from admission.diagnosis.family import family_of
 from admission.explain.story import explain
+from admission.inventory.sources import WORKLOADS
 from tests.support.admit import admit
 from tests.support.doctor import H100, KUEUE, das_node, flavor, queues, stored, target, thing
 from tests.support.gpu_nodes import DRIVER, driver_slices, labelled_node, resource_slice, static_mig
@@ -225,6 +228,15 @@ def in_line(name, minute, priority=0, evicted_by=None):
 
 def test_of_several_workloads_the_place_in_line_is_that_of_the_first_to_go():
     assert "It is number 1 of 2 in line." in told(in_line("old", 1), in_line("urgent", 2, priority=5))
+
+
+@pytest.mark.parametrize("now", [[], [admitted("old")]], ids=["deleted", "admitted"])
+def test_a_workload_that_leaves_the_line_between_two_lists_has_no_place_in_it(now):
+    mine, twin = stored(in_line("old", 1), "vision", JOB), in_line("twin", 0)
+    first, second = target(JOB, LOCAL, mine, twin), target(*now, twin)
+    snapshot = replace(first, parts=first.parts | {WORKLOADS: second.parts[WORKLOADS]})
+    story = "\n".join(explain(family_of(snapshot, JOB)))
+    assert ("It waits for quota" in story, "in line" in story) == (True, False)
 
 
 @pytest.mark.parametrize(("reason", "place"), [("PodsReadyTimeout", 2), ("AdmissionCheck", 2), ("Preempted", 1)])
