@@ -11,7 +11,8 @@ from admission.cluster.reader import Reader
 from admission.controller.reconciler import NOT_INSTALLED, Pass, Ref, Report, version_of
 from admission.controller.rollout import Phase, Rollout
 from admission.desired.found import FOR_BACKEND, is_open, with_allocator, with_kueues_scope
-from admission.inventory.found import FOUND, FOUND_KEY, Found, format_found, parse_found
+from admission.inventory.found import FOUND, FOUND_KEY, Found, parse_found
+from admission.inventory.records import format_record
 from admission.observe.found import as_found, found_in
 from admission.observe.installed import awaits_restart, installed_kueue
 from admission.observe.listing import Listing
@@ -50,9 +51,9 @@ class Finder:
             self._on_found(found)
             return self._rollout.waiting(self.name, phase)
         elif (found := await self._wanted(found, reader, phase)) == parse_found(stored):
-            report = Report(f"has {format_found(found)}")
+            report = Report(f"has {format_record(found)}")
         else:
-            ref, text = Ref(self._stored, self._stored.key), format_found(found)
+            ref, text = Ref(self._stored, self._stored.key), format_record(found)
             report = await cluster.patch(ref, version_of(stored), {"data": {FOUND_KEY: text}}, f"set {text}")
         if stored is None or not report.failed:  # or the webhooks would be for settings that the server does not have
             self._on_found(found)

@@ -86,7 +86,7 @@ class Division:
     def _on_demand(self) -> Counter[str]:
         """What the teams can have of the cards in service that are cut on demand."""
         flavor = self.flavor
-        left = Counter({name: each * flavor.cards for name, each in flavor.per_card.items()}) - flavor.held
+        left = flavor.on_demand - flavor.held
         for name, each in self.scarce.items() if flavor.cards else ():
             with_it = max((count for profile, count in flavor.cards_with.items() if each.of(profile)), default=0)
             is_for_whole_gpus_too = name.startswith(COUNTER) and not name.startswith(SLICED)

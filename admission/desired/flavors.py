@@ -58,13 +58,18 @@ class Flavor:
     nodes: list[Mapping[str, str]] = field(default_factory=list)
     """The labels of each Node that is counted."""
     in_service: frozenset[str] = frozenset()
-    """The names of those that exist."""
+    """The names of the Nodes that are counted, less those that an autoscaler has yet to bring."""
     held: Counter[str] = field(default_factory=Counter)
     """What is not shared out, since other queues hold it."""
     expected: int = 0
     """How many of the Nodes that are counted an autoscaler has yet to bring."""
     stored: StoredFlavor | None = None
     record: FlavorRecord | None = None
+
+    @property
+    def on_demand(self) -> Counter[str]:
+        """The four quotas of all its `cards`."""
+        return Counter({name: each * self.cards for name, each in self.per_card.items()})
 
 
 @dataclass(frozen=True, slots=True)

@@ -73,15 +73,13 @@ def _hold(flavors: list[Flavor], quotas: Mapping[str, Quota], context: Context) 
 
 
 def on_cards(flavor: Flavor, context: Context) -> Counter[str]:
-    """The four quotas of all that it counts."""
-    on_demand = Counter({name: each * flavor.cards for name, each in flavor.per_card.items()})
-    return sum((offer(p.gb, p.compute, context, count) for p, count in flavor.cut.items()), on_demand)
+    """The four quotas of all its cards, with the slices that are cut already."""
+    return sum((offer(p.gb, p.compute, context, count) for p, count in flavor.cut.items()), flavor.on_demand)
 
 
 def _hold_cut_slices(flavor: Flavor, context: Context) -> None:
     """What the cards that are cut on demand cannot cover takes whole slices, the smallest first."""
-    on_demand = on_cards(replace(flavor, cut=Counter()), context)
-    short = Counter({name: flavor.held[name] - on_demand[name] for name in on_cards(flavor, context)})
+    short = Counter({name: flavor.held[name] - flavor.on_demand[name] for name in on_cards(flavor, context)})
     for profile in sorted(flavor.cut, key=lambda profile: (profile.gb, profile.name)):
         each = offer(profile.gb, profile.compute, context)
         count = min(flavor.cut[profile], max(0, *(ceil(short[name] / amount) for name, amount in each.items())))

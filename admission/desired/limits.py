@@ -7,8 +7,8 @@ annotation goes, or when the quota again has room for it.
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
+from admission.desired.quotas import Team
 from admission.desired.shares import divide
-from admission.desired.teams import Team
 from admission.inventory.queues import Groups, StoredQueue
 from admission.inventory.records import Limit
 from admission.inventory.terms import Terms

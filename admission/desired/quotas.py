@@ -7,8 +7,9 @@ The four quotas suppose that a card can be cut in any way. Where that is not so,
 own, which the webhook then counts: a card's counters may allow less, and one that is cut already has only its slices.
 """
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from math import ceil
 
 from admission.desired.division import Division, Quotas
@@ -16,8 +17,9 @@ from admission.desired.flavors import Flavor
 from admission.desired.loads import Load
 from admission.desired.loans import lend_for_reclaiming
 from admission.desired.shares import Stake
-from admission.desired.teams import Team
 from admission.inventory.counters import most_on_a_card
+from admission.inventory.queues import StoredQueue
+from admission.inventory.terms import Terms
 from handlers import Context
 from handlers.gpu.compute import COMPUTE
 from handlers.gpu.profile import Profile, parse_profile
@@ -25,8 +27,25 @@ from handlers.gpu.scarcity import Scarce, Scarcity, scarcest
 from handlers.kube.names import WHOLE_GPU
 
 
+@dataclass(frozen=True, slots=True)
+class Team:
+    terms: Terms
+    queue: StoredQueue | None = None
+    """None if it does not exist yet."""
+    loads: Mapping[str, Load] = field(default_factory=dict)
+    """By flavor."""
+    has_cohort: bool = True
+
+    def load(self, flavor: str) -> Load:
+        return self.loads.get(flavor) or Load()
+
+    def has(self, flavor: str) -> Counter[str]:
+        """Its nominal quota as it is stored."""
+        return self.queue.nominal(flavor) if self.queue else Counter()
+
+
 def scarce_resources(flavors: Sequence[Flavor], context: Context) -> dict[str, Scarcity]:
-    """Those of which some flavor has less than its four quotas would admit."""
+    """The resources of which some flavor has less than its four quotas would admit."""
     found = scarcest(map(_scarce_in, flavors))
     return {name: found[name] for name in sorted(found) if any(map(context.is_allowed, _profiles(found[name])))}
 
@@ -111,9 +130,11 @@ def _could_stop_a_job(had: Quotas, has: Quotas, loads: Mapping[str, Load], resou
 
 def _scarce_in(flavor: Flavor) -> dict[str, Scarcity]:
     """What its cards' counters say, and each profile that only some of its cards can give."""
-    card, scarce = flavor.card, dict(flavor.scarce)
-    for profile in card.profiles if card and (flavor.cards or flavor.cut) else ():
-        if card and (flavor.cut or flavor.cards_with[profile] < flavor.cards):
+    scarce = dict(flavor.scarce)
+    if not (card := flavor.card):
+        return scarce
+    for profile in card.profiles:
+        if flavor.cut or flavor.cards_with[profile] < flavor.cards:
             scarce[profile.nvidia_resource] = Scarcity(most_on_a_card(card, scarce, profile), {profile.name: 1})
     return scarce
 

@@ -8,7 +8,7 @@ from fractions import Fraction
 from admission.desired.flavors import Flavor
 from admission.desired.held import take_off
 from admission.desired.loads import Load, Loads, capacity_of, loads_of
-from admission.desired.teams import Team
+from admission.desired.quotas import Team
 from admission.errors import InputError
 from admission.inventory.flavors import CPU_FLAVOR
 from admission.inventory.queues import StoredQueue, terms_in_force

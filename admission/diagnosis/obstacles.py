@@ -14,7 +14,6 @@ from admission.inventory.pods import Holder
 from admission.inventory.scheduling import read_constraints
 from admission.inventory.snapshot import Snapshot
 from admission.inventory.sources import CLUSTER_QUEUES
-from admission.inventory.states import State
 from admission.output.wording import listed
 from handlers.core.facts import ResourceFlavor
 from handlers.describe import misfits
@@ -30,7 +29,7 @@ def scheduler_says(pod: Json) -> str:
 
 def open_to(pod: Json, inventory: Inventory) -> list[NodeCapacity]:
     """The usable Nodes that its selector, affinity and tolerations allow."""
-    usable = (each for each in inventory.nodes if each.state is State.USABLE or each.stray_taints)
+    usable = (each for each in inventory.nodes if each.takes_pods)
     constraints = read_constraints(pod)
     return [each for each in usable if constraints.allow(each.node)]
 

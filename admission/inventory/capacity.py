@@ -17,7 +17,7 @@ from admission.inventory.node_capacity import NodeCapacity, cards_of, is_driver_
 from admission.inventory.nodes import CPU_ONLY, Node
 from admission.inventory.pools import Pool, pool_of
 from admission.inventory.records import Cards, NodeRecord
-from admission.inventory.states import GRACE, JOINING, Signs, judge
+from admission.inventory.states import GRACE, JOINING, State, judge, shown
 from admission.output.wording import listed
 from handlers import Context, Settings
 from handlers.gpu.cards import merged
@@ -161,18 +161,14 @@ def _may_have_gpus(node: Node, cpu_types: set[str], now: datetime) -> bool:
 
 
 def _judge(found: NodeCapacity, pool: Pool | None, now: datetime, is_offered: bool) -> None:
-    since = found.record.down_since
-    signs = Signs(
-        node=found.node,
-        unknown="" if found.gpus else found.unreadable,
-        lack=_lack(found, is_offered),
-        down_for=now - since if since else None,
-        is_new=found.is_new,
-    )
-    found.state, found.cause = judge(signs)
+    if found.unreadable and not found.gpus:
+        found.state, found.cause = State.UNKNOWN, found.unreadable
+        return
+    down_for = now - since if (since := found.record.down_since) else None
+    found.state, found.cause = judge(found.node, _lack(found, is_offered), down_for, found.is_new)
     if found.counts and pool and (strays := pool.strays_on(found.node)):
-        found.stray_taints = strays
-        found.state, found.cause = judge(replace(signs, stray_taints=strays))
+        found.state, found.stray_taints = State.UNUSABLE, strays
+        found.cause = f"it has the taint {shown(strays)}, which other Nodes of the model lack"
 
 
 def _lack(found: NodeCapacity, is_offered: bool) -> str:

@@ -6,9 +6,9 @@ and the commands all go by `effective`. It is a stored format.
 
 from collections.abc import Iterable
 
-import msgspec
 from msgspec.structs import replace
 
+from admission.inventory.records import Record, read_record
 from admission.inventory.webhooks import Webhooks
 from admission.settings import NO_FILE, SettingsFile
 from handlers import Context, Settings, SettingsError
@@ -19,7 +19,7 @@ from handlers.kube.unstructured import Json, items, text
 FOUND, FOUND_KEY = "slicetoll-found", "found.json"
 
 
-class Found(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
+class Found(Record, frozen=True):
     backend: str = AUTO
     is_provisional: bool = False
     """The cluster has had no allocator yet, so the first to come decides."""
@@ -48,17 +48,10 @@ def is_usable(found: Found) -> bool:
     return True
 
 
-def format_found(found: Found) -> str:
-    return msgspec.json.encode(found, order="deterministic").decode()
-
-
 def parse_found(config_map: Json | None) -> Found:
-    """Nothing, if it cannot be used. The controller then writes it anew."""
-    try:
-        found = msgspec.json.decode(text(config_map, "data", FOUND_KEY), type=Found)
-    except (msgspec.DecodeError, RecursionError):
-        return Found()
-    return found if is_usable(found) else Found()
+    """An empty one if what is stored cannot be used. The controller then writes it anew."""
+    found = read_record(text(config_map, "data", FOUND_KEY), Found)
+    return found if found and is_usable(found) else Found()
 
 
 def registered_backend(configurations: Iterable[Json], namespace: str) -> str:

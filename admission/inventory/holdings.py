@@ -16,12 +16,13 @@ from admission.inventory.devices import Device
 from admission.inventory.node_capacity import NodeCapacity
 from admission.inventory.pods import Holder, Pod
 from handlers import Context
+from handlers.gpu.models import cost
 from handlers.gpu.profile import Profile
 from handlers.kube.objects import name_of, namespace_of
 from handlers.kube.unstructured import Json, items, text
 
 DAS = ""
-"""Stands for the driver in its claims."""
+"""Takes the place of the DRA driver's name in a Claim that was read from DAS."""
 
 
 class Claim(NamedTuple):
@@ -30,9 +31,9 @@ class Claim(NamedTuple):
     namespace: str
     name: str
     consumers: tuple[str, ...]
-    """By UID."""
+    """The UIDs of the Pods that it is reserved for."""
     devices: tuple[tuple[str, str, str], ...]
-    """Each by its driver, pool and name. None until it is allocated."""
+    """Each by its driver, pool and name. Empty until it is allocated."""
     kind: str = "ResourceClaim"
     requests: Requests | None = None
     """None if they cannot be read."""
@@ -43,6 +44,12 @@ class Claim(NamedTuple):
     def user(self) -> str:
         """A claim that Pods share counts for the first. One that none has reserved keeps its devices all the same."""
         return self.consumers[0] if self.consumers else f"{self.namespace}/{self.name}"
+
+    @property
+    def holder(self) -> Holder:
+        """For a hold, the workload that is to get its devices. For any other claim, the claim itself."""
+        record = self.hold.record if self.hold else None
+        return Holder.of(record.title) if record else Holder(self.namespace, self.kind, self.name)
 
 
 class HeldSlice(NamedTuple):
@@ -99,7 +106,7 @@ def allocated_slices(claims: Iterable[Claim], inventory: Inventory, context: Con
         for device in gpu.devices:
             if uid := users.get((gpu.pool, device.name)):
                 profiles = (each.profile for each in gpu.devices if each.profile)
-                if profile := device.profile or max(profiles, key=lambda p: (p.gb, p.compute), default=None):
+                if profile := device.profile or max(profiles, key=cost, default=None):
                     found[uid].append(HeldSlice(profile, node, gpu.name, device))
     return dict(found)
 
@@ -107,7 +114,7 @@ def allocated_slices(claims: Iterable[Claim], inventory: Inventory, context: Con
 def holdings_of(
     pods: Iterable[Pod], claims: Sequence[Claim], allocated: Allocated, inventory: Inventory
 ) -> list[Holding]:
-    """Of the Pods that are on a Node, and of the claims that have devices and no such Pod."""
+    """A Holding for each Pod that is on a Node, and for each device of a claim that has no such Pod."""
     found, placed = [], {pod.uid: pod for pod in pods if pod.node}
     sharing = {claim.user for claim in claims if len(claim.consumers) > 1}
     nodes = {each.node.name: each for each in inventory.nodes}
@@ -116,7 +123,7 @@ def holdings_of(
         if slices := allocated.get(pod.uid) or [HeldSlice(profile) for profile in asked]:
             alone = "" if pod.uid in sharing else pod.uid
             found.append(Holding(pod.holder, pod.node, slices, not pod.is_admitted, pod.is_terminating, alone))
-    holders = {claim.user: Holder(claim.namespace, claim.kind, claim.name) for claim in claims}
+    holders = {claim.user: claim.holder for claim in claims}
     for user in [user for user in allocated if user not in placed]:
         found += [Holding(holders[user], each.node, [each]) for each in allocated[user]]
     return found
@@ -125,20 +132,13 @@ def holdings_of(
 def holds_of(claims: Iterable[Claim], inventory: Inventory, context: Context) -> list[Holding]:
     """The places that the controller keeps for waiting Pods, each under the workload that is to get them."""
     holds = [claim for claim in claims if claim.hold]
-    allocated, found = allocated_slices(holds, inventory, context) if holds else {}, []
-    for claim in holds:
-        if claim.hold and (slices := allocated.get(claim.user)):
-            holder = (
-                Holder.of(claim.hold.record.title)
-                if claim.hold.record
-                else Holder(claim.namespace, claim.kind, claim.name)
-            )
-            found.append(Holding(holder, slices[0].node, slices, is_hold=True))
-    return found
+    allocated = allocated_slices(holds, inventory, context) if holds else {}
+    held = ((claim.holder, allocated[claim.user]) for claim in holds if claim.user in allocated)
+    return [Holding(holder, slices[0].node, slices, is_hold=True) for holder, slices in held]
 
 
 def _behind_the_drivers_back(pod: Pod, node: NodeCapacity | None) -> list[Profile]:
     """Whole cards from a device plugin, on a Node whose cards the DRA driver publishes. Nothing tells which."""
     if not pod.whole or not node or not node.profiles or not node.is_handed_out_twice:
         return []
-    return [max(node.profiles, key=lambda profile: (profile.gb, profile.compute))] * pod.whole
+    return [max(node.profiles, key=cost)] * pod.whole

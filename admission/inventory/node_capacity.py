@@ -20,6 +20,7 @@ from handlers.gpu.profile import Profile, parse_profile
 from handlers.gpu.scarcity import COUNTER, Scarce, scarcest
 from handlers.gpu.whole import DEVICE, RESOURCE, filling
 from handlers.kube.names import NVIDIA_SLICE, WHOLE_GPU
+from handlers.kube.quantity import parse_whole
 
 
 @dataclass(slots=True)
@@ -38,7 +39,7 @@ class NodeCapacity:
     offered: Card | None = None
     """The slices that it has, whatever the settings say, at their published sizes where there are any."""
     scarce: Scarce = field(default_factory=dict)
-    """Of each card that is cut on demand."""
+    """What each card that is cut on demand has less of than the four quotas suppose."""
     is_recalled: bool = False
     """Whether its cards are taken from a record, which has no sizes or places."""
     gpus: Sequence[Gpu] = ()
@@ -77,6 +78,11 @@ class NodeCapacity:
     def counts(self) -> bool:
         return self.state in (State.USABLE, State.BRIEFLY_DOWN)
 
+    @property
+    def takes_pods(self) -> bool:
+        """Whether the scheduler would place a Pod here now, if that tolerates the Node's taints."""
+        return self.state is State.USABLE or bool(self.stray_taints)
+
     def most(self, resource: str) -> int:
         """What its cards hold of one of the four quotas, of a counter, of whole GPUs, or of one profile."""
         if resource.startswith(COUNTER) and (each := self.scarce.get(resource)):
@@ -111,7 +117,7 @@ class NodeCapacity:
         others = node.allocatable.keys() - node.written(ADVERTISED).keys()
         has_slices = any(node.offers(name) for name in others if name.startswith(NVIDIA_SLICE))
         offered = node.offers(WHOLE_GPU) + (1 if has_slices else 0)
-        return bool(published and offered) and published + offered > number(node, COUNT)
+        return bool(published and offered) and published + offered > (parse_whole(node.labels.get(COUNT)) or 0)
 
     @property
     def remarks(self) -> list[str]:
@@ -151,7 +157,7 @@ def read_capacity(node: Node, parts: list[PoolPart], context: Context, serves_wh
 
 
 def cards_of(found: NodeCapacity) -> Cards | None:
-    """For the record. None if it offers nothing."""
+    """What the Node's record is to say of its cards. None if it offers nothing."""
 
     def likeness(gpu: Gpu) -> tuple[str, int, bool, tuple[tuple[str, int], ...]]:
         devices = Counter(device.profile.name if device.profile else "" for device in gpu.usable)
@@ -219,12 +225,8 @@ def _add_published(found: NodeCapacity, gpus: list[Gpu], context: Context, serve
     if serves_whole or gives_claims:
         found.claimable[DEVICE] = len(whole)
     for gpu in gpus if gives_claims else ():
-        if (
-            gpu.is_on_demand
-            and not gpu.can_be_whole
-            and (profile := filling(gpu.slices))
-            and context.is_allowed(profile)
-        ):
+        profile = filling(gpu.slices) if gpu.is_on_demand and not gpu.can_be_whole else None
+        if profile and context.is_allowed(profile):
             found.claimable[profile.name] += 1
     found.whole = max(found.whole, found.claimable.total())
     found.has_both_ways = bool(found.on_demand and found.whole) and (

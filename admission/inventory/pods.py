@@ -2,14 +2,13 @@
 
 import re
 from datetime import datetime
-from functools import lru_cache
 from sys import intern
 from typing import NamedTuple
 
 from admission.inventory.clearings import is_marked_movable
 from admission.inventory.nodes import changed_at, time_of
 from admission.inventory.scheduling import Constraints, read_constraints
-from admission.inventory.workloads import SLICE_NAME
+from admission.inventory.workloads import SLICE_NAME, shared
 from handlers import Context, PodSet, pod_sets
 from handlers.backends.claims import templates_by_claim
 from handlers.gpu.profile import Profile, parse_profile
@@ -94,9 +93,6 @@ class Pod(NamedTuple):
         return self.gone_by is not None
 
 
-_shared = lru_cache(maxsize=4096)(lambda value: value)  # the Pods of a job are much alike
-
-
 def read_pod(pod: Json, context: Context) -> Pod | None:
     """None for one that has ended, or that has nothing to do with Kueue or with GPUs, as most have not."""
     if has_ended(pod):
@@ -109,18 +105,18 @@ def read_pod(pod: Json, context: Context) -> Pod | None:
     names = uid_of(pod), owner, text(annotations, SLICE_NAME), text(annotations, f"{KUEUE}workload")
     return Pod(
         uid=uid_of(pod),
-        holder=_shared(holder_of(pod)),
+        holder=shared(holder_of(pod)),
         names=tuple(filter(None, names)),
         pod_set=intern(text(labels_of(pod), POD_SET)),
         node=intern(text(pod, "spec", "nodeName")),
-        slices=_shared(tuple(slices)),
+        slices=shared(tuple(slices)),
         whole=whole,
-        record=_shared(text(annotations, RECORD)),
-        claim_templates=_shared(tuple(filter(None, templates_by_claim(mapping(pod, "spec")).values()))),
+        record=shared(text(annotations, RECORD)),
+        claim_templates=shared(tuple(filter(None, templates_by_claim(mapping(pod, "spec")).values()))),
         has_claims=has_claims(pod),
         is_admitted=is_admitted(pod),
         claims=_own_claims(pod),
-        labels=_shared(tuple((intern(key), intern(value)) for key, value in labels_of(pod).items())),
+        labels=shared(tuple((intern(key), intern(value)) for key, value in labels_of(pod).items())),
         constraints=read_constraints(pod),
         grace=dig(pod, "spec", "terminationGracePeriodSeconds") or 0,
         gone_by=time_of(text(pod, "metadata", "deletionTimestamp")) if is_being_deleted(pod) else None,
@@ -131,13 +127,10 @@ def read_pod(pod: Json, context: Context) -> Pod | None:
 
 
 def _own_claims(pod: Json) -> tuple[str, ...] | None:
-    made = tuple(
-        filter(None, (text(each, "resourceClaimName") for each in items(pod, "status", "resourceClaimStatuses")))
-    )
-    has_others = len(made) < len(items(pod, "spec", "resourceClaims")) or dig(
-        pod, "status", "extendedResourceClaimStatus"
-    )
-    return None if has_others else made
+    statuses = items(pod, "status", "resourceClaimStatuses")
+    made = tuple(name for each in statuses if (name := text(each, "resourceClaimName")))
+    has_others = len(made) < len(items(pod, "spec", "resourceClaims"))
+    return None if has_others or dig(pod, "status", "extendedResourceClaimStatus") else made
 
 
 def _refusal(pod: Json) -> Refusal:

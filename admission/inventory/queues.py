@@ -146,13 +146,8 @@ class StoredQueue:
 
     def is_unchanged_in(self, other: "StoredQueue") -> bool:
         """Whether the two differ at most in what jobs hold, and in what `join` adds."""
-        return self == replace(
-            other,
-            reserved=self.reserved,
-            controllers=self.controllers,
-            local_queues=self.local_queues,
-            on_loan=self.on_loan,
-        )
+        passing = ("reserved", "controllers", "local_queues", "on_loan")
+        return self == replace(other, **{name: getattr(self, name) for name in passing})
 
 
 def read_queue(queue: Json) -> StoredQueue:

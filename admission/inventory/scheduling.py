@@ -10,7 +10,7 @@ import orjson
 from admission.inventory.kueue_config import requirements_of
 from admission.inventory.nodes import Node
 from admission.inventory.queues import amount_of
-from admission.inventory.workloads import Amounts
+from admission.inventory.workloads import Amounts, shared
 from handlers.kube.objects import has_ended
 from handlers.kube.selectors import NODE_SELECTOR_TERMS, could_select, matches
 from handlers.kube.unstructured import Json, dig, items, mapping, text
@@ -53,7 +53,6 @@ class Budget(NamedTuple):
 
 
 _parsed = lru_cache(maxsize=1024)(orjson.loads)
-_shared = lru_cache(maxsize=4096)(lambda value: value)
 
 
 def read_constraints(pod: Json) -> Constraints:
@@ -71,7 +70,7 @@ def read_constraints(pod: Json) -> Constraints:
     )
     has_volumes = any(each.keys() & {"persistentVolumeClaim", "ephemeral"} for each in items(spec, "volumes"))
     has_more = is_about_others or has_volumes or any(items(term, "matchFields") for term in terms)
-    constraints: Constraints = _shared(Constraints(orjson.dumps(written), is_about_others, has_more))
+    constraints: Constraints = shared(Constraints(orjson.dumps(written), is_about_others, has_more))
     return constraints
 
 
@@ -86,7 +85,7 @@ def read_booking(pod: Json) -> Booking:
         running += _amounts(container, "resources", "requests")
     total = Counter({**(peak | running), **_amounts(spec, "resources", "requests"), "pods": 1})
     requests = () if has_ended(pod) else tuple(sorted((total + _amounts(spec, "overhead")).items()))
-    booking: Booking = _shared(Booking(text(spec, "nodeName"), requests))
+    booking: Booking = shared(Booking(text(spec, "nodeName"), requests))
     return booking
 
 

@@ -1,11 +1,10 @@
 """Whether a Node is in service. Quota, flavors, Node summaries and the commands all go by this one table.
 
-The first rule that gives a cause decides. What someone has said of a Node, by a cordon or a taint, holds at once. What
+The first rule that applies decides. What someone has said of a Node, by a cordon or a taint, holds at once. What
 may pass by itself, such as a restart of the kubelet or the driver, holds only after GRACE, so that it moves no quota.
 """
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable
 from datetime import timedelta
 from enum import Enum
 
@@ -25,78 +24,31 @@ class State(Enum):
     UNKNOWN = "unknown"
 
 
-@dataclass(frozen=True, slots=True)
-class Signs:
-    node: Node
-    unknown: str
-    """Why its cards cannot be read."""
-    lack: str
-    """Why it has nothing to offer."""
-    down_for: timedelta | None
-    """None while it and its driver are up."""
-    is_new: bool
-    stray_taints: frozenset[Taint] = frozenset()
-
-
 def shown(taints: Iterable[Taint]) -> str:
     return listed(map(str, sorted(taints)))
 
 
-def _tainted(meaning: Meaning, says: str) -> Callable[[Signs], str]:
-    def cause(signs: Signs) -> str:
-        taints = signs.node.tainted(meaning)
-        return f"its taint {shown(taints)} says that {says}" if taints else ""
+def judge(node: Node, lack: str, down_for: timedelta | None, is_new: bool) -> tuple[State, str]:
+    """The state of a Node whose cards can be read, with the cause unless it is usable.
 
-    return cause
+    `lack` says why it has nothing to offer. `down_for` is None while it and its driver are up.
+    """
 
+    def tainted(meaning: Meaning, says: str) -> tuple[bool, State, str]:
+        taints = node.tainted(meaning)
+        return bool(taints), State.UNUSABLE, f"its taint {shown(taints)} says that {says}" if taints else ""
 
-def _being_deleted(signs: Signs) -> str:
-    return "it is being deleted" if signs.node.is_being_deleted else ""
-
-
-def _cordoned(signs: Signs) -> str:
-    return "it is cordoned" if signs.node.is_cordoned else ""
-
-
-def _long_down(signs: Signs) -> str:
-    trouble = signs.node.trouble
-    return trouble.cause if trouble and signs.down_for is not None and signs.down_for >= GRACE else ""
-
-
-def _just_joined(signs: Signs) -> str:
-    return "it has just joined, and may have GPUs that are not published yet" if signs.is_new else ""
-
-
-def _set_apart(signs: Signs) -> str:
-    taints = signs.stray_taints
-    return f"it has the taint {shown(taints)}, which other Nodes of the model lack" if taints else ""
-
-
-def _briefly_down(signs: Signs) -> str:
-    if signs.down_for is None:
-        return ""
-    cause = signs.node.trouble.cause if signs.node.trouble else "its driver does not offer its cards"
-    return f"{cause} for the moment"
-
-
-_RULES: tuple[tuple[Callable[[Signs], str], State], ...] = (
-    (lambda signs: signs.unknown, State.UNKNOWN),
-    (_tainted(Meaning.LEAVING, "an autoscaler is removing it"), State.UNUSABLE),
-    (_being_deleted, State.UNUSABLE),
-    (_cordoned, State.UNUSABLE),
-    (_tainted(Meaning.SICK, "it is sick"), State.UNUSABLE),
-    (_tainted(Meaning.STARTING, "it is not ready yet"), State.UNUSABLE),
-    (_long_down, State.UNUSABLE),
-    (lambda signs: signs.lack, State.UNUSABLE),
-    (_just_joined, State.UNUSABLE),
-    (_set_apart, State.UNUSABLE),
-    (_briefly_down, State.BRIEFLY_DOWN),
-)
-
-
-def judge(signs: Signs) -> tuple[State, str]:
-    """With the cause, unless it is usable."""
-    for rule, state in _RULES:
-        if cause := rule(signs):
-            return state, cause
-    return State.USABLE, ""
+    trouble = node.trouble.cause if node.trouble else "its driver does not offer its cards"
+    is_long_down = bool(node.trouble) and down_for is not None and down_for >= GRACE
+    rules = (
+        tainted(Meaning.LEAVING, "an autoscaler is removing it"),
+        (node.is_being_deleted, State.UNUSABLE, "it is being deleted"),
+        (node.is_cordoned, State.UNUSABLE, "it is cordoned"),
+        tainted(Meaning.SICK, "it is sick"),
+        tainted(Meaning.STARTING, "it is not ready yet"),
+        (is_long_down, State.UNUSABLE, trouble),
+        (bool(lack), State.UNUSABLE, lack),
+        (is_new, State.UNUSABLE, "it has just joined, and may have GPUs that are not published yet"),
+        (down_for is not None, State.BRIEFLY_DOWN, f"{trouble} for the moment"),
+    )
+    return next(((state, cause) for applies, state, cause in rules if applies), (State.USABLE, ""))

@@ -12,7 +12,7 @@ from admission.inventory.clearings import is_marked_movable
 from admission.inventory.queues import amount_of
 from handlers import Context
 from handlers.backends.placeholders import placeholders_in
-from handlers.core.template.arithmetic import peak
+from handlers.core.template.arithmetic import held_gb
 from handlers.core.template.template import Template
 from handlers.kube.names import AWAITS_QUEUE, HOLDS, KUEUE, MULTIKUEUE_ORIGIN, WHOLE_GPU
 from handlers.kube.objects import condition, controller_of, is_being_deleted, is_true, labels_of, name_of, uid_of
@@ -116,7 +116,8 @@ class Workload(NamedTuple):
         return self.priority if self.own_priority is None else min(self.priority, self.own_priority)
 
 
-_shared = lru_cache(maxsize=4096)(lambda value: value)  # most Workloads ask for the same
+shared = lru_cache(maxsize=4096)(lambda value: value)
+"""Gives the first value that was equal to its argument. Workloads and Pods are much alike, so that saves memory."""
 
 
 def read_workload(workload: Json, context: Context) -> Workload:
@@ -150,18 +151,18 @@ def read_workload(workload: Json, context: Context) -> Workload:
         evicted_at=text(condition(workload, "Evicted"), "lastTransitionTime"),
         created=intern(text(workload, "metadata", "creationTimestamp")),
         is_marked_movable=any(map(is_marked_movable, (workload, *templates))),
-        placeholders=_shared(tuple(name for each in templates for name in placeholders_in(mapping(each, "spec")))),
+        placeholders=shared(tuple(name for each in templates for name in placeholders_in(mapping(each, "spec")))),
         cluster_queue="" if is_over else intern(text(workload, "status", "admission", "clusterQueue")),
         time_limit=limit and limit - (dig(workload, "status", "accumulatedPastExecutionTimeSeconds") or 0),
         reserved_at=text(reserved, "lastTransitionTime"),
         admitted_at=text(condition(workload, "Admitted"), "lastTransitionTime") if is_admitted else "",
-        assignments=() if is_over else _shared(tuple(_assignments(workload))),
+        assignments=() if is_over else shared(tuple(_assignments(workload))),
         turn=turn_of(workload),
         waits_for_gb=_requested(workload, pod_sets, context.settings.quota_resource) if waits else None,
         is_dropped=waits and (requeued.get("status"), requeued.get("reason")) == ("False", "Preempted"),
         was_tried=bool(items(workload, "status", "resourceRequests")),
-        needs=_shared(_needs(workload)) if shortages else (),
-        short_in=_shared(frozenset(flavor for _, flavor, _ in shortages)),
+        needs=shared(_needs(workload)) if shortages else (),
+        short_in=shared(frozenset(flavor for _, flavor, _ in shortages)),
         is_counted_by_us=is_counted,
         awaits_queue=any(AWAITS_QUEUE in mapping(each.pod_spec, "overhead") for each in pod_sets),
         selects_nodes=is_counted and any(map(_selects_nodes, pod_sets)),
@@ -239,11 +240,7 @@ def _requested(workload: Json, pod_sets: list[Template], resource: str) -> int:
     if needs := _needs(workload):
         return dict(needs).get(resource, 0)
     total = 0
-    for pod_set in pod_sets:
-        amounts = {}
-        for container in pod_set.containers:
-            limits, requests = (mapping(container.cursor.data, "resources", key) for key in ("limits", "requests"))
-            amounts[container.name] = parse_whole((limits | requests).get(resource)) or 0
-        overhead = parse_whole(dig(pod_set.pod_spec, "overhead", resource)) or 0
-        total += (peak(pod_set.containers, amounts) + overhead) * (pod_set.count or 0)
+    for each in pod_sets:
+        overhead = parse_whole(dig(each.pod_spec, "overhead", resource)) or 0
+        total += (held_gb(each, resource) + overhead) * (each.count or 0)
     return total

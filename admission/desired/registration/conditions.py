@@ -83,7 +83,7 @@ def _of_templates(kind: Kind, settings: Settings, kueue_namespace: str, in_scope
     if settings.unqueued != "allow":
         is_our_business = any_of([is_our_business, _has_slices(kind, settings, "object")])
     is_not_kueues = any_of([f"!({_is_kueue(kueue_namespace)})", *_restores_ours(kind)])
-    changed = [*map(_differs, [_LABELS, _ANNOTATIONS, ("spec",)]), _APPLYING]
+    changed = [*map(differs_at, [_LABELS, _ANNOTATIONS, ("spec",)]), _APPLYING]
     if _is_typed(kind):
         changed.append(_BY_HELM)
     return [is_our_business, _is_new_or(is_not_kueues, any_of(changed))]
@@ -91,7 +91,7 @@ def _of_templates(kind: Kind, settings: Settings, kueue_namespace: str, in_scope
 
 def _of_workloads(kind: Kind, settings: Settings) -> list[str]:
     """Kueue's finalizers, and turning a Workload on or off, never wait for us."""
-    changed = map(_differs, [("spec", "podSets"), ("spec", "queueName"), _LABELS, _ANNOTATIONS])
+    changed = map(differs_at, [("spec", "podSets"), ("spec", "queueName"), _LABELS, _ANNOTATIONS])
     spec = ("spec", "podSets", "*", "template", "spec")
     names = [settings.quota_resource, WHOLE_GPU] if settings.gpus.charge_whole else [settings.quota_resource]
     resources = (*spec, _CONTAINER_LISTS, "*", "resources", ("limits", "requests"), tuple(names))
@@ -104,7 +104,7 @@ def _of_workloads(kind: Kind, settings: Settings) -> list[str]:
     is_prebuilt = f"{is_users} && {_any_value(kind, 'object', resources[:-1], names_slices)}"
     needs_placeholders = f"{_CREATE} && {_names_claims(kind, 'object', spec, PLACEHOLDER)}"
     is_waiting = any_of(
-        ["!oldObject.?status.?admission.hasValue()", f"{_differs(('spec', 'podSets'))} && {is_prebuilt}"]
+        ["!oldObject.?status.?admission.hasValue()", f"{differs_at(('spec', 'podSets'))} && {is_prebuilt}"]
     )
     is_no_workers_copy = any_of([f"!{select('object', (*_LABELS, MULTIKUEUE_ORIGIN))}.hasValue()", needs_placeholders])
     has_slices = [
@@ -121,7 +121,7 @@ def _is_elastic_copy() -> str:
     """A MultiKueue worker's Workload that is new or being resized, and has not been let shrink yet."""
     origin = select("object", (*_LABELS, MULTIKUEUE_ORIGIN))
     elastic, replaces = (select("object", (*_ANNOTATIONS, name)) for name in (ELASTIC, REPLACEMENT_FOR))
-    is_due = _is_new_or(_differs(("spec", "podSets")))
+    is_due = _is_new_or(differs_at(("spec", "podSets")))
     return all_of([f"{origin}.hasValue()", f"{elastic}.orValue('') == 'true'", f"!{replaces}.hasValue()", is_due])
 
 
@@ -136,7 +136,7 @@ def _of_pods(kind: Kind, settings: Settings) -> list[str]:
         _has_slices(kind, settings, "object", zeros_count),
         f"oldObject != null && {_has_slices(kind, settings, 'oldObject', zeros_count)}",
     ]
-    return [any_of(has_slices), _is_new_or(any_of([*map(_differs, owned), _APPLYING]))]
+    return [any_of(has_slices), _is_new_or(any_of([*map(differs_at, owned), _APPLYING]))]
 
 
 def _on_create(kind: Kind, settings: Settings, in_scope: bool) -> str:
@@ -158,7 +158,7 @@ def _on_update(kind: Kind, settings: Settings, in_scope: bool) -> str:
     # A child, or a Job that lost its label, keeps its charge.
     terms = [_any_value(kind, "oldObject", pattern) for pattern in _annotation_patterns(kind)]
     if not terms and kind.parts:  # too irregular to look into
-        terms.append(_differs(("spec",)))
+        terms.append(differs_at(("spec",)))
     if in_scope and kind.stage != "unqueued":
         managed = "true" if settings.manage_jobs_without_queue_name else any_of(map(_queued, _BOTH))
         if not kind.suspend and not kind.managed_by:  # no rule but the charge applies
@@ -260,10 +260,6 @@ def _annotation_patterns(kind: Kind) -> list[Pattern]:
 
 def _queued(root: str) -> str:
     return f"{select(root, (*_LABELS, QUEUE))}.orValue('') != ''"
-
-
-def _differs(keys: Keys) -> str:
-    return f"{select('object', keys)} != {select('oldObject', keys)}"
 
 
 def _is_typed(kind: Kind) -> bool:

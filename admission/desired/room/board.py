@@ -16,7 +16,6 @@ from admission.inventory.room import Held, NodeUse, use_of
 from admission.inventory.scheduling import Constraints
 from admission.inventory.snapshot import Key, Snapshot
 from admission.inventory.sources import BOOKINGS, RESOURCE_CLAIMS
-from admission.inventory.states import State
 from admission.inventory.workloads import Amounts
 from handlers.gpu.profile import Profile
 
@@ -24,7 +23,7 @@ from handlers.gpu.profile import Profile
 class Board:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
-        usable = [each for each in snapshot.cards.nodes if each.state is State.USABLE or each.stray_taints]
+        usable = [each for each in snapshot.cards.nodes if each.takes_pods]
         self.uses = use_of(usable, snapshot.holdings)
         self._nodes = {each.node.name: each.node for each in snapshot.inventory.nodes}
         self._suiting: dict[Constraints, frozenset[str]] = {}

@@ -22,7 +22,6 @@ from admission.inventory.gauges import gauge_of
 from admission.inventory.holdings import Claim
 from admission.inventory.snapshot import Snapshot
 from admission.inventory.sources import NODES, RESOURCE_CLAIMS, WORKLOADS
-from admission.inventory.states import State
 
 SETTLING = timedelta(seconds=2)
 """The scheduler may have picked a device just before it saw the hold. By now, it has written that down."""
@@ -140,7 +139,7 @@ class Clearing:
             for each in slices:
                 if (each.node, each.gpu) in devices and each.device and not is_gone(user):
                     devices[each.node, each.gpu].append(each.device.name)
-        usable = (each for each in self.snapshot.inventory.nodes if each.state is State.USABLE or each.stray_taints)
+        usable = (each for each in self.snapshot.inventory.nodes if each.takes_pods)
         gpus = {(each.node.name, gpu.name): gpu for each in usable for gpu in each.gpus}
         for key, names in devices.items():
             if key not in gpus or not {*wanted[key]} <= {device.name for device in gpus[key].usable}:

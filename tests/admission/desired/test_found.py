@@ -5,8 +5,9 @@ import pytest
 from admission.desired.found import with_kueues_scope
 from admission.desired.registration.multikueue import EXPECTED, is_needed
 from admission.desired.registration.webhooks import configuration
-from admission.inventory.found import FOUND_KEY, Found, effective, format_found, parse_found, registered_backend
+from admission.inventory.found import FOUND_KEY, Found, effective, parse_found, registered_backend
 from admission.inventory.kueue_config import KueueConfig
+from admission.inventory.records import format_record
 from admission.settings import parse_settings_file
 from handlers import Context, Settings
 from tests.support.workloads import MULTIKUEUE
@@ -26,7 +27,7 @@ NOW = datetime(2026, 1, 1, tzinfo=UTC)
     ],
 )
 def test_what_is_found_stands_in_for_what_is_not_given(file, expected):
-    settings = effective(parse_settings_file(file), parse_found({"data": {FOUND_KEY: format_found(FOUND)}}))
+    settings = effective(parse_settings_file(file), parse_found({"data": {FOUND_KEY: format_record(FOUND)}}))
     requirements = settings.managed_namespace_selector.requirements
     assert (settings.backend, settings.manage_jobs_without_queue_name, len(requirements)) == expected
 

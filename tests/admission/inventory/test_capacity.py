@@ -60,6 +60,12 @@ def test_every_set_of_profiles_that_a_card_can_hold_fits(gib, eighths):
     assert sum(names) <= card_gb(gib) < gib + 8
 
 
+def test_a_count_of_cards_that_is_no_number_does_not_hide_a_device_plugin_beside_the_driver():
+    node = labelled_node("n", H100, count="two", offers={"nvidia.com/gpu": "2"})
+    (found,) = target(node, *driver_slices("n", 2), backend="dra").inventory.nodes
+    assert found.is_handed_out_twice
+
+
 def test_overlapping_placements_and_the_whole_card_count_once():
     cards = [resource_slice(partitions(i), [counter_set(i)], of=2) for i in range(2)]
     assert offered(*cards) == 160
