@@ -50,10 +50,6 @@ def load_settings_file(path: Path | None) -> SettingsFile:
         raise InputError(f"{printable(str(path))}:{fault}") from None
 
 
-def parse_settings(text: str) -> Settings:
-    return parse_settings_file(text).settings
-
-
 def parse_settings_file(text: str) -> SettingsFile:
     documents = [(node, kubectl_yaml.construct(node, _refuse)) for node in kubectl_yaml.compose(text)]
     documents = [(node, value) for node, value in documents if value is not None]

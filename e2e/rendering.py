@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from admission.commands import manifests
 from admission.desired.registration.webhooks import configuration
-from admission.settings import parse_settings
+from admission.settings import parse_settings_file
 from e2e.harness import tool
 from handlers import Context
 
@@ -36,7 +36,7 @@ def chart(namespace="gpu", cluster=None, **values):
 
 
 def webhooks_for(settings, namespace="gpu", kueue_namespace="kueue-system"):
-    context = Context(parse_settings(yaml.safe_dump(settings, sort_keys=False)))
+    context = Context(parse_settings_file(yaml.safe_dump(settings, sort_keys=False)).settings)
     return configuration(context, namespace=namespace, kueue_namespace=kueue_namespace)
 
 

@@ -13,7 +13,7 @@ import pytest
 import yaml
 
 from admission.desired.registration.multikueue import without_multikueue
-from admission.settings import parse_settings
+from admission.settings import parse_settings_file
 from e2e.harness import ApiError, eventually, tool
 from e2e.harness.controller import controller_of, is_ready
 from e2e.harness.pki import write_certificate
@@ -67,7 +67,7 @@ class Site:
         """The webhooks for these settings as they are stored and trusted, and no others."""
         webhooks = webhooks_for(settings, self.namespace)["webhooks"]
         if name == KEPT:  # with no allocator here, an install is for DRA unless an earlier one was for DAS
-            context = Context(parse_settings(yaml.safe_dump({"backend": self.backend} | settings)))
+            context = Context(parse_settings_file(yaml.safe_dump({"backend": self.backend} | settings)).settings)
             webhooks = without_multikueue(context, KEPT, self.namespace, "kueue-system")["webhooks"]
         for webhook in webhooks:
             webhook.setdefault("objectSelector", {})

@@ -12,7 +12,7 @@ from admission.errors import InputError
 from admission.preview import formats, render
 from admission.preview.simulation import Simulation
 from admission.server import wire
-from admission.settings import parse_settings
+from admission.settings import parse_settings_file
 from handlers import Context, Settings, StaticFacts, review
 from handlers.core.request.das_annotation import parse_das_profiles
 from handlers.core.request.record import format_record, parse_record
@@ -88,7 +88,7 @@ def check_manifests(data):
 
 def check_settings(data):
     with suppress(Fault):
-        assert isinstance(parse_settings(manifests.decode(data)), Settings)
+        assert isinstance(parse_settings_file(manifests.decode(data)).settings, Settings)
 
 
 def reviews():

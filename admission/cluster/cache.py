@@ -117,7 +117,7 @@ class Cluster:
             yield self
 
     async def _watch_quotas(self) -> None:
-        """Only once a request can have several prices, since a queue's status changes with every job."""
+        """A queue's status changes with every job, so this begins only once a request can have several prices."""
         await self._has_prices.wait()
         self._quotas = WatchedQuotas(self._api)
         await asyncio.gather(*(reflector.run() for reflector in self._quotas.reflectors))

@@ -85,7 +85,7 @@ def _read_pinned(workload: Json) -> _Pinned:
 
 
 class WatchedQuotas:
-    """For the webhook. Cohorts that it may not read are taken to have no quota and no parent."""
+    """The quotas as the webhook sees them. Cohorts that it may not read are taken to have no quota and no parent."""
 
     def __init__(self, api: Api) -> None:
         self._queues = Reflector(api, QUEUE_QUOTA, self._forget)

@@ -55,7 +55,7 @@ class Finder:
         else:
             ref, text = Ref(self._stored, self._stored.key), format_record(found)
             report = await cluster.patch(ref, version_of(stored), {"data": {FOUND_KEY: text}}, f"set {text}")
-        if stored is None or not report.failed:  # or the webhooks would be for settings that the server does not have
+        if stored is None or not report.failed:  # the server has only what is stored, and the webhooks must match
             self._on_found(found)
         return {f"configmap/{FOUND}": report}
 

@@ -93,9 +93,9 @@ class TeamQuotas:
         for changes in rounds:
             await asyncio.gather(*map(write, changes))
             # A queue that has changed may change everyone's quota, and one that has not lost leaves nothing to gain.
-            if any(reports[each.queue.subject].failed and _moves(each)[0] for each in changes):
-                break
-            if any(report.outdated for report in reports.values()):
+            failed = (each for each in changes if reports[each.queue.subject].failed)
+            has_kept_too_much = any(amount < 0 for each in failed for amount in _differences(each))
+            if has_kept_too_much or any(report.outdated for report in reports.values()):
                 break
         for change in (each for changes in rounds for each in changes if each.queue.subject in reports):
             await _tell(cluster, change, reports[change.queue.subject])
@@ -129,20 +129,19 @@ class TeamQuotas:
 def _in_rounds(changes: list[_Change], shared: Sharing) -> list[list[_Change]]:
     rounds: dict[tuple[bool, bool], list[_Change]] = defaultdict(list)
     for change in changes:
-        gains = _moves(change)[1]
+        gains = any(each > 0 for each in _differences(change))
         is_waiting = any(load.waiting for load in shared.teams[change.queue.name].loads.values())
         rounds[gains, gains and is_waiting].append(change)
     return [rounds[key] for key in sorted(rounds)]
 
 
-def _moves(change: _Change) -> tuple[bool, bool]:
-    """Whether it loses any quota, and whether it gains any."""
+def _differences(change: _Change) -> list[int]:
+    """What it gains of each resource in each flavor. A loss is negative."""
     had, has = (
         {(flavor, name): q.nominal for group in groups for flavor, quotas in group for name, q in quotas.items()}
         for groups in (change.queue.groups, change.allotment.quotas)
     )
-    differences = [has.get(key, 0) - had.get(key, 0) for key in had.keys() | has.keys()]
-    return any(each < 0 for each in differences), any(each > 0 for each in differences)
+    return [has.get(key, 0) - had.get(key, 0) for key in had.keys() | has.keys()]
 
 
 async def _tell(cluster: Pass, change: _Change, report: Report) -> None:

@@ -52,7 +52,7 @@ class Simulation:
 
     def _decide(self, obj: Json, old: Json | None, context: Context, home: str) -> Decision:
         decision = decide(obj, old, context, home)
-        if not self._knows_queues:  # which is not to say that they are missing
+        if not self._knows_queues:  # an input without queues does not show that the cluster has none
             decision.warnings = [warning for warning in decision.warnings if not warning.endswith(WAITS)]
         return decision
 
@@ -109,16 +109,16 @@ class Simulation:
 
     def _follow(self, outcome: Outcome, home: str) -> None:
         """Review the children down to the Pods, which are given the slices and may yet be refused."""
-        workload = outcome.after
-        if job := children.scheduled_job(workload):
-            child = self._create(Document(job, outcome.origin), home)
-            outcome.children.append(("each Job", child))
-            if not child.decision.allowed:
+        parent = outcome
+        if job := children.scheduled_job(outcome.after):
+            parent = self._create(Document(job, outcome.origin), home)
+            outcome.children.append(("each Job", parent))
+            if not parent.decision.allowed:
                 return
-            workload = child.after
+        workload = parent.after
         queued = is_queued(workload, self._context, home)
         outcome.charges = [Charge(each, queue_of(workload), queued) for each in pod_sets(workload, self._context)]
-        outcome.decision.warnings += malformed_counts(workload, self._context)
+        parent.decision.warnings += malformed_counts(workload, self._context)
         if queued and any(each.pod_set.memory.keys() & each.pod_set.fallbacks.keys() for each in outcome.charges):
             outcome.notes.append("this is the price on the cheapest GPU model; on another it pays for its fallback")
         if self._context.settings.mode == "audit":

@@ -5,10 +5,9 @@ import logging
 from collections.abc import Callable
 from contextlib import AsyncExitStack, aclosing
 from datetime import UTC, datetime
-from pathlib import Path
 
 from admission.cluster.cache import Cluster
-from admission.cluster.client import Api, ApiError, connect, path
+from admission.cluster.client import Api, ApiError, path
 from admission.cluster.reader import Reader
 from admission.desired.registration.multikueue import EXPECTED, holds_back
 from admission.errors import Unavailable
@@ -58,10 +57,3 @@ class Connection:
             remedy = "see that deployment/slicetoll-controller runs, and create the AdmissionCheck again"
             return Decision(refusals=[Refusal(Reason.NOT_ROUTED, "spec.controllerName", cause, remedy)])
         return Decision()
-
-
-async def open_connection(
-    kubeconfig: Path | None, file: SettingsFile, on_cluster: Callable[[Cluster], object], stack: AsyncExitStack
-) -> Connection:
-    """Never waits for the API server. Raises InputError for unusable credentials."""
-    return Connection(await stack.enter_async_context(connect(kubeconfig)), file, on_cluster)

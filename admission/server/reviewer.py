@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 
 class ReviewFacts:
-    """The facts of one review: what it has fetched, however long ago, and else what all reviews share."""
+    """The facts of one review. What it has fetched holds for as long as it lasts, and the rest is shared."""
 
     def __init__(self, shared: Facts) -> None:
         self._shared = shared
@@ -66,11 +66,13 @@ class Reviewer:
         return self._cluster.context if self._cluster else self._context
 
     async def connect(self, kubeconfig: Path | None, stack: AsyncExitStack) -> "Connection":
-        """Reviews wait until it is being followed. Raises InputError for unusable credentials."""
-        module = await asyncio.to_thread(import_module, "admission.server.connection")
-        connection: Connection = await module.open_connection(kubeconfig, self._file, self._use, stack)
-        self._connection = connection
-        return connection
+        """Reviews wait until the caller runs its `follow`. Raises InputError for unusable credentials."""
+        await asyncio.to_thread(import_module, "admission.server.connection")  # probes are answered meanwhile
+        from admission.cluster.client import connect
+        from admission.server.connection import Connection
+
+        self._connection = Connection(await stack.enter_async_context(connect(kubeconfig)), self._file, self._use)
+        return self._connection
 
     def ages(self) -> dict[str, float]:
         return self._cluster.ages() if self._cluster else {}

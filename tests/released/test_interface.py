@@ -12,7 +12,7 @@ import yaml
 import handlers
 from admission.cli import main
 from admission.server import metrics
-from admission.settings import parse_settings
+from admission.settings import parse_settings_file
 
 HERE = Path(__file__).parent
 RELEASED = yaml.safe_load((HERE / "interface.yaml").read_text())
@@ -30,9 +30,9 @@ def test_every_setting_is_still_read_and_settings_can_still_be_hashed():
     def within(released, now):
         return all(within(v, now[k]) for k, v in released.items()) if isinstance(released, dict) else released == now
 
-    settings = parse_settings(yaml.safe_dump(RELEASED["settings"]))
+    settings = parse_settings_file(yaml.safe_dump(RELEASED["settings"])).settings
     assert within(RELEASED["settings"], msgspec.json.decode(msgspec.json.encode(settings)))
-    assert settings in {parse_settings(yaml.safe_dump(RELEASED["settings"]))}
+    assert settings in {parse_settings_file(yaml.safe_dump(RELEASED["settings"])).settings}
 
 
 @pytest.mark.parametrize(("name", "parts"), RELEASED["exports"].items())

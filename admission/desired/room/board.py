@@ -30,7 +30,7 @@ class Board:
         self._free: dict[str, Counter[str]] = {}
 
     def claims_of(self, key: Key, pod: Pod) -> list[Claim] | None:
-        """None unless each is the Pod's own, and can be read."""
+        """The Pod's claims. None if one of them is shared, missing or unreadable."""
         claims = [self.snapshot.items(RESOURCE_CLAIMS).get((key[0], name)) for name in pod.claims or ()]
         readable = [each for each in claims if each and each.requests is not None]
         return readable if pod.claims is not None and len(readable) == len(claims) else None
@@ -76,7 +76,7 @@ def _is_schedulable(node: Node) -> bool:
 
 
 def cards_of(uses: Iterable[NodeUse], occupant: Callable[[Held], Occupant]) -> Mapping[str, Sequence[Card]]:
-    """By Node, those on which it can be told what fits. A card has one hold at most, so one that has it is left out."""
+    """By Node, the cards whose free places are known. One that has a hold is left out, since it cannot have two."""
     return {
         use.capacity.node.name: [
             Card(use.capacity.node.name, card.gpu, [(occupant(h), h.slice.device) for h in card.held if h.slice.device])

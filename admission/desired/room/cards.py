@@ -85,7 +85,7 @@ def loss_of(moved: Iterable[Occupant], preempted: Iterable[Occupant]) -> Loss:
 
 
 def least_loss(ended: Ended) -> Loss:
-    """If all that may move find a place."""
+    """The loss if all that may move find a place."""
     return loss_of((each for each in ended if each.may_move), (each for each in ended if not each.may_move))
 
 

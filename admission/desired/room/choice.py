@@ -25,7 +25,7 @@ def is_on(snapshot: Snapshot) -> bool:
 
 
 def flavors_of(waiter: Admitted, gb: str) -> set[str]:
-    """Those of the pod sets that wait."""
+    """The flavors that give GB to its pod sets that have a Pod without a Node."""
     pod_sets = {pod.pod_set for pod in waiter.pods.values() if not pod.node}
     return {
         each.flavor for each in waiter.workload.assignments if each.pod_set in pod_sets and gb in dict(each.amounts)
@@ -33,7 +33,7 @@ def flavors_of(waiter: Admitted, gb: str) -> set[str]:
 
 
 def choose(snapshot: Snapshot, waiter: Admitted) -> list[HoldRecord]:
-    """One for each card. None if no permitted choice frees a place for each waiting Pod, or nobody is in the way."""
+    """A hold for each card. Empty if nobody is in the way, or no permitted choice gives each waiting Pod a place."""
     board, flavors = board_of(snapshot), flavors_of(waiter, snapshot.settings.quota_resource)
     has_failed = stop_key(failure_title(title_of(waiter))) in lately_stopped(snapshot)
     if has_failed or not flavors or not (pods := waiting_pods(board, waiter)):
@@ -60,13 +60,10 @@ def choose(snapshot: Snapshot, waiter: Admitted) -> list[HoldRecord]:
             until = max(until, snapshot.now + timedelta(seconds=max(pod.grace for pod in each.pods.values())))
         else:
             until = max(until, victims.leaving[occupant].gone_by or until)
-    decided = [
-        waiter.workload.uid,
-        sorted([card.node, card.gpu.name, p.device] for card in places for p in places[card]),
-    ]
+    devices = sorted([card.node, card.gpu.name, place.device] for card in places for place in places[card])
     return [
         HoldRecord(
-            id=content_hash(decided, 12),
+            id=content_hash([waiter.workload.uid, devices], 12),
             namespace=waiter.key[0],
             workload=waiter.key[1],
             uid=waiter.workload.uid,
@@ -86,7 +83,7 @@ def choose(snapshot: Snapshot, waiter: Admitted) -> list[HoldRecord]:
 
 
 def failure_title(title: str) -> str:
-    """Noted like a stop, when a workload was given its places and did not start. Nobody more is stopped for it then."""
+    """What is noted on a Node when a workload got its places and did not start, so that nobody more stops for it."""
     return f"for {title}"
 
 

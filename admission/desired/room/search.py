@@ -22,10 +22,10 @@ _FUEL = 30_000
 """The ways that one search may look at. Going over a Node again costs ten."""
 _TRIES = 4_000
 """The devices that it may try for one Pod, over all the Nodes."""
-_MOST_MIXES, _MOST_SUBSETS = 16, 64
-"""Of one Pod's fallbacks, and of the workloads that could move."""
-
-
+_MOST_MIXES = 16
+"""The combinations of one Pod's fallbacks that are tried."""
+_MOST_SUBSETS = 64
+"""The choices of who moves, rather than is preempted, that are tried."""
 _ORDER = attrgetter("loss", "rank")
 
 
@@ -38,7 +38,7 @@ class Way(NamedTuple):
     rank: int
     """0 for its first choices."""
     loss: Loss
-    """At the least."""
+    """What it loses if all that may move find a place."""
 
 
 class Found(NamedTuple):
@@ -158,7 +158,7 @@ class Search:
         return sorted(ways, key=_ORDER)
 
     def _ways_on(self, node: str, requests: Requests, state: _State, may_end: bool) -> Iterator[Way]:
-        """Each with only those that it ends beside the state's."""
+        """The `ended` of each Way leaves out those that have ended in `state` already."""
         taken: dict[Card, int] = {}
         for spot in (spot for _, way in state.placed if way.node == node for spot in way.spots):
             taken[spot.card] = taken.get(spot.card, 0) + spot.card.gauge.takes[spot.device.name]

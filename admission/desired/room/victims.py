@@ -30,11 +30,12 @@ OVERDUE = timedelta(minutes=1)
 def title_of(each: Admitted) -> str:
     """As in "Job vision/train". The Pods of a Deployment have a Workload each, and one title."""
     holders = sorted(str(pod.holder) for pod in each.pods.values())
-    return holders[0] if holders else "{1} {0}/{2}".format(each.key[0], *each.workload.owner)
+    kind, name = each.workload.owner
+    return holders[0] if holders else f"{kind} {each.key[0]}/{name}"
 
 
 def lately_stopped(snapshot: Snapshot) -> set[str]:
-    """By `stop_key`."""
+    """The `stop_key` of each workload that is not to be stopped again yet."""
     records = (each.node.stopped for each in snapshot.inventory.nodes)
     return {key for record in records for key, time in record.items() if snapshot.now - time < RESPITE}
 
@@ -164,7 +165,7 @@ class Victims:
         return {each.name for each in cohort if self._is_borrowing(each, ())}
 
     def _is_borrowing(self, queue: StoredQueue, but_for: Iterable[Admitted]) -> bool:
-        """In what the cards give. Borrowed CPUs take no place on a card."""
+        """Only GB and compute count, since borrowed CPUs take no place on a card."""
         gone = [assignment for each in but_for for assignment in each.workload.assignments]
         for flavor in self._flavors:
             load = loads_of(self._snapshot).get(queue.name, {}).get(flavor)
@@ -181,7 +182,7 @@ class Victims:
         return is_own or any(self._is_borrowing(self._snapshot.queues[name], each) for each in others)
 
     def _keeps_its_floor(self, name: str, victims: list[Admitted]) -> bool:
-        """By what runs. A team's own waiting job makes up for what it stops."""
+        """Whether the GB that the team has running stay at its `min`. Its own waiting job counts as running."""
         queue = self._snapshot.queues[name]
         terms = terms_in_force(queue) if queue.is_followed else None
         for flavor in self._flavors:

@@ -36,7 +36,7 @@ def due_at(waiter: Admitted) -> datetime | None:
 
 
 def waiting_pods(board: Board, waiter: Admitted) -> list[WaitingPod]:
-    """All of them, or none if a place on a card would not let each one start."""
+    """Its Pods without a Node. Empty if a place on a card would not be enough for one of them to start."""
     unplaced = {key: pod for key, pod in waiter.pods.items() if not pod.node and not pod.is_terminating}
     found = []
     for key, pod in unplaced.items():

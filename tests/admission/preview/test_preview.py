@@ -124,6 +124,9 @@ def test_a_quoted_parallelism_is_named_as_the_cause_of_an_unknown_count(preview)
     result = preview([make("Job", parallelism="2")], "-o", "table")
     assert rows(result)[0][3] == "?"
     assert "warning: spec.parallelism is '2', which is not a count; write a whole number, with no" in result.stderr
+    scheduled = make("Job", parallelism="2")
+    cron = {"apiVersion": "batch/v1", "kind": "CronJob", "metadata": {"name": "c"}, "spec": {"jobTemplate": scheduled}}
+    assert "warning: each Job: spec.parallelism is '2'" in preview([cron], "-o", "table").stderr
 
 
 @pytest.mark.parametrize("kind", CASES)

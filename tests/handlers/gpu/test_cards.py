@@ -3,7 +3,7 @@
 import pytest
 
 from admission.documents.kubectl_yaml import Fault
-from admission.settings import parse_settings
+from admission.settings import parse_settings_file
 from handlers import Context, Settings
 from handlers.core.settings import Gpus
 from handlers.gpu.cards import CARDS, GIB
@@ -12,7 +12,7 @@ from tests.support.workloads import kueue_charge, make, template
 
 
 def models(table, more=""):
-    return Context(parse_settings(f"gpus:\n  models:\n    Mine: {table}\n{more}")).models
+    return Context(parse_settings_file(f"gpus:\n  models:\n    Mine: {table}\n{more}").settings).models
 
 
 @pytest.mark.parametrize("name", CARDS)
