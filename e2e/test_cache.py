@@ -285,7 +285,7 @@ async def test_the_client_patches_lists_and_passes_warnings_on(cluster, namespac
         maps = client.path("v1", "configmaps", namespace)
         made = await api.create(maps, {"metadata": {"name": "a", "labels": {"ours": ""}}, "dada": {}})
         await api.patch(f"{maps}/a", {"data": {"merged": "1"}})
-        await api.patch(f"{maps}/a", [{"op": "add", "path": "/data/added", "value": "2"}])
+        await api.patch(f"{maps}/a", {"data": {"added": "2"}})
         await api.patch(f"{maps}/a", {"data": None}, dry_run=True)
         listed = [(item["kind"], item["data"]) async for item in api.list(maps, labelSelector="ours")]
         assert await api.get(f"{maps}/b") is None

@@ -28,6 +28,7 @@ from handlers.kube.unstructured import Json, dig, items, mapping, text
 TIMEOUT = 30.0
 _LEAST_LIMIT = 1.0  # a try with less time would only hide why the others failed
 _LONGEST_RETRY_AFTER = 60  # the API server asks for 32 s at most, and a proxy must not end a watch for good
+_APPLY, _MERGE = "application/apply-patch+yaml", "application/merge-patch+json"
 PAGE = 500
 _SMALL_PAGES = {"resourceslices": 50, "nodes": 100}  # of tens of kilobytes each, and ten times that once parsed
 FROM_WATCH_CACHE = {"resourceVersion": "1", "resourceVersionMatch": "NotOlderThan"}
@@ -164,8 +165,8 @@ class Api:
     async def create(self, path: str, obj: Json, dry_run: bool = False) -> Reply:
         return await self.request("POST", path, obj, **_writing(dry_run))
 
-    async def patch(self, path: str, patch: Json | Sequence[Json], dry_run: bool = False) -> Reply:
-        """A map is a merge patch, a list is a JSON patch."""
+    async def patch(self, path: str, patch: Json, dry_run: bool = False) -> Reply:
+        """A merge patch."""
         return await self.request("PATCH", path, patch, **_writing(dry_run))
 
     async def apply(self, path: str, obj: Json, dry_run: bool = False) -> Reply:
@@ -236,7 +237,9 @@ class Api:
             raise ApiError(0, f"no usable answer from {self.host}: {error}") from error
 
     async def _send(self, method: str, path: str, body: object, query: dict[str, str]) -> aiohttp.ClientResponse:
-        content_type = _patch_type(body) if method == "PATCH" else "application/json"
+        content_type = "application/json"
+        if method == "PATCH":
+            content_type = _APPLY if isinstance(body, _Applied) else _MERGE
         headers = {"Accept": "application/json", "Content-Type": content_type, "User-Agent": "slicetoll"}
         if token := await self._credentials.get_api_key_with_prefix("BearerToken"):
             headers["Authorization"] = token.strip()
@@ -255,12 +258,6 @@ class Api:
 
 def _continued(query: dict[str, str], token: str) -> dict[str, str]:
     return {key: value for key, value in query.items() if key not in FROM_WATCH_CACHE} | {"continue": token}
-
-
-def _patch_type(body: object) -> str:
-    if isinstance(body, _Applied):
-        return "application/apply-patch+yaml"
-    return f"application/{'merge' if isinstance(body, dict) else 'json'}-patch+json"
 
 
 def _writing(dry_run: bool) -> dict[str, str]:
