@@ -73,9 +73,8 @@ def settings_yaml(found: Capacity, context: Context, given: Json) -> str:
         spelt_out["managedNamespaceSelector"] = {"matchExpressions": requirements}
     gpus = mapping(given, "gpus") | {"models": {**found.models, **mapping(given, "gpus", "models")}}
     # Once its model is listed, a card with MIG off would bring GB that slices could be admitted to.
-    is_apart = (
-        not context.listed and not context.backend.uses_claims and not any(f.has_both_ways for f in found.flavors)
-    )
+    has_both_ways = any(each.has_both_ways for each in found.flavors)
+    is_apart = not context.listed and not context.backend.uses_claims and not has_both_ways
     if is_apart and any(f.cards and f.allocatable[WHOLE_GPU] for f in found.flavors):
         gpus.setdefault("chargeWhole", False)
     kept = {key: value for key, value in given.items() if value is not None and key != "backend"}

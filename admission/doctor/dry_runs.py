@@ -26,7 +26,7 @@ _SMALLEST = Profile("1g.5gb", 5)
 
 
 async def version(snapshot: Snapshot, reader: Reader, namespace: str) -> AsyncIterator[Finding]:
-    """It has nothing to say where no server answers: `charge` tells why."""
+    """Whether the server has this command's version. If no server answers, the check `dry-run` says why."""
     probe = _job({_smallest(snapshot).nvidia_resource: "1"})
     try:
         admitted = await _dry_run(reader, namespace, "jobs", probe)
@@ -48,7 +48,7 @@ def _smallest(snapshot: Snapshot) -> Profile:
 
 
 async def charge(snapshot: Snapshot, reader: Reader, namespace: str) -> AsyncIterator[Finding]:
-    """A Pod as well as a Job: only a Pod needs the server's right to make templates."""
+    """Whether a Job and a Pod with a slice are charged. Only the Pod needs the server's right to make templates."""
     if namespace in snapshot.settings.exempt_namespaces or not is_in_scope(snapshot, namespace):
         queued = sorted(each for each, _ in snapshot.items(LOCAL_QUEUES) if manages(snapshot, each))
         such_as = f", such as {queued[0]}" if queued else ""
@@ -132,7 +132,7 @@ async def prioritized_list(snapshot: Snapshot, reader: Reader, namespace: str) -
 
 
 async def elastic_gate(snapshot: Snapshot, reader: Reader, namespace: str) -> AsyncIterator[Finding]:
-    """We leave alone a Job that has the annotation already, so a scheduling gate on it can only be Kueue's."""
+    """Whether Kueue gates an elastic Job. The webhook leaves this probe alone, so a gate on it is Kueue's."""
     wanted = snapshot.settings.resize.auto_elastic
     probe = _job({})
     probe["metadata"]["annotations"] = {ELASTIC: "true"}

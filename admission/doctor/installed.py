@@ -19,13 +19,13 @@ _WITHOUT_IT = "what Kueue manages and counts is not checked"
 
 
 async def settings(reader: Reader, given: SettingsFile | None) -> tuple[Settings, Finding]:
-    file, origin = (given, ok("from --config")) if given else await _file(reader)
+    file, origin = (given, ok("from --config")) if given else await _installed_file(reader)
     with suppress(ApiError):  # the check `registration` needs the same rights, and says what is lacking
         return await effective_settings(reader, file), origin
     return file.settings, origin
 
 
-async def _file(reader: Reader) -> tuple[SettingsFile, Finding]:
+async def _installed_file(reader: Reader) -> tuple[SettingsFile, Finding]:
     try:
         found = await installed_settings(reader)
     except ApiError as error:
@@ -53,9 +53,8 @@ async def kueue(reader: Reader) -> tuple[KueueConfig | None, Finding]:
             "install slicetoll with its Helm chart, not with `make install`, and give it these values:",
             snippet={"kueueNamespace": config.namespace},
         )
-    return config, ok(
-        f"from {where}, which OpenShift's Kueue operator writes" if config.by_operator else f"from {where}"
-    )
+    writer = ", which OpenShift's Kueue operator writes" if config.by_operator else ""
+    return config, ok(f"from {where}{writer}")
 
 
 async def controller(snapshot: Snapshot, reader: Reader, _namespace: str) -> AsyncIterator[Finding]:

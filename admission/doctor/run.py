@@ -81,9 +81,8 @@ async def _list_setup(api: Api, given: SettingsFile | None) -> tuple[Listing, Fi
     settings, origin = await installed.settings(reader, given)
     listing = Listing(reader, settings, tolerated=(ApiError,))
     listing.kueue, kueues_origin = await installed.kueue(reader)
-    backend = (
-        await listing.add(*_SETUP, sources.DAEMON_SETS, *map(sources.manifests_of, UNKNOWN_TO_KUEUE))
-    ).context.backend
+    snapshot = await listing.add(*_SETUP, sources.DAEMON_SETS, *map(sources.manifests_of, UNKNOWN_TO_KUEUE))
+    backend = snapshot.context.backend
     if backend.uses_claims:
         await listing.add(sources.POLICIES, sources.POLICY_BINDINGS)
     if (required := backend.required_class) and required.kind == sources.RUNTIME_CLASSES.kind:

@@ -23,9 +23,8 @@ def as_table(teams: Sequence[TeamUsage]) -> Iterator[Table | Text]:
     table = Table(*columns, box=None, pad_edge=False)
     for team in teams:
         has_several = len({row.cluster_queue for row in team.flavors}) > 1
-        rows = [_cells(row, has_several, bounds) for row in team.flavors] or [
-            [Text("-"), *[Text()] * (len(headers) - 3)]
-        ]
+        no_flavor = [Text("-"), *[Text()] * (len(headers) - 3)]
+        rows = [_cells(row, has_several, bounds) for row in team.flavors] or [no_flavor]
         for name, cells, waiting in zip_longest([Text(team.namespace)], rows, [_waiting(team)]):
             table.add_row(name, *cells or (), waiting)
     yield table
@@ -33,9 +32,8 @@ def as_table(teams: Sequence[TeamUsage]) -> Iterator[Table | Text]:
         yield Text("* Other teams use this ClusterQueue too. Its quota, and what it borrows, are theirs as well.")
     for team in teams:
         if stranded := sum(row.stranded for row in team.flavors):
-            yield Text(
-                f"Of {team.namespace}'s quota, {stranded} GB is held on Nodes that are out of service.", "yellow"
-            )
+            told = f"Of {team.namespace}'s quota, {stranded} GB is held on Nodes that are out of service."
+            yield Text(told, "yellow")
         if (outside := team.outside_queues) and outside.pods:
             held = f"{outside.gb} GB and {counted(outside.compute, 'compute unit')} in {counted(outside.pods, 'Pod')}"
             yield Text(f"Outside any queue, {team.namespace} holds {held}.", "yellow")

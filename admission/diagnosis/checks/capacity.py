@@ -95,7 +95,7 @@ class _Given(NamedTuple):
 
 
 def _own_quotas(snapshot: Snapshot) -> list[_Given]:
-    """Those that stand for this cluster's cards, less what is stranded on Nodes that are out of service."""
+    """The quotas that stand for this cluster's cards, less what is stranded on Nodes that are out of service."""
     used = [(queue, flavor) for queue in snapshot.queues.values() for flavor in queue.quotas]
     # A Cohort's quota is of the same kind as that of the queues which borrow it.
     remote = {flavor for _, flavor in used} - {flavor for queue, flavor in used if not queue.runs_elsewhere(flavor)}

@@ -25,13 +25,14 @@ from handlers.kube.selectors import matches
 from handlers.kube.unstructured import Json, items
 
 _NEW = "any new namespace"
+_KUEUES_ALONE = "managed by Kueue alone, so queued jobs are not charged"
+_OURS_ALONE = "managed by slicetoll alone, so labelled jobs escape quota"
 
 
 def devices(snapshot: Snapshot) -> Iterator[Finding]:
     """Whether Kueue lets queued Pods ask for their devices."""
-    backend, kueue = snapshot.context.backend, snapshot.kueue
-    if kueue and backend.device_prefix:
-        yield _gating(snapshot, kueue, backend.device_prefix)
+    if snapshot.kueue and (prefix := snapshot.context.backend.device_prefix):
+        yield _gating(snapshot, snapshot.kueue, prefix)
 
 
 def queues_pods(kueue: KueueConfig) -> bool:
@@ -94,16 +95,12 @@ def _namespaces(snapshot: Snapshot, kueue: KueueConfig) -> Iterator[Finding]:
     named = [name for r in (*ours, *kueue.requirements) if r["key"] == NAMESPACE_NAME for name in items(r, "values")]
     existing = namespace_labels(snapshot)
     namespaces: dict[str, Json] = existing | {name: {} for name in (*named, _NEW) if name not in existing}
-    only: dict[bool, list[str]] = {True: [], False: []}
+    differing: dict[str, list[str]] = {_KUEUES_ALONE: [], _OURS_ALONE: []}
     for name, labels in namespaces.items():
         labels = labels | {NAMESPACE_NAME: name}
-        if name not in unreviewed(snapshot) and (by_kueue := kueue.selects(labels)) != matches(labels, ours):
-            only[by_kueue].append(str(name))
-    effects = {
-        True: "managed by Kueue alone, so queued jobs are not charged",
-        False: "managed by slicetoll alone, so labelled jobs escape quota",
-    }
-    if details := [f"{listed(names, 10)}: {effects[by_kueue]}" for by_kueue, names in only.items() if names]:
+        if name not in unreviewed(snapshot) and kueue.selects(labels) != matches(labels, ours):
+            differing[_KUEUES_ALONE if kueue.selects(labels) else _OURS_ALONE].append(str(name))
+    if details := [f"{listed(names, 10)}: {effect}" for effect, names in differing.items() if names]:
         yield fault(
             "Kueue and slicetoll manage different namespaces",
             "set Kueue's selector in slicetoll's settings, and install again:",

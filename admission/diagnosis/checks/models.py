@@ -88,7 +88,7 @@ def flavors(snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _model(snapshot: Snapshot, queue: StoredQueue, flavor: StoredFlavor) -> Iterator[Finding]:
-    """Kueue reads a Workload's affinity only for the labels that its flavors have."""
+    """Whether the flavor names a known model. Kueue ignores a Workload's affinity for a label that no flavor has."""
     label, known = snapshot.settings.gpus.node_label, sorted(snapshot.context.models)
     is_mixed = len(snapshot.context.listed) > 1 or len(flavor.models or ()) > 1
     if snapshot.context.listed and label in flavor.node_labels and flavor.node_labels[label] not in known:

@@ -55,7 +55,7 @@ def nodes(snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def summaries(snapshot: Snapshot) -> Iterator[Finding]:
-    """A flavor without one rules nothing out, and the check `controller` says whether one is to come."""
+    """Whether each flavor's summary of its Nodes is current. A flavor that has none holds no job back."""
     flavors = [each for each in snapshot.all(FLAVORS) if read_summary(each.summary)]
     if stale := [f.name for f in flavors if read_summary(f.summary) != summary_now(snapshot, f.node_labels)]:
         yield fault(

@@ -83,14 +83,9 @@ def rules(snapshot: Snapshot) -> Iterator[Finding]:
             for field in fields
         }
 
-    wrong = _listed(
-        {
-            "missing": [name for name in wanted if name not in stored],
-            "not in the settings": [name for name in stored if name not in wanted],
-            "other path": [name for name in both if not _route(stored[name]).endswith(_route(wanted[name]))],
-            **differing(ESSENTIAL),
-        }
-    )
+    missing, extra = [n for n in wanted if n not in stored], [n for n in stored if n not in wanted]
+    misrouted = [name for name in both if not _route(stored[name]).endswith(_route(wanted[name]))]
+    wrong = _listed({"missing": missing, "not in the settings": extra, "other path": misrouted, **differing(ESSENTIAL)})
     tuned = _listed(differing(_TUNABLE))
     ours = name_of(found.ours[-1])
     remedy = _to_write_out(found, ours)
@@ -122,7 +117,7 @@ def _is_kept(configuration: Json) -> bool:
 
 
 def _to_write_out(found: Webhooks, name: str) -> str:
-    """For the same server as now. Printed with other flags, the webhooks would fail closed on a missing Service."""
+    """The remedy that registers the same server anew. With other flags, the webhooks would name a missing Service."""
     stored, url = found.ours[-1], urlsplit(text(found.webhooks[0], "clientConfig", "url"))
     flags = f"--name {name} --namespace {found.namespace} --kueue-namespace {found.kueue_namespace}"
     if url.netloc:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from admission.desired.sharing import Sharing, sharing, unknown_names
+from admission.desired.sharing import sharing, unknown_names
 from admission.desired.shortfalls import shortfalls
 from admission.diagnosis.findings import Finding, ok, warning
 from admission.inventory.flavors import MAX_NODES, MOST_NODES
@@ -17,19 +17,13 @@ def shares(snapshot: Snapshot) -> Iterator[Finding]:
         if queue.annotations and SHARE not in queue.annotations:
             summary = f"{queue.kind} {queue.name} has no {SHARE}, so {listed(queue.annotations)} does nothing"
             yield warning(summary, "give a ClusterQueue a share as well, or write its limits into its quota")
-    if snapshot.followed:
-        shared = sharing(snapshot)
-        findings = [*_unusable_annotations(snapshot, shared)]
-        findings += [warning(*each) for each in shortfalls(shared, snapshot.context)]
-        yield from findings or [
-            ok(f"the cards give {counted(len(snapshot.followed), 'team')} what their annotations ask")
-        ]
-
-
-def _unusable_annotations(snapshot: Snapshot, shared: Sharing) -> Iterator[Finding]:
-    for name, _, note in unknown_names(shared):
-        yield warning(f"ClusterQueue {name}: {note}", "correct the annotation, unless such Nodes come and go")
+    if not snapshot.followed:
+        return
+    shared, correct = sharing(snapshot), "correct the annotation, unless such Nodes come and go"
+    findings = [warning(f"ClusterQueue {name}: {note}", correct) for name, _, note in unknown_names(shared)]
     for flavor in snapshot.inventory.flavors:
         if flavor.bad_max_nodes is not None:
             summary = f"flavor {flavor.name} has {MAX_NODES}: {quoted(flavor.bad_max_nodes)}, which does nothing"
-            yield warning(summary, f"write a whole number up to {MOST_NODES}")
+            findings.append(warning(summary, f"write a whole number up to {MOST_NODES}"))
+    findings += [warning(*each) for each in shortfalls(shared, snapshot.context)]
+    yield from findings or [ok(f"the cards give {counted(len(snapshot.followed), 'team')} what their annotations ask")]

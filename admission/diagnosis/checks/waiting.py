@@ -48,7 +48,7 @@ def _pods(snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _workloads(snapshot: Snapshot) -> Iterator[Finding]:
-    """A job that its user got wrong is no fault of the cluster."""
+    """The Workloads with slices that wait for something other than quota that is in use."""
     stuck = [each for each in snapshot.all(WORKLOAD_MANIFESTS) if is_waiting(each) and not waits_for_others(each)]
     for alike in held_alike([each for each in stuck if _is_old(snapshot, each, "QuotaReserved")]):
         jobs = [next(iter(owners_in(snapshot).parents(each)), each) for each in alike]

@@ -95,7 +95,7 @@ def _other_settings(obj: Json, context: Context) -> str:
 
 
 def counts(snapshot: Snapshot) -> Iterator[Finding]:
-    """The controller has a waiting Workload counted again when its ClusterQueue, the Nodes or the settings change."""
+    """Whether the webhook would now count a waiting Workload otherwise. The controller should have seen to that."""
     waiting = [
         each for each in snapshot.all(WORKLOAD_MANIFESTS) if is_yet_to_reserve(each) and not is_exempt(snapshot, each)
     ]

@@ -73,7 +73,7 @@ class Instead:
         return self._best(most) if self._queue.is_sure_of_its_own else []
 
     def _best(self, most: Callable[[str, Profile], int]) -> list[Option]:
-        """The largest slice of all with its number of Pods, and then the largest for as many Pods as can be had."""
+        """The option with the largest slice, and the one with the most Pods. `most` counts the Pods that fit."""
         pods: Counter[Profile] = Counter()
         for flavor, profile in self._offers():
             pods[profile] = max(pods[profile], min(most(flavor, profile), self._pods))

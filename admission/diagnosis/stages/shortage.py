@@ -87,7 +87,7 @@ def of(family: Family, workload: Json) -> Finding | None:
 
 
 def _short_now(family: Family, workload: Json, target: str, flavors: set[str]) -> list[Shortage]:
-    """Kueue's message is from its last try, and can stop at the first resource that is short."""
+    """What it lacks in these flavors now, or nothing if that is not known. Kueue's message may be old, or partial."""
     if not family.snapshot.has(CLUSTER_QUEUES) or not (queue := family.snapshot.queues.get(target)):
         return []
     asked = [mapping(each, "resources") for each in items(workload, "status", "resourceRequests")]
@@ -103,7 +103,7 @@ def _short_now(family: Family, workload: Json, target: str, flavors: set[str]) -
 
 
 def _is_runtimes(family: Family, workload: Json, resource: str) -> bool:
-    """A slice that is left in the containers of a TrainJob's Workload. One of our caps would be in its overhead."""
+    """Whether a TrainJob's runtime put this slice in a container. The webhook's own counts are in the overhead."""
     specs = (dig(each, "template", "spec") for each in items(workload, "spec", "podSets"))
     containers = (each for spec in specs for key in ("initContainers", "containers") for each in items(spec, key))
     is_asked = any(resource in mapping(each, "resources", "limits") for each in containers)

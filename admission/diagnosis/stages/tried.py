@@ -14,7 +14,7 @@ from handlers.kube.unstructured import Json, dig, items, mapping, text
 
 
 def held_alike(workloads: Iterable[Json]) -> list[list[Json]]:
-    """Those that are in the same state too."""
+    """In groups that ask for the same and are in the same state."""
     found: dict[object, list[Json]] = defaultdict(list)
     for each in workloads:
         state = is_active(each), is_true(each, "Evicted"), bool(dig(each, "status", "admission"))
@@ -31,7 +31,7 @@ def tried_in_its_place(snapshot: Snapshot, workload: Json) -> Json | None:
 
 @lru_cache(maxsize=1)
 def _first_tried(snapshot: Snapshot) -> dict[bytes, Json]:
-    """By shape."""
+    """Of each shape, the first in turn on which Kueue has written its reasons."""
     waiting = filter(is_waiting, snapshot.known(WORKLOAD_MANIFESTS).values())
     tried = [each for each in waiting if "couldn't assign flavors" in text(condition(each, "QuotaReserved"), "message")]
     return {_shape(each): each for each in sorted(tried, key=turn_of, reverse=True)}

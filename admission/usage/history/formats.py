@@ -14,6 +14,7 @@ from admission.usage.history.use import Gap, Use
 from admission.usage.history.waste import Waste
 
 _MOST_GAPS = 8
+_NAMES = ("team", "model", "namespace", "workload")
 
 
 class History(msgspec.Struct):
@@ -39,9 +40,6 @@ def as_csv(history: History) -> str:
     return page.getvalue()
 
 
-_NAMES = ("team", "model", "namespace", "workload")
-
-
 def _as_text(name: str) -> str:
     """A spreadsheet takes `=A1` for a formula, and `007` or `1e5` for a number."""
     return printable(name if name[:1].isalpha() else f"'{name}")
@@ -59,17 +57,15 @@ def as_tables(history: History) -> Iterator[Table | Text]:
             yield Text(f"  and {len(more)} more, which -o json lists", "yellow")
     if history.waste:
         yield Text()
-        wasted = (
-            (
-                *(f"{w.namespace}/{w.workload}", w.profile, w.fits or "-"),
-                *(w.hours, w.idle_hours, w.peak_mib, w.idle_gb_hours, w.oversize_gb_hours),
-            )
-            for w in history.waste
-        )
         numbers = ("HOURS", "IDLE", "PEAK MiB", "GB-HOURS IDLE", "GB-HOURS TOO LARGE")
-        yield _table(("WORKLOAD", "HELD", "WOULD FIT"), numbers, wasted)
+        yield _table(("WORKLOAD", "HELD", "WOULD FIT"), numbers, map(_waste_row, history.waste))
     elif history.waste is not None:
         yield Text("No workload left its slice idle, or would have fitted a smaller one.")
+
+
+def _waste_row(each: Waste) -> Sequence[str | float | None]:
+    names = f"{each.namespace}/{each.workload}", each.profile, each.fits or "-"
+    return *names, each.hours, each.idle_hours, each.peak_mib, each.idle_gb_hours, each.oversize_gb_hours
 
 
 def _table(names: Sequence[str], numbers: Sequence[str], rows: Iterable[Sequence[str | float | None]]) -> Table:
