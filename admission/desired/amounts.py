@@ -13,7 +13,7 @@ _FINE_ENOUGH = 8
 
 
 def divide_evenly(name: str, total: int, shares: Mapping[str, int | Fraction]) -> Counter[str]:
-    """In the largest unit that is fine enough."""
+    """Divide a resource by shares, in the largest unit that is fine enough, so that the parts are round numbers."""
     sizes = (size for size in _units(name).values() if total % size == 0)
     unit = next((size for size in sizes if total // size >= _FINE_ENOUGH * len(shares)), 1)
     return Counter({team: part * unit for team, part in divide(total // unit, shares).items()})

@@ -24,7 +24,7 @@ Groups = Mapping[str, Sequence[NodeCapacity]]
 
 
 def flavor_records(groups: Groups, stored: Mapping[str, StoredFlavor | None]) -> dict[str, FlavorRecord]:
-    """By model."""
+    """What the flavor of each model is to remember of its largest Node."""
     records, with_cards = {}, _models_with_cards(groups)
     for model, flavor in stored.items():
         nodes, record = groups.get(model, ()), flavor.last_node if flavor else None

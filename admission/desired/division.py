@@ -111,7 +111,7 @@ class Division:
         return deal(self.gb, resources, stakes)
 
     def _in_slices(self, stakes: Mapping[str, Stake], quotas: Quotas, profile: Profile) -> dict[str, Stake]:
-        """For slices that are cut already. Each profile begins with another team, or one would win every tie."""
+        """The stakes, counted in slices of one profile. Each profile begins with another team, to spread the ties."""
         teams = deque(sorted(stakes))
         teams.rotate(-profile.compute)
         return {

@@ -40,7 +40,7 @@ class Flavor:
     """Empty for Nodes without GPUs."""
     card: Card | None = None
     cards: int = 0
-    """Those that are cut on demand, and those that are handed out whole and charged for."""
+    """How many cards are cut on demand, or are handed out whole and charged for."""
     per_card: Counter[str] = field(default_factory=Counter)
     """The four quotas of each of those."""
     cards_with: Counter[Profile] = field(default_factory=Counter)
@@ -114,7 +114,7 @@ def capacity(inventory: Inventory, context: Context) -> Capacity:
 def _by_model(
     inventory: Inventory, models: dict[str, CardSetting], remarks: list[tuple[Node, str]]
 ) -> dict[str, list[NodeCapacity]]:
-    """In service or not, the oldest first, so that a new Node never displaces another. It adds to `models`."""
+    """Each model's Nodes, the oldest first so that a new one displaces none. It adds to `models` and `remarks`."""
     groups: dict[str, list[NodeCapacity]] = defaultdict(list)
     for each in sorted(inventory.nodes, key=lambda each: each.node.created):
         node = each.node

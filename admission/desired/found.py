@@ -47,6 +47,6 @@ def with_kueues_scope(found: Found, kueue: KueueConfig, spared: Collection[str])
 
 
 def _only_excludes(requirement: Json, spared: Collection[str]) -> bool:
-    """As Kueue's default does. It would change nothing here, and each requirement costs a webhook for every kind."""
+    """Whether it only excludes namespaces that we spare anyway. Each requirement costs a webhook for every kind."""
     by_name = requirement["key"] == NAMESPACE_NAME and requirement["operator"] == "NotIn"
     return by_name and all(name in spared for name in requirement["values"])

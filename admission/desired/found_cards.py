@@ -7,7 +7,7 @@ from handlers.core.found_cards import Models, all_models
 
 
 def found_cards(inventory: Inventory, labels: Mapping[str, str], stored: Models | None) -> Models | None:
-    """For a flavor with these `labels`. None while nothing tells which slices its Nodes have, if any.
+    """The models of a flavor with these `labels`. None while nothing tells which slices its Nodes have, if any.
 
     A model stays when its last Node goes, since an autoscaler may bring another.
     """

@@ -15,7 +15,7 @@ _MOST_VALUES = 8
 
 
 def gpu_nodes(inventory: Inventory, labels: Mapping[str, str], stored: Sequence[GpuNodes]) -> tuple[GpuNodes, ...]:
-    """For a flavor with these `labels`. Nothing for one that has never had a Node with GPUs."""
+    """The groups of Nodes with GPUs for a flavor with these `labels`. Empty if it has never had such a Node."""
     alike: dict[tuple[bool, str], list[NodeCapacity]] = defaultdict(list)
     for each in inventory.nodes:
         if each.has_gpus:

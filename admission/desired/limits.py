@@ -43,7 +43,7 @@ def apply_caps(
 
 
 def asked_for(terms: Terms, flavor: str, quota: Counter[str], profiles: Iterable[Profile], gb: str) -> Limits:
-    """By the annotations, for this nominal quota."""
+    """The limits that a team's annotations ask for in one flavor, given its nominal quota there."""
     _, _, most, lend = terms.of(flavor)
     limits: Limits = {}
     if most is not None:
@@ -69,7 +69,7 @@ def limits_in(groups: Groups) -> Limits:
 
 
 def given_limits(queue: StoredQueue, terms: Terms, gb: str) -> Limits:
-    """Those that someone else has written, whether or not they are in the queue now."""
+    """The limits that someone else has written, whether or not they are in the queue now."""
     stored, quotas = limits_in(queue.groups), queue.quotas
     if queue.record:
         ours, given = from_record(queue.record.limits), from_record(queue.record.given_limits)

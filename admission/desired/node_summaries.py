@@ -9,7 +9,7 @@ from handlers.gpu.scarcity import COUNTER, scarcest
 
 
 def node_summary(inventory: Inventory, labels: Mapping[str, str], quota_resource: str) -> str:
-    """Of the Nodes that quota counts. If none has slices it is empty, and rules nothing out: some may yet come."""
+    """Sum up the Nodes that quota counts. If none has slices, the summary is empty and so rules nothing out."""
     nodes = [each for each in inventory.serving(labels) if each.amounts]
     if not all(each.profiles or each.card for each in nodes):
         return ""  # nothing tells which profiles they have

@@ -48,7 +48,7 @@ class Allotment(NamedTuple):
     quotas: Groups
     """The same, as it will be read back."""
     given_limits: Limits
-    """Those that someone wrote, in force or not."""
+    """The limits that someone else wrote, in force or not."""
 
 
 def kueue_objects(shared: Sharing, wanted: Wanted, context: Context) -> list[Json]:
@@ -122,7 +122,7 @@ def _flavor_quotas(flavor: str, quota: Counter[str], covered: list[str], limits:
 
 
 def _counted_devices(flavors: Sequence[Flavor], excluded: tuple[str, ...], context: Context) -> list[Profile]:
-    """Where Kueue builds a Workload from a Pod, it sees the devices that the Pod requests."""
+    """The profiles whose DAS resources need a quota, since Kueue sees those when it builds a Workload from a Pod."""
     if context.backend.uses_claims:
         return []
     profiles = {profile for flavor in flavors if flavor.card for profile in flavor.card.profiles}

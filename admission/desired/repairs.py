@@ -46,7 +46,7 @@ def priorities(
 
 
 def dropped(workloads: Mapping[Key, Workload], pods: Mapping[Key, Pod]) -> list[Key]:
-    """Those with slices whose Pod still waits."""
+    """The Workloads with slices that Kueue will not queue again, though their Pod still waits."""
     found = []
     for key, each in workloads.items():
         pod = pods.get((key[0], each.owner[1])) if each.is_dropped and each.waits_for_gb else None
@@ -58,7 +58,7 @@ def dropped(workloads: Mapping[Key, Workload], pods: Mapping[Key, Pod]) -> list[
 def to_requeue(
     running: Sequence[Admitted], loads: Loads, queues: Sequence[StoredQueue], teams: Collection[str], now: datetime
 ) -> dict[Key, str]:
-    """Each with the flavor in which its cohort holds more than it has. Borrowers go first, then the least urgent."""
+    """The Workloads to requeue, each with its overdrawn flavor. Borrowers go first, then the least urgent."""
     books = _Books(queues, loads)
     if not books.is_overdrawn:
         return {}

@@ -30,7 +30,7 @@ class Stake(NamedTuple):
     """It gets more than this only when no other team can take it."""
 
     def in_units(self, has: int, at_least: Callable[[int], int], at_most: Callable[[int], int]) -> "Stake":
-        """In another unit, of which it holds `has`. The functions convert what it lacks, and what it may yet get."""
+        """The stake in another unit, of which it holds `has`. `at_least` converts floors, and `at_most` ceilings."""
         kept, floor = (has + at_least(max(0, each - self.has)) for each in (self.kept, self.floor))
         ceilings = (self.ceiling, self.soft_ceiling)
         ceiling, soft = (None if each is None else has + at_most(max(0, each - self.has)) for each in ceilings)

@@ -65,7 +65,7 @@ class _Reading(NamedTuple):
 
 
 Memo = dict[str, _Reading]
-"""By Node, what was last worked out and from what. A Node's every heartbeat would otherwise cost as much as all."""
+"""The last reading of each Node. Without it, one Node's heartbeat would have every Node read again."""
 
 
 def take_inventory(

@@ -33,7 +33,7 @@ _MOST_LAYOUTS = 100_000
 
 
 def assumed_takes(profile: Profile) -> Amounts:
-    """Where no counters are published, as under DAS. NVIDIA's guide gives a card one set of media engines."""
+    """What a slice takes where no counters are published, as under DAS. A card has one set of media engines."""
     return frozenset([("media-engines", 1)] if "+me" in profile.name else [])
 
 

@@ -131,7 +131,7 @@ def read_slice(resource_slice: Json) -> PoolPart:
 
 
 def published_gpus(parts: Iterable[PoolPart]) -> list[Gpu]:
-    """Those of each pool's newest generation. Raises Unknown."""
+    """The cards in the newest generation of each pool. Raises Unknown."""
     pools: dict[str, list[PoolPart]] = defaultdict(list)
     for part in parts:
         pools[part.pool].append(part)
@@ -163,7 +163,7 @@ def _gpus(pool: list[PoolPart]) -> Iterable[Gpu]:
 
 
 def _amounts(holder: Json) -> Amounts:
-    """Those of a counter set, or of a device's use of one."""
+    """The amounts that a counter set has, or that a device takes of one."""
     return _parse_amounts(*((name, each["value"]) for name, each in mapping(holder, "counters").items()))
 
 

@@ -51,7 +51,7 @@ class StoredFlavor:
         return all(each in self.taints or any(map(each.is_tolerated_by, self.tolerations)) for each in taints)
 
     def model(self, label: str) -> str | None:
-        """Empty for the flavor of Nodes without GPUs. None if slicetoll would not have made it."""
+        """Its GPU model, which is empty for Nodes without GPUs. None if slicetoll would not have made the flavor."""
         model = self.node_labels.get(label, "")
         is_named_so = re.fullmatch(f"{flavor_name(model)}(-x)*", self.name)
         return model if is_named_so and self.node_labels == flavor_labels(model, label) else None

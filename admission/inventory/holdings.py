@@ -38,7 +38,7 @@ class Claim(NamedTuple):
     requests: Requests | None = None
     """None if they cannot be read."""
     hold: Hold | None = None
-    """Only where it has the label of one."""
+    """None unless it is one of the controller's holds."""
 
     @property
     def user(self) -> str:

@@ -30,7 +30,7 @@ class KueueConfig:
 
     @property
     def remedy(self) -> str:
-        """For lines that belong in it."""
+        """What to tell an admin who must add lines to it. Those lines follow."""
         if self.by_operator:
             return f"use `oc edit kueue cluster` until the operator writes this to {self.where}:"
         return f"set this in {self.where}, and restart Kueue:"
@@ -68,7 +68,7 @@ class KueueConfig:
         return is_set and not self.has_off("QuotaCheckStrategy")
 
     def has_off(self, gate: str) -> bool:
-        """For a feature gate that is on by default."""
+        """Whether a feature gate that is on by default has been turned off."""
         return dig(self.data, "featureGates", gate) is False or any(f"{gate}=false" in each for each in self.arguments)
 
     def counted_as(self, resource: str) -> set[str]:

@@ -34,7 +34,7 @@ class Labelled(NamedTuple):
 
 
 def has_gpus(node: Node) -> bool:
-    """Also where the driver has yet to describe them."""
+    """Whether anything on the Node tells of GPUs, even before the driver has described them."""
     labels = node.labels
     is_present = any(labels.get(key) == "true" for key in _PRESENT)
     return is_present or PRODUCT in labels or labels.get(COUNT, "0") != "0" or node.offers(WHOLE_GPU) > 0

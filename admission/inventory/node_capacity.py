@@ -58,7 +58,7 @@ class NodeCapacity:
     whole: int = 0
     """What Pods can have of nvidia.com/gpu."""
     claimable: Counter[str] = field(default_factory=Counter)
-    """Those of them that a Pod gets by a claim, by the forms of `handlers.gpu.whole`."""
+    """The whole GPUs that a Pod can get by a claim, in each form of `handlers.gpu.whole`."""
     serves_resource: bool = False
     """Whether the scheduler turns nvidia.com/gpu into a claim by itself."""
     has_both_ways: bool = False

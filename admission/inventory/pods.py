@@ -64,7 +64,7 @@ class Pod(NamedTuple):
     uid: str
     holder: Holder
     names: tuple[str, ...]
-    """Those that its Workload may go by, the surest first."""
+    """The names and UIDs by which its Workload may be found, the surest first."""
     pod_set: str
     node: str
     slices: tuple[Profile, ...]
@@ -155,7 +155,7 @@ def has_claims(pod: Json) -> bool:
 
 
 def holder_of(pod: Json) -> Holder:
-    """By what the Pod itself says, so that no owner has to be read."""
+    """The workload that a Pod belongs to. It goes by the Pod alone, so that no owner has to be read."""
     labels, owner = labels_of(pod), controller_of(pod)
     kind, name = text(owner, "kind") or "Pod", text(owner, "name") or name_of(pod)
     if kind == "ReplicaSet" and name.endswith(suffix := f"-{labels.get('pod-template-hash')}"):

@@ -33,7 +33,7 @@ class Pool(NamedTuple):
 
 
 def empty_pool(flavor: StoredFlavor | None) -> Pool:
-    """Of a model that has no Node."""
+    """The pool of a model that has no Node, as its flavor remembers it."""
     if not flavor:
         return Pool()
     if flavor.is_topology_aware:

@@ -63,7 +63,7 @@ def published_sizes(devices: Iterable[Device]) -> dict[Profile, int | None]:
 
 
 def known_card(product: str, context: Context) -> Card | None:
-    """That of the cluster or the settings, or else the built-in one."""
+    """The product's card as the cluster or the settings have it, or else the built-in one."""
     return context.models.get(label_value(product)) or CARDS.get(card_name(product) or "")
 
 
@@ -107,5 +107,5 @@ def plain(profiles: Iterable[Profile]) -> set[Profile]:
 
 
 def label_value(product: str) -> str:
-    """As gpu-feature-discovery writes it, so that both agree."""
+    """A product's name as a label's value, spelt as gpu-feature-discovery spells it."""
     return "-".join(re.sub(r"[^-A-Za-z0-9_. ]", "", product).split())[:63].strip("-_.")

@@ -78,7 +78,7 @@ class StoredQueue:
 
     # `join` fills these in from other objects.
     controllers: Mapping[str, str] = field(default_factory=dict)
-    """That of each of its AdmissionChecks."""
+    """The controller of each of its AdmissionChecks."""
     local_queues: Sequence[tuple[str, str]] = ()
     """Each by its namespace and name."""
     on_loan: frozenset[FlavorResource] = frozenset()
@@ -101,7 +101,7 @@ class StoredQueue:
         return Counter({name: quota.nominal for name, quota in self.quotas.get(flavor, {}).items()})
 
     def stranded(self, flavor: str) -> Counter[str]:
-        """The part of that which the controller last found to be held on Nodes that are out of service."""
+        """The part of its nominal quota that the controller last found held on Nodes that are out of service."""
         return Counter(self.record.stranded.get(flavor, {}) if self.is_followed and self.record else {})
 
     @property
@@ -199,7 +199,7 @@ def read_local_queue(queue: Json) -> LocalQueue:
 def join(
     queues: Iterable[StoredQueue], local_queues: Mapping[tuple[str, str], LocalQueue], controllers: Mapping[str, str]
 ) -> list[StoredQueue]:
-    """`queues` includes the Cohorts. `controllers` has that of each AdmissionCheck."""
+    """Add to each ClusterQueue and Cohort what other objects say of it. `controllers` is by AdmissionCheck."""
     queues, leading_to = list(queues), defaultdict(list)
     for key, local in local_queues.items():
         leading_to[local.cluster_queue].append(key)
@@ -239,7 +239,7 @@ def quota_tree(queues: Iterable[StoredQueue], usage: Mapping[str, Mapping[Flavor
 
 
 def terms_in_force(queue: StoredQueue) -> Terms | None:
-    """Those of its annotations or, if they cannot be used, the last that could."""
+    """The terms in its annotations or, if those cannot be used, the last terms that could."""
     for annotations in (queue.annotations, queue.record.terms if queue.record else {}):
         with suppress(InputError):
             return parse_terms(annotations)

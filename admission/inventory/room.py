@@ -39,7 +39,7 @@ class CardUse:
 
     @property
     def used(self) -> int:
-        """On its gauge."""
+        """What its slices and holds take, as a total on its `Gauge`."""
         takes = gauge_of(self.gpu).takes
         return sum(takes[each.slice.device.name] for each in (*self.held, *self.kept) if each.slice.device)
 

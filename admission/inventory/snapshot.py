@@ -82,7 +82,7 @@ class Snapshot:
         return self.items(source) if self.has(source) else {}
 
     def manifests(self) -> Iterator[Json]:
-        """Of every kind whose objects were kept."""
+        """The objects of every part that keeps them whole."""
         for source in self.parts:
             if isinstance(source, sources.Manifests):
                 yield from self.known(source).values()
@@ -159,7 +159,7 @@ class Snapshot:
 
     @cached_property
     def followed(self) -> dict[str, StoredQueue]:
-        """Those whose quota the controller keeps."""
+        """The ClusterQueues whose quota the controller keeps."""
         return {name: queue for name, queue in self.queues.items() if queue.is_followed}
 
     @cached_property
@@ -184,7 +184,7 @@ class Snapshot:
 
     @cached_property
     def claims(self) -> Sequence[Claim]:
-        """The allocator's, less the controller's holds."""
+        """The claims of DRA or of DAS, less the controller's holds."""
         if not self.is_on_dra:
             return [*self.known(ALLOCATION_CLAIMS).values()]
         return [claim for claim in self.all(sources.RESOURCE_CLAIMS) if not claim.hold]

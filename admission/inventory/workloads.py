@@ -175,7 +175,7 @@ def is_active(workload: Json) -> bool:
 
 
 def is_yet_to_reserve(workload: Json) -> bool:
-    """Also one that is on hold, which will ask for quota with the counts that it has now."""
+    """Whether it is still to get quota. One that is on hold is, with the counts that it has now."""
     is_over = is_true(workload, "Finished") or not is_active(workload)
     return not is_over and not dig(workload, "status", "admission")
 
@@ -229,7 +229,7 @@ def _assignments(workload: Json) -> Iterator[Assignment]:
 
 
 def _needs(workload: Json) -> Amounts:
-    """By Kueue's own count, which a Workload has once the scheduler has looked at it."""
+    """What it asks for by Kueue's own count. Empty until Kueue's scheduler has looked at it."""
     needs: Counter[str] = Counter()
     for each in items(workload, "status", "resourceRequests"):
         needs.update({name: amount_of(name, amount) for name, amount in mapping(each, "resources").items()})

@@ -24,7 +24,7 @@ def found_in(namespace: str) -> Named[Json]:
 
 
 async def read_found(reader: Reader, namespace: str) -> Found:
-    """For the install in `namespace`. Raises ApiError."""
+    """What was found for the install in `namespace`. Raises ApiError."""
     return await as_found(reader, await reader.get(found_in(namespace), FOUND, namespace), namespace)
 
 
@@ -36,7 +36,7 @@ async def as_found(reader: Reader, config_map: Json | None, namespace: str) -> F
 
 
 async def follow_found(api: Api) -> AsyncGenerator[Found]:
-    """For the account's own namespace: now, and whenever it may have changed."""
+    """Yields what was found for the account's own namespace: now, and whenever it may have changed."""
     changed, is_first, last_cause = asyncio.Event(), True, ""
     async with Reflector(api, found_in(api.namespace), lambda _: changed.set()).running():
         while True:

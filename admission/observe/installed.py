@@ -74,7 +74,7 @@ async def installed_settings(reader: Reader) -> InstalledSettings:
 
 
 async def effective_settings(reader: Reader, file: SettingsFile) -> Settings:
-    """As the installed server would have them. Raises ApiError."""
+    """The settings that the installed server would have with this file. Raises ApiError."""
     namespace = Webhooks(await reader.list(WEBHOOK_CONFIGURATIONS)).namespace
     return effective(file, await read_found(reader, namespace))
 

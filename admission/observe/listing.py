@@ -53,7 +53,7 @@ class Listing:
         self._memos: dict[str, Memo] = {}
 
     def snapshot(self) -> Snapshot:
-        """Of all that has been added."""
+        """A Snapshot of all the parts that have been added."""
         memo = self._memos.setdefault(self.settings.backend, {})
         return Snapshot(self.settings, dict(self._parts), self.kueue, frozenset(self._partial), memo=memo)
 

@@ -15,7 +15,7 @@ from handlers import Context, Settings
 from handlers.core.facts import Source
 
 _FRESH = timedelta(seconds=1)
-"""For so long, a Snapshot serves again if nothing has changed. Time passing is a change too: graces run out."""
+"""How long a Snapshot is used again while nothing changes. It must expire, since a Node's state depends on the time."""
 
 
 class Watches:

@@ -183,7 +183,7 @@ def _restores_ours(kind: Kind) -> list[str]:
 
 
 def _has_slices(kind: Kind, settings: Settings, root: str, zeros_count: str = "") -> str:
-    """With `zeros_count`, which is for typed kinds, an amount of 0 is a slice only if that holds."""
+    """CEL for whether `root` may ask for a slice. If the CEL `zeros_count` is given, a 0 counts only where it holds."""
     parts = [part for part in kind.parts if isinstance(part, PodTemplates)]
     if len(parts) < len(kind.parts) and kind not in (TRAIN_JOB, SPARK_APPLICATION):
         return "true"  # too irregular to look into
@@ -243,7 +243,7 @@ def _prices_claims(settings: Settings) -> bool:
 
 
 def _reads_claims(settings: Settings) -> bool:
-    """Only its template tells whether a claim is for a GPU, and no condition can read that."""
+    """Whether every claim is sent to us. Only its template tells whether it is for a GPU, and CEL cannot read that."""
     return _prices_claims(settings) or (BACKENDS[settings.backend].uses_claims and settings.unqueued != "allow")
 
 

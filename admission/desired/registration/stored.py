@@ -7,7 +7,7 @@ import orjson
 from handlers.kube.unstructured import Json, items, text
 
 DIGEST = "slicetoll.io/webhooks-digest"
-"""Of the webhooks as they were last written."""
+"""The annotation with a hash of the webhooks as they were last written."""
 ESSENTIAL = ("rules", "matchConditions", "matchPolicy", "sideEffects")
 """A webhook that differs in one of these misses objects, or gets them wrong."""
 

@@ -41,7 +41,7 @@ DEPENDS_ON = (
 def spared_namespaces(
     settings: Settings, namespace: str = KUEUE_NAMESPACE, kueue_namespace: str = KUEUE_NAMESPACE
 ) -> list[str]:
-    """Those that the settings exempt. And our own outage must never block the Pods that would end it."""
+    """The namespaces that the settings exempt, and those whose Pods an outage of ours must never block."""
     return sorted({"kube-system", namespace, kueue_namespace, *settings.exempt_namespaces})
 
 
