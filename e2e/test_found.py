@@ -180,6 +180,7 @@ def test_what_is_managed_follows_kueue_unless_the_settings_say(install):
     install.controller.wait_until(lambda: install.controller.log.count('"finder"') > passes)
     assert install.found() == {"backend": "dra", "manageJobsWithoutQueueName": False}  # as the running Kueue has it
     cluster.delete(pod)
+    eventually(lambda: any(name.startswith("outside") for name in install.webhook_names()), interval=0.5)
     eventually(lambda: is_charged("managed"), interval=0.5)
     assert not is_charged("default")
     report = run(cluster.kubeconfig, "doctor", code=1).stdout
