@@ -17,7 +17,7 @@ from admission.inventory.node_capacity import offer
 from handlers import Context
 from handlers.gpu.models import cost
 from handlers.gpu.profile import Profile
-from handlers.gpu.scarcity import COUNTER, SLICED, Scarce
+from handlers.gpu.scarcity import Scarce, is_shared_counter
 from handlers.kube.names import WHOLE_GPU
 
 Quotas = dict[str, Counter[str]]
@@ -89,8 +89,7 @@ class Division:
         left = flavor.on_demand - flavor.held
         for name, each in self.scarce.items() if flavor.cards else ():
             with_it = max((count for profile, count in flavor.cards_with.items() if each.of(profile)), default=0)
-            is_for_whole_gpus_too = name.startswith(COUNTER) and not name.startswith(SLICED)
-            cards = flavor.cards if is_for_whole_gpus_too else with_it
+            cards = flavor.cards if is_shared_counter(name) else with_it
             left[name] = min(cards * each.most, left[self.gb] * each.most // flavor.per_card[self.gb])
         return left
 

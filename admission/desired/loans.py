@@ -1,4 +1,4 @@
-"""Let a team take back its GB though it borrows CPU or memory.
+"""Let a team take back its GB though it borrows CPU or memory, or lacks an odd unit of a card's counter.
 
 Kueue lets a job reclaim only if its queue would then be within its nominal quota of every resource. So while such a job
 waits, its queue is lent the nominal quota that it lacks. That comes from what other teams leave idle, or use for cards

@@ -23,7 +23,7 @@ from admission.inventory.terms import Terms
 from handlers import Context
 from handlers.gpu.compute import COMPUTE
 from handlers.gpu.profile import Profile, parse_profile
-from handlers.gpu.scarcity import Scarce, Scarcity, scarcest
+from handlers.gpu.scarcity import Scarce, Scarcity, is_shared_counter, scarcest
 from handlers.kube.names import WHOLE_GPU
 
 
@@ -75,7 +75,8 @@ def team_quotas(
         stakes = {name: stake._replace(kept=had[name][gb]) for name, stake in stakes.items()}
         quotas = division.by(stakes, kept=had)
     keeping = {name for name, team in teams.items() if team.terms.of(flavor.name).lend is not None}
-    lend_for_reclaiming(quotas, loads, gb, flavor.allocatable.keys() - {WHOLE_GPU}, keeping)
+    lendable = {*flavor.allocatable, *filter(is_shared_counter, scarce)} - {WHOLE_GPU}
+    lend_for_reclaiming(quotas, loads, gb, lendable, keeping)
     for name in counted.keys() - scarce.keys():
         # Never what runs out, even where the model lacks the profile: a request counts each of its fallbacks.
         for team, quota in quotas.items():

@@ -12,6 +12,11 @@ SLICED = f"{COUNTER}sliced-"
 """Begins the name of one that a whole GPU does not count. It keeps slices to the cards that can be cut."""
 
 
+def is_shared_counter(resource: str) -> bool:
+    """Whether it is a counter that slices draw on, and of which a whole GPU takes all."""
+    return resource.startswith(COUNTER) and not resource.startswith(SLICED)
+
+
 class Scarcity(msgspec.Struct, frozen=True):
     """A stored format."""
 

@@ -14,7 +14,7 @@ from handlers.gpu.compute import COMPUTE_MEASURES, compute_resources
 from handlers.gpu.models import can_serve
 from handlers.gpu.profile import Profile, parse_profile
 from handlers.gpu.request import Measure, SliceRequest, SliceRequests
-from handlers.gpu.scarcity import COUNTER, SLICED, Scarce
+from handlers.gpu.scarcity import COUNTER, Scarce, is_shared_counter
 from handlers.kube.names import HOLDS, NVIDIA_SLICE, REPLACEMENT_FOR, WHOLE_GPU
 from handlers.kube.quantity import parse_whole
 from handlers.kube.unstructured import Json, mapping, text
@@ -53,7 +53,7 @@ def amounts(
     if count := whole.number:
         cards = [card for card in whole.cards if can_serve(card, [*requests.values(), *claims])]
         offers = [{quota: card.gb} | compute_resources(card.compute) for card in cards]
-        of_whole = {name for name in counters if not name.startswith(SLICED)}
+        of_whole = set(filter(is_shared_counter, counters))
         offers += [{name: each.most for name, each in card.scarce.items() if name in of_whole} for card in cards]
         for name in covered.intersection(name for offer in offers for name in offer):
             found[name] = found.get(name, 0) + count * max(offer.get(name, 0) for offer in offers)

@@ -161,3 +161,20 @@ def test_each_of_seven_teams_on_one_card_has_the_quota_for_its_smallest_slice(mo
     _, counts, flavor = quota_and_counts(site)
     smallest = min(counts.values(), key=Counter.total)
     assert [name for name, queue in site.queues().items() if not smallest <= queue.nominal(flavor)] == []
+
+
+def test_a_team_whose_gb_come_from_two_cards_is_lent_the_counters_to_take_back_a_whole_one():
+    site = site_with("h100", 4)
+    for team, share in zip("abcdef", "115553", strict=True):
+        site.team(team, share)
+    assert site.settle(minutes=5)[4] == 80
+    _, counts, flavor = quota_and_counts(site)
+    before = site.queues()["e"].nominal(flavor)
+    assert not counts["7g.80gb"] <= before
+    job = site.wait("e", "7g.80gb")
+    site.edit("workloads", job, {"status": {"resourceRequests": [{"name": "main", "resources": +counts["7g.80gb"]}]}})
+    site.settle()
+    assert counts["7g.80gb"] <= site.queues()["e"].nominal(flavor)
+    site.end(job)
+    site.settle()
+    assert site.queues()["e"].nominal(flavor) == before
