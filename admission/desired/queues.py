@@ -12,14 +12,14 @@ from typing import NamedTuple
 from admission.desired.amounts import quantity
 from admission.desired.flavors import Flavor
 from admission.desired.limits import BORROWING, LENDING, Limits, apply_caps, asked_for, given_limits, in_force
-from admission.desired.quotas import scarce_resources, team_quotas
+from admission.desired.quotas import Team, scarce_resources, team_quotas
 from admission.desired.sharing import Annotations, Sharing
 from admission.errors import InputError
 from admission.inventory.queues import OWN_QUOTA_FIRST, Groups, read_groups
 from handlers import Context
 from handlers.gpu.compute import COMPUTE_RESOURCES
 from handlers.gpu.profile import Profile
-from handlers.gpu.scarcity import Scarcity
+from handlers.gpu.scarcity import COUNTER, SLICED, Scarce, Scarcity
 from handlers.kube.names import NAMESPACE_NAME, WHOLE_GPU
 from handlers.kube.unstructured import Json
 
@@ -78,20 +78,20 @@ def allotments(
 ) -> dict[str, Allotment]:
     """By team. Raises InputError if Kueue would not take them."""
     flavors, teams, gb = shared.flavors, shared.teams, context.settings.quota_resource
+    offered = sorted({name for flavor in flavors for name in flavor.allocatable})
+    for_all = [gb, *COMPUTE_RESOURCES, WHOLE_GPU, "cpu", "memory", *offered]
+    for_team = {name: _capped_or_stranded(team, flavors) for name, team in teams.items()}
     counted = scarce_resources(flavors, context)
     counted |= {p.das_resource: Scarcity(1, {p.name: 1}) for p in _counted_devices(flavors, excluded, context)}
+    counted = _within_a_group(counted, [{*for_all, *its} for its in for_team.values()])
     profiles = {flavor.name: [*flavor.card.profiles] if flavor.card else [] for flavor in flavors}
     quotas = {flavor.name: team_quotas(flavor, teams, context, counted, is_settled) for flavor in flavors}
     for flavor in flavors:
         apply_caps(flavor.name, profiles[flavor.name], teams, quotas[flavor.name])
-    offered = sorted({name for flavor in flavors for name in flavor.allocatable})
-    for_all = [gb, *COMPUTE_RESOURCES, WHOLE_GPU, "cpu", "memory", *offered, *counted]
 
     def allot(name: str) -> Allotment:
         team, queue = teams[name], teams[name].queue
-        capped = sorted(profile.nvidia_resource for profile in team.terms.caps)
-        stranded = sorted({resource for flavor in flavors for resource in team.load(flavor.name).stranded})
-        covered = list(dict.fromkeys([*for_all, *capped, *stranded]))
+        covered = list(dict.fromkeys([*for_all, *counted, *for_team[name]]))
         own = {f.name: quotas[f.name][name] for f in flavors if f.nodes or team.load(f.name).stranded}
         # A flavor whose Nodes have gone stays, with no quota, while Workloads hold some of it.
         own |= {flavor: Counter() for flavor in sorted(queue.in_use - own.keys() if queue else ())}
@@ -108,6 +108,24 @@ def allotments(
         return Allotment(groups, read_groups(groups), given)
 
     return {name: allot(name) for name in teams}
+
+
+def _capped_or_stranded(team: Team, flavors: Sequence[Flavor]) -> list[str]:
+    capped = sorted(profile.nvidia_resource for profile in team.terms.caps)
+    return capped + sorted({resource for flavor in flavors for resource in team.load(flavor.name).stranded})
+
+
+def _within_a_group(counted: Scarce, others: Sequence[set[str]]) -> dict[str, Scarcity]:
+    """Leaves out counters until the rest fit beside each team's other resources, since some quota is better than none.
+
+    All teams keep the same ones, or they could not borrow each other's cards. The `counter-sliced-` ones go first,
+    because each profile's own quota does much of their work.
+    """
+    kept = dict(counted)
+    counters = sorted((name for name in kept if name.startswith(COUNTER)), key=lambda name: name.startswith(SLICED))
+    while counters and any(len(each | kept.keys()) > _MOST for each in others):
+        del kept[counters.pop()]
+    return kept
 
 
 def _flavor_quotas(flavor: str, quota: Counter[str], covered: list[str], limits: Limits) -> Json:

@@ -121,6 +121,23 @@ def test_beside_cards_that_are_only_whole_the_slices_fill_up_exactly_when_the_ot
             mix += [profile] if used <= quota else []
 
 
+def test_a_fleet_with_more_counters_than_kueue_takes_still_gets_quota_for_every_model():
+    site = site_with("a100", 2)
+    site.team("b", caps="3g.40gb=1, 1g.99gb=1")
+    for name, model in MODELS.items():
+        uncut = resource_slice(
+            [device("gpu-0", f"{model['gb']}Gi", type="gpu", productName=model["product"])], node=name
+        )
+        site.add(labelled_node(name), uncut | {"metadata": {"name": name}})
+        site.add(labelled_node(f"cut-{name}"), *driver_slices(f"cut-{name}", 2, **model))
+    site.settle()
+    a, b = (site.queues()[team].quotas for team in "ab")
+    assert len(a) == len(b) == len(MODELS)
+    assert [len(quotas["nvidia-b200"]) for quotas in (a, b)] == [63, 64]
+    assert a["nvidia-b200"][MEM].nominal + b["nvidia-b200"][MEM].nominal == 3 * 183  # six 1g.23gb and a 1g.45gb
+    assert b["nvidia-b200"].keys() - a["nvidia-b200"].keys() == {"nvidia.com/mig-1g.99gb"}
+
+
 def test_a_card_with_too_many_layouts_to_list_is_not_searched_for_ever():
     devices = tuple((parse_profile("1g.1gb"), frozenset([(f"c{index}", 1)])) for index in range(32))
     assert scarce_on(frozenset((f"c{index}", 1) for index in range(32)), devices) is None
