@@ -28,19 +28,23 @@ def follow(value: Any, keys: Keys) -> Any:
     return value
 
 
+# These three are called some thirty times in a review, so each spares itself the call of `follow`.
 def mapping(value: Any, *keys: str) -> Json:
-    found = follow(value, keys)
-    return found if isinstance(found, dict) else {}
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
 
 
 def items(value: Any, *keys: str) -> list[Any]:
-    found = follow(value, keys)
-    return found if isinstance(found, list) else []
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, list) else []
 
 
 def text(value: Any, *keys: str) -> str:
-    found = follow(value, keys)
-    return found if isinstance(found, str) else ""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, str) else ""
 
 
 def content_hash(value: Any, length: int) -> str:
