@@ -6,9 +6,12 @@ DAS's scheduler does not run here. For the DAS back end a Node only offers plent
 `mig.das.com/` resources, so a Pod is bound to a Node that has its profile, and takes no place on a card.
 """
 
+from contextlib import suppress
 from typing import NamedTuple
 
+from e2e.harness.cluster import ApiError
 from e2e.harness.kueue import API, QUOTA, queue_with
+from handlers.kube.unstructured import items
 from tests.support.gpu_nodes import MIG_CLASS, driver_slices, gpu_labels, labelled_node
 from tests.support.layouts import SEVEN_UNITS
 
@@ -70,7 +73,17 @@ def flavor(model):
 def gpu_nodes(cluster, models=(A100, H100), nodes=1, cards=2):
     """`with gpu_nodes(cluster):` the cluster has the Nodes `a100-0` and `h100-0`, their flavors and the DeviceClass."""
     made = [each for model in models for n in range(nodes) for each in gpu_node(f"{model.flavor}-{n}", model, cards)]
+    _free_cards(cluster, {each["metadata"]["name"] for each in made if each["kind"] == "Node"})
     return cluster.temporary(DEVICE_CLASS, *made, *map(flavor, models))
+
+
+def _free_cards(cluster, nodes):
+    """No kubelet confirms that an earlier test's Pod has ended, so its claim would keep a card of the same name."""
+    for claim in cluster.list("ResourceClaim"):
+        if any(each["pool"] in nodes for each in items(claim, "status", "allocation", "devices", "results")):
+            with suppress(ApiError):  # it went meanwhile
+                cluster.patch(claim, {"metadata": {"finalizers": None}})
+            cluster.delete(claim)
 
 
 def resource_groups(quotas):

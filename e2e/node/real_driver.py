@@ -1,8 +1,8 @@
 """The kubelet plugin of NVIDIA's DRA driver, from the program that SLICETOLL_E2E_NVIDIA_PLUGIN names.
 
-That program is linked with a mock of NVML: an A100 of 40 GB in MIG mode for each device file, whose slices outlast the
-plugin and show in /proc/driver/nvidia as the kernel's do. The plugin writes beside the kubelet's sockets, so this is
-only for use inside the sandbox.
+That program is linked with a mock of NVML: an `NVIDIA A100-SXM4-40GB` in MIG mode for each device file, whose slices
+outlast the plugin and show in /proc/driver/nvidia as the kernel's do. The plugin writes beside the kubelet's sockets,
+so this is only for use inside the sandbox.
 """
 
 import os
