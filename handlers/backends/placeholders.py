@@ -34,6 +34,8 @@ def is_ours(template: str) -> bool:
 
 
 def placeholders_in(pod_spec: Json) -> list[str]:
+    if "resourceClaims" not in pod_spec:
+        return []
     return [name for name in templates_by_claim(pod_spec).values() if name.startswith(PLACEHOLDER)]
 
 

@@ -35,7 +35,7 @@ def _parse(value: str) -> int | Fraction | None:
 def parse_whole(value: object) -> int | None:
     """The value of a quantity that is a whole number and not negative, or None."""
     number = parse_quantity(value)
-    return None if number is None or number < 0 or number.denominator != 1 else int(number)
+    return None if number is None or number < 0 or number.denominator != 1 else number.numerator
 
 
 def by_value(resources: dict[str, object]) -> dict[str, object]:

@@ -90,7 +90,7 @@ def _keep_tolerations(review: Review, intent: Intent) -> None:
     It saw the charge in place of the slices, and its toleration for that shows that it is on.
     """
     present = items(intent.template.pod_spec, "tolerations")
-    if _toleration(review.settings.quota_resource) in present or _toleration(GPU_MEMORY) in present:
+    if present and (_toleration(review.settings.quota_resource) in present or _toleration(GPU_MEMORY) in present):
         for request in intent.requests.values():
             for profile in request.slices:
                 intent.template.cursor.include(("spec", "tolerations"), _toleration(profile.nvidia_resource))

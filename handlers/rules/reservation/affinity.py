@@ -43,8 +43,9 @@ def _may_have(flavor: ResourceFlavor, key: str, value: str) -> bool:
 
 def users_terms(review: Review, pod_set: Template) -> list[Any]:
     terms, label = items(pod_set.pod_spec, *NODE_SELECTOR_TERMS), review.settings.gpus.node_label
-    users = _without(terms, lambda each: MARK in items(each, "values"))
-    if not terms or users != terms:
+    if not terms:
+        return []
+    if (users := _without(terms, lambda each: MARK in items(each, "values"))) != terms:
         return users
     stored = by_name(review.old_templates).get(pod_set.name)
     was_stored = stored and items(stored.pod_spec, *NODE_SELECTOR_TERMS) == terms

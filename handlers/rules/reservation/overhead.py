@@ -41,6 +41,8 @@ def amounts(
     review: Review, pod_set: Template, requests: SliceRequests, claims: list[SliceRequest], whole: WholeGpus
 ) -> dict[str, int]:
     """For one Pod, beyond what its containers say. `requests` have a charge in GB there, and `claims` have none."""
+    if not (requests or claims or whole.number):
+        return {}
     quota, covered = review.settings.quota_resource, _countable(review, pod_set)
     found = {quota: sum(claim.gb for claim in claims)}
     measures = _measures(covered) if requests or claims else {}
@@ -106,6 +108,8 @@ def write(review: Review, pod_set: Template, counts: dict[str, int]) -> None:
     """Replace what we counted before, and keep the rest."""
     quota, spec = review.settings.quota_resource, pod_set.pod_spec
     found = mapping(spec, "overhead")
+    if not found and not counts:
+        return
     ours = [name for name in found if name in (quota, WHOLE_GPU, *HOLDS, *COMPUTE_MEASURES) or name.startswith(_OURS)]
     wanted: Json = {name: str(amount) for name, amount in counts.items()}
     wanted |= {name: found[name] for name in ours if name in counts and parse_whole(found[name]) == counts[name]}
