@@ -3,15 +3,14 @@
 """
 
 import subprocess
-from collections import Counter
 
 import pytest
 
 from e2e.harness import eventually
 from e2e.harness.server import SLICETOLL
-from e2e.node import real_das
-from e2e.node.das import is_real, scheduler
-from e2e.node.pods import container, deployment, devices_of, job, pod, pod_spec, running_pod, seen, wait_for_usage
+from e2e.node.das import scheduler
+from e2e.node.pods import container, deployment, job, pod, pod_spec, running_pod, wait_for_usage
+from e2e.node.real_das import assert_given
 
 pytestmark = [pytest.mark.kubelet, pytest.mark.usefixtures("kueue", "das_scheduler")]
 
@@ -20,19 +19,6 @@ pytestmark = [pytest.mark.kubelet, pytest.mark.usefixtures("kueue", "das_schedul
 def das_scheduler(cluster, tmp_path_factory):
     with scheduler(cluster, tmp_path_factory.mktemp("scheduler")):
         yield
-
-
-def assert_given(cluster, pod, **containers):
-    """Each of these containers got these slices."""
-    if not is_real(cluster):
-        assert {name: seen(cluster, pod, name) for name in containers} == containers
-        return
-    # The emulated daemon calls every slice "test", so only the claims tell the profiles.
-    for name, slices in containers.items():
-        assert len(devices_of(cluster, pod, name)) == sum(slices.values()), name
-    assert not real_das.has_lacked_a_claim()
-    held = sum((Counter(containers.get(each["name"])) for each in pod["spec"]["containers"]), Counter())
-    eventually(lambda: real_das.claims(cluster, pod) == {(profile, "inUse"): n for profile, n in held.items()})
 
 
 @pytest.mark.parametrize("workload", [job, pod, deployment])

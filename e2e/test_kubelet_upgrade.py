@@ -16,6 +16,7 @@ from e2e.node.dra import cards_on_dra, free_the_cards, stand_in_driver
 from e2e.node.helm import RELEASE, in_the_sidecars_place
 from e2e.node.names import EARLIER_IMAGE, SLICETOLL_IMAGE
 from e2e.node.pods import QUEUED, container, deployment, job, pod_spec, running_pod, seen
+from e2e.node.real_das import assert_given
 from e2e.quota import why_waiting
 
 pytestmark = [pytest.mark.kubelet, pytest.mark.earlier, pytest.mark.usefixtures("kueue")]
@@ -46,7 +47,10 @@ def room_for(slices):
 def test_nothing_stops_and_what_waits_starts(cluster, namespace, tmp_path, backend):
     def started(name):
         found = running_pod(cluster, namespace, labelSelector=f"app={name}")
-        assert seen(cluster, found, "main") == SLICE
+        if backend == "das":
+            assert_given(cluster, found, main=SLICE)
+        else:
+            assert seen(cluster, found, "main") == SLICE
         return found
 
     def containers():

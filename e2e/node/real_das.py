@@ -8,9 +8,10 @@ from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 
-from e2e.harness import Process, free_port, install_crds, schemaless_crd
+from e2e.harness import Process, eventually, free_port, install_crds, schemaless_crd
 from e2e.node.cluster import LOGS, NODE
-from e2e.node.das import scheduler_settings
+from e2e.node.das import is_real, scheduler_settings
+from e2e.node.pods import devices_of, seen
 
 FOLDER = os.environ.get("SLICETOLL_E2E_DAS")
 PROGRAMS = DAEMON, SCHEDULER = "das-daemonset", "das-scheduler"
@@ -60,3 +61,16 @@ def claims(cluster, pod):
 def has_lacked_a_claim():
     """The emulated daemon then starts the container all the same, where the real one would give it no slice."""
     return "failed to get allocations" in (LOGS / f"{DAEMON}.log").read_text()
+
+
+def assert_given(cluster, pod, **containers):
+    """Each of these containers got these slices, from DAS or from its stand-in."""
+    if not is_real(cluster):
+        assert {name: seen(cluster, pod, name) for name in containers} == containers
+        return
+    # The emulated daemon calls every slice "test", so only the claims tell the profiles.
+    for name, slices in containers.items():
+        assert len(devices_of(cluster, pod, name)) == sum(slices.values()), name
+    assert not has_lacked_a_claim()
+    held = sum((Counter(containers.get(each["name"])) for each in pod["spec"]["containers"]), Counter())
+    eventually(lambda: claims(cluster, pod) == {(profile, "inUse"): n for profile, n in held.items()})
