@@ -32,12 +32,14 @@ from handlers.kube.names import (
     MULTIKUEUE_ORIGIN,
     NVIDIA_SLICE,
     OUR_DOMAIN,
+    POD_SET,
     QUEUE,
     RECORD,
     RECORD_ENV,
     REPLACEMENT_FOR,
     RUNTIME_CLASS,
     SCHEDULER,
+    SPARK_ROLE,
     WHOLE_GPU,
 )
 from handlers.kube.unstructured import Keys
@@ -136,7 +138,14 @@ def _of_pods(kind: Kind, settings: Settings) -> list[str]:
         _has_slices(kind, settings, "object", zeros_count),
         f"oldObject != null && {_has_slices(kind, settings, 'oldObject', zeros_count)}",
     ]
+    if BACKENDS[settings.backend].uses_claims and settings.gpus.charge_whole:
+        has_slices.append(_is_new_queued_spark_pod())
     return [any_of(has_slices), _is_new_or(any_of([*map(differs_at, owned), _APPLYING]))]
+
+
+def _is_new_queued_spark_pod() -> str:
+    """Spark's webhook may add its `nvidia.com/gpu` after ours, and only a webhook that was called is called again."""
+    return all_of([_CREATE, *(f"{select('object', (*_LABELS, name))}.hasValue()" for name in (SPARK_ROLE, POD_SET))])
 
 
 def _on_create(kind: Kind, settings: Settings, in_scope: bool) -> str:
