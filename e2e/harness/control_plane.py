@@ -17,6 +17,9 @@ CONTROLLERS = (
 )
 GATES = "--feature-gates=DRAPartitionableDevices=true,DRAExtendedResource=true,DRADeviceTaints=true"
 _TAINT_RULES = "--runtime-config=resource.k8s.io/v1alpha3=true"  # which the scheduler watches under DRADeviceTaints
+# This etcd is too old to keep the API server's sizes of objects fresh. Flow control would then give each list all its
+# seats, and a list that a review makes would wait for the very request that is being reviewed.
+_LISTS_BY_COUNT = "--feature-gates=SizeBasedListCostEstimate=false"
 
 
 class ControlPlane:
@@ -89,6 +92,7 @@ class ControlPlane:
             "--service-account-issuer=https://kubernetes.default.svc",
             f"--token-auth-file={self.folder}/tokens.csv",
             "--authorization-mode=RBAC",
+            _LISTS_BY_COUNT,
             *self._api_server_flags(),
             *self._flags,
         )
