@@ -22,6 +22,7 @@ from admission.version import VERSION
 from e2e.commands import run
 from e2e.harness import ApiError, ControlPlane, eventually, free_port, install_crds, run_slicetoll, schemaless_crd
 from e2e.harness.doctor import doctor
+from e2e.harness.gpus import A100, DEVICE_CLASS, dra_node
 from e2e.harness.kueue import MUTATING, config_map
 from e2e.harness.server import SLICETOLL, Server
 from handlers import Context
@@ -254,6 +255,18 @@ def test_a_cluster_without_slicetoll_is_a_fault(own):
     assert report["dry-run"].startswith("FAULT a Job with one 1g.5gb slice is not charged")
     assert report["settings"].startswith("OK the defaults")
     assert report.exit_code == 1
+
+
+def test_before_an_install_it_goes_by_the_back_end_that_the_controller_would_find(own):
+    assert doctor(own)["class"] == "OK RuntimeClass nvidia-legacy exists"
+    own.delete(das_node())
+    try:
+        with own.temporary(DEVICE_CLASS, *dra_node("on-dra", A100, 1)):
+            report = doctor(own)
+    finally:
+        own.create(das_node())
+    assert "turn on DRAPartitionableDevices" in report["nodes"]  # which this cluster lacks
+    assert report["class"] == "OK DeviceClass mig.nvidia.com exists"
 
 
 def test_usage_draws_the_cards_of_das_as_far_as_its_claims_tell(own):

@@ -131,7 +131,7 @@ def test_a_tenant_sees_their_own_quota_and_cards_and_no_other_name(site):
     job = site.waiting("vision", "7g.80gb")
     with site.tenant("vision") as tenant:
         said = site.says(job, "own quota has room", kubeconfig=tenant)
-        usage, cards = (run(tenant, "usage", *flags, site.config).stdout for flags in (["-ojson"], ["--cards"]))
+        usage, cards = (run(tenant, "usage", *flags).stdout for flags in (["-ojson"], ["--cards"]))
         readable = "nodes,resourceflavors,resourceslices,deviceclasses"
         everything = site.cluster.kubectl(f"--kubeconfig={tenant}", "get", readable, "-ojson").stdout
     assert json.loads(usage)["teams"][0]["flavors"][0]["gb"] == {"used": 40, "quota": 80, "borrowed": 0}

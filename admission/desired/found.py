@@ -1,6 +1,6 @@
 """What the controller should store in `slicetoll-found`."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import msgspec
 from msgspec.structs import replace
@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from admission.inventory.found import Found, is_usable
 from admission.inventory.kueue_config import KueueConfig
 from admission.inventory.labels import das_profiles
+from admission.inventory.nodes import Node
 from admission.inventory.snapshot import Snapshot
 from admission.inventory.sources import DEVICE_CLASSES, NODES, RESOURCE_SLICES
 from handlers.core.settings import AUTO, LabelSelector
@@ -22,12 +23,16 @@ def is_open(found: Found) -> bool:
     return found.backend == AUTO or found.is_provisional
 
 
-def with_allocator(found: Found, snapshot: Snapshot) -> Found:
+def backend_for(nodes: Iterable[Node]) -> str:
     """DAS goes first, since NVIDIA's DRA driver may stand beside it for other GPUs.
 
     With neither, DRA stands in: what it charges in a template can also run on DAS, and not the other way round.
     """
-    if any(map(das_profiles, snapshot.all(NODES))):
+    return "das" if any(map(das_profiles, nodes)) else "dra"
+
+
+def with_allocator(found: Found, snapshot: Snapshot) -> Found:
+    if backend_for(snapshot.all(NODES)) == "das":
         return replace(found, backend="das", is_provisional=False)
     dra = snapshot.settings.dra
     has_cards = any(part.driver == dra.driver and part.devices for part in snapshot.all(RESOURCE_SLICES))

@@ -50,12 +50,11 @@ class Listing:
         self._parts: dict[Source[Any], dict[Key, Any] | Unread] = {}
         self._partial: set[Source[Any]] = set()
         self._lacking: set[str] = set()
-        self._memos: dict[str, Memo] = {}
+        self._memo: Memo = {}
 
     def snapshot(self) -> Snapshot:
         """A Snapshot of all the parts that have been added."""
-        memo = self._memos.setdefault(self.settings.backend, {})
-        return Snapshot(self.settings, dict(self._parts), self.kueue, frozenset(self._partial), memo=memo)
+        return Snapshot(self.settings, dict(self._parts), self.kueue, frozenset(self._partial), memo=self._memo)
 
     async def add(
         self,
@@ -145,10 +144,8 @@ async def open_listing(config: Path | None, kubeconfig: Path | None, context: st
         reader = Reader(api)
         try:
             file, note = (given, "") if given else await _installed(reader)
-            listing = Listing(reader, file.settings)
+            listing = Listing(reader, await effective_settings(reader, file))
             listing.given = file.given
-            with suppress(Forbidden):  # --config is the way for an account that cannot read the install
-                listing.settings = await effective_settings(reader, file)
             if note:
                 listing.notes.append(note)
             yield listing
