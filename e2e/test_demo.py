@@ -22,7 +22,7 @@ def story(**env):
     done = subprocess.run(command, cwd=ROOT, env=os.environ | env, capture_output=True, text=True, timeout=600)
     assert (done.returncode, done.stderr) == (0, "")
     assert len(done.stdout.splitlines()) <= 80
-    assert done.stdout.rstrip().endswith("2 Nodes, 2 cards: 120 GB held in 4 slices, 0 wholly free.")
+    assert done.stdout.rstrip().endswith("2 Nodes, 2 cards: 120 GB held in 4 slices, 0 cards wholly free.")
     assert "gpu.das.openshift.io/mem: 40" in done.stdout
     placed = re.findall(r"(\w+)-\w{5} +(\w+) +gpu-0-mig-(\w+)", done.stdout)
     assert placed == [("train", "h100", "3g40gb")] * 2 + [("embed", "a100", "3g20gb")] * 2

@@ -98,7 +98,7 @@ def test_over_quota_by_how_much_and_who_holds_it(cluster, namespace, make_queue,
     says(
         "job/second",
         f"Job {namespace}/second asks for 1 Pod with 3g.40gb: 40 GB and 3 compute units in all.",
-        f"is short of 20 GB. It is held by Job {namespace}/first (80 GB).",
+        f"is short of 20 GB. Its quota is held by Job {namespace}/first (80 GB).",
     )
     cluster.create(job("equal"), namespace)
     says("job/equal", "is short of 20 GB")

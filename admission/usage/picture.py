@@ -128,4 +128,5 @@ def _totals(nodes: Sequence[NodeView]) -> str:
     free = sum(bool(card.fits) and not card.slices for card in cards)
     held = f"{sum(each.gb for each in slices)} GB held in {counted(len(slices), 'slice')}"
     at_least = "at least " if any(card.fits is None for card in cards) else ""
-    return f"{counted(len(nodes), 'Node')}, {counted(len(cards), 'card')}: {held}, {at_least}{free} wholly free."
+    whole = f"{at_least}{counted(free, 'card')} wholly free"
+    return f"{counted(len(nodes), 'Node')}, {counted(len(cards), 'card')}: {held}, {whole}."

@@ -16,6 +16,14 @@ from handlers.kube.names import MULTIKUEUE
 from handlers.kube.objects import condition, is_true, name_of, namespace_of
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
+_WHY_PREEMPTED = {
+    "InClusterQueue": "another job of its ClusterQueue had priority over it",
+    "InCohortReclamation": "it was using quota that another team needed back",
+    "InCohortReclaimWhileBorrowing": "it was using borrowed quota, and another team's job had priority over it",
+    "InCohortFairSharing": "its team had more than its fair share of the borrowed quota",
+}
+"""By the reason of Kueue's condition Preempted, whose own message names only UIDs."""
+
 
 def not_admitted(family: Family, workload: Json) -> list[Finding]:
     """What it waits for comes last, after any word on how it came to wait."""
@@ -36,9 +44,10 @@ def not_admitted(family: Family, workload: Json) -> list[Finding]:
         return [warning(told, remedy, [f"It goes back to the queue at {requeue['requeueAt']}."])]
     if not evicted:
         return [_without_quota(family, workload)]
-    was = "preempted" if evicted.get("reason") == "Preempted" else "evicted"
-    reclaimed = condition(workload, "Preempted").get("reason") == "InCohortReclamation" and was == "preempted"
-    cause = ", since it was using quota that another team needed back" if reclaimed else because(evicted)
+    is_preempted = evicted.get("reason") == "Preempted"
+    was = "preempted" if is_preempted else "evicted"
+    known = _WHY_PREEMPTED.get(text(condition(workload, "Preempted"), "reason")) if is_preempted else None
+    cause = f", since {known}" if known else because(evicted)
     return [ok(f"It was admitted and then {was}{cause}."), _without_quota(family, workload)]
 
 

@@ -186,7 +186,7 @@ def _in_use(family: Family, shortages: list[Shortage], target: str) -> Iterator[
         plain = plain or found
         told = f"The flavor {flavor} is short of {listed(_amount(family, e.resource, e.amount) for e in plain)}."
         holders = listed(_holders(family, found[0], target), 3)
-        yield f"{told} It is held by {holders or 'workloads that this account cannot see'}."
+        yield f"{told} Its quota is held by {holders or 'workloads that this account cannot see'}."
 
 
 def _holders(family: Family, shortage: Shortage, target: str) -> Iterator[str]:

@@ -193,14 +193,14 @@ def test_holders_count_what_they_hold_now_in_this_cohort():
     cohorts = {"pool": "x", "sibling": "x", "stranger": "y"}
     made = [thing(KUEUE, "ClusterQueue", name, spec={"cohortName": cohort}) for name, cohort in cohorts.items()]
     story = told(waiting(short(MEM, 30)), beside=[*others, *made])
-    assert "It is held by Workload vision/whole (80 GB) and Workload vision/resized (40 GB).\n" in story
+    assert "Its quota is held by Workload vision/whole (80 GB) and Workload vision/resized (40 GB).\n" in story
 
 
 def test_holders_include_the_teams_under_the_same_parent_cohort():
     made = [thing(KUEUE, "ClusterQueue", name, spec={"cohortName": name}) for name in ("pool", "cousin")]
     made += [thing(KUEUE, "Cohort", name, spec={"parentName": "lab"}) for name in ("pool", "cousin")]
     story = told(waiting(short(MEM, 30)), beside=[admitted("far", queue="cousin"), *made])
-    assert "It is held by Workload vision/far (80 GB)." in story
+    assert "Its quota is held by Workload vision/far (80 GB)." in story
 
 
 @pytest.mark.parametrize(
@@ -244,10 +244,17 @@ def test_a_workload_that_failed_to_start_goes_to_the_back_of_the_line(reason, pl
     assert f"It is number {place} of 2" in told(in_line("old", 1, evicted_by=reason), beside=[in_line("new", 2)])
 
 
-def test_a_preempted_workload_says_so_and_why_it_still_waits():
-    history = [("Evicted", "True", "Preempted", "Preempted to..."), ("Preempted", "True", "InCohortReclamation")]
-    story = told(waiting(short(MEM, 30), conditions=history))
-    assert "preempted, since it was using quota that another team needed back.\nIt waits for quota" in story
+@pytest.mark.parametrize(
+    ("reason", "cause"),
+    [
+        ("InCohortReclamation", ", since it was using quota that another team needed back"),
+        ("InClusterQueue", ", since another job of its ClusterQueue had priority over it"),
+        ("OfALaterKueue", ": Preempted for a cause"),
+    ],
+)
+def test_a_preempted_workload_says_so_and_why_it_still_waits(reason, cause):
+    history = [("Evicted", "True", "Preempted", "Preempted for a cause"), ("Preempted", "True", reason)]
+    assert f"preempted{cause}.\nIt waits for quota" in told(waiting(short(MEM, 30), conditions=history))
 
 
 @pytest.mark.parametrize(("count", "sentence"), [(2, "short of 30 GB"), (3, "Kueue has not tried it yet")])

@@ -81,7 +81,7 @@ def test_many_nodes_get_a_line_each_and_the_idle_share_one():
         "n07   ·▁     7g.80gb     speech 10 GB",
         f"n00, n01, n02 and 7 more: free, {H100}, fits 7g.80gb",
     ]
-    assert drawn(nodes).endswith("12 Nodes, 24 cards: 130 GB held in 3 slices, 21 wholly free.\n")
+    assert drawn(nodes).endswith("12 Nodes, 24 cards: 130 GB held in 3 slices, 21 cards wholly free.\n")
 
 
 def test_where_cards_and_places_are_not_told_no_room_is_guessed():
