@@ -8,7 +8,13 @@ from admission.cluster.reader import Reader
 from admission.diagnosis.findings import Finding, fault, ok, unchecked, warning
 from admission.inventory.kueue_config import KueueConfig
 from admission.inventory.snapshot import Snapshot
-from admission.observe.installed import DEPLOYMENTS, effective_settings, installed_kueue, installed_settings
+from admission.observe.installed import (
+    DEPLOYMENTS,
+    effective_settings,
+    installed_kueue,
+    installed_settings,
+    with_backend,
+)
 from admission.settings import NO_FILE, SettingsFile
 from handlers import Settings
 from handlers.kube.objects import name_of
@@ -21,7 +27,7 @@ _WITHOUT_IT = "what Kueue manages and counts is not checked"
 async def settings(reader: Reader, given: SettingsFile | None) -> tuple[Settings, Finding]:
     file, origin = (given, ok("from --config")) if given else await _installed_file(reader)
     with suppress(ApiError):  # the check `registration` needs the same rights, and says what is lacking
-        return await effective_settings(reader, file), origin
+        return await with_backend(reader, await effective_settings(reader, file)), origin
     return file.settings, origin
 
 

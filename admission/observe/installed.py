@@ -10,7 +10,7 @@ from admission.cluster.client import FROM_WATCH_CACHE
 from admission.cluster.reader import Forbidden, Reader
 from admission.desired.found import backend_for
 from admission.documents.kubectl_yaml import Fault
-from admission.inventory.found import Found, effective
+from admission.inventory.found import effective
 from admission.inventory.kueue_config import KueueConfig, parse_configuration
 from admission.inventory.sources import NODES, PODS, WEBHOOK_CONFIGURATIONS, manifests
 from admission.inventory.webhooks import Webhooks
@@ -80,18 +80,18 @@ async def installed_settings(reader: Reader) -> InstalledSettings:
 
 
 async def effective_settings(reader: Reader, file: SettingsFile) -> Settings:
-    """The settings that the server has with this file, as far as this account can tell. Raises ApiError.
+    """The settings that the installed server would have with this file. Raises ApiError."""
+    namespace = Webhooks(await reader.list(WEBHOOK_CONFIGURATIONS)).namespace
+    return effective(file, await read_found(reader, namespace))
 
-    Before an install, and for a tenant who may not read it, the back end is the one that the controller would find.
-    """
-    found = Found()
-    with suppress(Forbidden):
-        found = await read_found(reader, Webhooks(await reader.list(WEBHOOK_CONFIGURATIONS)).namespace)
-    if file.settings.backend == found.backend == AUTO:
+
+async def with_backend(reader: Reader, settings: Settings) -> Settings:
+    """Where no install tells the back end, the one that the controller would find. Raises ApiError."""
+    if settings.backend == AUTO:
         with suppress(Forbidden):
             nodes = [NODES.digest(each) async for each in reader.stream(NODES, **FROM_WATCH_CACHE)]
-            found = replace(found, backend=backend_for(nodes))
-    return effective(file, found)
+            return replace(settings, backend=backend_for(nodes))
+    return settings
 
 
 async def installed_kueue(reader: Reader) -> InstalledKueue:

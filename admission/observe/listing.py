@@ -144,8 +144,10 @@ async def open_listing(config: Path | None, kubeconfig: Path | None, context: st
         reader = Reader(api)
         try:
             file, note = (given, "") if given else await _installed(reader)
-            listing = Listing(reader, await effective_settings(reader, file))
+            listing = Listing(reader, file.settings)
             listing.given = file.given
+            with suppress(Forbidden):  # --config is the way for an account that cannot read the install
+                listing.settings = await effective_settings(reader, file)
             if note:
                 listing.notes.append(note)
             yield listing
