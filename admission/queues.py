@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from msgspec.structs import replace
+
 from admission.cluster.client import ApiError
 from admission.desired.flavors import Capacity, Flavor, settings_notes
 from admission.desired.loads import capacity_of
@@ -17,6 +19,7 @@ from admission.observe.installed import installed_kueue
 from admission.observe.listing import Listing
 from admission.output.wording import counted, listed, plural, printable
 from handlers import Context
+from handlers.core.settings import AUTO
 from handlers.gpu.compute import COMPUTE
 from handlers.kube.names import QUEUE, WHOLE_GPU
 from handlers.kube.unstructured import Json, mapping
@@ -81,7 +84,10 @@ def settings_yaml(found: Capacity, context: Context, given: Json) -> str:
 async def _capacity(listing: Listing) -> Capacity:
     snapshot, settings = await listing.add(*FOR_INVENTORY), listing.settings
     backend = allocator(snapshot.all(NODES), snapshot.known(RESOURCE_SLICES).values(), settings)
-    if backend not in ("", settings.backend):
+    if backend and settings.backend == AUTO:  # nothing is installed yet
+        listing.settings = replace(settings, backend=backend)
+        snapshot = listing.snapshot()
+    elif backend not in ("", settings.backend):
         remedy = f"install again with backend: {backend}"
         listing.notes.append(f"backend is {settings.backend}, but this cluster has only {backend}; {remedy}")
     found = capacity_of(snapshot)

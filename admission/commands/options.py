@@ -47,13 +47,11 @@ def cluster_options(command: Command) -> Command:
 
 def print_answer(question: Callable[["Listing"], Awaitable["Answer"]], **cluster: Any) -> None:
     """Put a question to the cluster that `cluster_options` name."""
-    from admission.observe.installed import with_backend  # `slicetoll --help` imports every command
-    from admission.observe.listing import open_listing
+    from admission.observe.listing import open_listing  # `slicetoll --help` imports every command
     from admission.output.terminal import answer
 
     async def run() -> None:
         async with open_listing(**cluster) as listing:
-            listing.settings = await with_backend(listing.reader, listing.settings)
             answer(await question(listing), listing.remarks)
 
     asyncio.run(run())

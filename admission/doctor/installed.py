@@ -3,20 +3,20 @@
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from admission.cluster.client import ApiError
 from admission.cluster.reader import Reader
+from admission.desired.found import backend_for
 from admission.diagnosis.findings import Finding, fault, ok, unchecked, warning
 from admission.inventory.kueue_config import KueueConfig
 from admission.inventory.snapshot import Snapshot
-from admission.observe.installed import (
-    DEPLOYMENTS,
-    effective_settings,
-    installed_kueue,
-    installed_settings,
-    with_backend,
-)
+from admission.inventory.sources import NODES, WEBHOOK_CONFIGURATIONS
+from admission.inventory.webhooks import Webhooks
+from admission.observe.installed import DEPLOYMENTS, effective_settings, installed_kueue, installed_settings
 from admission.settings import NO_FILE, SettingsFile
 from handlers import Settings
+from handlers.core.settings import AUTO
 from handlers.kube.objects import name_of
 from handlers.kube.unstructured import dig
 
@@ -27,8 +27,16 @@ _WITHOUT_IT = "what Kueue manages and counts is not checked"
 async def settings(reader: Reader, given: SettingsFile | None) -> tuple[Settings, Finding]:
     file, origin = (given, ok("from --config")) if given else await _installed_file(reader)
     with suppress(ApiError):  # the check `registration` needs the same rights, and says what is lacking
-        return await with_backend(reader, await effective_settings(reader, file)), origin
+        return await _before_install(reader, await effective_settings(reader, file)), origin
     return file.settings, origin
+
+
+async def _before_install(reader: Reader, settings: Settings) -> Settings:
+    """With no server registered, the cluster is checked for the back end that the controller would find."""
+    if settings.backend == AUTO and not Webhooks(await reader.list(WEBHOOK_CONFIGURATIONS)).ours:
+        with suppress(ApiError):  # the check `nodes` says what is lacking
+            return replace(settings, backend=backend_for(map(NODES.digest, await reader.list(NODES))))
+    return settings
 
 
 async def _installed_file(reader: Reader) -> tuple[SettingsFile, Finding]:

@@ -1,23 +1,17 @@
 """Where slicetoll and Kueue are installed in a cluster, and the configuration that each one mounts."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from msgspec.structs import replace
-
-from admission.cluster.client import FROM_WATCH_CACHE
-from admission.cluster.reader import Forbidden, Reader
-from admission.desired.found import backend_for
+from admission.cluster.reader import Reader
 from admission.documents.kubectl_yaml import Fault
 from admission.inventory.found import effective
 from admission.inventory.kueue_config import KueueConfig, parse_configuration
-from admission.inventory.sources import NODES, PODS, WEBHOOK_CONFIGURATIONS, manifests
+from admission.inventory.sources import PODS, WEBHOOK_CONFIGURATIONS, manifests
 from admission.inventory.webhooks import Webhooks
 from admission.observe.found import read_found
 from admission.settings import SettingsFile, parse_settings_file
 from handlers import Settings
-from handlers.core.settings import AUTO
 from handlers.kube.objects import name_of
 from handlers.kube.unstructured import Json, dig, items, mapping, text
 
@@ -83,15 +77,6 @@ async def effective_settings(reader: Reader, file: SettingsFile) -> Settings:
     """The settings that the installed server would have with this file. Raises ApiError."""
     namespace = Webhooks(await reader.list(WEBHOOK_CONFIGURATIONS)).namespace
     return effective(file, await read_found(reader, namespace))
-
-
-async def with_backend(reader: Reader, settings: Settings) -> Settings:
-    """Where no install tells the back end, the one that the controller would find. Raises ApiError."""
-    if settings.backend == AUTO:
-        with suppress(Forbidden):
-            nodes = [NODES.digest(each) async for each in reader.stream(NODES, **FROM_WATCH_CACHE)]
-            return replace(settings, backend=backend_for(nodes))
-    return settings
 
 
 async def installed_kueue(reader: Reader) -> InstalledKueue:

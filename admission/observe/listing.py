@@ -50,11 +50,12 @@ class Listing:
         self._parts: dict[Source[Any], dict[Key, Any] | Unread] = {}
         self._partial: set[Source[Any]] = set()
         self._lacking: set[str] = set()
-        self._memo: Memo = {}
+        self._memos: dict[str, Memo] = {}
 
     def snapshot(self) -> Snapshot:
         """A Snapshot of all the parts that have been added."""
-        return Snapshot(self.settings, dict(self._parts), self.kueue, frozenset(self._partial), memo=self._memo)
+        memo = self._memos.setdefault(self.settings.backend, {})
+        return Snapshot(self.settings, dict(self._parts), self.kueue, frozenset(self._partial), memo=memo)
 
     async def add(
         self,

@@ -109,7 +109,7 @@ def stored_uncharged(family: Family, said: str) -> Finding | None:
 
 
 def _able_to_read(obj: Json, context: Context) -> Context:
-    """Settings under which its fallbacks are read. An account that cannot tell the back end assumes one with none."""
+    """Settings under which its fallbacks are read. A tenant has only the defaults, whose back end may have none."""
     kind = context.kinds.of(obj)
     for template in kind.templates_of(obj) if kind and not context.backend.has_fallbacks else ():
         record = template.read(context.settings.quota_resource).annotations.get(RECORD) or template.carried_record()
