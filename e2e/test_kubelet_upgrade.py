@@ -75,8 +75,10 @@ def test_nothing_stops_and_what_waits_starts(cluster, namespace, tmp_path, backe
         helm("install", chart, "--create-namespace", f"--set=image={EARLIER_IMAGE}", "--set=replicas=1", *named)
         queue = stack.enter_context(gpu_queue(cluster, namespace, room_for(2)))
         stack.callback(free_the_cards, cluster, namespace)
+        # One at a time, since DAS may swap the claims of Pods that start together, and then frees the wrong one.
         for obj in running:
             apply(obj)
+            started(obj["metadata"]["name"])
         before = containers()
         for obj in waiting:
             apply(obj)
