@@ -92,7 +92,8 @@ def test_uninstall_leaves_kueue_working_and_nothing_of_ours(cluster, namespace):
     assert "service/slicetoll" in ours()
     try:
         assert make(cluster, "uninstall") == 0
-        cluster.kubectl("rollout", "status", f"deployment/{DEPLOYMENT}", "-n", NAMESPACE, "--timeout=240s")
+        rollout = cluster.kubectl("rollout", "status", f"deployment/{DEPLOYMENT}", "-n", NAMESPACE, "--watch=false")
+        assert "successfully rolled out" in rollout.stdout
         eventually(lambda: ready_containers(cluster) == {"manager"})
         eventually(lambda: cluster.create(PROBE, dry_run=True))  # through Kueue's webhooks
         eventually(lambda: ours() == [], interval=1)

@@ -2,7 +2,7 @@
 # shellcheck disable=SC2034  # the scripts that source this use the variables
 # What install.sh and uninstall.sh share. docs/install.md lists the variables.
 
-: "${KUEUE_NAMESPACE:=kueue-system}" "${KUEUE_DEPLOYMENT:=kueue-controller-manager}"
+: "${KUEUE_NAMESPACE:=kueue-system}" "${KUEUE_DEPLOYMENT:=kueue-controller-manager}" "${TIMEOUT:=300}"
 config=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 kueue=deployment/$KUEUE_DEPLOYMENT
 

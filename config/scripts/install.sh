@@ -4,7 +4,7 @@ set -euo pipefail
 # shellcheck source=config/scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
-: "${PYTHON:=python3}" "${TIMEOUT:=300}" "${COMPONENTS:=}"
+: "${PYTHON:=python3}" "${COMPONENTS:=}"
 settings=${CONFIG:-$config/default/settings.yaml}
 COMPONENTS=${COMPONENTS//,/ }
 stamp=$(date +%s)-$$

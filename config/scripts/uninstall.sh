@@ -22,4 +22,8 @@ if [[ -n $(command kubectl api-resources --api-group resource.k8s.io --output na
 fi
 delete_ours ""
 kubectl delete secret slicetoll-ca slicetoll-tls --ignore-not-found  # cert-manager leaves them
+# Kueue's webhooks can fail while its Pod is replaced, and would fail the user's next step, such as `helm install`.
+if [[ -n $deployment ]]; then
+  kubectl rollout status "$kueue" --timeout="${TIMEOUT}s" || say "Kueue has not restarted yet. Check its Pods"
+fi
 say "slicetoll is uninstalled"

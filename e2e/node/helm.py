@@ -4,7 +4,7 @@ import subprocess
 from contextlib import contextmanager
 
 from e2e.harness import eventually, tool
-from e2e.harness.kueue import PROBE
+from e2e.harness.kueue import NAMESPACE, PROBE
 from e2e.node.names import ROOT
 from e2e.node.suite import make
 
@@ -21,7 +21,9 @@ def in_the_sidecars_place(cluster):
 
     try:
         assert make(cluster, "uninstall") == 0
-        eventually(lambda: cluster.create(PROBE, dry_run=True), timeout=180)  # Kueue is back
+        # Kueue's old Pod may answer one request and refuse the next.
+        eventually(lambda: len(cluster.list("Pod", NAMESPACE, labelSelector="app.kubernetes.io/name=kueue")) == 1)
+        eventually(lambda: cluster.create(PROBE, dry_run=True), timeout=180)
         yield helm
     finally:
         installed_again = make(cluster, "install") == 0  # for the tests that follow
